@@ -1,0 +1,1 @@
+"""Programs that clients start, and the socket protocol. Standard library only."""

@@ -1,0 +1,92 @@
+"""Start the daemon, once however many callers want it, and with none of the caller's environment."""
+
+import _socket
+import fcntl
+import os
+import sys
+import time
+from collections.abc import Mapping
+
+from zm_shims.hook import connect
+
+START_LOCK = b"start.lock"
+LOCATIONS_FILE = b"locations"
+# What the daemon needs to find its files, and git. Clients strip or change these, so commands record them.
+LOCATION_VARIABLES = (b"HOME", b"PATH", b"XDG_CONFIG_HOME", b"XDG_DATA_HOME", b"ZM_CONFIG", b"ZM_INGEST_CONFIG")
+
+
+def locations(environment: Mapping[bytes, bytes]) -> bytes:
+    """The content of LOCATIONS_FILE for this environment."""
+    return b"\0".join(name + b"=" + environment[name] for name in LOCATION_VARIABLES if environment.get(name))
+
+
+def start_and_connect(state: bytes, seconds: float) -> _socket.socket:
+    deadline = time.monotonic() + seconds
+    starts = 0
+    while time.monotonic() < deadline:
+        # Whoever holds the start lock passes it to the daemon, which lets go once it listens, or by dying.
+        lock = _take_start_lock(state)
+        try:
+            return connect(state)
+        except (FileNotFoundError, ConnectionRefusedError):
+            if lock is not None:
+                if starts == 2:
+                    raise ConnectionError("the daemon exits as soon as it starts") from None
+                starts += 1
+                _spawn(state, lock)
+        finally:
+            if lock is not None:
+                os.close(lock)
+        time.sleep(0.01)
+    raise TimeoutError("the daemon is still starting")
+
+
+def start_in_background(state: bytes) -> None:
+    """Start a daemon without waiting. It gives way to one that answers, and replaces one that does not."""
+    lock = _take_start_lock(state)
+    if lock is not None:
+        try:
+            _spawn(state, lock)
+        finally:
+            os.close(lock)
+
+
+def _take_start_lock(state: bytes) -> int | None:
+    os.makedirs(state, 0o700, exist_ok=True)
+    lock = os.open(os.path.join(state, START_LOCK), os.O_CREAT | os.O_RDWR, 0o600)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(lock)
+        return None
+    return lock
+
+
+def _spawn(state: bytes, lock: int) -> None:
+    import subprocess
+
+    # The shell exits at once, so the daemon is nobody's child: a client that kills its hooks cannot take it along.
+    command = [sys.executable, "-P", "-X", "utf8", "-m", "zm.daemon", os.fsdecode(state), str(lock)]
+    subprocess.run(
+        ["/bin/sh", "-c", '"$@" &', "sh", *command],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env=_daemon_environment(state),
+        pass_fds=[lock],
+        start_new_session=True,
+    )
+
+
+def _daemon_environment(state: bytes) -> dict[bytes, bytes]:
+    try:
+        with open(os.path.join(state, LOCATIONS_FILE), "rb") as file:
+            recorded = file.read()
+    except OSError:
+        recorded = locations(os.environb)
+    environment = {
+        name: value for name, value in os.environb.items() if name.startswith(b"ZM_") and name not in LOCATION_VARIABLES
+    }
+    environment.update(entry.partition(b"=")[::2] for entry in recorded.split(b"\0") if entry)
+    return environment

@@ -1,0 +1,144 @@
+"""Run as `python -I -S relay.py STATE_DIR`: MCP on stdio, carried to the daemon's socket and back.
+
+It outlives the daemon. Calls that were in flight get an error; the next message reconnects and replays the handshake.
+"""
+
+import _socket
+import json
+import os
+import select
+import sys
+import time
+from typing import Any
+
+if __name__ == "__main__":
+    sys.path.append(os.path.dirname(os.path.dirname(__file__)))
+
+from zm_shims.hook import MAX_BODY_BYTES, connect, request
+from zm_shims.launch import start_and_connect, start_in_background
+
+START_SECONDS = 20
+ANSWER_SECONDS = 30
+REPLAY_ID = "zm-relay-replay"
+
+
+class Relay:
+    def __init__(self, state: bytes) -> None:
+        self._state = state
+        self._daemon: _socket.socket | None = None
+        self._from_daemon = b""
+        self._handshake: list[dict[str, Any]] = []
+        self._in_flight: dict[str | int, float] = {}
+        self._replaying = False
+
+    def run(self) -> None:
+        from_client = b""
+        sources = [0]
+        while sources or self._in_flight:
+            daemon = [self._daemon.fileno()] if self._daemon else []
+            ready = select.select(sources + daemon, [], [], 1 if self._in_flight else None)[0]
+            if daemon and daemon[0] in ready:
+                self._receive()
+            elif 0 in ready:
+                chunk = os.read(0, 1 << 20)
+                if not chunk:
+                    sources = []
+                *lines, from_client = (from_client + (chunk or b"\n")).split(b"\n")
+                from_client = from_client[: MAX_BODY_BYTES + 1]
+                for line in filter(bytes.strip, lines):
+                    self._forward(line)
+            elif self._in_flight and time.monotonic() - min(self._in_flight.values()) > ANSWER_SECONDS:
+                self._hang_up("it did not answer in time")
+                start_in_background(self._state)
+
+    def _forward(self, line: bytes) -> None:
+        if len(line) > MAX_BODY_BYTES:
+            _refuse(None, f"A message is limited to {MAX_BODY_BYTES >> 20} MiB.")
+            return
+        message = _parse(line)
+        method, call_id = message.get("method"), message.get("id")
+        if method and isinstance(call_id, str | int):
+            self._in_flight[call_id] = time.monotonic()
+        elif method == "notifications/cancelled":
+            self._settle(message.get("params"), "requestId")
+        try:
+            (self._daemon or self._connect()).sendall(line + b"\n")
+        except OSError as error:
+            self._hang_up(str(error))
+        if method == "initialize":
+            self._handshake = [{**message, "id": REPLAY_ID}]
+        elif method == "notifications/initialized":
+            self._handshake[1:] = [message]
+
+    def _connect(self) -> _socket.socket:
+        try:
+            daemon = connect(self._state)
+        except (FileNotFoundError, ConnectionRefusedError):
+            daemon = start_and_connect(self._state, START_SECONDS)
+        self._daemon = daemon
+        daemon.settimeout(ANSWER_SECONDS)
+        session_ids = [name + b"=" + value for name, value in os.environb.items() if name.endswith(b"_SESSION_ID")]
+        daemon.sendall(request(b"mcp", [os.getcwdb(), *session_ids]))
+        for message in self._handshake:
+            self._replaying = "id" in message
+            daemon.sendall(json.dumps(message).encode() + b"\n")
+            while self._replaying:
+                self._receive()
+        return daemon
+
+    def _receive(self) -> None:
+        try:
+            chunk = self._daemon.recv(1 << 20) if self._daemon else b""
+        except OSError:
+            chunk = b""
+        if not chunk:
+            self._hang_up("the daemon stopped")
+            return
+        *lines, self._from_daemon = (self._from_daemon + chunk).split(b"\n")
+        for line in lines:
+            message = _parse(line)
+            if message.get("id") == REPLAY_ID:
+                self._replaying = False
+                continue
+            if "method" not in message:
+                self._settle(message, "id")
+            _print(line)
+
+    def _settle(self, message: object, key: str) -> None:
+        if isinstance(message, dict) and isinstance(message.get(key), str | int):
+            self._in_flight.pop(message[key], None)
+
+    def _hang_up(self, cause: str) -> None:
+        if self._daemon:
+            self._daemon.close()
+        self._daemon, self._from_daemon, self._replaying = None, b"", False
+        for call_id in self._in_flight:
+            _refuse(call_id, f"zero-memory is unavailable: {cause}. Try again; `zm status` says more.")
+        self._in_flight.clear()
+
+
+def _parse(line: bytes) -> dict[str, Any]:
+    try:
+        message = json.loads(line)
+    except (ValueError, RecursionError):
+        return {}
+    return message if isinstance(message, dict) else {}
+
+
+def _refuse(call_id: str | int | None, reason: str) -> None:
+    _print(json.dumps({"jsonrpc": "2.0", "id": call_id, "error": {"code": -32603, "message": reason}}).encode())
+
+
+def _print(line: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(line + b"\n")
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    try:
+        Relay(os.fsencode(sys.argv[1])).run()
+    except KeyboardInterrupt:
+        sys.exit(0)

@@ -1,0 +1,30 @@
+"""Lets background work step aside, because a busy thread slows every other one in the interpreter."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_LONGEST_PAUSE_SECONDS = 0.05
+
+
+class Foreground:
+    def __init__(self) -> None:
+        self._active = 0
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        with self._changed:
+            self._active += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._active -= 1
+                self._changed.notify_all()
+
+    def give_way(self) -> None:
+        """Called by background work between small steps, holding no lock that the foreground needs."""
+        if self._active:
+            with self._changed:
+                self._changed.wait_for(lambda: not self._active, _LONGEST_PAUSE_SECONDS)

@@ -1,0 +1,92 @@
+"""Settings: config.json, overridden by ZM_* variables. Slow to import, so only the daemon reads them."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field, ValidationError, field_validator
+from pydantic.alias_generators import to_camel
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
+
+from zm.base import jsonc
+from zm.base.errors import InvalidInput
+from zm.base.files import Signature, signature
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="ZM_", frozen=True, protected_namespaces=())
+
+    server_url: str | None = Field(None, description="Kept for a team server; this version contacts none.")
+    model_dir: str | None = Field(None, description="A folder with the embedding model, instead of the download.")
+    brief_hook_budget_chars: int = Field(
+        9000, ge=1000, description="Size of a briefing, in the unit that the client counts. Its own limit still holds."
+    )
+    brief_cache_ttl_days: float = Field(7, ge=0, description="How long a briefing is served while the daemon is down.")
+    handoff_ttl_days: float = Field(7, ge=0, description="Age at which a hand-off is no longer shown.")
+    ack_words: Annotated[tuple[str, ...], NoDecode] = Field(
+        (), description='More words that, like "ok" and "continue", do not make a request.'
+    )
+    scan_interval_seconds: float = Field(
+        15, ge=0.1, le=3600, description="Time between scans for changes that no file event announced."
+    )
+
+    @field_validator("ack_words", mode="before")
+    @classmethod
+    def _split_words(cls, value: object) -> object:
+        return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        *args: PydanticBaseSettingsSource,
+        **kwargs: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # The variables that count are each caller's, not this process's: `load_settings` passes them in.
+        return (init_settings,)
+
+
+class LoadedSettings(NamedTuple):
+    """A faulty source is left out whole, and named here."""
+
+    settings: Settings
+    file_fault: str | None
+    variable_fault: str | None
+
+
+def load_settings(file: Path, variables: Mapping[str, str]) -> LoadedSettings:
+    """Costs one stat while the file is unchanged."""
+    return _load(file, signature(file), tuple(sorted(variables.items())))
+
+
+@lru_cache(maxsize=16)
+def _load(file: Path, _version: Signature | None, variables: tuple[tuple[str, str], ...]) -> LoadedSettings:
+    file_fault = variable_fault = None
+    try:
+        stored = jsonc.read_object(file)
+        values = {name: stored[to_camel(name)] for name in Settings.model_fields if to_camel(name) in stored}
+        Settings(**values)
+    except InvalidInput as error:
+        values, file_fault = {}, str(error)
+    except ValidationError as error:
+        name, problem = _first_problem(error)
+        values, file_fault = {}, f"{file}: {to_camel(name)}: {problem}"
+    try:
+        settings = Settings(**{**values, **_overrides(variables)})
+    except ValidationError as error:
+        name, problem = _first_problem(error)
+        settings, variable_fault = Settings(**values), f"ZM_{name.upper()}: {problem}"
+    return LoadedSettings(settings, file_fault, variable_fault)
+
+
+def _overrides(variables: tuple[tuple[str, str], ...]) -> dict[str, Any]:
+    source = EnvSettingsSource(Settings)
+    source.env_vars = {name.lower(): value for name, value in variables if value}
+    return source()
+
+
+def _first_problem(error: ValidationError) -> tuple[str, str]:
+    first = error.errors()[0]
+    return str(first["loc"][0]), first["msg"]
