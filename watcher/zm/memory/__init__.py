@@ -1,0 +1,1 @@
+"""Projects, redaction, embeddings, and remembering and recalling."""

@@ -1,0 +1,64 @@
+"""The embedding model, which may be absent, loading or broken. Without it, search is by keyword."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from zm.memory.model_files import ModelFiles, files_in
+from zm.store.records import Vector
+
+if TYPE_CHECKING:
+    from zm.memory.onnx_model import OnnxModel
+
+_NOT_DOWNLOADED = "the embedding model is not downloaded; run `zm model download`"
+
+
+class Encoder:
+    def __init__(self, on_loaded: Callable[[], None] = lambda: None) -> None:
+        self._on_loaded = on_loaded
+        self._files: ModelFiles | None = None
+        self._model: OnnxModel | None = None
+        self._lock = threading.Lock()
+        self._settled = threading.Event()
+        self._settled.set()
+        self.absence: str | None = _NOT_DOWNLOADED
+
+    @property
+    def is_ready(self) -> bool:
+        return self._model is not None
+
+    def use(self, folder: Path | None) -> None:
+        """Load the model from this folder in the background, unless there is one already."""
+        with self._lock:
+            if self._model or not self._settled.is_set() or folder is None:
+                return
+            files = files_in(folder)
+            if files is None:
+                self.absence = f"{folder} does not hold the embedding model; run `zm model download`"
+            elif files != self._files:
+                self._files, self.absence = files, None
+                self._settled.clear()
+                threading.Thread(target=self._load, args=[files], name="model", daemon=True).start()
+
+    def wait(self, seconds: float = 20) -> None:
+        """Until the model has loaded or failed to."""
+        self._settled.wait(seconds)
+
+    def embed(self, text: str, max_tokens: int) -> "Vector | None":
+        return self._model.embed(text, max_tokens) if self._model else None
+
+    def _load(self, files: ModelFiles) -> None:
+        try:
+            from zm.memory.onnx_model import OnnxModel
+
+            model = OnnxModel(files)
+            model.embed("The first run is the slow one.", 16)
+            self._model = model
+        except Exception as error:  # onnxruntime's errors share no other base.
+            self.absence = (
+                f"the embedding model in {files.tokenizer.parent} does not load ({type(error).__name__}); "
+                "delete it, then run `zm model download` and `zm daemon restart`"
+            )
+        self._settled.set()
+        self._on_loaded()

@@ -1,0 +1,95 @@
+"""What the disk says about a folder: its checkout, remote and branch. Reads git's files, since running git is slow."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from zm.base.files import Signature, signature, upwards
+from zm.base.text import storable
+
+_SECTION = re.compile(r'\s*\[\s*([\w.-]+)(?:\s+"(.*?)")?\s*\](.*)')
+_URL_SETTING = re.compile(r'\s*url\s*=\s*(?:"(.*?)"|([^#;]*))', re.IGNORECASE)
+_NETWORK_URL = re.compile(
+    r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?([^/:]+)(?::\d*)?/+(.*)|(?:[^/:]*@)?([^/:]+):(?!//)(.*)", re.I
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    folder: str  # With symbolic links resolved.
+    named_as: str  # As it was given.
+    root: str  # The top of its checkout or, outside a repository, the folder that counts as the project.
+    main_root: str  # For a linked worktree the main checkout, otherwise the same as `root`.
+    common_git_dir: str | None = None
+    remote: str | None = None
+    branch: str | None = None
+
+
+def locate(folder: str, session_folder: str | None = None) -> Place:
+    """Outside a repository, a session that steps into a subfolder stays in the project where it began."""
+    real = storable(os.path.realpath(folder))
+    for root in upwards(real):
+        git_dir = _git_dir(root)
+        if git_dir is None:
+            continue
+        common = _read_line(f"{git_dir}/commondir")
+        common_dir = os.path.realpath(os.path.join(git_dir, common)) if common else git_dir
+        main_root = root if not common else common_dir.removesuffix("/.git")
+        head = _read_line(f"{git_dir}/HEAD")
+        # A repository in the reftable format keeps a dummy name here.
+        branch = head.partition("ref: refs/heads/")[2].removeprefix(".invalid") or None
+        config = f"{common_dir}/config"
+        return Place(real, folder, root, main_root, common_dir, _remote(config, signature(config)), branch)
+    start = os.path.realpath(session_folder) if session_folder else real
+    root = start if start in upwards(real) else real
+    return Place(real, folder, root, root)
+
+
+def normalise_remote(url: str, relative_to: str = "/") -> str:
+    """The same for every way to reach a repository, and free of credentials."""
+    url = url.strip()
+    if network := _NETWORK_URL.fullmatch(url):
+        host, path = network[1] or network[3], network[2] or network[4] or ""
+        remote = f"{host}/{path.partition('?')[0].lstrip('/')}".lower()
+    else:
+        remote = os.path.realpath(os.path.join(relative_to, url.removeprefix("file://")))
+    return remote.rstrip("/").removesuffix(".git").rstrip("/")
+
+
+def _git_dir(folder: str) -> str | None:
+    dot_git = os.path.join(folder, ".git")
+    if not os.path.exists(dot_git):
+        return None
+    if os.path.isdir(dot_git):
+        return dot_git
+    pointer = _read_line(dot_git)
+    return os.path.realpath(os.path.join(folder, pointer[8:])) if pointer.startswith("gitdir: ") else None
+
+
+def _read_line(path: str) -> str:
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            return storable(os.read(descriptor, 4096).decode(errors="replace").partition("\n")[0].strip())
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return ""
+
+
+@lru_cache(maxsize=256)
+def _remote(config: str, _version: Signature | None) -> str | None:
+    urls: dict[str, str] = {}
+    name = None
+    try:
+        with open(config, encoding="utf-8-sig", errors="replace") as lines:
+            for line in lines:
+                if section := _SECTION.match(line):
+                    name, line = section[2] if section[1].lower() == "remote" else None, section[3]
+                if name and (setting := _URL_SETTING.match(line)) and (url := setting[1] or setting[2].strip()):
+                    urls.setdefault(name, url)
+    except OSError:
+        return None
+    chosen = urls.get("origin") or next(iter(urls.values()), None)
+    return normalise_remote(storable(chosen), os.path.dirname(config).removesuffix("/.git")) if chosen else None

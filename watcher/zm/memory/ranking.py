@@ -1,0 +1,37 @@
+"""Turns a text into a query, and evidence into an order."""
+
+from zm.base.errors import InvalidInput
+from zm.base.text import one_line, storable
+from zm.memory.encoder import Encoder
+from zm.memory.terms import search_terms
+from zm.store.records import Evidence, Query
+
+MAX_QUERY_CHARACTERS = 100_000
+
+_KEYWORD_WEIGHT = 0.6
+_VERBATIM_BONUS = 0.5
+# Below this, two texts with no word in common have nothing to do with each other.
+_LEAST_SIMILARITY = 0.25
+
+
+def make_query(text: str, encoder: Encoder, max_tokens: int = 128) -> Query:
+    text = storable(text).strip()
+    if not text:
+        raise InvalidInput("The query is empty. Say what to look for.")
+    if len(text) > MAX_QUERY_CHARACTERS:
+        raise InvalidInput(f"A query is limited to {MAX_QUERY_CHARACTERS:,} characters. Use its key words.")
+    return Query(text, search_terms(text[:4000]), encoder.embed(text, max_tokens))
+
+
+def search_score(query: Query, text: str, evidence: Evidence) -> float:
+    """For a search that someone asked for. Zero means not worth showing."""
+    if not evidence.terms_matched and (evidence.similarity or 0) < _LEAST_SIMILARITY:
+        return 0.0
+    # A text that awaits its vector is assumed to be as close in meaning as it is in words.
+    similarity = evidence.coverage / 2 if evidence.similarity is None else max(evidence.similarity, 0)
+    score = similarity + _KEYWORD_WEIGHT * evidence.coverage
+    if evidence.coverage > 0.99:
+        wanted, held = one_line(query.text).lower(), one_line(text).lower()
+        if wanted in held:
+            score += _VERBATIM_BONUS * (1 + len(wanted) / len(held)) / 2
+    return score

@@ -1,0 +1,221 @@
+"""The rows that a store keeps and returns. All text in them is already redacted."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Vector: TypeAlias = "NDArray[np.float32]"
+
+EVERYWHERE = ""  # The project id of memories that hold in every project.
+
+
+class SessionKey(NamedTuple):
+    client: str
+    session_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    id: str
+    name: str
+    remote: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Checkout:
+    """A folder where a project was seen. Its marks recognise it again after a move."""
+
+    root: str
+    project_id: str
+    marks: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    id: str
+    content: str
+    kind: str
+    scope: str
+    project_id: str
+    client: str
+    session_id: str | None
+    created_at: float
+    paths: tuple[str, ...] = ()
+    state: str = "current"  # or forgotten, superseded, closed
+    state_changed_at: float | None = None
+    state_reason: str | None = None
+    superseded_by: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """A memory promoted to a standing rule. It is in force while the memory is current."""
+
+    memory_id: str
+    project_id: str
+    text: str
+    pinned: bool
+    created_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """Which memories a read covers. None means any."""
+
+    project_ids: tuple[str, ...] | None
+    kinds: tuple[str, ...] | None = None
+    scopes: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    terms: tuple[str, ...]
+    vector: "Vector | None"
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """How well a text answers a query."""
+
+    similarity: float | None  # Cosine, where both have a vector.
+    coverage: float  # Share of the query's idf mass that the text holds.
+    terms_matched: int
+
+
+@dataclass(slots=True)
+class Turn:
+    key: str  # From the source record, so that reading it again adds nothing.
+    client: str
+    session_id: str
+    project_id: str
+    position: int  # Grows along a session, even where its clock steps back.
+    at: float
+    role: str
+    text: str
+
+
+@dataclass(slots=True)
+class Fact:
+    """What a tool call did, in brief."""
+
+    key: str
+    client: str
+    session_id: str
+    project_id: str
+    position: int
+    at: float
+    kind: str
+    subject: str
+    detail: str = ""
+    failed: bool | None = None  # None until the result has been read.
+    exit_code: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FactResult:
+    key: str
+    failed: bool
+    exit_code: int | None
+    detail: str
+
+
+@dataclass(slots=True)
+class Work:
+    """One session's captured activity in one project."""
+
+    client: str
+    session_id: str
+    project_id: str
+    branch: str | None
+    last_at: float
+
+
+@dataclass(slots=True)
+class Cursor:
+    """How far a transcript has been read. It holds no conversation text."""
+
+    path: str
+    client: str
+    offset: int = 0
+    fingerprint: str = ""
+    position: int = 0
+    read_at: float = 0.0  # When the end was last reached: whatever follows is younger.
+    skipped_lines: int = 0
+    withheld_folders: list[str] = field(default_factory=list)  # Where records lacked consent, for a later backfill.
+    reader_state: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Batch:
+    """Everything read from one stretch of a transcript."""
+
+    cursor: Cursor
+    turns: list[Turn] = field(default_factory=list)
+    facts: list[Fact] = field(default_factory=list)
+    results: list[FactResult] = field(default_factory=list)
+    work: list[Work] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Session:
+    """What hooks have reported about a session: ids, times and counts."""
+
+    client: str
+    session_id: str
+    project_id: str
+    folder: str
+    thread: str
+    started_at: float
+    seen_at: float
+    branch: str | None = None
+    ended: bool = False
+    window: int = 0  # Counts context windows.
+    compacted: bool = False  # This window follows a compaction.
+    window_is_new: bool = False  # Nothing has happened in it yet, so a second announcement is of the same window.
+    briefed_at: float | None = None  # When this window got its session briefing.
+    saves_reported: int = 0
+    receipt_shown: bool = False
+
+    @property
+    def key(self) -> SessionKey:
+        return SessionKey(self.client, self.session_id)
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """Text that a hook gave the model."""
+
+    kind: str
+    at: float
+    tokens: int
+    whole_ids: tuple[str, ...] = ()
+    clipped_ids: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class ConsentSpan:
+    """A time during which one version of the consent file is known to have been in force."""
+
+    since: float
+    until: float
+    version: str
+    policy: dict[str, Any]
+
+
+@dataclass(slots=True)
+class IgnoreSpan:
+    """A time during which a folder held the ignore marker."""
+
+    folder: str
+    since: float
+    until: float | None
+
+
+class Totals(NamedTuple):
+    turns: int
+    sessions: int
+    skipped_lines: int

@@ -1,0 +1,138 @@
+"""Captured turns, facts about tool calls, and the cursors that say how far each transcript has been read."""
+
+from collections.abc import Sequence
+
+from zm.store.records import Batch, Cursor, Evidence, Fact, Query, SessionKey, Totals, Turn, Vector, Work
+from zm.store.sqlite.database import Database
+from zm.store.sqlite.keywords import indexed_form
+from zm.store.sqlite.rows import Table, slots
+
+TURNS = Table("turns", Turn)
+FACTS = Table("facts", Fact)
+WORK = Table("work", Work)
+CURSORS = Table("cursors", Cursor, withheld_folders=list, reader_state=dict)
+
+_OF_WORK = "session_id = ? AND client = ? AND +project_id = ?"
+
+
+class SqliteConversations:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def cursor(self, path: str) -> Cursor | None:
+        with self._database.read() as connection:
+            row = connection.execute(f"{CURSORS.select} WHERE path = ?", [path]).fetchone()
+        return CURSORS.record(row) if row else None
+
+    def offsets(self) -> dict[str, tuple[str, int]]:
+        with self._database.read() as connection:
+            rows = connection.execute("SELECT path, client, offset FROM cursors")
+            return {path: (client, offset) for path, client, offset in rows}
+
+    def drop_cursor(self, path: str) -> None:
+        with self._database.write() as connection:
+            connection.execute("DELETE FROM cursors WHERE path = ?", [path])
+
+    def append(self, batch: Batch) -> list[Turn]:
+        added: list[tuple[int | None, Turn]] = []
+        with self._database.write() as connection:
+            for turn in batch.turns:
+                inserted = connection.execute(f"INSERT OR IGNORE {TURNS.into}", TURNS.row(turn))
+                if inserted.rowcount:
+                    added.append((inserted.lastrowid, turn))
+            connection.executemany(
+                "INSERT INTO turn_words (rowid, text) VALUES (?, ?)",
+                [(number, indexed_form(turn.text)) for number, turn in added],
+            )
+            connection.executemany("INSERT INTO turns_to_embed VALUES (?)", [(number,) for number, _ in added])
+            connection.executemany(f"INSERT OR IGNORE {FACTS.into}", map(FACTS.row, batch.facts))
+            connection.executemany(
+                "UPDATE facts SET failed = ?, exit_code = ?, detail = ? WHERE key = ?",
+                [(result.failed, result.exit_code, result.detail, result.key) for result in batch.results],
+            )
+            connection.executemany(
+                f"INSERT {WORK.into} ON CONFLICT DO UPDATE SET last_at = excluded.last_at, "
+                "branch = coalesce(excluded.branch, branch) WHERE excluded.last_at >= last_at",
+                map(WORK.row, batch.work),
+            )
+            connection.execute(f"REPLACE {CURSORS.into}", CURSORS.row(batch.cursor))
+        return [turn for _, turn in added]
+
+    def match(self, query: Query, project_ids: Sequence[str], limit: int) -> list[tuple[Turn, Evidence]]:
+        from zm.store.sqlite.turn_search import match_turns
+
+        with self._database.read() as connection:
+            best = match_turns(connection, query, project_ids, limit)
+            rows = connection.execute(
+                f"SELECT number, {TURNS.columns} FROM turns WHERE number IN ({slots(list(best))})", list(best)
+            )
+            return [(TURNS.record(row[1:]), best[row[0]]) for row in rows]
+
+    def recent_work(self, project_id: str, since: float, limit: int) -> list[Work]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                f"{WORK.select} WHERE project_id = ? AND last_at >= ? ORDER BY last_at DESC LIMIT ?",
+                (project_id, since, limit),
+            )
+            return [WORK.record(row) for row in rows]
+
+    def work_of(self, session: SessionKey, project_id: str) -> Work | None:
+        with self._database.read() as connection:
+            row = connection.execute(
+                f"{WORK.select} WHERE {_OF_WORK}", (session.session_id, session.client, project_id)
+            ).fetchone()
+        return WORK.record(row) if row else None
+
+    def last_turns(self, work: Work, role: str, limit: int) -> list[Turn]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                f"{TURNS.select} WHERE {_OF_WORK} AND role = ? ORDER BY position DESC LIMIT ?",
+                (work.session_id, work.client, work.project_id, role, limit),
+            )
+            return [TURNS.record(row) for row in rows]
+
+    def last_facts(self, work: Work, kinds: Sequence[str], limit: int) -> list[Fact]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                f"{FACTS.select} WHERE {_OF_WORK} AND kind IN ({slots(kinds)}) ORDER BY position DESC LIMIT ?",
+                (work.session_id, work.client, work.project_id, *kinds, limit),
+            )
+            return [FACTS.record(row) for row in rows]
+
+    def count_turns(self, session: SessionKey) -> int:
+        return self._number("SELECT count(*) FROM turns WHERE client = ? AND session_id = ?", session)
+
+    def clients_of(self, session_id: str) -> list[str]:
+        with self._database.read() as connection:
+            rows = connection.execute("SELECT DISTINCT client FROM work WHERE session_id = ?", [session_id])
+            return [client for (client,) in rows]
+
+    def totals(self) -> Totals:
+        return Totals(
+            turns=self._number("SELECT count(*) FROM turns"),
+            sessions=self._number("SELECT count(*) FROM (SELECT DISTINCT session_id, client FROM turns)"),
+            skipped_lines=self._number("SELECT total(skipped_lines) FROM cursors"),
+        )
+
+    def without_vector(self, limit: int) -> list[tuple[int, str]]:
+        with self._database.read() as connection:
+            return connection.execute(
+                "SELECT number, substr(text, 1, 2000) FROM turns_to_embed CROSS JOIN turns USING (number) "
+                "ORDER BY number DESC LIMIT ?",
+                [limit],
+            ).fetchall()
+
+    def count_without_vector(self) -> int:
+        return self._number("SELECT count(*) FROM turns_to_embed")
+
+    def set_vectors(self, vectors: Sequence[tuple[int, Vector]]) -> None:
+        from zm.store.sqlite.scoring import pack
+
+        values = [(number, pack(vector)) for number, vector in vectors]
+        with self._database.write() as connection:
+            connection.executemany("REPLACE INTO turn_vectors VALUES (?, ?)", values)
+            connection.executemany("DELETE FROM turns_to_embed WHERE number = ?", [row[:1] for row in values])
+
+    def _number(self, query: str, values: Sequence[object] = ()) -> int:
+        with self._database.read() as connection:
+            return int(connection.execute(query, values).fetchone()[0])

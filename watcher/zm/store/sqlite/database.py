@@ -1,0 +1,131 @@
+"""Connections to the store's file: one writer, a pool of readers, and SQLite's errors in plain words."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from zm.base.errors import StoreError
+from zm.store.sqlite.migrations import migrate
+
+_MAGIC = b"SQLite format 3\0"
+_IDLE_READERS = 4
+# Up to this size the check is quick enough to finish before the first request is answered.
+_VERIFY_AT_ONCE_BYTES = 8 << 20
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._damage: str | None = None
+        self._verified = False
+        self._write_lock = threading.Lock()
+        self._readers: list[sqlite3.Connection] = []
+        with self._translating():
+            if not os.path.lexists(path):
+                self._create()
+            # SQLite would take an emptied file for a new database.
+            with path.open("rb") as file:
+                if file.read(len(_MAGIC)) != _MAGIC:
+                    raise self._damaged("it is not a SQLite database")
+            if path.stat().st_size <= _VERIFY_AT_ONCE_BYTES:
+                self.verify()
+            self._writer = self._connect(path)
+            try:
+                if not self._writer.execute("SELECT 1 FROM sqlite_master WHERE name = 'migrations'").fetchone():
+                    raise self._damaged("it has no record of its format")
+                migrate(self._writer, path)
+            except BaseException:
+                self._writer.close()
+                raise
+
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        with self._translating():
+            try:
+                connection = self._readers.pop()
+            except IndexError:
+                connection = self._connect(self._path)
+            try:
+                yield connection
+            finally:
+                if len(self._readers) < _IDLE_READERS:
+                    self._readers.append(connection)
+                else:
+                    connection.close()
+
+    @contextmanager
+    def write(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
+        """One transaction. `durable` survives a power cut too: for what cannot be read again from a transcript."""
+        with self._write_lock, self._translating():
+            self._writer.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._writer.execute("BEGIN IMMEDIATE")
+            with self._writer:
+                yield self._writer
+
+    def flush_log(self) -> None:
+        """Empty the write-ahead log, which keeps old versions of pages."""
+        with self._write_lock, self._translating():
+            if self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise StoreError(f"Another program is reading {self._path}. Close it, then run `zm daemon restart`.")
+
+    def verify(self) -> None:
+        if self._verified:
+            return
+        # Read-only, so that closing it cannot fold the log into a damaged file.
+        with self._translating(), closing(sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)) as connection:
+            verdict = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+            if verdict != "ok":
+                raise self._damaged(verdict.splitlines()[-1])
+        self._verified = True
+
+    def close(self) -> None:
+        with self._write_lock:
+            for connection in [*self._readers, self._writer]:
+                connection.close()
+
+    def _create(self) -> None:
+        """Build it aside, so that a file at the real path is always a whole store."""
+        draft = self._path.with_suffix(".new")
+        for leftover in ("", "-journal", "-wal", "-shm"):
+            Path(f"{draft}{leftover}").unlink(missing_ok=True)
+        # A log left behind by a store that was moved away belongs to that store.
+        if os.path.exists(log := f"{self._path}-wal"):
+            os.replace(log, f"{log}.orphaned")
+        draft.touch(0o600)
+        with closing(self._connect(draft)) as connection:
+            migrate(connection, draft)
+            connection.execute("PRAGMA journal_mode = WAL")
+        draft.replace(self._path)
+
+    @staticmethod
+    def _connect(path: Path) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            f"{path.as_uri()}?mode=rw", uri=True, timeout=5, isolation_level=None, check_same_thread=False
+        )
+        connection.execute("PRAGMA secure_delete = ON")
+        connection.execute("PRAGMA journal_size_limit = 8388608")
+        connection.execute("PRAGMA temp_store = MEMORY")
+        return connection
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        if self._damage:
+            raise StoreError(self._damage)
+        try:
+            yield
+        except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise self._damaged(str(error)) from error
+            raise StoreError(f"The store {self._path} cannot be used: {error}. Check its disk and mode.") from error
+        except OSError as error:
+            raise StoreError(f"The store {self._path} cannot be opened: {error.strerror}.") from error
+
+    def _damaged(self, cause: str) -> StoreError:
+        self._damage = (
+            f"The store {self._path} is damaged ({cause}) and was left as it is. "
+            "Run `zm daemon stop`, then put a copy back, or move the file away to start an empty store."
+        )
+        return StoreError(self._damage)

@@ -1,0 +1,176 @@
+"""Memories and the rules promoted from them."""
+
+import sqlite3
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from zm.store.records import Evidence, Memory, Query, Rule, SessionKey, Vector, View
+from zm.store.sqlite.database import Database
+from zm.store.sqlite.keywords import indexed_form
+from zm.store.sqlite.rows import Table, slots
+
+if TYPE_CHECKING:
+    from zm.store.sqlite.memory_index import MemoryIndex
+
+MEMORIES = Table("memories", Memory, paths=tuple)
+RULES = Table("rules", Rule)
+
+
+class SqliteMemories:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._index: MemoryIndex | None = None
+        self._index_lock = threading.Lock()
+        self.version = 0
+
+    def add(self, memory: Memory, digest: str, vector: "Vector | None", retired: Sequence[Memory] = ()) -> None:
+        values = [*MEMORIES.row(memory), digest, None if vector is None else _packed(vector)]
+        with self._database.write(durable=True) as connection:
+            (number,) = connection.execute(
+                f"INSERT {MEMORIES.into_with('digest', 'vector')} RETURNING number", values
+            ).fetchone()
+            connection.execute(
+                "INSERT INTO memory_words (rowid, text) VALUES (?, ?)", (number, indexed_form(memory.content))
+            )
+            changed = [number, *_update_states(connection, retired)]
+        self._changed(changed)
+
+    def save_states(self, memories: Sequence[Memory]) -> None:
+        with self._database.write(durable=True) as connection:
+            changed = _update_states(connection, memories)
+        self._changed(changed)
+
+    def erase(self, memory_id: str) -> None:
+        with self._database.write(durable=True) as connection:
+            rows = connection.execute("DELETE FROM memories WHERE id = ? RETURNING number, content", [memory_id])
+            erased = rows.fetchall()
+            connection.executemany(
+                "INSERT INTO memory_words (memory_words, rowid, text) VALUES ('delete', ?, ?)",
+                [(number, indexed_form(content)) for number, content in erased],
+            )
+            # Deleting only notes the words as gone; merging the index drops them.
+            connection.execute("INSERT INTO memory_words (memory_words) VALUES ('optimize')")
+            connection.execute("DELETE FROM rules WHERE memory_id = ?", [memory_id])
+        self._changed([number for number, _ in erased])
+        self._database.flush_log()
+
+    def get(self, memory_id: str) -> Memory | None:
+        return next(iter(self._select("id = ?", [memory_id])), None)
+
+    def with_digest(self, digest: str, project_id: str) -> list[Memory]:
+        return self._select("digest = ? AND +project_id = ?", [digest, project_id])
+
+    def newest(self, view: View, limit: int) -> list[Memory]:
+        condition, values = _current_in(view)
+        newest = f"SELECT number FROM memories WHERE {condition} ORDER BY +number DESC LIMIT ?"
+        return self._select(f"number IN ({newest}) ORDER BY number DESC", [*values, limit])
+
+    def count(self, view: View) -> int:
+        condition, values = _current_in(view)
+        with self._database.read() as connection:
+            return int(connection.execute(f"SELECT count(*) FROM memories WHERE {condition}", values).fetchone()[0])
+
+    def match(self, query: Query, view: View, limit: int) -> list[tuple[Memory, Evidence]]:
+        from zm.store.sqlite.memory_index import MemoryIndex
+
+        if not query.terms:
+            condition, values = _current_in(view)
+            holders = self._select(f"{condition} AND instr(content, ?) LIMIT ?", [*values, query.text, limit])
+            return [(memory, Evidence(None, 1.0, 1)) for memory in holders]
+        with self._database.read() as connection:
+            with self._index_lock:
+                self._index = self._index or MemoryIndex(connection)
+                best = self._index.match(connection, query, view, limit)
+            rows = connection.execute(
+                f"SELECT number, {MEMORIES.columns} FROM memories WHERE number IN ({slots(list(best))})", list(best)
+            )
+            return [(MEMORIES.record(row[1:]), best[row[0]]) for row in rows]
+
+    def touched(self, *, session: SessionKey | None = None, since: float = 0) -> list[Memory]:
+        if session:
+            return self._select("client = ? AND session_id = ?", session)
+        return self._select("created_at >= ? OR state_changed_at >= ?", [since, since])
+
+    def rules(self, view: View) -> list[Rule]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                f"{RULES.select} CROSS JOIN memories ON memories.id = memory_id WHERE state = 'current' "
+                "ORDER BY pinned DESC, rules.created_at"
+            ).fetchall()
+        rules = [RULES.record(row) for row in rows]
+        return [rule for rule in rules if view.project_ids is None or rule.project_id in view.project_ids]
+
+    def save_rule(self, rule: Rule) -> None:
+        with self._database.write(durable=True) as connection:
+            connection.execute(f"REPLACE {RULES.into}", RULES.row(rule))
+        self._changed([])
+
+    def remove_rule(self, memory_id: str) -> bool:
+        with self._database.write(durable=True) as connection:
+            removed = connection.execute("DELETE FROM rules WHERE memory_id = ?", [memory_id]).rowcount
+        self._changed([])
+        return bool(removed)
+
+    def without_vector(self, limit: int) -> list[tuple[int, str]]:
+        with self._database.read() as connection:
+            return connection.execute(
+                "SELECT number, content FROM memories WHERE vector IS NULL ORDER BY number DESC LIMIT ?", [limit]
+            ).fetchall()
+
+    def count_without_vector(self) -> int:
+        with self._database.read() as connection:
+            return int(connection.execute("SELECT count(*) FROM memories WHERE vector IS NULL").fetchone()[0])
+
+    def set_vectors(self, vectors: Sequence[tuple[int, Vector]]) -> None:
+        values = [(_packed(vector), number) for number, vector in vectors]
+        with self._database.write() as connection:
+            connection.executemany("UPDATE memories SET vector = ? WHERE number = ?", values)
+        self._reindex([number for number, _ in vectors])
+
+    def forget_index(self) -> None:
+        """For changes made behind this object's back."""
+        with self._index_lock:
+            self._index = None
+            self.version += 1
+
+    def _changed(self, numbers: Sequence[int]) -> None:
+        self._reindex(numbers)
+        self.version += 1
+
+    def _reindex(self, numbers: Sequence[int]) -> None:
+        with self._index_lock, self._database.read() as connection:
+            if self._index:
+                for number in numbers:
+                    self._index.refresh(connection, number)
+
+    def _select(self, condition: str, values: Sequence[object]) -> list[Memory]:
+        with self._database.read() as connection:
+            return [MEMORIES.record(row) for row in connection.execute(f"{MEMORIES.select} WHERE {condition}", values)]
+
+
+def _packed(vector: Vector) -> bytes:
+    from zm.store.sqlite.scoring import pack
+
+    return pack(vector)
+
+
+def _update_states(connection: sqlite3.Connection, memories: Sequence[Memory]) -> list[int]:
+    return [
+        number
+        for memory in memories
+        for (number,) in connection.execute(
+            "UPDATE memories SET state = ?, state_changed_at = ?, state_reason = ?, superseded_by = ? "
+            "WHERE id = ? RETURNING number",
+            (memory.state, memory.state_changed_at, memory.state_reason, memory.superseded_by, memory.id),
+        )
+    ]
+
+
+def _current_in(view: View) -> tuple[str, list[str]]:
+    conditions, values = ["state = 'current'"], list[str]()
+    for column, allowed in (("project_id", view.project_ids), ("kind", view.kinds), ("scope", view.scopes)):
+        if allowed is not None:
+            conditions.append(f"{column} IN ({slots(allowed)})")
+            values += allowed
+    return " AND ".join(conditions), values

@@ -1,0 +1,62 @@
+"""The current memories' vectors and labels in RAM, so that a prompt is matched without reading them from disk."""
+
+import sqlite3
+from collections import defaultdict
+
+import numpy as np
+
+from zm.store.records import Evidence, Query, View
+from zm.store.sqlite.scoring import Scores, unpack
+
+_ROWS = "SELECT number, state, project_id, kind, scope, vector FROM memories"
+_BLOCK = 1024
+_NOT_CURRENT = 0
+
+
+class MemoryIndex:
+    """Not thread-safe. Vectors are held in blocks by row number, so that growing never copies them."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._group_numbers: dict[tuple[str, str, str], int] = defaultdict(lambda: len(self._group_numbers) + 1)
+        self._groups = np.zeros(0, np.int32)
+        self._has_vector = np.zeros(0, np.bool_)
+        self._blocks: dict[int, np.ndarray] = {}
+        self._load(connection.execute(f"{_ROWS} WHERE state = 'current'"))
+
+    def refresh(self, connection: sqlite3.Connection, number: int) -> None:
+        if number < len(self._groups):
+            self._groups[number] = _NOT_CURRENT
+        self._load(connection.execute(f"{_ROWS} WHERE number = ? AND state = 'current'", [number]))
+
+    def match(self, connection: sqlite3.Connection, query: Query, view: View, limit: int) -> dict[int, Evidence]:
+        wanted = np.zeros(len(self._group_numbers) + 1, np.bool_)
+        for labels, group in self._group_numbers.items():
+            filters = zip(labels, (view.project_ids, view.kinds, view.scopes), strict=True)
+            wanted[group] = all(allowed is None or label in allowed for label, allowed in filters)
+        scores = Scores.over(wanted[self._groups])
+        scores.add_keywords(connection, "memory_words", query.terms)
+        if query.vector is not None:
+            for start, block in self._blocks.items():
+                if scores.visible[start : start + _BLOCK].any():
+                    scores.similarity[start : start + _BLOCK] = block @ query.vector
+            scores.similarity[~self._has_vector] = np.nan
+        return scores.best(limit)
+
+    def _load(self, rows: sqlite3.Cursor) -> None:
+        while chunk := rows.fetchmany(_BLOCK):
+            self._make_room(max(row[0] for row in chunk))
+            for number, _, project_id, kind, scope, _ in chunk:
+                self._groups[number] = self._group_numbers[project_id, kind, scope]
+            if packed := {row[0]: row[5] for row in chunk if row[5]}:
+                for number, vector in zip(packed, unpack(list(packed.values())), strict=True):
+                    start = number - number % _BLOCK
+                    if start not in self._blocks:
+                        self._blocks[start] = np.zeros((_BLOCK, len(vector)), np.float32)
+                    self._blocks[start][number - start] = vector
+                    self._has_vector[number] = True
+
+    def _make_room(self, number: int) -> None:
+        missing = (number // _BLOCK + 1) * _BLOCK - len(self._groups)
+        if missing > 0:
+            self._groups = np.pad(self._groups, (0, missing))
+            self._has_vector = np.pad(self._has_vector, (0, missing))

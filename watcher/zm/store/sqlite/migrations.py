@@ -1,0 +1,161 @@
+"""The store's format, as named steps. Append new ones; never edit one that was released."""
+
+import sqlite3
+import time
+from pathlib import Path
+
+from zm.base.errors import StoreError
+
+MIGRATIONS: dict[str, str] = {
+    "projects": """
+        CREATE TABLE projects (id TEXT PRIMARY KEY, name TEXT NOT NULL, remote TEXT) STRICT;
+        CREATE TABLE checkouts (root TEXT PRIMARY KEY, project_id TEXT NOT NULL, marks TEXT NOT NULL) STRICT;
+    """,
+    "memories": """
+        CREATE TABLE memories (
+            number INTEGER PRIMARY KEY AUTOINCREMENT,
+            id TEXT NOT NULL UNIQUE,
+            content TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            scope TEXT NOT NULL,
+            project_id TEXT NOT NULL,
+            client TEXT NOT NULL,
+            session_id TEXT,
+            created_at REAL NOT NULL,
+            paths TEXT NOT NULL,
+            state TEXT NOT NULL,
+            state_changed_at REAL,
+            state_reason TEXT,
+            superseded_by TEXT,
+            digest TEXT NOT NULL,
+            vector BLOB
+        ) STRICT;
+        CREATE INDEX memories_current ON memories (project_id, kind, scope) WHERE state = 'current';
+        CREATE INDEX memories_by_digest ON memories (digest);
+        CREATE INDEX memories_by_session ON memories (session_id) WHERE session_id IS NOT NULL;
+        CREATE INDEX memories_without_vector ON memories (number) WHERE vector IS NULL;
+        CREATE VIRTUAL TABLE memory_words USING fts5(
+            text, content='', columnsize=0, tokenize='porter unicode61 remove_diacritics 2'
+        );
+        CREATE TABLE rules (
+            memory_id TEXT PRIMARY KEY,
+            project_id TEXT NOT NULL,
+            text TEXT NOT NULL,
+            pinned INTEGER NOT NULL,
+            created_at REAL NOT NULL
+        ) STRICT;
+    """,
+    "conversations": """
+        CREATE TABLE turns (
+            number INTEGER PRIMARY KEY AUTOINCREMENT,
+            key TEXT NOT NULL UNIQUE,
+            client TEXT NOT NULL,
+            session_id TEXT NOT NULL,
+            project_id TEXT NOT NULL,
+            position INTEGER NOT NULL,
+            at REAL NOT NULL,
+            role TEXT NOT NULL,
+            text TEXT NOT NULL
+        ) STRICT;
+        CREATE INDEX turns_by_session ON turns (session_id, client, role, position);
+        CREATE INDEX turns_by_project ON turns (project_id, session_id, position);
+        CREATE VIRTUAL TABLE turn_words USING fts5(
+            text, content='', columnsize=0, tokenize='porter unicode61 remove_diacritics 2'
+        );
+        CREATE TABLE turn_vectors (number INTEGER PRIMARY KEY, vector BLOB NOT NULL) STRICT;
+        CREATE TABLE turns_to_embed (number INTEGER PRIMARY KEY) STRICT;
+        CREATE TABLE facts (
+            key TEXT NOT NULL UNIQUE,
+            client TEXT NOT NULL,
+            session_id TEXT NOT NULL,
+            project_id TEXT NOT NULL,
+            position INTEGER NOT NULL,
+            at REAL NOT NULL,
+            kind TEXT NOT NULL,
+            subject TEXT NOT NULL,
+            detail TEXT NOT NULL,
+            failed INTEGER,
+            exit_code INTEGER
+        ) STRICT;
+        CREATE INDEX facts_by_session ON facts (session_id, kind, position);
+        CREATE TABLE work (
+            client TEXT NOT NULL,
+            session_id TEXT NOT NULL,
+            project_id TEXT NOT NULL,
+            branch TEXT,
+            last_at REAL NOT NULL,
+            PRIMARY KEY (session_id, client, project_id)
+        ) STRICT;
+        CREATE INDEX work_by_project ON work (project_id, last_at);
+        CREATE TABLE cursors (
+            path TEXT PRIMARY KEY,
+            client TEXT NOT NULL,
+            offset INTEGER NOT NULL,
+            fingerprint TEXT NOT NULL,
+            position INTEGER NOT NULL,
+            read_at REAL NOT NULL,
+            skipped_lines INTEGER NOT NULL,
+            withheld_folders TEXT NOT NULL,
+            reader_state TEXT NOT NULL
+        ) STRICT;
+    """,
+    "sessions": """
+        CREATE TABLE sessions (
+            client TEXT NOT NULL,
+            session_id TEXT NOT NULL,
+            project_id TEXT NOT NULL,
+            folder TEXT NOT NULL,
+            thread TEXT NOT NULL UNIQUE,
+            started_at REAL NOT NULL,
+            seen_at REAL NOT NULL,
+            branch TEXT,
+            ended INTEGER NOT NULL,
+            window INTEGER NOT NULL,
+            compacted INTEGER NOT NULL,
+            window_is_new INTEGER NOT NULL,
+            briefed_at REAL,
+            saves_reported INTEGER NOT NULL,
+            receipt_shown INTEGER NOT NULL,
+            PRIMARY KEY (session_id, client)
+        ) STRICT;
+        CREATE INDEX sessions_by_project ON sessions (project_id, seen_at);
+        CREATE TABLE deliveries (
+            client TEXT NOT NULL,
+            session_id TEXT NOT NULL,
+            window INTEGER NOT NULL,
+            kind TEXT NOT NULL,
+            at REAL NOT NULL,
+            tokens INTEGER NOT NULL,
+            whole_ids TEXT NOT NULL,
+            clipped_ids TEXT NOT NULL
+        ) STRICT;
+        CREATE INDEX deliveries_by_session ON deliveries (session_id, client, window);
+    """,
+    "consent_ledger": """
+        CREATE TABLE consent_spans (
+            since REAL PRIMARY KEY, until REAL NOT NULL, version TEXT NOT NULL, policy TEXT NOT NULL
+        ) STRICT;
+        CREATE TABLE ignore_spans (
+            folder TEXT NOT NULL, since REAL NOT NULL, until REAL, PRIMARY KEY (folder, since)
+        ) STRICT;
+    """,
+}
+
+
+def migrate(connection: sqlite3.Connection, path: Path) -> None:
+    """Apply all missing steps, with their records, in one transaction."""
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        connection.execute("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY, applied_at REAL NOT NULL)")
+        applied = {name for (name,) in connection.execute("SELECT name FROM migrations")}
+        if unknown := sorted(applied - MIGRATIONS.keys()):
+            raise StoreError(
+                f"The store {path} was written by a newer zero-memory ({', '.join(unknown)}) and was left as it is. "
+                "Upgrade to open it."
+            )
+        for name, script in MIGRATIONS.items():
+            if name not in applied:
+                # Not executescript, which would commit.
+                for statement in script.split(";"):
+                    connection.execute(statement)
+                connection.execute("INSERT INTO migrations VALUES (?, ?)", (name, time.time()))

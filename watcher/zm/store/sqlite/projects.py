@@ -1,0 +1,38 @@
+"""Projects, and the folders where they were seen."""
+
+from collections.abc import Callable
+
+from zm.store.records import Checkout, Project
+from zm.store.sqlite.database import Database
+from zm.store.sqlite.rows import Table
+
+PROJECTS = Table("projects", Project)
+CHECKOUTS = Table("checkouts", Checkout, marks=tuple)
+
+_TABLES_BY_PROJECT = ("checkouts", "memories", "rules", "turns", "facts", "work", "sessions")
+
+
+class SqliteProjects:
+    def __init__(self, database: Database, on_memories_moved: Callable[[], None]) -> None:
+        self._database = database
+        self._on_memories_moved = on_memories_moved
+
+    def all(self) -> tuple[list[Project], list[Checkout]]:
+        with self._database.read() as connection:
+            return (
+                [PROJECTS.record(row) for row in connection.execute(PROJECTS.select)],
+                [CHECKOUTS.record(row) for row in connection.execute(CHECKOUTS.select)],
+            )
+
+    def save(self, project: Project, checkout: Checkout, *, absorbing: str | None = None) -> None:
+        with self._database.write() as connection:
+            connection.execute(f"REPLACE {PROJECTS.into}", PROJECTS.row(project))
+            connection.execute(f"REPLACE {CHECKOUTS.into}", CHECKOUTS.row(checkout))
+            if absorbing:
+                for table in _TABLES_BY_PROJECT:
+                    connection.execute(
+                        f"UPDATE OR REPLACE {table} SET project_id = ? WHERE project_id = ?", (project.id, absorbing)
+                    )
+                connection.execute("DELETE FROM projects WHERE id = ?", [absorbing])
+        if absorbing:
+            self._on_memories_moved()

@@ -1,0 +1,45 @@
+"""Maps records to tables whose columns have the same names."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
+
+import orjson
+
+Record = TypeVar("Record")
+
+
+class Table(Generic[Record]):
+    def __init__(self, name: str, record: type[Record], **json_columns: Callable[[Any], Any]) -> None:
+        """`json_columns` are stored as JSON text, and rebuilt with the given type."""
+        self._record = record
+        self._names = [field.name for field in fields(record)]  # type: ignore[arg-type]
+        self._values = attrgetter(*self._names)
+        self._json = [(self._names.index(column), rebuild) for column, rebuild in json_columns.items()]
+        self.columns = ", ".join(f"{name}.{column}" for column in self._names)
+        self.select = f"SELECT {self.columns} FROM {name}"
+        self.into = f"INTO {name} ({', '.join(self._names)}) VALUES ({slots(self._names)})"
+        self._name = name
+
+    def into_with(self, *extra: str) -> str:
+        names = [*self._names, *extra]
+        return f"INTO {self._name} ({', '.join(names)}) VALUES ({slots(names)})"
+
+    def row(self, record: Record) -> Sequence[Any]:
+        values: Sequence[Any] = self._values(record)
+        if self._json:
+            values = list(values)
+            for index, _ in self._json:
+                values[index] = orjson.dumps(values[index]).decode()
+        return values
+
+    def record(self, row: Sequence[Any]) -> Record:
+        values = list(row)
+        for index, rebuild in self._json:
+            values[index] = rebuild(orjson.loads(values[index]))
+        return self._record(*values)
+
+
+def slots(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))

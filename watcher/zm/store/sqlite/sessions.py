@@ -1,0 +1,64 @@
+"""Sessions as hooks report them, and what each was told."""
+
+from collections.abc import Sequence
+
+import orjson
+
+from zm.store.records import Delivery, Session, SessionKey
+from zm.store.sqlite.database import Database
+from zm.store.sqlite.rows import Table
+
+SESSIONS = Table("sessions", Session)
+DELIVERIES = Table("deliveries", Delivery, whole_ids=tuple, clipped_ids=tuple)
+
+
+class SqliteSessions:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, key: SessionKey) -> Session | None:
+        return next(iter(self._select("client = ? AND session_id = ?", key)), None)
+
+    def find(self, id_or_thread: str) -> Session | None:
+        found = self._select("session_id = ? OR thread = ? ORDER BY seen_at DESC", [id_or_thread] * 2)
+        return next(iter(found), None)
+
+    def latest(self, project_id: str, limit: int) -> list[Session]:
+        return self._select("project_id = ? ORDER BY seen_at DESC LIMIT ?", (project_id, limit))
+
+    def save(self, session: Session, delivery: Delivery | None = None) -> None:
+        with self._database.write() as connection:
+            connection.execute(f"REPLACE {SESSIONS.into}", SESSIONS.row(session))
+            if delivery:
+                connection.execute(
+                    f"INSERT {DELIVERIES.into_with('client', 'session_id', 'window')}",
+                    [*DELIVERIES.row(delivery), *session.key, session.window],
+                )
+
+    def mark_receipt_shown(self, key: SessionKey) -> None:
+        with self._database.write() as connection:
+            connection.execute("UPDATE sessions SET receipt_shown = 1 WHERE client = ? AND session_id = ?", key)
+
+    def shown_whole(self, session: Session) -> set[str]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "SELECT whole_ids FROM deliveries WHERE client = ? AND session_id = ? AND window = ? "
+                "AND whole_ids != '[]'",
+                (*session.key, session.window),
+            )
+            return {memory_id for (ids,) in rows for memory_id in orjson.loads(ids)}
+
+    def delivered(self, key: SessionKey) -> tuple[int, int]:
+        with self._database.read() as connection:
+            rows = connection.execute(f"{DELIVERIES.select} WHERE client = ? AND session_id = ?", key)
+            deliveries = [DELIVERIES.record(row) for row in rows]
+        shown = {memory_id for each in deliveries for memory_id in each.whole_ids + each.clipped_ids}
+        return len(shown), sum(each.tokens for each in deliveries)
+
+    def last_seen(self) -> dict[str, float]:
+        with self._database.read() as connection:
+            return dict(connection.execute("SELECT client, max(seen_at) FROM sessions GROUP BY client"))
+
+    def _select(self, condition: str, values: Sequence[object]) -> list[Session]:
+        with self._database.read() as connection:
+            return [SESSIONS.record(row) for row in connection.execute(f"{SESSIONS.select} WHERE {condition}", values)]
