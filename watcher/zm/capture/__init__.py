@@ -1,0 +1,1 @@
+"""Consent, tailing transcripts, and what is derived from turns."""

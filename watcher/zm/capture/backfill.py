@@ -1,0 +1,101 @@
+"""Reads earlier transcripts: the only route that reaches back before consent."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from zm.base.errors import InvalidInput, NotFound
+from zm.capture.consent import Consent
+from zm.capture.entries import TranscriptFormat
+from zm.capture.follower import Follower
+from zm.capture.tailer import Tailer
+from zm.capture.transcripts import first_origin, recognise, transcripts_under
+from zm.memory.places import locate
+from zm.store.protocol import Conversations
+
+Transcripts = Mapping[str, TranscriptFormat]
+
+
+@dataclass
+class Report:
+    sessions: set[tuple[str, str]] = field(default_factory=set)
+    turns: int = 0
+    skipped_lines: int = 0
+    without_consent: int = 0
+    unreadable: list[str] = field(default_factory=list)
+
+
+class Backfill:
+    def __init__(self, tailer: Tailer, follower: Follower, stored: Conversations, consent: Consent) -> None:
+        self._tailer = tailer
+        self._follower = follower
+        self._stored = stored
+        self._consent = consent
+
+    def run(self, transcripts: Transcripts, on_progress: Callable[[int, int], None]) -> Report:
+        """`on_progress` gets the bytes done and their total."""
+        report = Report()
+        if self._consent.refresh().is_off:
+            report.without_consent = len(transcripts)
+            return report
+        sizes = {path: _size(path) for path in transcripts}
+        done, total = 0, sum(sizes.values())
+        for path, form in transcripts.items():
+            try:
+                with self._follower.holding(path):
+                    rewind, at_end = self._tailer.has_consent_for_withheld(path), False
+                    while not at_end:
+                        progress = self._tailer.step(path, form, reach_back=True, rewind=rewind)
+                        rewind, at_end = False, progress.at_end
+                        report.sessions.update((turn.client, turn.session_id) for turn in progress.turns)
+                        report.turns += len(progress.turns)
+                        report.skipped_lines += progress.skipped_lines
+                        on_progress(done + min(progress.offset, sizes[path]), total)
+            except (FileNotFoundError, PermissionError) as error:
+                report.unreadable.append(f"{path}: {error.strerror}")
+            done += sizes[path]
+            cursor = self._stored.cursor(path)
+            report.without_consent += bool(cursor and cursor.withheld_folders)
+        return report
+
+    def count_waiting(self, transcripts: Transcripts) -> int:
+        """The sessions that a run would add to, judged by where each began."""
+        waiting = set()
+        capturing: dict[str, bool] = {}
+        for path, form in transcripts.items():
+            cursor = self._stored.cursor(path)
+            if cursor and not cursor.withheld_folders:
+                continue
+            if origin := first_origin(path, form):
+                if origin.folder not in capturing:
+                    capturing[origin.folder] = self._consent.verdict(locate(origin.folder)).capture
+                if capturing[origin.folder]:
+                    waiting.add((form.client, origin.session_id))
+        return len(waiting)
+
+
+def transcripts_at(paths: Sequence[str], forms: Sequence[TranscriptFormat]) -> dict[str, TranscriptFormat]:
+    """In a folder, other files are passed over; a file that is named must be a transcript."""
+    found = {}
+    for path in map(os.path.realpath, paths):
+        if not os.path.exists(path):
+            raise NotFound(f"{path} does not exist. Name a transcript, or a folder of them.")
+        is_folder = os.path.isdir(path)
+        inside = sorted((status.st_mtime, each) for each, status in transcripts_under(path))
+        for each in [each for _, each in inside] if is_folder else [path]:
+            try:
+                form = recognise(each, forms) if os.path.isfile(each) else None
+            except OSError as error:
+                raise InvalidInput(f"{each} cannot be read: {error.strerror}.") from None
+            if form:
+                found[each] = form
+            elif not is_folder:
+                raise InvalidInput(f"{path} is not a transcript of a known client.")
+    return found
+
+
+def _size(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return 0

@@ -1,0 +1,185 @@
+"""Keeps up with the clients' transcripts, on a thread of its own."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from zm.base.errors import ZmError
+from zm.capture.consent import Consent
+from zm.capture.entries import TranscriptFormat
+from zm.capture.tailer import Tailer
+from zm.capture.transcripts import Source, transcripts_under
+from zm.store.protocol import Conversations
+
+if TYPE_CHECKING:
+    from zm.capture.watching import Watcher
+
+log = logging.getLogger(__name__)
+
+# A client writes several records in a row; reading them together saves transactions.
+_GATHER_SECONDS = 0.1
+
+
+class Follower:
+    def __init__(
+        self,
+        tailer: Tailer,
+        stored: Conversations,
+        consent: Consent,
+        *,
+        forms: Sequence[TranscriptFormat],
+        sources: Callable[[], Sequence[Source]],
+        scan_interval: Callable[[], float],
+        on_turns: Callable[[], None],
+    ) -> None:
+        self._tailer = tailer
+        self._stored = stored
+        self._consent = consent
+        self._forms = {form.client: form for form in forms}
+        self._sources = sources
+        self._scan_interval = scan_interval
+        self._on_turns = on_turns
+        self._watcher: Watcher | None = None
+        self._unwatched: list[str] = []
+        self._read_versions: dict[str, tuple[int, int]] = {}
+        self._changed = threading.Condition()
+        self._dirty: dict[str, TranscriptFormat] = {}
+        self._held: set[str] = set()
+        self._scan_wanted = True
+        self._working = False
+        self._waiters = 0
+        self.failures: dict[str, str] = {}
+
+    def announce(self, path: str, form: TranscriptFormat) -> None:
+        """This transcript may have grown."""
+        with self._changed:
+            self._dirty[path] = form
+            self._changed.notify_all()
+
+    def request_scan(self) -> None:
+        with self._changed:
+            self._scan_wanted = True
+            self._changed.notify_all()
+
+    def catch_up(self, seconds: float) -> bool:
+        """Wait, at most this long, for what is known to be unread. Returns whether all of it was read."""
+        if any(map(os.path.isdir, self._unwatched)):
+            self.request_scan()
+        with self._changed:
+            if self._is_idle():
+                return True
+            self._waiters += 1
+            self._changed.notify_all()
+            try:
+                return self._changed.wait_for(self._is_idle, seconds)
+            finally:
+                self._waiters -= 1
+
+    @contextmanager
+    def holding(self, path: str) -> Iterator[None]:
+        """Be the only reader of this transcript for a while."""
+        with self._changed:
+            self._changed.wait_for(lambda: path not in self._held)
+            self._held.add(path)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._held.remove(path)
+                self._changed.notify_all()
+
+    def run(self) -> None:
+        next_scan = 0.0
+        while True:
+            with self._changed:
+                self._working = False
+                self._changed.notify_all()
+                self._changed.wait_for(lambda: not self._is_idle(), max(next_scan - time.monotonic(), 0))
+                if not self._scan_wanted:
+                    self._changed.wait_for(lambda: self._waiters, _GATHER_SECONDS)
+                must_scan = self._scan_wanted or time.monotonic() >= next_scan
+                self._scan_wanted, self._working = False, True
+            if must_scan:
+                with self._noting_failure("scan"):
+                    self._scan()
+                next_scan = time.monotonic() + self._scan_interval()
+            self._read_dirty()
+
+    def _is_idle(self) -> bool:
+        return not (self._working or self._scan_wanted or self._dirty.keys() - self._held)
+
+    def _scan(self) -> None:
+        consent_began = self._consent.first_given_at()
+        if consent_began is None:
+            return  # Until someone consents, transcripts are not even listed.
+        sources = self._sources()
+        self._watch(sources)
+        found = {path: (status, source.form) for source in sources for path, status in transcripts_under(source.folder)}
+        offsets = self._stored.offsets()
+        for path, (client, _) in offsets.items():
+            if path not in found and client in self._forms:
+                try:
+                    found[path] = os.stat(path), self._forms[client]
+                except (FileNotFoundError, NotADirectoryError):
+                    self._stored.drop_cursor(path)
+                except OSError:
+                    continue
+        self._read_versions = {path: version for path, version in self._read_versions.items() if path in found}
+        self.failures = {path: failure for path, failure in self.failures.items() if path in found}
+        for path, (status, form) in sorted(found.items(), key=lambda item: item[1][0].st_mtime):
+            if status.st_ctime + 1 >= consent_began and self._read_versions.get(path) != _version(status):
+                self.announce(path, form)
+
+    def _watch(self, sources: Sequence[Source]) -> None:
+        from zm.capture.watching import Watcher
+
+        self._watcher = self._watcher or Watcher(
+            lambda path, source: self.announce(path, source.form), self.request_scan
+        )
+        for source in sources:
+            self._watcher.watch(source)
+        self._unwatched = [source.folder for source in sources if not self._watcher.is_watching(source.folder)]
+
+    def _read_dirty(self) -> None:
+        """A batch from each file in turn, so that one huge transcript cannot starve the rest."""
+        while True:
+            with self._changed:
+                path = next((path for path in self._dirty if path not in self._held), None)
+                if path is None:
+                    return
+                form = self._dirty.pop(path)
+            with self.holding(path), self._noting_failure(path):
+                if not os.path.isfile(path) or self._consent.first_given_at() is None:
+                    continue
+                version = _version(os.stat(path))
+                progress = self._tailer.step(path, form)
+                if progress.at_end:
+                    self._read_versions[path] = version
+                else:
+                    self.announce(path, form)
+                if progress.turns:
+                    self._on_turns()
+
+    @contextmanager
+    def _noting_failure(self, subject: str) -> Iterator[None]:
+        """The cursor has not moved, so the next scan tries again."""
+        try:
+            yield
+        except FileNotFoundError:
+            self.failures.pop(subject, None)
+        except Exception as error:
+            cause = error.strerror if isinstance(error, OSError) else type(error).__name__
+            failure = str(error) if isinstance(error, ZmError) else f"Capture failed ({subject}): {cause}."
+            if self.failures.get(subject) != failure:
+                log.exception("Capture failed (%s)", subject)
+            self.failures[subject] = failure
+        else:
+            self.failures.pop(subject, None)
+
+
+def _version(status: os.stat_result) -> tuple[int, int]:
+    return status.st_size, status.st_ctime_ns

@@ -1,0 +1,114 @@
+"""Where a session's work stopped. Everything in it was observed, none of it inferred."""
+
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from zm.capture.entries import ActionKind
+from zm.memory.terms import words
+from zm.store.protocol import Store
+from zm.store.records import Fact, SessionKey, Turn, Work
+
+ACKNOWLEDGEMENTS = frozenset(
+    """
+    again agreed ahead all alright and awesome carry cheers continue cool correct do done exactly fine for go going
+    good got great hello hey hi hmm it job k keep kk let lets lgtm looks me much next nice no nope now ok okay on
+    perfect please pls proceed resume right s so sorry sounds sure thank thanks that then this thx to try ty very
+    well work works y yea yeah yep yes you yup 好 好的 继续 谢谢 はい
+    """.split()  # noqa: SIM905
+)
+# A request this short ("commit and push") says little without the one before it.
+_TERSE_WORDS = 4
+_SESSIONS_CONSIDERED = 30
+_TODO_KINDS = (ActionKind.TODO_LIST, ActionKind.TODO_ADDED, ActionKind.TODO_DONE)
+
+
+@dataclass(frozen=True)
+class Handoff:
+    work: Work
+    branch: str | None
+    request: str | None
+    earlier_request: str | None
+    plan: str | None
+    answer: str | None
+    answer_is_earlier: bool  # The session stopped before it answered the request.
+    files: list[str]
+    todos: list[str]
+
+
+def is_substantive(text: str, more_acknowledgements: Collection[str] = ()) -> bool:
+    extra = {word.lower() for word in more_acknowledgements}
+    return any(word not in ACKNOWLEDGEMENTS and word not in extra and not word.isdigit() for word in words(text[:300]))
+
+
+class Handoffs:
+    def __init__(self, store: Store, more_acknowledgements: Collection[str]) -> None:
+        self._store = store
+        self._acknowledgements = more_acknowledgements
+
+    def own(self, session: SessionKey, project_id: str) -> Handoff | None:
+        work = self._store.conversations.work_of(session, project_id)
+        return self._describe(work) if work else None
+
+    def latest(self, project_id: str, branch: str | None, since: float, besides: SessionKey | None) -> Handoff | None:
+        """From the same branch if there is one."""
+        recent = self._store.conversations.recent_work(project_id, since, _SESSIONS_CONSIDERED)
+        others = [work for work in recent if (work.client, work.session_id) != besides]
+        for on_branch in (True, False):
+            for work in others:
+                if (self._branch(work) == branch) == on_branch and (handoff := self._describe(work)):
+                    return handoff
+        return None
+
+    def _branch(self, work: Work) -> str | None:
+        session = self._store.sessions.get(SessionKey(work.client, work.session_id))
+        return (session and session.branch) or work.branch
+
+    def _describe(self, work: Work) -> Handoff | None:
+        conversations = self._store.conversations
+        prompts = conversations.last_turns(work, "user", 30)
+        requests = (turn for turn in prompts if is_substantive(turn.text, self._acknowledgements))
+        request = next(requests, None)
+        plan = next(iter(conversations.last_facts(work, [ActionKind.PLAN], 1)), None)
+        if request and plan and plan.position > request.position:
+            request = None
+        asked = request or plan
+        if asked is None:
+            return None
+        earlier = next((turn for turn in requests if not _is_terse(turn)), None) if _is_terse(request) else None
+        answer = next(iter(conversations.last_turns(work, "assistant", 1)), None)
+        return Handoff(
+            work=work,
+            branch=self._branch(work),
+            request=request.text if request else None,
+            earlier_request=earlier.text if earlier else None,
+            plan=plan.subject if plan else None,
+            answer=answer.text if answer else None,
+            answer_is_earlier=answer is not None and answer.position < asked.position,
+            files=_files(conversations.last_facts(work, [ActionKind.EDIT], 100)),
+            todos=_open_todos(conversations.last_facts(work, _TODO_KINDS, 100)),
+        )
+
+
+def _is_terse(turn: Turn | None) -> bool:
+    return turn is not None and len(words(turn.text[:300])) <= _TERSE_WORDS
+
+
+def _files(edits: list[Fact]) -> list[str]:
+    """Latest first, and the project's own ahead of any outside it."""
+    paths = dict.fromkeys(path for edit in edits if not edit.failed for path in edit.subject.splitlines())
+    return sorted(paths, key=os.path.isabs)
+
+
+def _open_todos(latest_first: list[Fact]) -> list[str]:
+    todos: dict[str, str] = {}
+    for fact in reversed(latest_first):
+        if fact.failed:
+            continue
+        if fact.kind == ActionKind.TODO_LIST:
+            todos = {todo: todo for todo in fact.subject.splitlines()}
+        elif fact.kind == ActionKind.TODO_ADDED:
+            todos[fact.detail or fact.key] = fact.subject
+        else:
+            todos.pop(fact.subject, None)
+    return list(todos.values())

@@ -1,0 +1,60 @@
+"""The files by which a folder opts out or in."""
+
+import os
+from functools import lru_cache
+
+from zm.base.files import Signature, signature, upwards
+from zm.memory.places import Place, locate
+from zm_shims.offline import IGNORE_MARKER
+
+ALLOW_MARKER = ".zero-memory-allow"
+
+
+def covering_folders(place: Place) -> list[str]:
+    """Where a marker counts: here and above, and likewise for the main checkout of a worktree."""
+    starts = (place.folder, place.named_as, place.main_root)
+    return list(dict.fromkeys(above for start in starts for above in upwards(start)))
+
+
+def ignored_since(folder: str) -> float | None:
+    try:
+        return os.lstat(os.path.join(folder, IGNORE_MARKER)).st_ctime
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError:
+        return 0.0 if os.path.isdir(folder) else None  # A folder that cannot be looked into may hold one.
+
+
+def is_ignored(place: Place) -> bool:
+    return any(ignored_since(folder) is not None for folder in covering_folders(place))
+
+
+def allowed_since(place: Place) -> float | None:
+    """When an allow marker was put here by the user. One that came with a repository does not count."""
+    times = []
+    for folder in covering_folders(place):
+        marker = os.path.join(folder, ALLOW_MARKER)
+        if (version := signature(marker)) and not _is_tracked(marker, version):
+            times.append(os.lstat(marker).st_ctime)
+    return min(times, default=None)
+
+
+def _is_tracked(marker: str, version: Signature) -> bool:
+    git_dir = locate(os.path.dirname(marker)).common_git_dir
+    return git_dir is not None and _git_lists(marker, version, signature(f"{git_dir}/index"))
+
+
+@lru_cache(maxsize=256)
+def _git_lists(marker: str, *_versions: Signature | None) -> bool:
+    """True too when git cannot say."""
+    import subprocess
+
+    # A repository's own config could name a program as its fsmonitor. The name's case is lost on macOS.
+    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "--", f":(icase){ALLOW_MARKER}"]
+    try:
+        listed = subprocess.run(
+            command, cwd=os.path.dirname(marker), stdin=subprocess.DEVNULL, capture_output=True, timeout=5
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return True
+    return listed.returncode != 0 or bool(listed.stdout)

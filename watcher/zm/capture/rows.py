@@ -1,0 +1,79 @@
+"""Turns consented entries into redacted, bounded rows."""
+
+from zm.base.files import is_within
+from zm.base.text import clip, printable, storable
+from zm.capture.entries import Action, ActionKind, Entry, Message, Result
+from zm.memory.fence import without_briefings
+from zm.memory.ids import MEMORY_ID
+from zm.memory.places import Place
+from zm.memory.redaction import redact
+from zm.store.records import Batch, Fact, FactResult, Turn, Work
+
+MAX_TURN_CHARACTERS = 1_000_000
+_SUBJECT_CHARACTERS = {ActionKind.EDIT: 8000, ActionKind.TODO_LIST: 4000}
+_DEFAULT_SUBJECT_CHARACTERS = 500
+_EXCERPT_CHARACTERS = 600
+
+
+class BatchBuilder:
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self._client = batch.cursor.client
+        self._facts: dict[str, Fact] = {}
+        self._work: dict[tuple[str, str], Work] = {}
+
+    def add(self, entry: Entry, place: Place, project_id: str, position: int, at: float) -> None:
+        key, session_id = f"{self._client}:{entry.key}", entry.origin.session_id
+        if isinstance(entry, Message):
+            text = clip(redact(without_briefings(storable(entry.text))).strip(), MAX_TURN_CHARACTERS)
+            if text:
+                self._batch.turns.append(
+                    Turn(key, self._client, session_id, project_id, position, at, entry.role, text)
+                )
+                self._note_work(entry, project_id, at)
+        elif isinstance(entry, Action):
+            fact = Fact(key, self._client, session_id, project_id, position, at, entry.kind, _subject(entry, place))
+            self._facts[key] = fact
+            self._batch.facts.append(fact)
+            self._note_work(entry, project_id, at)
+        elif waiting := self._facts.get(key):
+            waiting.failed, waiting.exit_code, waiting.detail = entry.failed, entry.exit_code, _detail(entry)
+        else:
+            self._batch.results.append(FactResult(key, entry.failed, entry.exit_code, _detail(entry)))
+
+    def _note_work(self, entry: Entry, project_id: str, at: float) -> None:
+        work = self._work.get((entry.origin.session_id, project_id))
+        if work is None:
+            work = Work(self._client, entry.origin.session_id, project_id, None, at)
+            self._work[work.session_id, project_id] = work
+            self._batch.work.append(work)
+        work.last_at = max(work.last_at, at)
+        if entry.origin.branch and entry.origin.branch != work.branch:
+            work.branch = clip(redact(storable(entry.origin.branch)), 200)
+
+
+def _subject(action: Action, place: Place) -> str:
+    subject = action.subject
+    if action.kind == ActionKind.EDIT:
+        subject = "\n".join(_within_checkout(path, place) for path in subject.splitlines())
+    # Redact first: a secret that has been cut is no longer recognised.
+    return clip(redact(storable(subject)), _SUBJECT_CHARACTERS.get(action.kind, _DEFAULT_SUBJECT_CHARACTERS))
+
+
+def _within_checkout(path: str, place: Place) -> str:
+    """Relative to the top of the checkout, so that it holds in another worktree too."""
+    if not path.startswith("/"):
+        path = f"{place.folder}/{path}"
+    elif is_within(path, place.named_as):
+        path = place.folder + path.removeprefix(place.named_as)
+    return path.removeprefix(place.root + "/")
+
+
+def _detail(result: Result) -> str:
+    if result.kind == ActionKind.RECALL:
+        return " ".join(list(dict.fromkeys(MEMORY_ID.findall(result.output)))[:200])
+    if result.kind == ActionKind.TODO_ADDED or (result.kind == ActionKind.COMMAND and result.failed):
+        output = redact(printable(storable(result.output))).strip()
+        half = _EXCERPT_CHARACTERS // 2
+        return output if len(output) <= _EXCERPT_CHARACTERS else f"{output[:half]}\n…\n{output[-half:]}"
+    return ""

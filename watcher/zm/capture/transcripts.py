@@ -1,0 +1,61 @@
+"""Finding transcripts on disk, and telling whose they are."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from zm.capture.entries import Message, Origin, TranscriptFormat
+from zm.capture.tailer import MALFORMED, earlier_records, records_of
+
+_RECORDS_TO_PEEK = 200
+
+
+class Source(NamedTuple):
+    """A folder in which a client keeps transcripts."""
+
+    folder: str
+    form: TranscriptFormat
+
+
+def transcripts_under(folder: str) -> Iterator[tuple[str, os.stat_result]]:
+    try:
+        with os.scandir(folder) as listing:
+            children = list(listing)
+    except OSError:
+        return
+    for child in children:
+        with suppress(OSError):
+            if child.is_dir(follow_symlinks=False):
+                yield from transcripts_under(child.path)
+            elif child.name.endswith(".jsonl") and child.is_file() and child.path.isprintable():
+                yield child.path, child.stat()
+
+
+def recognise(path: str, forms: Sequence[TranscriptFormat]) -> TranscriptFormat | None:
+    for _, record in islice(records_of(path), _RECORDS_TO_PEEK):
+        for form in forms:
+            if form.recognises(record):
+                return form
+    return None
+
+
+def first_origin(path: str, form: TranscriptFormat) -> Origin | None:
+    """Where and when a transcript's conversation began. None for one without any, such as a subagent's."""
+    reader = form.reader({}, earlier_records(path))
+    with suppress(OSError):
+        for offset, record in islice(records_of(path), _RECORDS_TO_PEEK):
+            with suppress(*MALFORMED):
+                for entry in reader.read(record, offset) or ():
+                    if isinstance(entry, Message):
+                        return entry.origin
+    return None
+
+
+def oldest_first(sources: Iterable[Source]) -> dict[str, TranscriptFormat]:
+    """In that order, a turn that a fork has copied is credited to the session where it was said."""
+    found = [
+        (status.st_mtime, path, source.form) for source in sources for path, status in transcripts_under(source.folder)
+    ]
+    return {path: form for _, path, form in sorted(found, key=lambda each: each[:2])}
