@@ -1,0 +1,53 @@
+"""Fitting text into a size that is counted in a client's own unit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    size: int
+    measure: Callable[[str], int]
+
+    def share(self, fraction: float) -> int:
+        return int(self.size * fraction)
+
+    def clip(self, text: str, size: int) -> str:
+        """The start of the text, and a mark if that is not all of it."""
+        if len(text) <= size and self.measure(text) <= size:
+            return text
+        kept = text[: max(size - 4, 0)]
+        while kept and (excess := self.measure(kept) + 4 - size) > 0:
+            kept = kept[: -max(excess // 4, 1)]
+        whole_words = kept.rpartition(" ")[0]
+        return f"{(whole_words if len(whole_words) > len(kept) * 0.8 else kept).rstrip()} …".lstrip()
+
+    def clip_middle(self, text: str, size: int) -> str:
+        """Both ends, for a message that may close with its question or conclusion."""
+        if len(text) <= size and self.measure(text) <= size:
+            return text
+        head = self.clip(text, size * 3 // 5)
+        tail = self.clip(text[: -size - 1 : -1], size - self.measure(head) - 1)[::-1].lstrip("… ")
+        return f"{head} {tail}"
+
+
+class Page:
+    """Lines that together stay within a budget."""
+
+    def __init__(self, budget: Budget, reserved: int = 0) -> None:
+        self.budget = budget
+        self.lines: list[str] = []
+        self.room = budget.size - reserved
+
+    def add(self, *lines: str, within: int | None = None) -> bool:
+        """All of the lines or, if they do not fit, none."""
+        size = sum(self.budget.measure(line) + 1 for line in lines)
+        if size > self.room or (within is not None and size > within):
+            return False
+        self.lines += lines
+        self.room -= size
+        return True
+
+    def text(self, *closing_lines: str) -> str:
+        """The closing lines go in the room that was reserved."""
+        return "\n".join([*self.lines, *closing_lines])

@@ -1,0 +1,65 @@
+"""The terms in which clients and the core talk. The core never asks which client it serves, only what that can do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Moment(StrEnum):
+    """The values are part of installed hook commands, and never change."""
+
+    SESSION_START = "session-start"
+    PROMPT = "prompt"
+    BEFORE_COMPACTION = "before-compaction"
+    AFTER_COMPACTION = "after-compaction"
+    STOP = "stop"
+    END = "end"
+
+
+class Start(StrEnum):
+    NEW = "new"
+    RESUMED = "resumed"
+    COMPACTED = "compacted"
+    CLEARED = "cleared"
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    moment: Moment
+    session_id: str
+    folder: str
+    transcript: str | None = None
+    start: Start = Start.NEW
+    prompt: str = ""
+    from_subagent: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    for_model: str = ""
+    for_person: str = ""
+
+
+def utf8_bytes(text: str) -> int:
+    return len(text.encode())
+
+
+def utf16_units(text: str) -> int:
+    """The length of a JavaScript string."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
+
+
+@dataclass(frozen=True, slots=True)
+class Capabilities:
+    context_limit: int  # What a hook may give the model before the client cuts it.
+    measure: Callable[[str], int]  # In the unit of that limit.
+    instructions_are_capped: bool
+    summariser_hears_hooks: bool
+    transcript_tracks_branch: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    name: str
+    title: str
+    can: Capabilities

@@ -1,0 +1,28 @@
+"""Tracks a session's context windows, so that each is briefed exactly once.
+
+Clients announce one compaction in several ways: an event before it, one after it, and up to two session starts.
+"""
+
+from zm.briefing.events import Event, Moment, Start
+from zm.store.records import Session
+
+
+def advance(session: Session, event: Event, now: float) -> None:
+    session.seen_at = now
+    session.ended = event.moment == Moment.END
+    is_start = event.moment == Moment.SESSION_START
+    if event.moment == Moment.AFTER_COMPACTION or (is_start and event.start == Start.COMPACTED):
+        if not session.window_is_new:
+            _open_window(session, after_compaction=True)
+    elif is_start and event.start in (Start.CLEARED, Start.NEW):
+        _open_window(session, after_compaction=False)
+    elif not is_start:
+        session.window_is_new = False
+    if event.moment == Moment.PROMPT:
+        session.receipt_shown = False
+
+
+def _open_window(session: Session, *, after_compaction: bool) -> None:
+    session.window += 1
+    session.briefed_at = None
+    session.compacted = session.window_is_new = after_compaction

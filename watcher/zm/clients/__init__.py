@@ -1,0 +1,1 @@
+"""One module per client, and the table of them."""

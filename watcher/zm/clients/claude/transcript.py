@@ -1,0 +1,152 @@
+"""Reads Claude Code's JSONL transcripts."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from zm.base.times import from_iso
+from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Record, Result
+from zm.clients.claude.queue import PromptQueue
+from zm.clients.claude.typed_text import plan_title, refusal_comment, typed_text
+from zm.clients.hook_json import is_usable_path
+from zm.clients.records import PendingCalls, identifier, is_our_recall, open_items, optional_string, string, text_blocks
+
+_BOOKKEEPING = frozenset(
+    """
+    agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route api-request-shape
+    atis-latch call-started cost-state custom-title file-history-snapshot last-prompt mode permission-mode pr-link
+    progress summary system tag tools-used worktree-state
+    """.split()  # noqa: SIM905
+)
+_NOT_TYPED = ("isMeta", "isCompactSummary", "isSidechain", "isVisibleInTranscriptOnly")
+_EDITING_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+_EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b\n?")
+_TASK_ID = re.compile(r"Task #(\w+)")
+
+
+def recognises(record: Record) -> bool:
+    return isinstance(record.get("type"), str) and ("sessionId" in record or record["type"] in _BOOKKEEPING)
+
+
+class Reader:
+    def __init__(self, state: dict[str, Any], earlier: Callable[[int], Record]) -> None:
+        self._state = state
+        self._pending = PendingCalls(state)
+        self._queue = PromptQueue(state, earlier)
+
+    def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
+        match record["type"]:
+            case "assistant":
+                return self._from_assistant(record)
+            case "user":
+                return self._from_user(record)
+            case "attachment":
+                return self._from_attachment(record)
+            case "queue-operation":
+                self._queue.note(record, offset)
+                return ()
+            case other:
+                return () if other in _BOOKKEEPING else None
+
+    def _origin(self, record: Record) -> Origin:
+        folder = record["cwd"]
+        if not is_usable_path(folder):
+            raise ValueError("the record has no folder")
+        return Origin(
+            identifier(record["sessionId"]),
+            folder,
+            from_iso(record.get("timestamp")),
+            optional_string(record.get("gitBranch")),
+            self._state.setdefault("first_folder", folder),
+        )
+
+    def _from_assistant(self, record: Record) -> list[Entry]:
+        message, origin = record["message"], self._origin(record)
+        # The client files its own notices, such as API errors and limits, under the assistant's name.
+        if message.get("model") == "<synthetic>" or record.get("isApiErrorMessage"):
+            return []
+        entries: list[Entry] = []
+        content = message["content"]
+        if not record.get("isSidechain"):
+            for queued, text in self._queue.take_unlogged():
+                typed_at = queued.get("timestamp")
+                key = f"queued:{origin.session_id}:{identifier(typed_at)}"
+                entries.append(Message(origin._replace(at=from_iso(typed_at)), key, "user", text))
+            if texts := text_blocks(content):
+                entries.append(Message(origin, identifier(record["uuid"]), "assistant", "\n\n".join(texts)))
+        for block in content if isinstance(content, list) else ():
+            if block["type"] == "tool_use" and (action := _action(block["name"], block["input"])):
+                self._pending.add(identifier(block["id"]), action[0])
+                entries.append(Action(origin, block["id"], *action))
+        return entries
+
+    def _from_user(self, record: Record) -> list[Entry]:
+        content, origin = record["message"]["content"], self._origin(record)
+        entries: list[Entry] = []
+        typed = []
+        for block in content if isinstance(content, list) else ():
+            if block["type"] == "tool_result":
+                if kind := self._pending.take(block.get("tool_use_id")):
+                    entries.append(_result(origin, kind, block))
+                if block.get("is_error"):
+                    typed.append(refusal_comment(_output(block)))
+        if any(map(record.get, _NOT_TYPED)) or not _is_from_person(record):
+            return entries
+        text = "\n\n".join(filter(None, [*typed, *map(typed_text, text_blocks(content))]))
+        if not text:
+            return entries
+        key = identifier(record["uuid"])
+        if (title := plan_title(text)) and ("planContent" in record or record.get("promptSource") != "typed"):
+            return [*entries, Action(origin, key, ActionKind.PLAN, title)]
+        self._queue.delivered(text)
+        return [*entries, Message(origin, key, "user", text)]
+
+    def _from_attachment(self, record: Record) -> list[Entry]:
+        attachment = record["attachment"]
+        if attachment.get("type") != "queued_command":
+            return []
+        text = "\n\n".join(filter(None, map(typed_text, text_blocks(attachment.get("prompt")))))
+        self._queue.delivered(text)
+        is_prompt = attachment.get("commandMode", "prompt") == "prompt" and not attachment.get("isMeta")
+        if text and is_prompt and _is_from_person(attachment) and not record.get("isSidechain"):
+            return [Message(self._origin(record), identifier(record["uuid"]), "user", text)]
+        return []
+
+
+def _is_from_person(record: Record) -> bool:
+    origin = record.get("origin")
+    return not isinstance(origin, dict) or origin.get("kind", "human") == "human"
+
+
+def _action(tool: str, given: dict[str, Any]) -> tuple[ActionKind, str] | None:
+    """None for a call that is not worth a fact, or that the model got wrong."""
+    try:
+        if tool == "Bash":
+            return ActionKind.COMMAND, string(given["command"])
+        if tool in _EDITING_TOOLS:
+            return ActionKind.EDIT, string(given.get("file_path") or given["notebook_path"])
+        if tool == "TodoWrite":
+            return ActionKind.TODO_LIST, open_items(given["todos"], "content")
+        if tool == "TaskCreate":
+            return ActionKind.TODO_ADDED, string(given["subject"])
+        if tool == "TaskUpdate" and given.get("status") in ("completed", "deleted"):
+            return ActionKind.TODO_DONE, str(given["taskId"])
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return None
+    server, _, name = tool.rpartition("__")
+    return (ActionKind.RECALL, name) if server and is_our_recall(server, name) else None
+
+
+def _output(block: dict[str, Any]) -> str:
+    return "\n".join(text_blocks(block.get("content")))
+
+
+def _result(origin: Origin, kind: ActionKind, block: dict[str, Any]) -> Result:
+    key, failed, output = block["tool_use_id"], bool(block.get("is_error")), _output(block)
+    if kind == ActionKind.COMMAND and not failed:
+        return Result(origin, key, kind, False, exit_code=0)
+    if kind == ActionKind.COMMAND and (exit_code := _EXIT_CODE.match(output)):
+        return Result(origin, key, kind, True, output[exit_code.end() :], int(exit_code[1]))
+    if kind == ActionKind.TODO_ADDED:
+        output = task[1] if (task := _TASK_ID.match(output)) else ""
+    return Result(origin, key, kind, failed, output)

@@ -1,0 +1,141 @@
+"""Reads Codex's rollouts, in the paginated format and the one before it."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import orjson
+
+from zm.base.times import from_iso
+from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Record, Result
+from zm.clients.codex.raw_calls import action_of, command_line, result_of
+from zm.clients.hook_json import is_usable_path
+from zm.clients.records import PendingCalls, identifier, is_our_recall, optional_string, text_blocks
+
+_BOOKKEEPING = frozenset(["compacted", "world_state", "token_usage_record"])
+_ROLES = {"UserMessage": "user", "AgentMessage": "assistant", "user_message": "user", "agent_message": "assistant"}
+# Older versions log these as the person's messages.
+_INJECTED = (
+    "<environment_context>",
+    "<user_instructions>",
+    "<hook_prompt",
+    "<turn_aborted>",
+    "<user_shell_command>",
+    "<subagent_notification>",
+    "# AGENTS.md instructions for",
+)
+_EDITOR_CONTEXT, _EDITOR_REQUEST = "# Context from my IDE setup:", "## My request for Codex:"
+
+
+def recognises(record: Record) -> bool:
+    return record.get("type") in ("session_meta", "event_msg", "response_item", "turn_context") and "payload" in record
+
+
+class Reader:
+    def __init__(self, state: dict[str, Any], _earlier: Callable[[int], Record]) -> None:
+        self._state = state
+        self._pending = PendingCalls(state)
+
+    def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
+        match record["type"]:
+            case "event_msg":
+                return self._from_event(record, record["payload"])
+            case "response_item":
+                return self._from_raw_item(record, record["payload"])
+            case "session_meta":
+                self._begin(record["payload"])
+            case "turn_context":
+                self._state["folder"] = _folder(record["payload"])
+            case other if other not in _BOOKKEEPING:
+                return None
+        return ()
+
+    def _begin(self, meta: dict[str, Any]) -> None:
+        if "thread" in self._state:  # An old-style fork repeats its parent's header.
+            return
+        source, git = meta.get("source"), meta.get("git")
+        is_subagent = meta.get("thread_source") == "subagent" or (isinstance(source, dict) and "subagent" in source)
+        self._state.update(
+            thread=identifier(meta["id"]),
+            # A subagent's edits belong to its parent's session.
+            session=identifier(meta.get("session_id") or meta["id"]) if is_subagent else meta["id"],
+            is_subagent=is_subagent,
+            folder=_folder(meta),
+            first_folder=_folder(meta),
+            branch=optional_string(git.get("branch")) if isinstance(git, dict) else None,
+        )
+
+    def _origin(self, record: Record, thread: object = None) -> Origin:
+        state = self._state
+        if "session" not in state:  # The header was cut off.
+            state["session"] = identifier(thread)
+        at = from_iso(record.get("timestamp"))
+        return Origin(state["session"], state["folder"], at, state.get("branch"), state.get("first_folder"))
+
+    def _from_event(self, record: Record, event: dict[str, Any]) -> list[Entry]:
+        match event["type"]:
+            case "item_completed":
+                return self._from_item(record, event)
+            case "user_message" | "agent_message":
+                return self._message(record, self._origin(record), _ROLES[event["type"]], event["message"], None)
+            case "task_started":
+                self._state.update(turn=optional_string(event.get("turn_id")), messages=0)
+        return []
+
+    def _from_item(self, record: Record, event: dict[str, Any]) -> list[Entry]:
+        item, origin = event["item"], self._origin(record, event.get("thread_id"))
+        item_id = identifier(item["id"])
+        if role := _ROLES.get(item["type"]):
+            # Migrating an old rollout numbers its messages, which had no ids; they must keep the keys they had.
+            own_id = None if item_id.startswith("item-") else f"{event.get('turn_id')}:{item_id}"
+            return self._message(record, origin, role, item["content"], own_id)
+        key, failed = self._call_key(item_id), item.get("status") != "completed"
+        if item["type"] == "CommandExecution":
+            code, output = item.get("exit_code"), optional_string(item.get("aggregated_output")) or ""
+            kind, subject = ActionKind.COMMAND, command_line(item["command"])
+            code = code if isinstance(code, int) and abs(code) < 1 << 32 else None
+            result = Result(origin, key, kind, failed or bool(code), output, code)
+        elif item["type"] == "FileChange":
+            kind = ActionKind.EDIT
+            subject = "\n".join(change.get("move_path") or path for path, change in item["changes"].items())
+            result = Result(origin, key, kind, failed)
+        elif item["type"] == "McpToolCall" and is_our_recall(item["server"], item["tool"]):
+            kind, subject = ActionKind.RECALL, item["tool"]
+            result = Result(origin, key, kind, failed, orjson.dumps(item.get("result")).decode())
+        else:
+            return []
+        self._pending.take(item_id)
+        return [Action(origin, key, kind, subject), result]
+
+    def _from_raw_item(self, record: Record, item: dict[str, Any]) -> list[Entry]:
+        if item["type"] in ("function_call", "custom_tool_call") and (action := action_of(item)):
+            self._pending.add(identifier(item["call_id"]), action[0])
+            return [Action(self._origin(record), self._call_key(item["call_id"]), *action)]
+        if item["type"].endswith("_call_output") and (kind := self._pending.take(item.get("call_id"))):
+            result = result_of(self._origin(record), self._call_key(item["call_id"]), kind, item["output"])
+            return [result] if result else []
+        return []
+
+    def _message(self, record: Record, origin: Origin, role: str, content: object, own_id: str | None) -> list[Entry]:
+        text = "\n\n".join(text_blocks(content)).strip()
+        if role == "user" and text.startswith(_EDITOR_CONTEXT):
+            text = text.partition(_EDITOR_REQUEST)[2]
+        if self._state.get("is_subagent") or not text or (role == "user" and text.startswith(_INJECTED)):
+            return []
+        self._state["messages"] = count = self._state.get("messages", 0) + 1
+        if own_id:
+            identity = f"{origin.session_id}:{own_id}"
+        else:
+            # A fork's copy has new times, but keeps the turn's id where there is one.
+            turn = self._state.get("turn") or f"{origin.session_id}:{record.get('timestamp')}"
+            identity = f"{turn}:{count}:{role}:{text}"
+        return [Message(origin, hashlib.blake2b(identity.encode(), digest_size=16).hexdigest(), role, text)]
+
+    def _call_key(self, call_id: str) -> str:
+        return f"{self._state['session']}:{call_id}"
+
+
+def _folder(payload: dict[str, Any]) -> str:
+    if not is_usable_path(payload["cwd"]):
+        raise ValueError("the record has no folder")
+    return str(payload["cwd"])

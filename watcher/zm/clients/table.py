@@ -1,0 +1,22 @@
+"""Every client, by name."""
+
+from zm.base.errors import InvalidInput
+from zm.clients import claude, codex
+from zm.clients.client import Client
+
+CLIENTS: dict[str, Client] = {client.name: client for client in (claude.CLIENT, codex.CLIENT)}
+
+
+def client_named(name: str) -> Client:
+    for client in CLIENTS.values():
+        if name.lower() in (client.name, *client.aliases):
+            return client
+    raise InvalidInput(f"{name!r} is not a client that this version supports. Use one of: {', '.join(CLIENTS)}.")
+
+
+def client_for_mcp(announced_name: str) -> Client | None:
+    return next((client for client in CLIENTS.values() if announced_name in client.mcp_names), None)
+
+
+def title_of(name: str) -> str:
+    return CLIENTS[name].profile.title if name in CLIENTS else name

@@ -1,0 +1,67 @@
+"""The tools' arguments, named as in the original zero-memory. Any others are accepted and ignored."""
+
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, Field, StringConstraints
+
+Text = Annotated[str, StringConstraints(min_length=1)]
+Kind = Literal[
+    "decision", "convention", "preference", "reference", "gotcha", "fact", "episode", "task", "open-question"
+]
+Count = Annotated[int, Field(ge=1, le=100)]
+
+
+class Attached(BaseModel):
+    project_hint: Text | None = Field(None, description="Another project: its path, git remote or name.")
+    thread: Text | None = Field(None, description="The THREAD token from the briefing.")
+
+
+class Reading(Attached):
+    max_chars: int = Field(30_000, ge=1000, le=400_000, description="Size of the texts returned.")
+
+
+class Link(BaseModel):
+    dst: Text = Field(description="A memory id.")
+    type: Literal["supersedes", "relates_to", "contradicts", "derived_from"]
+
+
+class Remember(Attached):
+    content: Text = Field(description="One self-contained statement, with its reason.")
+    kind: Kind = Field("fact", description="task and open-question stay open until close_loop.")
+    scope: Text | None = Field(
+        None, description="project (default); personal: the user's preferences; core: true in any project."
+    )
+    paths: list[Text] = Field([], description="Files or globs that it is about.")
+    links: list[Link] = Field([], max_length=10, description="supersedes retires the memory that this one replaces.")
+
+
+class Recall(Reading):
+    query: Text
+    k: Count = 12
+    kinds: list[Kind] | None = None
+    scopes: list[Text] | None = Field(None, description='Default: project, personal and core. ["*"]: all projects.')
+
+
+class BuildContext(Reading):
+    topic: Text = Field(description="The task at hand.")
+    max_tokens: int = Field(2400, gt=0)
+    scopes: list[Text] | None = None
+    conversation_id: Text | None = None
+
+
+class SearchHistory(Reading):
+    query: Text
+    k: Count = 10
+    all_projects: bool = False
+
+
+class OneMemory(BaseModel):
+    memory_id: Text
+
+
+class Forget(OneMemory):
+    reason: Text | None = None
+
+
+class SessionReceipt(Attached):
+    since: AwareDatetime | None = Field(None, description="ISO time with Z or an offset. Default: the session's start.")

@@ -1,0 +1,101 @@
+"""The table of tools, and how one is called."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from zm.base.errors import InvalidInput, NotFound
+from zm.base.text import clip
+from zm.tools import arguments, handlers
+from zm.tools.results import Json
+from zm.tools.services import Caller, Services
+
+
+@dataclass(frozen=True)
+class Tool:
+    handler: Callable[[Services, Caller, Any], Json]
+    arguments: type[BaseModel]
+    description: str
+    reads_only: bool = False
+
+    def input_schema(self) -> Json:
+        schema: Json = _simplified(self.arguments.model_json_schema(), None)
+        return schema
+
+
+TOOLS = {
+    "remember": Tool(
+        handlers.remember,
+        arguments.Remember,
+        "Save something that a later session, in any coding agent, should know: a decision and its reason, a "
+        "convention, a preference, a gotcha, or a task left open. Not what the code or git history already says. "
+        "When it replaces a memory, link that one with type supersedes.",
+    ),
+    "recall": Tool(
+        handlers.recall,
+        arguments.Recall,
+        "Search saved memories, best first. Use it before deciding something, exploring unfamiliar code, or retrying "
+        "an error.",
+        reads_only=True,
+    ),
+    "build_context": Tool(
+        handlers.build_context,
+        arguments.BuildContext,
+        "All that is known about a task: standing rules, where the last session stopped, open loops and memories. "
+        "Call it first if this conversation has no zero-memory briefing.",
+        reads_only=True,
+    ),
+    "search_history": Tool(
+        handlers.search_history,
+        arguments.SearchHistory,
+        "Search what was said in earlier sessions, in any coding agent. Only projects with capture on have any.",
+        reads_only=True,
+    ),
+    "forget": Tool(
+        handlers.forget, arguments.Forget, "Retire a memory that is wrong or no longer holds. restore_memory undoes it."
+    ),
+    "restore_memory": Tool(
+        handlers.restore_memory, arguments.OneMemory, "Bring back a memory that was forgotten, superseded or closed."
+    ),
+    "close_loop": Tool(handlers.close_loop, arguments.OneMemory, "Mark a task or open question as done."),
+    "session_receipt": Tool(
+        handlers.session_receipt,
+        arguments.SessionReceipt,
+        "Count what memory has done in this session: briefed, saved, loops opened and closed.",
+        reads_only=True,
+    ),
+}
+
+
+def call_tool(services: Services, caller: Caller, name: str, given: object) -> Json:
+    """Raises ZmError."""
+    tool = TOOLS.get(name)
+    if tool is None:
+        raise NotFound(f"There is no tool {clip(name, 60)!r}. The tools are: {', '.join(TOOLS)}.")
+    if isinstance(given, dict):  # Models often send null for an argument that they mean to leave out.
+        given = {key: value for key, value in given.items() if value is not None}
+    try:
+        checked = tool.arguments.model_validate(given)
+    except ValidationError as error:
+        problems = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5]]
+        raise InvalidInput(f"{'; '.join(problems)}.") from None
+    return tool.handler(services, caller, checked)
+
+
+def _simplified(schema: Any, definitions: Json | None) -> Any:
+    """Without titles, references and unions with null: they cost tokens, and some models refuse them."""
+    if not isinstance(schema, dict):
+        return schema
+    definitions = definitions or schema.get("$defs", {})
+    if "$ref" in schema:
+        schema = (definitions or {})[schema["$ref"].rpartition("/")[2]]
+    if "anyOf" in schema:
+        schema = schema["anyOf"][0] | schema
+    dropped = ("title", "$defs", "anyOf")
+    return {
+        key: _simplified(value, definitions)
+        for key, value in schema.items()
+        if key not in dropped and not (key == "default" and value in (None, []))
+    }

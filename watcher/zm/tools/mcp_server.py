@@ -1,0 +1,61 @@
+"""The tools as a server of the official MCP SDK, which is slow to import."""
+
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import anyio.to_thread
+import orjson
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+
+from zm import NAME, __version__
+from zm.base.errors import ZmError
+from zm.tools.catalog import TOOLS
+from zm.tools.results import Json
+
+log = logging.getLogger(__name__)
+
+# Given a tool's name, its arguments and the request's metadata. It may block.
+CallTool = Callable[[str, Json, Mapping[str, Any]], Json]
+
+_LISTED = [
+    types.Tool(
+        name=name,
+        description=tool.description,
+        input_schema=tool.input_schema(),
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool.reads_only, destructive_hint=False, open_world_hint=False
+        ),
+    )
+    for name, tool in TOOLS.items()
+]
+
+
+def make_server(instructions: str, call: CallTool) -> Server[Any]:
+    async def list_tools(_context: ServerRequestContext[Any], _params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=_LISTED)
+
+    async def call_tool(
+        context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        try:
+            result = await anyio.to_thread.run_sync(call, params.name, params.arguments or {}, context.meta or {})
+        except ZmError as error:
+            return _failure(error.code, str(error))
+        except Exception:
+            log.exception("A tool failed")
+            return _failure("internal", "zero-memory hit a fault of its own. `zm status` names the log.")
+        return types.CallToolResult(content=[_as_text(result)], structured_content=result)
+
+    return Server(
+        NAME, version=__version__, instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+
+
+def _failure(code: str, message: str) -> types.CallToolResult:
+    return types.CallToolResult(content=[_as_text({"error": {"code": code, "message": message}})], is_error=True)
+
+
+def _as_text(value: Json) -> types.TextContent:
+    return types.TextContent(type="text", text=orjson.dumps(value).decode())
