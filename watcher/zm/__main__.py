@@ -1,0 +1,3 @@
+from zm.cli.main import main
+
+main()

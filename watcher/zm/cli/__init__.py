@@ -1,0 +1,1 @@
+"""The zm command: it parses, calls the daemon and prints."""

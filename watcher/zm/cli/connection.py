@@ -1,0 +1,118 @@
+"""Calls the daemon, starting or replacing it if need be."""
+
+import json
+import os
+import socket
+import time
+from collections.abc import Callable
+from typing import Any
+
+from zm import __version__
+from zm.base.errors import InvalidInput, ZmError
+from zm.base.files import make_private_folder, write_atomically
+from zm.base.paths import Paths, find_paths
+from zm.memory.model_files import find_in_cache
+from zm_shims import launch, wire
+from zm_shims.hook import MAX_BODY_BYTES, connect, request
+
+Json = dict[str, Any]
+OnProgress = Callable[[str, int, int], None]
+
+_START_SECONDS = 20
+_ACKNOWLEDGE_SECONDS = 5
+_SILENCE_SECONDS = 120
+
+
+class DaemonUnavailable(ZmError):
+    pass
+
+
+class _MustBeReplaced(Exception):
+    """It is frozen, gone or outdated, and has not acted on the request."""
+
+
+def call(command: str, on_progress: OnProgress | None = None, /, **given: object) -> Json:
+    paths, model = find_paths(), find_in_cache()
+    message = {
+        "version": __version__,
+        "command": command,
+        "folder": working_folder(),
+        "cached_model": model and str(model),
+        "given": given,
+    }
+    body = json.dumps(message).encode()
+    if len(body) > MAX_BODY_BYTES:
+        raise InvalidInput(f"A request is limited to {MAX_BODY_BYTES >> 20} MiB.")
+    for _ in range(2):
+        try:
+            return _exchange(_connect(paths), body, on_progress)
+        except _MustBeReplaced:
+            from zm.daemon import singleton
+
+            singleton.stop(paths, patience=1)
+    raise DaemonUnavailable(f"The daemon does not answer.{_last_logged(paths)}")
+
+
+def working_folder() -> str:
+    """As the shell names it, links and all, since consent may be written either way."""
+    try:
+        folder, named = os.getcwd(), os.environ.get("PWD", "")
+    except FileNotFoundError:
+        raise InvalidInput("The working directory no longer exists. Change to another.") from None
+    return (
+        os.path.abspath(named)
+        if os.path.isabs(named) and os.path.realpath(os.path.abspath(named)) == folder
+        else folder
+    )
+
+
+def record_locations(paths: Paths) -> None:
+    """For a daemon that a client starts, with an environment that may lack them."""
+    make_private_folder(paths.state)
+    write_atomically(paths.state / os.fsdecode(launch.LOCATIONS_FILE), launch.locations(os.environb), durable=False)
+
+
+def _connect(paths: Paths) -> socket.socket:
+    state = os.fsencode(paths.state)
+    try:
+        try:
+            connection = connect(state)
+        except (FileNotFoundError, ConnectionRefusedError):
+            record_locations(paths)
+            connection = launch.start_and_connect(state, _START_SECONDS)
+    except OSError as error:
+        cause = f"{error.filename or paths.state}: {error.strerror}" if error.strerror else error
+        raise DaemonUnavailable(f"The daemon cannot be reached or started: {cause}.{_last_logged(paths)}") from None
+    return socket.socket(fileno=connection.detach())
+
+
+def _exchange(connection: socket.socket, body: bytes, on_progress: OnProgress | None) -> Json:
+    with connection, connection.makefile("rb") as stream:
+        connection.settimeout(_ACKNOWLEDGE_SECONDS)
+        try:
+            connection.sendall(request(b"command", [], body))
+            status, reply = wire.read_reply(stream)
+        except (OSError, ValueError):
+            raise _MustBeReplaced from None
+        connection.settimeout(_SILENCE_SECONDS)
+        try:
+            while status == "progress":
+                if reply and on_progress:
+                    on_progress(*json.loads(reply))
+                status, reply = wire.read_reply(stream)
+        except (OSError, ValueError):
+            time.sleep(0.05)  # For its last words to reach the log.
+            raise DaemonUnavailable(f"The daemon stopped answering. Try again.{_last_logged(find_paths())}") from None
+    if status == "outdated":
+        raise _MustBeReplaced
+    if status != "ok":
+        raise ZmError(reply.decode())
+    result: Json = json.loads(reply)
+    return result
+
+
+def _last_logged(paths: Paths) -> str:
+    try:
+        return f"\nIts log, {paths.log_file}, ends: {paths.log_file.read_text(errors='replace').splitlines()[-1]}"
+    except (OSError, IndexError):
+        return "\nRun `zm daemon run` to see why."

@@ -1,0 +1,84 @@
+"""The command's entry point."""
+
+import re
+import sys
+
+import click
+
+from zm import __version__
+from zm.base.errors import ZmError
+from zm.base.text import UNSPACED
+from zm.cli import capture, daemon, install, memory, model, rules, status
+from zm.cli.output import note
+
+_OPTIONS_WITH_VALUES = ("--kind", "--scope", "--path", "--supersedes")
+
+
+class _Zm(click.Group):
+    def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
+        return super().parse_args(context, ["remember", *arguments] if _is_quick_capture(arguments) else arguments)
+
+    def resolve_command(
+        self, context: click.Context, arguments: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(context, arguments)
+        except click.UsageError as error:
+            hint = 'To save a memory, put its words in quotes: zm "two or more words"'
+            raise click.UsageError(f"{error.format_message()}\n{hint}", context) from None
+
+
+def _is_quick_capture(arguments: list[str]) -> bool:
+    """Only a quoted sentence is: bare words may be a mistyped command, which must not become a memory."""
+    for earlier, argument in zip(["", *arguments], arguments, strict=False):
+        if not argument.startswith("-") and earlier not in _OPTIONS_WITH_VALUES:
+            return len(argument.split()) > 1 or (
+                not argument.isascii() and bool(re.search(f"[{UNSPACED}]{{4}}", argument))
+            )
+    return False
+
+
+@click.group(cls=_Zm, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, message="zm %(version)s")
+def zm() -> None:
+    """One memory for every coding agent you use. Commands act on the project of the working directory.
+
+    \b
+    zm "Deploys go out from the release branch"    save a memory
+    zm capture on                                  keep this project's conversations, for hand-offs
+    zm status                                      see that it works
+    """
+
+
+for command in (
+    status.status,
+    capture.capture,
+    capture.backfill,
+    capture.sync,
+    memory.remember,
+    memory.recall,
+    memory.search,
+    memory.brief,
+    memory.forget,
+    memory.restore,
+    memory.close,
+    memory.receipt,
+    rules.rules,
+    install.install,
+    install.uninstall,
+    model.model,
+    daemon.daemon,
+    daemon.mcp,
+):
+    zm.add_command(command)
+
+
+def main() -> None:
+    try:
+        zm(prog_name="zm")
+    except ZmError as error:
+        note(f"zm: {error}")
+        sys.exit(1)
+    except OSError as error:
+        note(f"zm: {error.filename or 'error'}: {error.strerror or error}. Fix that and try again.")
+        sys.exit(1)

@@ -1,0 +1,157 @@
+"""Commands that save, find and retire memories."""
+
+import sys
+
+import click
+
+from zm.base.text import clip, counted
+from zm.cli.connection import call
+from zm.cli.output import age, indented, json_option, note, note_search_mode, say, show
+from zm.memory.kinds import KINDS, SCOPES
+
+_count_option = click.option(
+    "-k", "limit", type=click.IntRange(1, 1000), default=10, show_default=True, metavar="N", help="Most results."
+)
+
+
+@click.command()
+@click.argument("text", nargs=-1, required=True)
+@click.option("--kind", type=click.Choice(KINDS), default="fact", show_default=True)
+@click.option("--task", is_flag=True, help="Short for --kind task: it stays open until closed.")
+@click.option("--scope", type=click.Choice(SCOPES), default="project", show_default=True)
+@click.option("--path", "paths", multiple=True, metavar="PATH", help="A file or glob that it is about.")
+@click.option("--supersedes", multiple=True, metavar="ID", help="The memory that this one replaces.")
+@json_option
+def remember(
+    text: tuple[str, ...],
+    kind: str,
+    task: bool,
+    scope: str,
+    paths: tuple[str, ...],
+    supersedes: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Save a memory. TEXT of - is read from standard input.
+
+    \b
+    zm remember --kind decision "Prices are integer cents; floats once put invoices a cent off."
+    """
+    content = sys.stdin.buffer.read(8 << 20).decode("utf-8-sig", "replace") if text == ("-",) else " ".join(text)
+    arguments = {
+        "content": content.replace("\r\n", "\n") or " ",
+        "kind": "task" if task else kind,
+        "scope": scope,
+        "paths": paths,
+        "links": [{"dst": memory_id, "type": "supersedes"} for memory_id in supersedes],
+    }
+    result = call("tool", name="remember", arguments=arguments)
+    verb = "Already known as" if result["deduplicated"] else "Saved"
+    lines = [f"{verb} {result['memory_id']} ({result['kind']}, {result['scope']})."]
+    lines += [f"It supersedes {memory_id}." for memory_id in result["superseded"]]
+    lines += ["A secret in it was replaced with [REDACTED]."] if result["redacted"] else []
+    show(result, as_json, *lines)
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@_count_option
+@json_option
+def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Find memories, best first.
+
+    \b
+    zm recall "how are prices stored"
+    """
+    result = call("recall", query=" ".join(query), limit=limit)
+    lines = [
+        f"{each['id']}  {each['kind']}, {each['scope']}, from {each['client']} {age(each['created_at'])}\n"
+        + indented(clip(each["content"], 2000))
+        for each in result["memories"]
+    ]
+    show(result, as_json, *lines or ["No memory matches."])
+    if not as_json:
+        note_search_mode(result)
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@_count_option
+@click.option("--all-projects", is_flag=True, help="Search every project, not just this one.")
+@json_option
+def search(query: tuple[str, ...], limit: int, all_projects: bool, as_json: bool) -> None:
+    """Find what was said in captured sessions, best first.
+
+    \b
+    zm search "flaky checkout test"
+    """
+    result = call("search", query=" ".join(query), limit=limit, all_projects=all_projects)
+    lines = [
+        f"{each['role']} in {each['client']}, {age(each['timestamp'])}, session {each['session_id']}\n"
+        f"{indented(each['text'])}\n"
+        for each in result["turns"]
+    ]
+    nothing = "No turn matches." + ("" if result["capture"] else " Capture is off here; `zm capture on` starts it.")
+    show(result, as_json, *lines or [nothing])
+    if not as_json:
+        note_search_mode(result)
+
+
+@click.command()
+@click.argument("memory_id", metavar="ID")
+@click.option("--erase", is_flag=True, help="Remove it from the disk. This cannot be undone.")
+@json_option
+def forget(memory_id: str, erase: bool, as_json: bool) -> None:
+    """Retire a memory, so that it is no longer recalled or briefed."""
+    if erase:
+        show(call("erase", memory_id=memory_id), as_json, f"Erased {memory_id}.")
+        return
+    result = call("tool", name="forget", arguments={"memory_id": memory_id})
+    done = f"Forgot {memory_id}." if result["invalidated"] else f"{memory_id} was already forgotten."
+    show(result, as_json, f"{done} `zm restore` brings it back.")
+
+
+@click.command()
+@click.argument("memory_id", metavar="ID")
+@json_option
+def restore(memory_id: str, as_json: bool) -> None:
+    """Bring back a memory that was forgotten, superseded or closed."""
+    result = call("tool", name="restore_memory", arguments={"memory_id": memory_id})
+    show(result, as_json, f"Restored {memory_id}." if result["restored"] else f"{memory_id} is already current.")
+
+
+@click.command()
+@click.argument("memory_id", metavar="ID")
+@json_option
+def close(memory_id: str, as_json: bool) -> None:
+    """Mark a task or open question as done."""
+    result = call("tool", name="close_loop", arguments={"memory_id": memory_id})
+    show(result, as_json, f"Closed {memory_id}." if result["closed"] else f"{memory_id} was already closed.")
+
+
+@click.command()
+@click.option("--prompt", metavar="TEXT", help="Show the task briefing for this prompt instead.")
+@json_option
+def brief(prompt: str | None, as_json: bool) -> None:
+    """Show the briefing that an agent would get here."""
+    result = call("brief", prompt=prompt)
+    show(result, as_json, *filter(None, [result["text"]]))
+    if "ignored_by" in result and not as_json:
+        note(f"Agents get no briefing here, because of {result['ignored_by']}.")
+
+
+@click.command()
+@click.option("--session", metavar="ID", help="A session's id or thread token. Default: this project's last.")
+@json_option
+def receipt(session: str | None, as_json: bool) -> None:
+    """Show what memory did for a session."""
+    result = call("receipt", session=session)
+    if as_json or result["session_id"] is None:
+        show(result, as_json, "No session has been seen in this project yet.")
+        return
+    say(
+        f"{result['client_title']} session {result['session_id']}",
+        f"  Briefed   {counted(result['briefed'], 'memory', 'memories')}",
+        f"  Saved     {counted(result['saved'], 'memory', 'memories')}",
+        f"  Captured  {counted(result['turns_captured'], 'turn')}",
+        f"  Injected  about {counted(result['tokens_injected'], 'token')}",
+    )

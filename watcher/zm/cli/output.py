@@ -1,0 +1,72 @@
+"""Printing: for people by default, or one JSON object."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from zm.base.text import printable
+from zm.base.times import from_iso
+from zm.cli.connection import Json, OnProgress
+from zm_shims.offline import describe_age
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+
+
+def show(result: Json, as_json: bool, *lines: str) -> None:
+    if as_json:
+        click.echo(json.dumps(result, ensure_ascii=False, indent=2).encode(errors="backslashreplace"))
+    else:
+        say(*lines)
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        click.echo(printable(line))
+
+
+def note(line: str) -> None:
+    """Beside the result, where it does not get into a pipe."""
+    click.echo(printable(line), err=True)
+
+
+def note_search_mode(result: Json) -> None:
+    if result.get("search") == "keyword":
+        note(f"Searched by keyword only: {result['search_note']}.")
+
+
+def age(iso_time: str) -> str:
+    return describe_age(time.time() - (from_iso(iso_time) or 0))
+
+
+def indented(text: str) -> str:
+    return "\n".join(f"  {line}" for line in text.splitlines())
+
+
+@contextmanager
+def progress_bar() -> Iterator[OnProgress]:
+    """On a terminal, from the first report on."""
+    bar: Any = None
+
+    def update(step: str, done: int, total: int) -> None:
+        nonlocal bar
+        if not sys.stderr.isatty():
+            return
+        if bar is None:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            bar.start()
+            bar.add_task(step)
+        bar.update(bar.task_ids[0], description=step, completed=done, total=total or None)
+
+    try:
+        yield update
+    finally:
+        if bar is not None:
+            bar.stop()

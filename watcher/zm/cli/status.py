@@ -1,0 +1,65 @@
+"""`zm status`."""
+
+import click
+
+from zm.base.text import counted
+from zm.cli.capture import describe_consent
+from zm.cli.connection import DaemonUnavailable, Json, call
+from zm.cli.output import age, json_option, show
+
+# Null, never zero: a store that cannot be read must not look like an empty one.
+_UNKNOWN: Json = {
+    "daemon": {"running": False, "pid": None},
+    "store": {"ok": False},
+    "project": {"id": None, "capture": False},
+    "clients": [],
+    "counts": {"memories": None, "turns": None, "sessions": None},
+    "search": "keyword",
+    "server": None,
+    "outbox": 0,
+}
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show whether memory is working here, and what it holds."""
+    try:
+        result = _UNKNOWN | call("status")
+    except DaemonUnavailable as error:
+        result = _UNKNOWN | {"problems": [str(error)]}
+    daemon = result["daemon"]
+    rows = [
+        ("Daemon", f"running, pid {daemon['pid']}, version {daemon['version']}" if daemon["pid"] else "not running")
+    ]
+    rows += _describe(result) if result["store"]["ok"] else []
+    rows += [("Log", daemon["log"])] if daemon["pid"] else []
+    rows += [("PROBLEM", problem) for problem in result["problems"]]
+    show(result, as_json, *(f"{label:<12}{text}" for label, text in rows))
+    if not result["store"]["ok"]:
+        raise SystemExit(1)
+
+
+def _describe(result: Json) -> list[tuple[str, str]]:
+    project, counts = result["project"], result["counts"]
+    stored = (
+        f"{counted(counts['memories'], 'memory', 'memories')} ({project['memories']:,} visible here), "
+        f"{counted(counts['turns'], 'turn')} from {counted(counts['sessions'], 'session')}"
+    )
+    stored += f", {counted(counts['skipped_lines'], 'line')} skipped" if counts["skipped_lines"] else ""
+    search = f"by keyword only: {result['search_note']}" if result["search"] == "keyword" else "hybrid"
+    search += f", {counts['awaiting_embedding']:,} texts still to embed" if counts["awaiting_embedding"] else ""
+    return [
+        ("Project", f"{project['name']} ({project['remote'] or project['root']})"),
+        ("Capture", describe_consent(project)),
+        *((client["title"], _describe_client(client)) for client in result["clients"]),
+        ("Stored", stored),
+        ("Search", search),
+        ("Server", "none; everything stays on this machine"),
+    ]
+
+
+def _describe_client(client: Json) -> str:
+    if not client["installed"]:
+        return f"not installed; `zm install {client['name']}` adds it"
+    return f"last seen {age(client['last_seen'])}" if client["last_seen"] else "installed, but no hook has run yet"

@@ -1,0 +1,1 @@
+"""The long-lived process: lifecycle, socket server and background work."""

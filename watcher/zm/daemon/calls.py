@@ -1,0 +1,38 @@
+"""One call from the zm command."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from zm.base.settings import LoadedSettings
+from zm.daemon.context import Context
+from zm.daemon.core import Core
+from zm.memory.places import Place, locate
+from zm.store.records import Project
+from zm.tools.services import Caller
+
+
+@dataclass(frozen=True)
+class Call:
+    context: Context
+    folder: str
+    given: dict[str, Any]
+    loaded: LoadedSettings
+    report: Callable[[str, int, int], None]  # A step's name, how much of it is done, and its total.
+
+    @property
+    def core(self) -> Core:
+        return self.context.core()
+
+    @property
+    def place(self) -> Place:
+        return locate(self.folder)
+
+    @property
+    def caller(self) -> Caller:
+        return Caller("cli", self.folder, self.loaded.settings)
+
+    def project(self) -> Project:
+        """Refuses where memory is switched off."""
+        self.core.consent.refuse_if_ignored(self.place)
+        return self.core.projects.attach(self.place)

@@ -1,0 +1,87 @@
+"""The daemon's side of the commands that concern capture."""
+
+import time
+
+from zm.base.errors import InvalidInput, ZmError
+from zm.capture import switch
+from zm.capture.backfill import transcripts_at
+from zm.capture.transcripts import oldest_first
+from zm.daemon.calls import Call
+from zm.daemon.spool import replay_spool
+from zm.tools.results import Json, search_mode
+
+_POLL_SECONDS = 0.05
+
+
+def capture(call: Call) -> Json:
+    core, action, everywhere = call.core, call.given["action"], call.given["all"]
+    consent, place = core.consent, call.place
+    core.sources.note_environment(call.given["environment"])
+    if action == "on" and call.loaded.file_fault:
+        raise InvalidInput(f"Capture stays off until this is fixed: {call.loaded.file_fault}")
+    try:
+        if action == "on" and everywhere:
+            switch.turn_on_everywhere(consent)
+        elif action == "on":
+            call.project()
+            switch.turn_on(consent, place)
+        elif action == "off" and everywhere:
+            switch.turn_off_everywhere(consent)
+        elif action == "off":
+            switch.turn_off(consent, place)
+    except InvalidInput as error:
+        raise InvalidInput(f"{error}. Capture is off until you fix or delete that file.") from None
+    policy, verdict = consent.refresh(), consent.verdict(place)
+    result: Json = {
+        "capture": verdict.capture,
+        "reason": verdict.reason,
+        "marker": verdict.marker,
+        "project": core.projects.find(place).name,
+        "everywhere": policy.denylist is not None,
+        "allowed": policy.allowlist or [],
+        "refused": [*(policy.denylist or ()), *(policy.excluded or ())],
+        "fault": call.loaded.file_fault or consent.fault,
+    }
+    if action == "on":
+        core.follower.request_scan()
+        result["earlier_sessions"] = core.backfill.count_waiting(oldest_first(core.sources.all()))
+    return result
+
+
+def backfill(call: Call) -> Json:
+    core, paths = call.core, call.given["paths"]
+    core.sources.note_environment(call.given["environment"])
+    transcripts = transcripts_at(paths, core.forms) if paths else oldest_first(core.sources.all())
+    try:
+        report = core.backfill.run(transcripts, lambda done, total: call.report("Reading transcripts", done, total))
+    finally:
+        core.vectors_wanted.set()
+    return {
+        "sessions": len(report.sessions),
+        "turns": report.turns,
+        "skipped_lines": report.skipped_lines,
+        "transcripts": len(transcripts),
+        "without_consent": report.without_consent,
+        "unreadable": report.unreadable,
+        "fault": call.loaded.file_fault or core.consent.fault,
+    }
+
+
+def sync(call: Call) -> Json:
+    core = call.core
+    core.sources.note_environment(call.given["environment"])
+    core.store.verify()
+    replay_spool(call.context, core, call.loaded.settings)
+    core.follower.request_scan()
+    while not core.follower.catch_up(1):
+        call.report("Reading transcripts", 0, 0)
+    core.encoder.wait()
+    core.vectors_wanted.set()
+    total = 0
+    while (waiting := core.embedder.backlog()) and not core.embedder.failure:
+        total = max(total, waiting)
+        call.report("Embedding", total - waiting, total)
+        time.sleep(_POLL_SECONDS)
+    if failures := [*core.follower.failures.values(), *filter(None, [core.embedder.failure])]:
+        raise ZmError("Not everything is up to date. " + " ".join(dict.fromkeys(failures[:3])))
+    return {"synced": True, **search_mode(core.encoder)}

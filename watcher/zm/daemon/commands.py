@@ -1,0 +1,80 @@
+"""Answers the zm command."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import orjson
+
+from zm import __version__
+from zm.base import fastjson
+from zm.base.errors import ZmError
+from zm.base.text import storable
+from zm.daemon import capture_commands, memory_commands
+from zm.daemon.calls import Call
+from zm.daemon.context import Context
+from zm.daemon.server import Request
+from zm.daemon.status import status
+from zm.memory import model_files
+from zm.tools.results import Json
+
+_REPORT_EVERY_SECONDS = 0.1
+
+COMMANDS: dict[str, Callable[[Call], Json]] = {
+    "hello": lambda _: {"pid": os.getpid()},
+    "status": status,
+    "capture": capture_commands.capture,
+    "backfill": capture_commands.backfill,
+    "sync": capture_commands.sync,
+    "tool": memory_commands.tool,
+    "erase": memory_commands.erase,
+    "recall": memory_commands.recall,
+    "search": memory_commands.search,
+    "brief": memory_commands.brief,
+    "receipt": memory_commands.receipt,
+    "rules": memory_commands.list_rules,
+    "promote-rule": memory_commands.promote_rule,
+    "retire-rule": memory_commands.retire_rule,
+}
+
+
+class CommandHandler:
+    def __init__(self, context: Context, stop: Callable[[], None]) -> None:
+        self._context = context
+        self._stop = stop
+
+    def handle(self, request: Request) -> None:
+        message = fastjson.load(request.body)
+        if message["version"] != __version__:
+            self._stop()
+            request.send("outdated")
+            return
+        reported_at = 0.0
+
+        def report(step: str, done: int, total: int) -> None:
+            nonlocal reported_at
+            if time.monotonic() - reported_at > _REPORT_EVERY_SECONDS:
+                reported_at = time.monotonic()
+                request.send("progress", orjson.dumps([step, done, total]))
+
+        loaded = self._context.settings(request.variables(after_fields=0))
+        call = Call(self._context, message["folder"], message["given"], loaded, report)
+        try:
+            self._adopt_model(call, message["cached_model"])
+            result = COMMANDS[message["command"]](call)
+        except ZmError as error:
+            request.send("error", storable(str(error)).encode())
+        except OSError as error:
+            request.send("error", storable(f"{error.filename}: {error.strerror}. Fix that and try again.").encode())
+        else:
+            request.send("ok", orjson.dumps(result))
+
+    def _adopt_model(self, call: Call, cached: str | None) -> None:
+        chosen = call.loaded.settings.model_dir or cached
+        if chosen:
+            folder = Path(call.folder, os.path.expanduser(chosen))
+            with suppress(ZmError, OSError):  # The command itself reports a store that does not open.
+                call.core.encoder.use(folder)
+                model_files.keep_record(self._context.paths.model_record, folder)

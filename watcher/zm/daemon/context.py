@@ -1,0 +1,45 @@
+"""What every kind of request needs: the settings, and the core if the store opens."""
+
+import os
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+
+from zm.base.paths import Paths
+from zm.base.priority import Foreground
+from zm.base.settings import LoadedSettings, load_settings
+from zm.daemon.core import Core
+from zm.memory import model_files
+
+
+class Context:
+    def __init__(self, paths: Paths) -> None:
+        self.paths = paths
+        self.foreground = Foreground()
+        self._own_variables = {name: value for name, value in os.environ.items() if name.startswith("ZM_")}
+        self._core: Core | None = None
+        self._opening = threading.Lock()
+
+    def settings(self, variables: Mapping[str, str] | None = None) -> LoadedSettings:
+        """A caller's variables count above those with which the daemon was started."""
+        overrides = {name: value for name, value in (variables or {}).items() if name.startswith("ZM_")}
+        return load_settings(self.paths.config_file, self._own_variables | overrides)
+
+    def core(self) -> Core:
+        """Raises StoreError, and tries again next time."""
+        with self._opening:
+            if self._core is None:
+                self._core = Core(self.paths, self.foreground, lambda: self.settings().settings)
+                self._core.start()
+                self._core.encoder.use(self._model_folder())
+            return self._core
+
+    def close(self) -> None:
+        if self._core:
+            self._core.close()
+
+    def _model_folder(self) -> Path | None:
+        if chosen := self.settings().settings.model_dir:
+            return Path(chosen).expanduser()
+        recorded = model_files.recorded(self.paths.model_record)
+        return recorded if recorded and model_files.files_in(recorded) else model_files.find_in_cache()

@@ -1,0 +1,81 @@
+"""Builds everything that depends on the store, and starts the background work."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from zm.base.errors import StoreError
+from zm.base.files import make_private_folder
+from zm.base.paths import Paths
+from zm.base.priority import Foreground
+from zm.base.settings import Settings
+from zm.briefing.briefer import Briefer
+from zm.briefing.cache import BriefingCache
+from zm.briefing.conductor import Conductor
+from zm.capture.backfill import Backfill
+from zm.capture.consent import Consent
+from zm.capture.follower import Follower
+from zm.capture.tailer import Tailer
+from zm.clients.table import CLIENTS, title_of
+from zm.daemon.embedding import Embedder
+from zm.daemon.sources import Sources
+from zm.memory.encoder import Encoder
+from zm.memory.memories import MemoryService
+from zm.memory.projects import ProjectRegistry
+from zm.store.protocol import Store
+from zm.store.sqlite.store import SqliteStore
+from zm.tools.services import Services
+
+log = logging.getLogger(__name__)
+
+
+class Core:
+    def __init__(self, paths: Paths, foreground: Foreground, settings: Callable[[], Settings]) -> None:
+        """Raises StoreError."""
+        try:
+            make_private_folder(paths.data)
+        except OSError as error:
+            raise StoreError(f"The folder {paths.data} cannot be used: {error.strerror}.") from None
+        self.store: Store = SqliteStore(paths.store_file)
+        self.vectors_wanted = threading.Event()
+        self.encoder = Encoder(on_loaded=self.vectors_wanted.set)
+        self.embedder = Embedder(self.store, self.encoder, foreground, self.vectors_wanted)
+
+        self.projects = ProjectRegistry(self.store.projects)
+        self.consent = Consent(paths, self.store.ledger, self.projects)
+        self.cache = BriefingCache(paths.state)
+        self.memories = MemoryService(self.store.memories, self.encoder, on_retired=self.cache.drop_mentions)
+        self.briefer = Briefer(self.store, self.encoder, title_of)
+        self.conductor = Conductor(self.store, self.projects, self.consent, self.briefer, self.cache)
+        self.services = Services(self.store, self.encoder, self.projects, self.consent, self.memories, self.briefer)
+
+        self.sources = Sources(paths)
+        self.forms = [client.transcripts for client in CLIENTS.values()]
+        tailer = Tailer(self.store.conversations, self.consent, self.projects, foreground)
+        self.follower = Follower(
+            tailer,
+            self.store.conversations,
+            self.consent,
+            forms=self.forms,
+            sources=self.sources.all,
+            scan_interval=lambda: settings().scan_interval_seconds,
+            on_turns=self.vectors_wanted.set,
+        )
+        self.backfill = Backfill(tailer, self.follower, self.store.conversations, self.consent)
+
+    def start(self) -> None:
+        for work in (self.follower.run, self.embedder.run, self._verify):
+            threading.Thread(target=work, daemon=True).start()
+
+    def close(self) -> None:
+        try:
+            self.consent.persist()
+            self.store.close()
+        except StoreError:
+            log.exception("Cannot close the store")
+
+    def _verify(self) -> None:
+        try:
+            self.store.verify()
+        except StoreError:
+            log.exception("The store failed its check")

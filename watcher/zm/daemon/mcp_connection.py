@@ -1,0 +1,98 @@
+"""Serves MCP over one relay's connection."""
+
+import io
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, cast
+
+import anyio
+from mcp.server import Server
+from mcp.server.stdio import stdio_server
+
+from zm.base import fastjson
+from zm.base.errors import ZmError
+from zm.base.text import storable
+from zm.clients.client import Client
+from zm.clients.table import client_for_mcp
+from zm.daemon.context import Context
+from zm.daemon.server import Request
+from zm.memory.memories import visible_from
+from zm.memory.places import locate
+from zm.memory.redaction import redact
+from zm.tools.catalog import call_tool
+from zm.tools.instructions import instructions_for
+from zm.tools.mcp_server import make_server
+from zm.tools.results import Json
+from zm.tools.services import Caller
+from zm_shims.hook import MAX_BODY_BYTES
+
+
+class _Lines:
+    """The connection as the text file that the SDK's stdio transport expects."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._unread = ""
+
+    def peek(self) -> str:
+        self._unread = self.readline()
+        return self._unread
+
+    def readline(self) -> str:
+        line, self._unread = self._unread, ""
+        with suppress(OSError):
+            return line or self._request.stream.readline(MAX_BODY_BYTES + 1).decode(errors="replace")
+        return ""
+
+    def write(self, text: str) -> None:
+        with suppress(OSError):  # Reading ends too, which closes the session.
+            self._request.connection.sendall(text.encode())
+
+    def flush(self) -> None:
+        pass
+
+
+def serve_mcp(context: Context, request: Request) -> None:
+    request.connection.settimeout(None)
+    lines = _Lines(request)
+    folder, variables = storable(request.fields[0]), request.variables(after_fields=1)
+    announced = _announced_name(lines.peek())
+    client = client_for_mcp(announced)
+
+    def call(name: str, arguments: Json, metadata: Mapping[str, Any]) -> Json:
+        stated = client.calling_session(metadata, variables) if client else None
+        session_id = storable(stated)[:200] if isinstance(stated, str) else None
+        caller = Caller(client.name if client else announced, folder, context.settings(variables).settings, session_id)
+        core = context.core()
+        core.encoder.wait()
+        return call_tool(core.services, caller, name, arguments)
+
+    anyio.run(_run, make_server(_instructions(context, folder, client), call), lines)
+
+
+async def _run(server: Server[Any], lines: _Lines) -> None:
+    file = anyio.wrap_file(cast(io.TextIOWrapper, lines))
+    async with stdio_server(file, file) as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+def _announced_name(first_message: str) -> str:
+    """Both handshakes, `initialize` and `server/discover`, name the client."""
+    try:
+        params = fastjson.load(first_message.encode())["params"]
+        name = (params.get("clientInfo") or params["_meta"]["io.modelcontextprotocol/clientInfo"])["name"]
+        return " ".join(redact(name).split())[:60] or "mcp"
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return "mcp"
+
+
+def _instructions(context: Context, folder: str, client: Client | None) -> str:
+    try:
+        core, place = context.core(), locate(folder)
+        if core.consent.ignore_marker(place):
+            return "zero-memory is switched off in this project. Do not call its tools."
+        project = core.projects.find(place) if folder != "/" else None
+        rules = core.store.memories.rules(visible_from(project.id if project else None))
+    except ZmError as error:
+        return f"zero-memory is unavailable. {error}"
+    return instructions_for(project, rules, capped=bool(client and client.profile.can.instructions_are_capped))

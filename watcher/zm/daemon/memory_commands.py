@@ -1,0 +1,109 @@
+"""The daemon's side of the commands that read and change memory."""
+
+from dataclasses import asdict
+
+from zm.base.errors import NotFound
+from zm.briefing.briefer import Audience
+from zm.briefing.receipt import Receipt, receipt_for
+from zm.clients.table import title_of
+from zm.daemon.calls import Call
+from zm.memory import rules
+from zm.memory.history import search_turns
+from zm.memory.memories import visible_from
+from zm.store.records import SessionKey
+from zm.tools.catalog import call_tool
+from zm.tools.results import Json, hit_json, memory_json, rule_json, search_mode, turn_json
+from zm.tools.services import readable_projects
+
+_CAPTURE_WAIT_SECONDS = 2
+
+
+def tool(call: Call) -> Json:
+    if call.given["name"] == "remember":
+        call.core.encoder.wait()
+    return call_tool(call.core.services, call.caller, call.given["name"], call.given["arguments"])
+
+
+def erase(call: Call) -> Json:
+    call.core.memories.erase(call.given["memory_id"])
+    return {"memory_id": call.given["memory_id"], "erased": True}
+
+
+def recall(call: Call) -> Json:
+    view = visible_from(call.project().id)
+    call.core.encoder.wait()
+    hits = call.core.memories.recall(call.given["query"], view, call.given["limit"])
+    return {"memories": [hit_json(hit) for hit in hits], **search_mode(call.core.encoder)}
+
+
+def search(call: Call) -> Json:
+    core, own = call.core, call.project().id
+    project_ids = readable_projects(core.services) if call.given["all_projects"] else [own]
+    core.follower.catch_up(_CAPTURE_WAIT_SECONDS)
+    core.encoder.wait()
+    found = search_turns(core.store.conversations, core.encoder, call.given["query"], project_ids, call.given["limit"])
+    return {
+        "turns": [turn_json(turn, score) for turn, score in found],
+        "capture": core.consent.verdict(call.place).capture,
+        **search_mode(core.encoder),
+    }
+
+
+def brief(call: Call) -> Json:
+    core = call.core
+    if marker := core.consent.ignore_marker(call.place):
+        return {"text": "", "memories": [], "ignored_by": marker}
+    audience = Audience(call.place, call.project(), call.loaded.settings)
+    if call.given["prompt"] is None:
+        core.follower.catch_up(_CAPTURE_WAIT_SECONDS)
+        briefing = core.briefer.session_briefing(audience)
+    else:
+        core.encoder.wait()
+        briefing = core.briefer.task_briefing(audience, call.given["prompt"])
+    return {"text": briefing.text, "memories": [memory_json(each) for each in briefing.whole + briefing.clipped]}
+
+
+def receipt(call: Call) -> Json:
+    call.core.follower.catch_up(_CAPTURE_WAIT_SECONDS)
+    session = _named_session(call, call.given["session"]) if call.given["session"] else _last_session(call)
+    found = receipt_for(call.core.store, session) if session else Receipt()
+    return asdict(found) | {
+        "session_id": session.session_id if session else None,
+        "client": session.client if session else None,
+        "client_title": title_of(session.client) if session else None,
+    }
+
+
+def _named_session(call: Call, session_id: str) -> SessionKey:
+    if session := call.core.store.sessions.find(session_id):
+        return session.key
+    for client in call.core.store.conversations.clients_of(session_id):
+        return SessionKey(client, session_id)
+    raise NotFound(f"No session {session_id!r} is known. `zm search --json` shows the ids of captured ones.")
+
+
+def _last_session(call: Call) -> SessionKey | None:
+    """Whether hooks reported it or only its transcript did."""
+    store, project_id = call.core.store, call.project().id
+    candidates = [(session.seen_at, session.key) for session in store.sessions.latest(project_id, 1)] + [
+        (work.last_at, SessionKey(work.client, work.session_id))
+        for work in store.conversations.recent_work(project_id, 0, 1)
+    ]
+    return max(candidates)[1] if candidates else None
+
+
+def list_rules(call: Call) -> Json:
+    return {"rules": [rule_json(rule) for rule in call.core.store.memories.rules(visible_from(call.project().id))]}
+
+
+def promote_rule(call: Call) -> Json:
+    memory = call.core.memories.get(call.given["memory_id"])
+    return rule_json(rules.promote(call.core.store.memories, memory, text=call.given["text"], pinned=call.given["pin"]))
+
+
+def retire_rule(call: Call) -> Json:
+    memory = call.core.memories.get(call.given["memory_id"])
+    if not call.core.store.memories.remove_rule(memory.id):
+        raise NotFound(f"{memory.id} is not a standing rule. `zm rules` lists them.")
+    call.core.cache.drop_mentions(memory.id)
+    return {"id": memory.id, "retired": True}

@@ -1,0 +1,95 @@
+"""The socket server: a thread for each connection."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from io import BufferedIOBase
+
+from zm_shims import wire
+from zm_shims.hook import PROTOCOL
+
+log = logging.getLogger(__name__)
+
+_REQUEST_SECONDS = 5
+
+
+class CallerLeft(Exception):
+    """Nobody is waiting for the reply any more."""
+
+
+@dataclass(frozen=True)
+class Request:
+    connection: socket.socket
+    stream: BufferedIOBase
+    fields: list[str]
+    body: bytes
+
+    def variables(self, after_fields: int) -> dict[str, str]:
+        return dict(field.partition("=")[::2] for field in self.fields[after_fields:])
+
+    def send(self, status: str, body: bytes = b"") -> None:
+        try:
+            self.connection.sendall(wire.reply(status, body))
+        except OSError:
+            raise CallerLeft from None
+
+
+Handler = Callable[[Request], None]
+
+
+class Server:
+    def __init__(self, listener: socket.socket, stop: Callable[[], None]) -> None:
+        self._listener = listener
+        self._stop = stop
+        self._handlers: Mapping[str, Handler] = {}
+        self._opened = threading.Event()
+
+    def open(self, handlers: Mapping[str, Handler]) -> None:
+        """Until now, requests other than pings have waited."""
+        self._handlers = handlers
+        self._opened.set()
+
+    def accept_forever(self) -> None:
+        while True:
+            try:
+                connection, _ = self._listener.accept()
+                threading.Thread(target=self._serve, args=[connection], daemon=True).start()
+            except (OSError, RuntimeError):
+                log.exception("Cannot take a connection")
+                time.sleep(0.5)
+
+    def _serve(self, connection: socket.socket) -> None:
+        with connection, connection.makefile("rb") as stream, suppress(CallerLeft):
+            connection.settimeout(_REQUEST_SECONDS)
+            try:
+                version, kind, fields, body = wire.read_request(stream)
+            except (OSError, ValueError):
+                return
+            request = Request(connection, stream, [os.fsdecode(field) for field in fields], body)
+            try:
+                self._dispatch(version, kind, request)
+            except CallerLeft:
+                raise
+            except Exception:
+                log.exception("A %s request failed", kind)
+                request.send("error", b"The daemon hit a fault of its own. `zm status` names the log.")
+
+    def _dispatch(self, version: int, kind: str, request: Request) -> None:
+        if version > PROTOCOL:  # The program was upgraded under us; the caller starts the new daemon.
+            self._stop()
+            request.send("outdated")
+        elif kind == "ping":
+            request.send("ok")
+        else:
+            if kind == "command":
+                request.send("progress")  # So that the command can tell a busy daemon from a frozen one.
+            self._opened.wait()
+            if version == PROTOCOL and kind in self._handlers:
+                self._handlers[kind](request)
+            else:
+                request.send("error", b"The daemon does not know this request. Run `zm daemon restart`.")

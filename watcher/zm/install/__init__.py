@@ -1,0 +1,1 @@
+"""Editors for the clients' own config files."""

@@ -1,0 +1,74 @@
+"""Changes a TOML file's value and nothing else."""
+
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from zm.base.errors import InvalidInput
+
+_BOM = "\ufeff"
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text.removeprefix(_BOM))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InvalidInput(f"{path}: not valid TOML ({error})") from None
+
+
+def patch_toml(text: str, wanted: dict[str, Any], path: Path) -> str:
+    """Tries the least intrusive edit first, and takes the first whose result reads back as wanted."""
+    present = parse_toml(text, path)
+    newline = "\r\n" if "\r\n" in text else "\n"
+    # Whole tables go at the end as plain text, which is what lets their removal restore the file's bytes.
+    added, removed = (_tables(_extra(*pair), newline) for pair in ((wanted, present), (present, wanted)))
+    attempts: tuple[Callable[[], str], ...] = (
+        lambda: text,
+        lambda: text + (newline if text else "") + added,
+        lambda: text.removesuffix(newline + removed) if text != removed else "",
+        lambda: _edit_in_place(text, wanted),
+    )
+    for attempt in attempts:
+        try:
+            patched = attempt()
+            if repr(_sorted(parse_toml(patched, path))) == repr(_sorted(wanted)):
+                return patched
+        except (InvalidInput, TOMLKitError, ValueError):
+            continue
+    raise InvalidInput(f"{path}: its layout cannot be edited safely")
+
+
+def _extra(more: dict[str, Any], less: dict[str, Any]) -> dict[str, Any]:
+    extra = {key: value for key, value in more.items() if key not in less}
+    for key, value in more.items():
+        if isinstance(value, dict) and isinstance(less.get(key), dict) and (nested := _extra(value, less[key])):
+            extra[key] = nested
+    return extra
+
+
+def _tables(value: dict[str, Any], newline: str) -> str:
+    return tomlkit.dumps(value).replace("\n", newline)
+
+
+def _edit_in_place(text: str, wanted: dict[str, Any]) -> str:
+    document = tomlkit.parse(text.removeprefix(_BOM))
+    _update(document, tomllib.loads(text.removeprefix(_BOM)), wanted)
+    return (_BOM if text.startswith(_BOM) else "") + tomlkit.dumps(document)
+
+
+def _update(table: Any, present: dict[str, Any], wanted: dict[str, Any]) -> None:
+    for key in present.keys() - wanted.keys():
+        del table[key]
+    for key, value in wanted.items():
+        if isinstance(value, dict) and isinstance(present.get(key), dict):
+            _update(table[key], present[key], value)
+        elif repr(present.get(key)) != repr(value):
+            table[key] = value
+
+
+def _sorted(value: Any) -> Any:
+    return sorted((key, _sorted(item)) for key, item in value.items()) if isinstance(value, dict) else value
