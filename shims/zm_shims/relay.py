@@ -16,8 +16,10 @@ if __name__ == "__main__":
 
 from zm_shims.hook import MAX_BODY_BYTES, connect, request
 from zm_shims.launch import start_and_connect, start_in_background
+from zm_shims.wire import ACKNOWLEDGE_SECONDS, ACKNOWLEDGEMENT
 
-START_SECONDS = 20
+_ATTEMPTS = 3
+START_SECONDS = 10
 ANSWER_SECONDS = 30
 REPLAY_ID = "zm-relay-replay"
 
@@ -57,18 +59,29 @@ class Relay:
             return
         message = _parse(line)
         method, call_id = message.get("method"), message.get("id")
+        if method == "notifications/cancelled":
+            self._settle(message.get("params"), "requestId")
+        failure = self._deliver(line)
         if method and isinstance(call_id, str | int):
             self._in_flight[call_id] = time.monotonic()
-        elif method == "notifications/cancelled":
-            self._settle(message.get("params"), "requestId")
-        try:
-            (self._daemon or self._connect()).sendall(line + b"\n")
-        except OSError as error:
-            self._hang_up(str(error))
+        if failure:
+            self._hang_up(failure)
         if method == "initialize":
             self._handshake = [{**message, "id": REPLAY_ID}]
         elif method == "notifications/initialized":
             self._handshake[1:] = [message]
+
+    def _deliver(self, line: bytes) -> str | None:
+        """Returns the cause of a failure. Trying again is safe, since the daemon has not taken the message."""
+        failure = None
+        for _ in range(_ATTEMPTS):
+            try:
+                (self._daemon or self._connect()).sendall(line + b"\n")
+            except OSError as error:
+                self._hang_up(failure := str(error))
+            else:
+                return None
+        return failure
 
     def _connect(self) -> _socket.socket:
         try:
@@ -76,9 +89,16 @@ class Relay:
         except (FileNotFoundError, ConnectionRefusedError):
             daemon = start_and_connect(self._state, START_SECONDS)
         self._daemon = daemon
-        daemon.settimeout(ANSWER_SECONDS)
+        daemon.settimeout(ACKNOWLEDGE_SECONDS)
         session_ids = [name + b"=" + value for name, value in os.environb.items() if name.endswith(b"_SESSION_ID")]
         daemon.sendall(request(b"mcp", [os.getcwdb(), *session_ids]))
+        try:
+            if daemon.recv(100) != ACKNOWLEDGEMENT:
+                raise ConnectionError("the daemon stopped")
+        except TimeoutError:
+            start_in_background(self._state)
+            raise
+        daemon.settimeout(ANSWER_SECONDS)
         for message in self._handshake:
             self._replaying = "id" in message
             daemon.sendall(json.dumps(message).encode() + b"\n")

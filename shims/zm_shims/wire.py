@@ -1,7 +1,9 @@
 """The socket protocol, for everyone but the hook shim, which carries its own half.
 
 request:  ZM <version> <kind> <head bytes> <body bytes>\\n <head: NUL-separated fields> <body>
-reply:    <status> <body bytes>\\n <body>           any number of `progress`, then `ok` or `error`
+reply:    <status> <body bytes>\\n <body>           any number of `progress`, then `ok`, `error` or `outdated`
+
+The kinds are `hook`, `command`, `ping` and `mcp`. After its acknowledgement, `mcp` carries JSON-RPC lines both ways.
 """
 
 from io import BufferedIOBase
@@ -9,6 +11,9 @@ from io import BufferedIOBase
 from zm_shims.hook import MAX_BODY_BYTES
 
 MAX_HEAD_BYTES = 1 << 20
+# Sent at once for `command` and `mcp`, so that the caller can tell a busy daemon from a frozen or dying one.
+ACKNOWLEDGEMENT = b"progress 0\n"
+ACKNOWLEDGE_SECONDS = 5
 
 
 def read_request(stream: BufferedIOBase) -> tuple[int, str, list[bytes], bytes]:

@@ -23,8 +23,8 @@ class Foreground:
                 self._active -= 1
                 self._changed.notify_all()
 
-    def give_way(self) -> None:
+    def give_way(self, seconds: float = _LONGEST_PAUSE_SECONDS) -> None:
         """Called by background work between small steps, holding no lock that the foreground needs."""
         if self._active:
             with self._changed:
-                self._changed.wait_for(lambda: not self._active, _LONGEST_PAUSE_SECONDS)
+                self._changed.wait_for(lambda: not self._active, seconds)

@@ -96,4 +96,4 @@ class Briefer:
         return handoff_lines(handoff, own=own, now=time.time(), title_of=self.title_of, budget=budget, size=size)
 
     def _handoffs(self, audience: Audience) -> Handoffs:
-        return Handoffs(self._store, audience.settings.ack_words)
+        return Handoffs(self._store.conversations, audience.settings.ack_words)

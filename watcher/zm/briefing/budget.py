@@ -19,16 +19,24 @@ class Budget:
         kept = text[: max(size - 4, 0)]
         while kept and (excess := self.measure(kept) + 4 - size) > 0:
             kept = kept[: -max(excess // 4, 1)]
-        whole_words = kept.rpartition(" ")[0]
-        return f"{(whole_words if len(whole_words) > len(kept) * 0.8 else kept).rstrip()} …".lstrip()
+        return f"{_to_boundary(kept)} …".lstrip()
 
     def clip_middle(self, text: str, size: int) -> str:
         """Both ends, for a message that may close with its question or conclusion."""
         if len(text) <= size and self.measure(text) <= size:
             return text
         head = self.clip(text, size * 3 // 5)
-        tail = self.clip(text[: -size - 1 : -1], size - self.measure(head) - 1)[::-1].lstrip("… ")
-        return f"{head} {tail}"
+        tail = self.clip(text[: -size - 1 : -1], size - self.measure(head) - 3)[::-1].lstrip("… ")
+        # Further lines are indented, so that none of them passes for a heading.
+        return f"{head}\n  {tail}" if "\n" in text else f"{head} {tail}"
+
+
+def _to_boundary(text: str) -> str:
+    """Back to the end of a line, or else of a word, if that loses little."""
+    for boundary in "\n ":
+        if len(shorter := text.rpartition(boundary)[0]) > len(text) * 0.75:
+            return shorter.rstrip()
+    return text.rstrip()
 
 
 class Page:

@@ -67,10 +67,12 @@ def handoff_lines(
         return budget.clip_middle(as_data(text), limit)
 
     whose = "this session, before its compaction" if own else title_of(handoff.work.client)
-    branch = f", on branch {fitted(handoff.branch, 0.1)}" if handoff.branch else ""
+    branch = f", on branch {fitted(handoff.work.branch, 0.1)}" if handoff.work.branch else ""
     lines = [f"HAND-OFF from {whose}, {describe_age(now - handoff.work.last_at)}{branch}"]
     if handoff.plan:
         lines.append(f"- Approved plan: {fitted(handoff.plan, 0.05)}")
+    if handoff.first_request:
+        lines.append(f"- It began with: {budget.clip(as_data(one_line(handoff.first_request[:size])), size // 14)}")
     if handoff.earlier_request:
         lines.append(f"- Request before the last: {fitted(handoff.earlier_request, 0.15)}")
     if handoff.request:

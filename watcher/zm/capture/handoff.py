@@ -3,10 +3,11 @@
 import os
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice
 
 from zm.capture.entries import ActionKind
 from zm.memory.terms import words
-from zm.store.protocol import Store
+from zm.store.protocol import Conversations
 from zm.store.records import Fact, SessionKey, Turn, Work
 
 ACKNOWLEDGEMENTS = frozenset(
@@ -19,16 +20,18 @@ ACKNOWLEDGEMENTS = frozenset(
 )
 # A request this short ("commit and push") says little without the one before it.
 _TERSE_WORDS = 4
-_SESSIONS_CONSIDERED = 30
+# After this many requests, the last one seldom names the subject any more.
+_LONG_SESSION_REQUESTS = 4
+_SESSIONS_CONSIDERED = 10
 _TODO_KINDS = (ActionKind.TODO_LIST, ActionKind.TODO_ADDED, ActionKind.TODO_DONE)
 
 
 @dataclass(frozen=True)
 class Handoff:
     work: Work
-    branch: str | None
     request: str | None
     earlier_request: str | None
+    first_request: str | None
     plan: str | None
     answer: str | None
     answer_is_earlier: bool  # The session stopped before it answered the request.
@@ -42,46 +45,45 @@ def is_substantive(text: str, more_acknowledgements: Collection[str] = ()) -> bo
 
 
 class Handoffs:
-    def __init__(self, store: Store, more_acknowledgements: Collection[str]) -> None:
-        self._store = store
+    def __init__(self, conversations: Conversations, more_acknowledgements: Collection[str]) -> None:
+        self._conversations = conversations
         self._acknowledgements = more_acknowledgements
 
     def own(self, session: SessionKey, project_id: str) -> Handoff | None:
-        work = self._store.conversations.work_of(session, project_id)
+        work = self._conversations.work_of(session, project_id)
         return self._describe(work) if work else None
 
     def latest(self, project_id: str, branch: str | None, since: float, besides: SessionKey | None) -> Handoff | None:
         """From the same branch if there is one."""
-        recent = self._store.conversations.recent_work(project_id, since, _SESSIONS_CONSIDERED)
-        others = [work for work in recent if (work.client, work.session_id) != besides]
-        for on_branch in (True, False):
-            for work in others:
-                if (self._branch(work) == branch) == on_branch and (handoff := self._describe(work)):
+        for wanted in dict.fromkeys([branch, None]):
+            for work in self._conversations.recent_work(project_id, since, _SESSIONS_CONSIDERED, wanted):
+                if (work.client, work.session_id) != besides and (handoff := self._describe(work)):
                     return handoff
         return None
 
-    def _branch(self, work: Work) -> str | None:
-        session = self._store.sessions.get(SessionKey(work.client, work.session_id))
-        return (session and session.branch) or work.branch
+    def _substantive(self, prompts: list[Turn], most: int) -> list[Turn]:
+        return list(islice((turn for turn in prompts if is_substantive(turn.text, self._acknowledgements)), most))
 
     def _describe(self, work: Work) -> Handoff | None:
-        conversations = self._store.conversations
-        prompts = conversations.last_turns(work, "user", 30)
-        requests = (turn for turn in prompts if is_substantive(turn.text, self._acknowledgements))
-        request = next(requests, None)
+        conversations = self._conversations
+        requests = self._substantive(conversations.last_turns(work, "user", 30), _LONG_SESSION_REQUESTS)
+        request = next(iter(requests), None)
         plan = next(iter(conversations.last_facts(work, [ActionKind.PLAN], 1)), None)
         if request and plan and plan.position > request.position:
             request = None
         asked = request or plan
         if asked is None:
             return None
-        earlier = next((turn for turn in requests if not _is_terse(turn)), None) if _is_terse(request) else None
+        earlier = next((turn for turn in requests[1:] if not _is_terse(turn)), None) if _is_terse(request) else None
+        first = None
+        if len(requests) >= _LONG_SESSION_REQUESTS and not plan:
+            first = next(iter(self._substantive(conversations.first_turns(work, "user", 3), 1)), None)
         answer = next(iter(conversations.last_turns(work, "assistant", 1)), None)
         return Handoff(
             work=work,
-            branch=self._branch(work),
             request=request.text if request else None,
             earlier_request=earlier.text if earlier else None,
+            first_request=first.text if first and first != earlier else None,
             plan=plan.subject if plan else None,
             answer=answer.text if answer else None,
             answer_is_earlier=answer is not None and answer.position < asked.position,

@@ -68,7 +68,7 @@ def policy_from(content: dict[str, Any], file: Path) -> Policy:
             raise InvalidInput(f"{file}: {name} must be a list of paths or globs")
     if "allowlist" in lists and "denylist" in lists:
         raise InvalidInput(f"{file}: holds both an allowlist and a denylist, and can have only one")
-    return Policy(**lists)
+    return Policy(**{name: tuple(globs) for name, globs in lists.items()})
 
 
 def names_a_root(glob: str, roots: Sequence[str]) -> bool:

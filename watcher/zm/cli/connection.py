@@ -19,7 +19,6 @@ Json = dict[str, Any]
 OnProgress = Callable[[str, int, int], None]
 
 _START_SECONDS = 20
-_ACKNOWLEDGE_SECONDS = 5
 _SILENCE_SECONDS = 120
 
 
@@ -28,7 +27,11 @@ class DaemonUnavailable(ZmError):
 
 
 class _MustBeReplaced(Exception):
-    """It is frozen, gone or outdated, and has not acted on the request."""
+    """It is frozen or outdated, and has not acted on the request."""
+
+
+class _WasStopping(Exception):
+    """It has not acted on the request."""
 
 
 def call(command: str, on_progress: OnProgress | None = None, /, **given: object) -> Json:
@@ -43,9 +46,11 @@ def call(command: str, on_progress: OnProgress | None = None, /, **given: object
     body = json.dumps(message).encode()
     if len(body) > MAX_BODY_BYTES:
         raise InvalidInput(f"A request is limited to {MAX_BODY_BYTES >> 20} MiB.")
-    for _ in range(2):
+    for _ in range(3):
         try:
             return _exchange(_connect(paths), body, on_progress)
+        except _WasStopping:
+            time.sleep(0.05)
         except _MustBeReplaced:
             from zm.daemon import singleton
 
@@ -88,12 +93,14 @@ def _connect(paths: Paths) -> socket.socket:
 
 def _exchange(connection: socket.socket, body: bytes, on_progress: OnProgress | None) -> Json:
     with connection, connection.makefile("rb") as stream:
-        connection.settimeout(_ACKNOWLEDGE_SECONDS)
+        connection.settimeout(wire.ACKNOWLEDGE_SECONDS)
         try:
             connection.sendall(request(b"command", [], body))
             status, reply = wire.read_reply(stream)
-        except (OSError, ValueError):
+        except TimeoutError:
             raise _MustBeReplaced from None
+        except (OSError, ValueError):
+            raise _WasStopping from None
         connection.settimeout(_SILENCE_SECONDS)
         try:
             while status == "progress":

@@ -1,6 +1,5 @@
 """The hook dialect that Claude Code defined and Codex shares."""
 
-import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +7,7 @@ import orjson
 
 from zm.briefing.events import Event, Moment, Reply, Start
 from zm.clients.client import Commands
+from zm.clients.records import absolute_path, identifier, optional_string
 
 EVENT_NAMES = {
     Moment.SESSION_START: "SessionStart",
@@ -23,26 +23,21 @@ _TIMEOUT_SECONDS = 3
 
 
 def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
-    def text(name: str) -> str:
-        value = payload.get(name)
-        return value if isinstance(value, str) else ""
-
-    session_id, folder, transcript = text("session_id"), text("cwd"), text("transcript_path")
-    if not (0 < len(session_id) <= 200 and is_usable_path(folder)):
+    """None if the payload does not say which session and folder it is about."""
+    try:
+        session_id, folder = identifier(payload.get("session_id")), absolute_path(payload.get("cwd"))
+    except ValueError:
         return None
+    transcript = optional_string(payload.get("transcript_path")) or ""
     return Event(
         moment,
         session_id,
         folder,
-        transcript=transcript if is_usable_path(transcript) else None,
-        start=_STARTS.get(text("source"), Start.NEW),
-        prompt=text("prompt"),
+        transcript=transcript if transcript.startswith("/") and transcript.isprintable() else None,
+        start=_STARTS.get(optional_string(payload.get("source")) or "", Start.NEW),
+        prompt=optional_string(payload.get("prompt")) or "",
         from_subagent=bool(payload.get("agent_id")),
     )
-
-
-def is_usable_path(path: object) -> bool:
-    return isinstance(path, str) and os.path.isabs(path) and len(path) < 4096 and "\0" not in path
 
 
 def format_reply(moment: Moment, reply: Reply) -> bytes:

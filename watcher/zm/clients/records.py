@@ -1,4 +1,4 @@
-"""Helpers that the transcript readers share."""
+"""Helpers for reading what clients write."""
 
 import re
 from typing import Any
@@ -17,9 +17,15 @@ def string(value: object) -> str:
 
 
 def identifier(value: object) -> str:
-    if len(string(value)) > 200:
-        raise ValueError("an id is too long")
-    return string(value)
+    if not isinstance(value, str) or not 0 < len(value) <= 200:
+        raise ValueError("not an id")
+    return value
+
+
+def absolute_path(value: object) -> str:
+    if not isinstance(value, str) or not value.startswith("/") or len(value) > 4096 or "\0" in value:
+        raise ValueError("not an absolute path")
+    return value
 
 
 def optional_string(value: object) -> str | None:

@@ -12,7 +12,7 @@ from zm import __version__
 from zm.base import fastjson
 from zm.base.errors import ZmError
 from zm.base.text import storable
-from zm.daemon import capture_commands, memory_commands
+from zm.daemon import capture_commands, heap, memory_commands
 from zm.daemon.calls import Call
 from zm.daemon.context import Context
 from zm.daemon.server import Request
@@ -61,6 +61,7 @@ class CommandHandler:
 
         loaded = self._context.settings(request.variables(after_fields=0))
         call = Call(self._context, message["folder"], message["given"], loaded, report)
+        self._context.await_hooks()
         try:
             self._adopt_model(call, message["cached_model"])
             result = COMMANDS[message["command"]](call)
@@ -70,6 +71,7 @@ class CommandHandler:
             request.send("error", storable(f"{error.filename}: {error.strerror}. Fix that and try again.").encode())
         else:
             request.send("ok", orjson.dumps(result))
+        heap.return_free_memory()
 
     def _adopt_model(self, call: Call, cached: str | None) -> None:
         chosen = call.loaded.settings.model_dir or cached

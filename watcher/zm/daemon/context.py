@@ -34,8 +34,13 @@ class Context:
                 self._core.encoder.use(self._model_folder())
             return self._core
 
+    def await_hooks(self) -> None:
+        """A hook is answered first and recorded afterwards. What follows on its heels should see the record."""
+        self.foreground.give_way(seconds=0.5)
+
     def close(self) -> None:
         if self._core:
+            self.await_hooks()
             self._core.close()
 
     def _model_folder(self) -> Path | None:

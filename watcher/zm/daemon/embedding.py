@@ -5,6 +5,7 @@ import threading
 import time
 
 from zm.base.priority import Foreground
+from zm.daemon import heap
 from zm.memory.encoder import Encoder
 from zm.memory.history import TURN_TOKENS
 from zm.memory.memories import MEMORY_TOKENS
@@ -31,6 +32,7 @@ class Embedder:
 
     def run(self) -> None:
         while True:
+            heap.return_free_memory()
             self._wanted.wait()
             self._wanted.clear()
             try:

@@ -13,7 +13,7 @@ from zm import __version__
 from zm.base.errors import Conflict
 from zm.base.files import make_private_folder
 from zm.base.paths import Paths
-from zm.daemon import singleton
+from zm.daemon import heap, singleton
 from zm.daemon.logs import start_logging
 from zm.daemon.server import Server
 from zm_shims.offline import WARNED_FILE
@@ -30,6 +30,7 @@ def run_daemon(paths: Paths, start_lock: int | None = None) -> NoReturn:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # A hook regains the interpreter many times, and each time waits this long for any busy thread.
     sys.setswitchinterval(0.0005)
+    heap.share_one_heap()
     make_private_folder(paths.state)
     if not singleton.take_lock(paths):
         if start_lock is None:

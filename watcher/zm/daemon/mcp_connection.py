@@ -65,6 +65,7 @@ def serve_mcp(context: Context, request: Request) -> None:
         caller = Caller(client.name if client else announced, folder, context.settings(variables).settings, session_id)
         core = context.core()
         core.encoder.wait()
+        context.await_hooks()
         return call_tool(core.services, caller, name, arguments)
 
     anyio.run(_run, make_server(_instructions(context, folder, client), call), lines)

@@ -86,8 +86,8 @@ class Server:
         elif kind == "ping":
             request.send("ok")
         else:
-            if kind == "command":
-                request.send("progress")  # So that the command can tell a busy daemon from a frozen one.
+            if kind in ("command", "mcp"):
+                request.send("progress")  # The acknowledgement.
             self._opened.wait()
             if version == PROTOCOL and kind in self._handlers:
                 self._handlers[kind](request)

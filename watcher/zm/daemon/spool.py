@@ -33,5 +33,5 @@ def replay_spool(context: Context, core: Core, settings: Settings) -> None:
 
 def announce_transcript(core: Core, client: Client, event: Event) -> None:
     """It may lie where nothing is watching."""
-    if event.transcript and event.transcript.isprintable():
+    if event.transcript:
         core.follower.announce(os.path.realpath(event.transcript), client.transcripts)

@@ -26,6 +26,10 @@ def marks_of(place: Place) -> tuple[str, ...]:
     return tuple(marks)
 
 
+def has_repository_mark(marks: tuple[str, ...]) -> bool:
+    return any(mark.startswith("init:") for mark in marks)
+
+
 def _birth_time(path: str) -> str | None:
     if sys.platform != "linux":
         return str(getattr(os.stat(path), "st_birthtime", "")) or None

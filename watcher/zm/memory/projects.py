@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from zm.base.errors import InvalidInput
 from zm.base.text import clip
-from zm.memory.marks import marks_of
+from zm.memory.marks import has_repository_mark, marks_of
 from zm.memory.places import Place, locate, normalise_remote
 from zm.store.protocol import Projects
 from zm.store.records import Checkout, Project
@@ -44,9 +44,7 @@ class ProjectRegistry:
             for each in seen:
                 if absorbing or self._projects.get(project.id) != project or self._checkouts.get(each.root) != each:
                     self._stored.save(project, each, absorbing=absorbing)
-                    self._projects[project.id], self._checkouts[each.root] = project, each
-            if absorbing:
-                self._reload()
+                    self._reload()
             return project
 
     def all(self) -> list[Project]:
@@ -82,6 +80,7 @@ class ProjectRegistry:
     def _reload(self) -> None:
         projects, checkouts = self._stored.all()
         self._projects = {project.id: project for project in projects}
+        self._ever_seen = checkouts
         self._checkouts = {checkout.root: checkout for checkout in checkouts}
 
     def _identify(self, place: Place) -> _Identity:
@@ -90,20 +89,26 @@ class ProjectRegistry:
         if at_path and not os.path.isdir(place.main_root):
             return _Identity(self._projects[at_path.project_id], at_path)
         same = at_path if at_path and set(marks) & set(at_path.marks) else self._moved_from(place, marks)
-        earlier = self._projects[seen.project_id] if (seen := same or at_path) else None
-        # Something else now stands where a repository with a remote was.
-        if earlier and earlier.remote and not same and earlier.remote != place.remote:
-            earlier = None
+        seen = same or (at_path if at_path and not self._was_displaced(at_path, place, marks) else None)
+        earlier = self._projects[seen.project_id] if seen else None
         project, absorbing = earlier, None
         if place.remote and not (earlier and earlier.remote == place.remote):
             project, absorbing = self._for_new_remote(place, earlier)
         project = project or self._new_project(place)
         return _Identity(project, Checkout(place.main_root, project.id, marks), absorbing)
 
+    def _was_displaced(self, before: Checkout, place: Place, marks: tuple[str, ...]) -> bool:
+        """Whether a stranger stands at this path. A folder that was only restored or rebuilt is not one."""
+        remote = self._projects[before.project_id].remote
+        if remote:
+            return remote != place.remote
+        has_moved = any(set(other.marks) & set(before.marks) for other in self._ever_seen if other.root != before.root)
+        return has_moved or (has_repository_mark(before.marks) and has_repository_mark(marks))
+
     def _moved_from(self, place: Place, marks: tuple[str, ...]) -> Checkout | None:
-        for checkout in self._checkouts.values():
+        for checkout in reversed(self._ever_seen):
             shared = set(marks) & set(checkout.marks)
-            if shared and checkout.root != place.main_root and not shared & set(marks_of(locate(checkout.root))):
+            if shared and (checkout.root == place.main_root or not shared & set(marks_of(locate(checkout.root)))):
                 return checkout
         return None
 

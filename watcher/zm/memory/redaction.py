@@ -9,7 +9,8 @@ REDACTED = "[REDACTED]"
 
 class Secret(NamedTuple):
     name: str
-    clues: tuple[str, ...]  # The pattern runs only if the lower-cased text holds one of these.
+    # The pattern runs only if the text holds one of these: in lower case, with no spaces or quotes, and `:` for `=`.
+    clues: tuple[str, ...]
     pattern: str  # Replaced whole, or only its group `value`.
     confirms: Callable[[re.Match[str]], bool] | None = None
 
@@ -61,13 +62,15 @@ _SECRET_NAME = (
     r"|(?-i:(?<=[A-Z]_)KEY)"
 )
 
-SECRETS = (
-    Secret("private block", ("<private",), r"(?is)<private(?:\s[^<>]{0,200})?>.*?(?:</private\s*>|\Z)"),
+KEYS = (
     Secret(
         "private key",
-        ("private key",),
+        ("privatekey",),
         r"(?s)-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z0-9 ]{0,60}-----|\Z)",
     ),
+)
+# Each is a long run of letters, digits, `_`, `-` and `.`, which most texts do not have.
+TOKENS = (
     Secret("AWS access key", ("akia", "asia"), _START + r"(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Z0-9])"),
     Secret("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"gh[pousr]_[A-Za-z0-9]{20,}"),
     Secret("GitHub fine-grained token", ("github_pat_",), r"github_pat_\w{20,}"),
@@ -79,11 +82,6 @@ SECRETS = (
     ),
     Secret("Stripe key", ("k_live_", "k_test_", "whsec_"), r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}"),
     Secret("Slack token", ("xox", "xapp-"), r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}"),
-    Secret(
-        "chat webhook",
-        ("hooks.slack.com", "/api/webhooks/"),
-        r"(?:hooks\.slack\.com/[a-z]{1,12}|discord(?:app)?\.com/api/webhooks)/(?P<value>[\w/-]{20,})",
-    ),
     Secret("Google key", ("aiza", "gocspx-", "ya29."), rf"(?:AIza|GOCSPX-|ya29\.){_URL_SAFE}{{24,}}"),
     Secret("npm token", ("npm_",), r"npm_[A-Za-z0-9]{30,}"),
     Secret("PyPI token", ("pypi-ag",), rf"pypi-Ag{_URL_SAFE}{{30,}}"),
@@ -101,10 +99,17 @@ SECRETS = (
     ),
     Secret("Telegram bot token", (":aa",), rf"(?<!\d)\d{{8,10}}:AA{_URL_SAFE}{{30,}}"),
     Secret("JSON Web Token", ("eyj",), rf"(?<!{_URL_SAFE})eyJ{_URL_SAFE}{{8,}}+\.{_URL_SAFE}{{8,}}+\.{_URL_SAFE}*+"),
+)
+IN_CONTEXT = (
+    Secret(
+        "chat webhook",
+        ("hooks.slack.com", "/api/webhooks/"),
+        r"(?:hooks\.slack\.com/[a-z]{1,12}|discord(?:app)?\.com/api/webhooks)/(?P<value>[\w/-]{20,})",
+    ),
     Secret(
         "password in a URL",
         ("://",),
-        r"://[^\s/:]{0,200}+:(?!\d{1,5}/)(?P<value>[^\s\"'<>]{1,500}?)@(?![^\s/@]{0,500}+@)",
+        r"""://[^\s/:"'\[]{0,200}+:(?!\d{1,5}[/?#])(?P<value>[^\s"'<>]{1,500})@""",
         _is_literal,
     ),
     Secret(
@@ -112,7 +117,7 @@ SECRETS = (
         ("authorization",),
         r"""(?i)authorization\\?["']?\s{0,3}[:=]\s{0,3}\\?["']?(?:bearer|basic|token)\s{1,3}(?P<value>[\w.~+/=-]{8,})""",
     ),
-    Secret("bearer token", ("bearer ",), r"(?i)bearer (?P<value>[\w.~+/=-]{20,})", _is_not_a_word),
+    Secret("bearer token", ("bearer",), r"(?i)bearer (?P<value>[\w.~+/=-]{20,})", _is_not_a_word),
     Secret(
         "user and password flag",
         ("curl",),
@@ -122,34 +127,57 @@ SECRETS = (
     Secret("MySQL password flag", ("mysql",), rf"mysql[^\n|;&]{{0,200}}?\s-p{_VALUE}", _is_literal),
     Secret(
         "secret flag",
-        ("--password ", "token ", "secret ", "--api-key "),
+        ("-password", "-token", "-secret", "-api-key"),
         rf"--(?:password|(?:[a-z]{{1,20}}-)?(?:token|secret)|api-key) (?!-|(?:flag|option|is|to|and|or)\b){_VALUE}",
         _is_literal,
     ),
     Secret(
         "assignment",
-        ("pass", "pwd", "secret", "token", "key", "credential"),
+        ("password:", "passwd:", "phrase:", "pass:", "pwd:", "secret:", "token:", "key:", "base:", "credential"),
         rf"""(?i)(?P<name>{_SECRET_NAME})\\?["']?\]?"""
         rf"""(?P<sign>[ \t]{{0,20}}+(?::=|=>|[:=])(?![=:])[ \t]{{0,20}}+){_VALUE}""",
         _is_assigned_secret,
     ),
     Secret(
         "password in a sentence",
-        ("password is ", "passphrase is "),
+        ("passwordis", "passphraseis"),
         rf"(?i)pass(?:word|phrase) is {_VALUE}",
         _is_not_a_word,
     ),
 )
+SECRETS = KEYS + TOKENS + IN_CONTEXT
+
+_TOKEN_CHARACTERS_AS_X = bytes(
+    120 if byte < 128 and (chr(byte).isalnum() or chr(byte) in "_-.") else 32 for byte in range(256)
+)
+_PRIVATE_TAG = re.compile(r"<(/)?private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
+_SHORTEST_TOKEN = b"x" * 15
 
 
 def redact(text: str) -> str:
-    lowered = text.lower()
-    for secret in SECRETS:
+    """Takes time in proportion to the text, whatever it holds."""
+    text = _without_private_blocks(text) if "<" in text else text
+    encoded = text.encode(errors="replace").lower()
+    may_hold_token = _SHORTEST_TOKEN in encoded.translate(_TOKEN_CHARACTERS_AS_X)
+    squeezed = encoded.translate(None, b" \t\"'\\]").replace(b"=", b":").decode()
+    for secret in SECRETS if may_hold_token else KEYS + IN_CONTEXT:
         for clue in secret.clues:
-            if clue in lowered:
+            if clue in squeezed:
                 text = _replace(secret, text)
                 break
     return text
+
+
+def _without_private_blocks(text: str) -> str:
+    """They may nest. One that never closes runs to the end."""
+    kept, position, depth = [], 0, 0
+    for tag in _PRIVATE_TAG.finditer(text):
+        if not tag[1]:
+            kept += [] if depth else [text[position : tag.start()], REDACTED]
+            depth += 1
+        elif depth:
+            depth, position = depth - 1, tag.end()
+    return "".join(kept) + ("" if depth else text[position:])
 
 
 def _replace(secret: Secret, text: str) -> str:

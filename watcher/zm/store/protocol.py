@@ -36,7 +36,8 @@ class Embeddable(Protocol):
 
 
 class Projects(Protocol):
-    def all(self) -> tuple[list[Project], list[Checkout]]: ...
+    def all(self) -> tuple[list[Project], list[Checkout]]:
+        """Checkouts come in the order in which they were saved. A root has one for each project that stood there."""
 
     def save(self, project: Project, checkout: Checkout, *, absorbing: str | None = None) -> None:
         """Keep both. All that belongs to the project `absorbing` becomes this project's."""
@@ -90,10 +91,12 @@ class Conversations(Embeddable, Protocol):
     def match(self, query: Query, project_ids: Sequence[str], limit: int) -> list[tuple[Turn, Evidence]]:
         """The turns most worth ranking, in no order."""
 
-    def recent_work(self, project_id: str, since: float, limit: int) -> list[Work]:
+    def recent_work(self, project_id: str, since: float, limit: int, branch: str | None = None) -> list[Work]:
         """Latest first."""
 
     def work_of(self, session: SessionKey, project_id: str) -> Work | None: ...
+
+    def first_turns(self, work: Work, role: str, limit: int) -> list[Turn]: ...
 
     def last_turns(self, work: Work, role: str, limit: int) -> list[Turn]:
         """Latest first."""

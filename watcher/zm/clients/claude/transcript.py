@@ -8,8 +8,16 @@ from zm.base.times import from_iso
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Record, Result
 from zm.clients.claude.queue import PromptQueue
 from zm.clients.claude.typed_text import plan_title, refusal_comment, typed_text
-from zm.clients.hook_json import is_usable_path
-from zm.clients.records import PendingCalls, identifier, is_our_recall, open_items, optional_string, string, text_blocks
+from zm.clients.records import (
+    PendingCalls,
+    absolute_path,
+    identifier,
+    is_our_recall,
+    open_items,
+    optional_string,
+    string,
+    text_blocks,
+)
 
 _BOOKKEEPING = frozenset(
     """
@@ -31,6 +39,7 @@ def recognises(record: Record) -> bool:
 class Reader:
     def __init__(self, state: dict[str, Any], earlier: Callable[[int], Record]) -> None:
         self._state = state
+        self._checked_folder = "/"
         self._pending = PendingCalls(state)
         self._queue = PromptQueue(state, earlier)
 
@@ -50,8 +59,8 @@ class Reader:
 
     def _origin(self, record: Record) -> Origin:
         folder = record["cwd"]
-        if not is_usable_path(folder):
-            raise ValueError("the record has no folder")
+        if folder != self._checked_folder:
+            self._checked_folder = absolute_path(folder)
         return Origin(
             identifier(record["sessionId"]),
             folder,

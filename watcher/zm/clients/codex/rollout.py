@@ -9,8 +9,7 @@ import orjson
 from zm.base.times import from_iso
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Record, Result
 from zm.clients.codex.raw_calls import action_of, command_line, result_of
-from zm.clients.hook_json import is_usable_path
-from zm.clients.records import PendingCalls, identifier, is_our_recall, optional_string, text_blocks
+from zm.clients.records import PendingCalls, absolute_path, identifier, is_our_recall, optional_string, text_blocks
 
 _BOOKKEEPING = frozenset(["compacted", "world_state", "token_usage_record"])
 _ROLES = {"UserMessage": "user", "AgentMessage": "assistant", "user_message": "user", "agent_message": "assistant"}
@@ -45,7 +44,7 @@ class Reader:
             case "session_meta":
                 self._begin(record["payload"])
             case "turn_context":
-                self._state["folder"] = _folder(record["payload"])
+                self._state["folder"] = absolute_path(record["payload"]["cwd"])
             case other if other not in _BOOKKEEPING:
                 return None
         return ()
@@ -60,8 +59,8 @@ class Reader:
             # A subagent's edits belong to its parent's session.
             session=identifier(meta.get("session_id") or meta["id"]) if is_subagent else meta["id"],
             is_subagent=is_subagent,
-            folder=_folder(meta),
-            first_folder=_folder(meta),
+            folder=absolute_path(meta["cwd"]),
+            first_folder=absolute_path(meta["cwd"]),
             branch=optional_string(git.get("branch")) if isinstance(git, dict) else None,
         )
 
@@ -133,9 +132,3 @@ class Reader:
 
     def _call_key(self, call_id: str) -> str:
         return f"{self._state['session']}:{call_id}"
-
-
-def _folder(payload: dict[str, Any]) -> str:
-    if not is_usable_path(payload["cwd"]):
-        raise ValueError("the record has no folder")
-    return str(payload["cwd"])

@@ -68,28 +68,22 @@ class SqliteConversations:
             )
             return [(TURNS.record(row[1:]), best[row[0]]) for row in rows]
 
-    def recent_work(self, project_id: str, since: float, limit: int) -> list[Work]:
-        with self._database.read() as connection:
-            rows = connection.execute(
-                f"{WORK.select} WHERE project_id = ? AND last_at >= ? ORDER BY last_at DESC LIMIT ?",
-                (project_id, since, limit),
-            )
-            return [WORK.record(row) for row in rows]
+    def recent_work(self, project_id: str, since: float, limit: int, branch: str | None = None) -> list[Work]:
+        return self._work(
+            "work.project_id = ?1 AND last_at >= ?2 AND (?3 IS NULL OR known_branch = ?3) "
+            "ORDER BY last_at DESC LIMIT ?4",
+            (project_id, since, branch, limit),
+        )
 
     def work_of(self, session: SessionKey, project_id: str) -> Work | None:
-        with self._database.read() as connection:
-            row = connection.execute(
-                f"{WORK.select} WHERE {_OF_WORK}", (session.session_id, session.client, project_id)
-            ).fetchone()
-        return WORK.record(row) if row else None
+        found = self._work("client = ? AND session_id = ? AND +work.project_id = ?", (*session, project_id))
+        return next(iter(found), None)
+
+    def first_turns(self, work: Work, role: str, limit: int) -> list[Turn]:
+        return self._turns(work, role, "ASC", limit)
 
     def last_turns(self, work: Work, role: str, limit: int) -> list[Turn]:
-        with self._database.read() as connection:
-            rows = connection.execute(
-                f"{TURNS.select} WHERE {_OF_WORK} AND role = ? ORDER BY position DESC LIMIT ?",
-                (work.session_id, work.client, work.project_id, role, limit),
-            )
-            return [TURNS.record(row) for row in rows]
+        return self._turns(work, role, "DESC", limit)
 
     def last_facts(self, work: Work, kinds: Sequence[str], limit: int) -> list[Fact]:
         with self._database.read() as connection:
@@ -132,6 +126,24 @@ class SqliteConversations:
         with self._database.write() as connection:
             connection.executemany("REPLACE INTO turn_vectors VALUES (?, ?)", values)
             connection.executemany("DELETE FROM turns_to_embed WHERE number = ?", [row[:1] for row in values])
+
+    def _work(self, condition: str, values: Sequence[object]) -> list[Work]:
+        """A branch that a hook saw counts above the transcript's, which may only be the one it began on."""
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "SELECT client, session_id, work.project_id, coalesce(sessions.branch, work.branch) AS known_branch, "
+                f"last_at FROM work LEFT JOIN sessions USING (session_id, client) WHERE {condition}",
+                values,
+            )
+            return [WORK.record(row) for row in rows]
+
+    def _turns(self, work: Work, role: str, direction: str, limit: int) -> list[Turn]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                f"{TURNS.select} WHERE {_OF_WORK} AND role = ? ORDER BY position {direction} LIMIT ?",
+                (work.session_id, work.client, work.project_id, role, limit),
+            )
+            return [TURNS.record(row) for row in rows]
 
     def _number(self, query: str, values: Sequence[object] = ()) -> int:
         with self._database.read() as connection:

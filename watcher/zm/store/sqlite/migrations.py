@@ -9,7 +9,9 @@ from zm.base.errors import StoreError
 MIGRATIONS: dict[str, str] = {
     "projects": """
         CREATE TABLE projects (id TEXT PRIMARY KEY, name TEXT NOT NULL, remote TEXT) STRICT;
-        CREATE TABLE checkouts (root TEXT PRIMARY KEY, project_id TEXT NOT NULL, marks TEXT NOT NULL) STRICT;
+        CREATE TABLE checkouts (
+            root TEXT NOT NULL, project_id TEXT NOT NULL, marks TEXT NOT NULL, PRIMARY KEY (root, project_id)
+        ) STRICT;
     """,
     "memories": """
         CREATE TABLE memories (

@@ -21,7 +21,7 @@ class SqliteProjects:
         with self._database.read() as connection:
             return (
                 [PROJECTS.record(row) for row in connection.execute(PROJECTS.select)],
-                [CHECKOUTS.record(row) for row in connection.execute(CHECKOUTS.select)],
+                [CHECKOUTS.record(row) for row in connection.execute(f"{CHECKOUTS.select} ORDER BY rowid")],
             )
 
     def save(self, project: Project, checkout: Checkout, *, absorbing: str | None = None) -> None:
