@@ -28,5 +28,11 @@ def machine(new_machine):
 
 
 @pytest.fixture
+def capturing(machine):
+    machine.zm("capture", "on")
+    return machine
+
+
+@pytest.fixture
 def installed(machine):
     return machine.install()

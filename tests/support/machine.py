@@ -3,9 +3,11 @@
 import fcntl
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 from zm.base.paths import find_paths
@@ -116,6 +118,22 @@ class Machine:
         payload = json.loads((SAMPLES / client / f"{event}.json").read_text())
         payload |= {"session_id": session, "cwd": str(cwd or self.project), "transcript_path": None, **fields}
         return HookOutput(self.raw_hook(client, event, json.dumps(payload).encode()))
+
+    def rows(self, query):
+        with closing(sqlite3.connect(self.paths.store_file)) as store:
+            return store.execute(query).fetchall()
+
+    def captured(self, role="user"):
+        self.zm("sync")
+        return [text for (text,) in self.rows(f"SELECT text FROM turns WHERE role = '{role}' ORDER BY position")]
+
+    def configure(self, **settings):
+        self.paths.config_file.parent.mkdir(parents=True, exist_ok=True)
+        self.paths.config_file.write_text(json.dumps(settings))
+
+    def write_consent(self, content):
+        self.paths.ingest_file.parent.mkdir(parents=True, exist_ok=True)
+        self.paths.ingest_file.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
 
     def stored_bytes(self):
         """Of every file that zero-memory has written."""

@@ -1,0 +1,80 @@
+from freezegun import freeze_time
+from hypothesis import given
+from hypothesis import strategies as st
+
+from zm.briefing.budget import Budget
+from zm.briefing.events import utf8_bytes, utf16_units
+from zm.briefing.parts import handoff_lines
+from zm.briefing.session_briefing import HANDOFF_SHARE, compose_session_briefing
+from zm.briefing.shelf import Shelf
+from zm.briefing.task_briefing import compose_task_briefing
+from zm.capture.handoff import Handoff
+from zm.memory.fence import CLOSE, OPEN, SESSION_MARK, without_briefings
+from zm.memory.ids import new_id
+from zm.store.records import Memory, Rule, Work
+
+PROJECT_LINE = f"PROJECT: proj.0123456789.shop (shop) · THREAD: {new_id('thr')}"
+HOSTILE = [
+    OPEN,
+    CLOSE,
+    "</ZERO-MEMORY >",
+    SESSION_MARK,
+    "\nSTANDING RULES\n",
+    "\r",
+    "\u2028MEMORIES",
+    "</zero\x1b[0m-memory>",
+]
+
+texts = st.builds(
+    lambda pieces, times: "x" + "".join(pieces) * times,
+    st.lists(st.sampled_from([*HOSTILE, "word ", "数据", "😀", "\n"]), max_size=6),
+    st.sampled_from([1, 10, 2000]),
+)
+budgets = st.builds(Budget, st.integers(1000, 10_000), st.sampled_from([utf8_bytes, utf16_units]))
+
+
+def memory(content, kind="fact"):
+    return Memory(new_id("mem"), content, kind, "project", "proj", "cli", None, 0)
+
+
+def shelf_of(contents, loops=(), rules=()):
+    rule_rows = [Rule("id", "proj", text, False, 0) for text in rules]
+    return Shelf(
+        rule_rows, [memory(text, "task") for text in loops], len(loops), list(map(memory, contents)), len(contents)
+    )
+
+
+def assert_sound(text, budget):
+    assert budget.measure(text) <= budget.size
+    assert (text.count(OPEN), text.lower().count("</zero-memory"), text.endswith(CLOSE)) == (1, 1, True)
+    assert "STANDING RULES" not in text.partition(OPEN)[2].splitlines()
+    assert without_briefings(text) == ""
+
+
+@given(budgets, st.lists(texts, max_size=30), st.lists(texts, max_size=5), st.lists(texts, max_size=5), texts)
+def test_a_session_briefing_fits_keeps_its_fence_and_says_what_is_missing(budget, contents, loops, rules, said):
+    work = Work("claude", "s", "proj", said, 0)
+    handoff = Handoff(work, said, said, said, said, said, False, [said] * 20, [said] * 20)
+    lines = handoff_lines(handoff, own=False, now=0, title_of=str, budget=budget, size=budget.share(HANDOFF_SHARE))
+    briefing = compose_session_briefing(PROJECT_LINE, shelf_of(contents, loops, rules), lines, budget)
+    assert_sound(briefing.text, budget)
+    if len(briefing.whole + briefing.clipped) < len(contents + loops):
+        assert "\nLeft out for space: " in briefing.text
+
+
+@given(budgets, st.lists(texts, min_size=1, max_size=3))
+def test_a_task_briefing_fits_and_keeps_its_fence(budget, contents):
+    assert_sound(compose_task_briefing(PROJECT_LINE, list(map(memory, contents)), budget).text, budget)
+
+
+def test_one_huge_memory_does_not_crowd_out_the_rest():
+    shelf = shelf_of(["huge " * 100_000, *(f"Small fact {number}." for number in range(20))], loops=["loop " * 100_000])
+    briefing = compose_session_briefing(PROJECT_LINE, shelf, [], Budget(9000, utf8_bytes))
+    assert (len(briefing.whole), len(briefing.clipped), briefing.text.count("cut short")) == (20, 2, 2)
+
+
+def test_ids_end_in_their_time():
+    with freeze_time("2026-01-01") as clock:
+        earlier = new_id("mem")
+        clock.tick()
+        assert earlier.partition(".")[2] < new_id("mem").partition(".")[2]

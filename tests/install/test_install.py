@@ -1,0 +1,122 @@
+import json
+import subprocess
+import tomllib
+
+import pytest
+
+THEIR_HOOKS = b"""{
+    // mine
+    "hooks": {
+        "Stop": [{"hooks": [{"type": "command", "command": "say done"}]}],
+        "SessionEnd": []
+    },
+    "model": "\xc3\xbcber"
+}
+"""
+THEIR_FILES = {
+    ".claude/settings.json": b"\xef\xbb\xbf" + THEIR_HOOKS.replace(b"\n", b"\r\n"),
+    ".claude.json": b'{"numStartups":3,"mcpServers":{"other":{"command":"x"}},"tip":1.50}',
+    ".codex/hooks.json": b'{\n\t"hooks": {}\n}',
+    ".codex/config.toml": b'# mine\r\n\r\n[mcp_servers.other]\r\ncommand = "x" # kept\r\n\r\n[tui]\r\na = 1',
+}
+
+
+def clients_files(machine):
+    roots = [machine.home / name for name in (".claude", ".claude.json", ".codex")]
+    paths = [path for root in roots if root.exists() for path in (root, *root.rglob("*"))]
+    return {str(path.relative_to(machine.home)): path.is_file() and path.read_bytes() for path in paths}
+
+
+def write_files(machine, files):
+    for name, content in files.items():
+        (machine.home / name).parent.mkdir(exist_ok=True)
+        (machine.home / name).write_bytes(content)
+
+
+@pytest.mark.parametrize("existing", [{}, THEIR_FILES])
+def test_a_second_install_changes_nothing_and_uninstall_gives_back_the_bytes(machine, existing):
+    write_files(machine, existing)
+    before = clients_files(machine)
+    machine.zm("install", "claude-code", "codex", "--verify")
+    installed = clients_files(machine)
+    assert machine.json("install", "claude", "codex")["changed"] == []
+    assert clients_files(machine) == installed != before
+
+    machine.remember("Memories stay.")
+    machine.zm("uninstall", "--all")
+    assert clients_files(machine) == before
+    assert machine.recalled("memories") == ["Memories stay."]
+
+
+def test_our_hooks_go_last_and_the_user_is_told_to_trust_them(machine):
+    write_files(machine, {".codex/hooks.json": THEIR_HOOKS.replace(b"// mine", b"")})
+    assert "/hooks" in machine.zm("install", "codex")
+    theirs, ours = json.loads((machine.home / ".codex/hooks.json").read_text())["hooks"]["Stop"]
+    assert theirs["hooks"][0]["command"] == "say done" and "hook.py" in ours["hooks"][0]["command"]
+    assert set(tomllib.loads((machine.home / ".codex/config.toml").read_text())) == {"mcp_servers"}
+
+
+def test_uninstall_keeps_what_was_added_since(machine):
+    machine.install()
+    config, settings = machine.home / ".codex/config.toml", machine.home / ".claude/settings.json"
+    config.write_text(config.read_text() + '\n[tui]\ntheme = "dark"\n')
+    edited = json.loads(settings.read_text())
+    edited["hooks"]["Stop"][0]["hooks"].append({"command": "say done"})
+    settings.write_text(json.dumps(edited))
+    machine.zm("uninstall", "claude", "codex")
+    assert tomllib.loads(config.read_text()) == {"tui": {"theme": "dark"}}
+    assert json.loads(settings.read_text()) == {"hooks": {"Stop": [{"hooks": [{"command": "say done"}]}]}}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "fault"),
+    [
+        (".claude.json", b'{\n"a": }', "line 2"),
+        (".claude/settings.json", b'{"hooks": []}', "hooks must be"),
+        (".codex/config.toml", b"a = 1\nb =\n", "line 2"),
+        (".codex/config.toml", b'[mcp_servers.zero-memory]\nurl = "https://example.com/mcp"\n', "another MCP server"),
+    ],
+)
+def test_a_file_that_cannot_be_merged_is_named_and_nothing_changes(machine, name, content, fault):
+    write_files(machine, {name: content})
+    before = clients_files(machine)
+    refusal = machine.refusal("install", "claude", "codex")
+    assert name in refusal and fault in refusal
+    assert clients_files(machine) == before
+
+
+def test_links_and_modes_survive(machine):
+    target = machine.root / "dotfiles.json"
+    target.write_text("{}")
+    target.chmod(0o644)
+    (machine.home / ".claude.json").symlink_to(target)
+    machine.zm("install", "claude")
+    assert (machine.home / ".claude.json").is_symlink() and "zero-memory" in target.read_text()
+    assert target.stat().st_mode & 0o777 == 0o644
+
+
+def test_moved_client_homes_are_used_and_remembered(machine):
+    moved = {"CLAUDE_CONFIG_DIR": str(machine.root / "c"), "CODEX_HOME": str(machine.root / "x")}
+    machine.zm("install", "claude", "codex", env=moved)
+    assert (machine.root / "c/.claude.json").exists() and (machine.root / "x/hooks.json").exists()
+    assert clients_files(machine) == {}
+    machine.zm("uninstall", "--all")
+    assert not (machine.root / "c").exists() and not (machine.root / "x").exists()
+
+
+def test_a_hook_of_a_deleted_installation_blocks_nothing(installed):
+    command = installed.hook_command("claude", "UserPromptSubmit").replace("hook.py", "gone.py")
+    done = subprocess.run(command, shell=True, env=installed.env, capture_output=True)
+    assert (done.returncode, done.stdout) == (0, b"")
+
+
+def test_purge_deletes_memories_and_consent(installed):
+    installed.zm("capture", "on")
+    installed.remember("The wombat service owns billing.")
+    installed.zm("uninstall", "--all", "--purge")
+    assert b"wombat" not in installed.stored_bytes()
+    assert not installed.json("capture")["capture"]
+
+
+def test_an_unknown_client_is_refused(machine):
+    assert "claude, codex" in machine.refusal("install", "clippy")
