@@ -48,9 +48,9 @@ class Embedder:
 
     def _embed(self, rows: Embeddable, max_tokens: int) -> bool:
         vectors = []
-        for number, text in rows.without_vector(_BATCH):
+        for number, texts in rows.without_vector(_BATCH):
             self._foreground.give_way()
-            vector = self._encoder.embed(text, max_tokens)
+            vector = self._encoder.embed_row(texts, max_tokens)
             if vector is None:
                 return False
             vectors.append((number, vector))

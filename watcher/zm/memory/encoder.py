@@ -1,7 +1,7 @@
 """The embedding model, which may be absent, loading or broken. Without it, search is by keyword."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,6 +47,10 @@ class Encoder:
 
     def embed(self, text: str, max_tokens: int) -> "Vector | None":
         return self._model.embed(text, max_tokens) if self._model else None
+
+    def embed_row(self, texts: Sequence[str], max_tokens: int) -> "Vector | None":
+        """What is stored for a row, given its text and then any cues."""
+        return self.embed("\n".join(texts), max_tokens)
 
     def _load(self, files: ModelFiles) -> None:
         try:

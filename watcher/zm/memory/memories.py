@@ -14,8 +14,9 @@ from zm.memory.ids import checked_memory_id, new_id
 from zm.memory.kinds import KINDS, LOOP_KINDS
 from zm.memory.ranking import make_query, search_score
 from zm.memory.redaction import REDACTED, redact
+from zm.store.matching import Evidence
 from zm.store.protocol import Memories
-from zm.store.records import EVERYWHERE, Evidence, Memory, View
+from zm.store.records import EVERYWHERE, Memory, View
 
 MAX_CONTENT_CHARACTERS = 1_000_000
 MAX_PATHS = 100
@@ -31,6 +32,7 @@ class Draft:
     scope: str = "project"
     session_id: str | None = None
     paths: Sequence[str] = ()
+    cues: Sequence[str] = ()
     supersedes: Sequence[str] = ()
 
 
@@ -62,7 +64,7 @@ class MemoryService:
         memory = _checked(draft)
         was_redacted = memory.content.count(REDACTED) > draft.content.count(REDACTED)
         digest = hashlib.blake2b(one_line(memory.content).encode(), digest_size=16).hexdigest()
-        vector = self._encoder.embed(memory.content, MEMORY_TOKENS)
+        vector = self._encoder.embed_row([memory.content, *memory.cues], MEMORY_TOKENS)
         with self._changing:
             replaced = [self.get(memory_id) for memory_id in draft.supersedes]
             twin = next(
@@ -163,4 +165,5 @@ def _checked(draft: Draft) -> Memory:
         session_id=draft.session_id,
         created_at=time.time(),
         paths=tuple(dict.fromkeys(clip(redact(storable(path)), 4096) for path in draft.paths)),
+        cues=tuple(clip(one_line(redact(storable(cue))), 400) for cue in draft.cues if cue.strip()),
     )

@@ -4,7 +4,7 @@ from zm.base.errors import InvalidInput
 from zm.base.text import one_line, storable
 from zm.memory.encoder import Encoder
 from zm.memory.terms import search_terms
-from zm.store.records import Evidence, Query
+from zm.store.matching import Evidence, Query
 
 MAX_QUERY_CHARACTERS = 100_000
 

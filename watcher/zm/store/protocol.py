@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from zm.store.matching import Evidence, Query
 from zm.store.records import (
     Batch,
     Checkout,
     ConsentSpan,
     Cursor,
     Delivery,
-    Evidence,
     Fact,
     IgnoreSpan,
     Memory,
     Project,
-    Query,
     Rule,
     Session,
     SessionKey,
@@ -27,8 +26,8 @@ from zm.store.records import (
 
 
 class Embeddable(Protocol):
-    def without_vector(self, limit: int) -> list[tuple[int, str]]:
-        """Row numbers and texts, newest first."""
+    def without_vector(self, limit: int) -> list[tuple[int, Sequence[str]]]:
+        """Row numbers, newest first, each with its text and then any cues."""
 
     def count_without_vector(self) -> int: ...
 

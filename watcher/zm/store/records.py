@@ -44,6 +44,7 @@ class Memory:
     session_id: str | None
     created_at: float
     paths: tuple[str, ...] = ()
+    cues: tuple[str, ...] = ()  # Situations in which it matters, in other words than its own.
     state: str = "current"  # or forgotten, superseded, closed
     state_changed_at: float | None = None
     state_reason: str | None = None
@@ -68,22 +69,6 @@ class View:
     project_ids: tuple[str, ...] | None
     kinds: tuple[str, ...] | None = None
     scopes: tuple[str, ...] | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Query:
-    text: str
-    terms: tuple[str, ...]
-    vector: "Vector | None"
-
-
-@dataclass(frozen=True, slots=True)
-class Evidence:
-    """How well a text answers a query."""
-
-    similarity: float | None  # Cosine, where both have a vector.
-    coverage: float  # Share of the query's idf mass that the text holds.
-    terms_matched: int
 
 
 @dataclass(slots=True)

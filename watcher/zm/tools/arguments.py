@@ -32,6 +32,11 @@ class Remember(Attached):
         None, description="project (default); personal: the user's preferences; core: true in any project."
     )
     paths: list[Text] = Field([], description="Files or globs that it is about.")
+    cues: list[Text] = Field(
+        [],
+        max_length=3,
+        description="Tasks for which this matters, as the user might ask, in other words than content.",
+    )
     links: list[Link] = Field([], max_length=10, description="supersedes retires the memory that this one replaces.")
 
 

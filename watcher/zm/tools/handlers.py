@@ -41,6 +41,7 @@ def remember(services: Services, caller: Caller, given: arguments.Remember) -> J
             scope=scope,
             session_id=attachment.session_id,
             paths=paths_in_project(given.paths, caller.folder, attachment.place),
+            cues=given.cues,
             supersedes=superseded,
         )
     )

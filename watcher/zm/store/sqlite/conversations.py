@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from zm.store.records import Batch, Cursor, Evidence, Fact, Query, SessionKey, Totals, Turn, Vector, Work
+from zm.store.matching import Evidence, Query
+from zm.store.records import Batch, Cursor, Fact, SessionKey, Totals, Turn, Vector, Work
 from zm.store.sqlite.database import Database
 from zm.store.sqlite.keywords import indexed_form
 from zm.store.sqlite.rows import Table, slots
@@ -108,13 +109,14 @@ class SqliteConversations:
             skipped_lines=self._number("SELECT total(skipped_lines) FROM cursors"),
         )
 
-    def without_vector(self, limit: int) -> list[tuple[int, str]]:
+    def without_vector(self, limit: int) -> list[tuple[int, Sequence[str]]]:
         with self._database.read() as connection:
-            return connection.execute(
+            rows = connection.execute(
                 "SELECT number, substr(text, 1, 2000) FROM turns_to_embed CROSS JOIN turns USING (number) "
                 "ORDER BY number DESC LIMIT ?",
                 [limit],
-            ).fetchall()
+            )
+            return [(number, [text]) for number, text in rows]
 
     def count_without_vector(self) -> int:
         return self._number("SELECT count(*) FROM turns_to_embed")

@@ -5,7 +5,10 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from zm.store.records import Evidence, Memory, Query, Rule, SessionKey, Vector, View
+import orjson
+
+from zm.store.matching import Evidence, Query
+from zm.store.records import Memory, Rule, SessionKey, Vector, View
 from zm.store.sqlite.database import Database
 from zm.store.sqlite.keywords import indexed_form
 from zm.store.sqlite.rows import Table, slots
@@ -13,7 +16,7 @@ from zm.store.sqlite.rows import Table, slots
 if TYPE_CHECKING:
     from zm.store.sqlite.memory_index import MemoryIndex
 
-MEMORIES = Table("memories", Memory, paths=tuple)
+MEMORIES = Table("memories", Memory, paths=tuple, cues=tuple)
 RULES = Table("rules", Rule)
 
 
@@ -30,9 +33,7 @@ class SqliteMemories:
             (number,) = connection.execute(
                 f"INSERT {MEMORIES.into_with('digest', 'vector')} RETURNING number", values
             ).fetchone()
-            connection.execute(
-                "INSERT INTO memory_words (rowid, text) VALUES (?, ?)", (number, indexed_form(memory.content))
-            )
+            connection.execute("INSERT INTO memory_words (rowid, text) VALUES (?, ?)", (number, _words(memory)))
             changed = [number, *_update_states(connection, retired)]
         self._changed(changed)
 
@@ -43,11 +44,11 @@ class SqliteMemories:
 
     def erase(self, memory_id: str) -> None:
         with self._database.write(durable=True) as connection:
-            rows = connection.execute("DELETE FROM memories WHERE id = ? RETURNING number, content", [memory_id])
-            erased = rows.fetchall()
+            rows = connection.execute(f"SELECT number, {MEMORIES.columns} FROM memories WHERE id = ?", [memory_id])
+            erased = [(row[0], _words(MEMORIES.record(row[1:]))) for row in rows]
+            connection.execute("DELETE FROM memories WHERE id = ?", [memory_id])
             connection.executemany(
-                "INSERT INTO memory_words (memory_words, rowid, text) VALUES ('delete', ?, ?)",
-                [(number, indexed_form(content)) for number, content in erased],
+                "INSERT INTO memory_words (memory_words, rowid, text) VALUES ('delete', ?, ?)", erased
             )
             # Deleting only notes the words as gone; merging the index drops them.
             connection.execute("INSERT INTO memory_words (memory_words) VALUES ('optimize')")
@@ -112,11 +113,12 @@ class SqliteMemories:
         self._changed([])
         return bool(removed)
 
-    def without_vector(self, limit: int) -> list[tuple[int, str]]:
+    def without_vector(self, limit: int) -> list[tuple[int, Sequence[str]]]:
         with self._database.read() as connection:
-            return connection.execute(
-                "SELECT number, content FROM memories WHERE vector IS NULL ORDER BY number DESC LIMIT ?", [limit]
-            ).fetchall()
+            rows = connection.execute(
+                "SELECT number, content, cues FROM memories WHERE vector IS NULL ORDER BY number DESC LIMIT ?", [limit]
+            )
+            return [(number, [content, *orjson.loads(cues)]) for number, content, cues in rows]
 
     def count_without_vector(self) -> int:
         with self._database.read() as connection:
@@ -147,6 +149,10 @@ class SqliteMemories:
     def _select(self, condition: str, values: Sequence[object]) -> list[Memory]:
         with self._database.read() as connection:
             return [MEMORIES.record(row) for row in connection.execute(f"{MEMORIES.select} WHERE {condition}", values)]
+
+
+def _words(memory: Memory) -> str:
+    return indexed_form("\n".join([memory.content, *memory.cues]))
 
 
 def _packed(vector: Vector) -> bytes:

@@ -5,7 +5,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from zm.store.records import Evidence, Query, View
+from zm.store.matching import Evidence, Query
+from zm.store.records import View
 from zm.store.sqlite.scoring import Scores, unpack
 
 _ROWS = "SELECT number, state, project_id, kind, scope, vector FROM memories"

@@ -25,6 +25,7 @@ MIGRATIONS: dict[str, str] = {
             session_id TEXT,
             created_at REAL NOT NULL,
             paths TEXT NOT NULL,
+            cues TEXT NOT NULL,
             state TEXT NOT NULL,
             state_changed_at REAL,
             state_reason TEXT,

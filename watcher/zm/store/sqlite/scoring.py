@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from zm.store.records import Evidence, Vector
+from zm.store.matching import Evidence
+from zm.store.records import Vector
 from zm.store.sqlite.keywords import phrase
 
 Numbers = NDArray[np.int64]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zm.store.records import Evidence, Query
+from zm.store.matching import Evidence, Query
 from zm.store.sqlite.rows import slots
 from zm.store.sqlite.scoring import Scores, numbers_from, unpack
 
