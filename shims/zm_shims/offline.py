@@ -40,8 +40,9 @@ def answer_offline(state_folder: bytes, client: str, event: str, raw_payload: by
     folder = os.path.realpath(payload["cwd"])
     if _is_ignored(folder):
         return b""
-    with contextlib.suppress(OSError):
-        _spool(state, client, event, payload)
+    if "tool" not in event:  # There are many of these, and each matters only at its moment.
+        with contextlib.suppress(OSError):
+            _spool(state, client, event, payload)
     reply: dict[str, Any] = {}
     if event == "session-start" and (briefing := _cached_briefing(state, folder)):
         reply["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": briefing}

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from zm.briefing.budget import Budget
 from zm.briefing.events import utf8_bytes, utf16_units
 from zm.briefing.parts import handoff_lines
-from zm.briefing.session_briefing import HANDOFF_SHARE, compose_session_briefing
+from zm.briefing.session_briefing import HANDOFF_SHARE, Caps, compose_session_briefing
 from zm.briefing.shelf import Shelf
-from zm.briefing.task_briefing import compose_task_briefing
+from zm.briefing.task_briefing import compose_memories
 from zm.capture.handoff import Handoff
-from zm.memory.fence import CLOSE, OPEN, SESSION_MARK, without_briefings
+from zm.memory.fence import CLOSE, OPEN, SESSION_MARK, TASK_MARK, without_briefings
 from zm.memory.ids import new_id
 from zm.store.records import Memory, Rule, Work
 
@@ -37,11 +37,10 @@ def memory(content, kind="fact"):
     return Memory(new_id("mem"), content, kind, "project", "proj", "cli", None, 0)
 
 
-def shelf_of(contents, loops=(), rules=()):
-    rule_rows = [Rule("id", "proj", text, False, 0) for text in rules]
-    return Shelf(
-        rule_rows, [memory(text, "task") for text in loops], len(loops), list(map(memory, contents)), len(contents)
-    )
+def shelf_of(contents, loops=(), rules=(), pinned=()):
+    rule_rows = [Rule(new_id("mem"), "proj", text, False, 0) for text in rules]
+    memories, tasks = list(map(memory, contents)), [memory(text, "task") for text in loops]
+    return Shelf(rule_rows, list(map(memory, pinned)), tasks, len(tasks), memories, len(memories), [])
 
 
 def assert_sound(text, budget):
@@ -51,25 +50,30 @@ def assert_sound(text, budget):
     assert without_briefings(text) == ""
 
 
-@given(budgets, st.lists(texts, max_size=30), st.lists(texts, max_size=5), st.lists(texts, max_size=5), texts)
-def test_a_session_briefing_fits_keeps_its_fence_and_says_what_is_missing(budget, contents, loops, rules, said):
+few = st.lists(texts, max_size=5)
+
+
+@given(budgets, st.lists(texts, max_size=30), few, few, few, texts)
+def test_a_session_briefing_fits_keeps_its_fence_and_says_what_is_missing(budget, contents, loops, rules, pinned, said):
     work = Work("claude", "s", "proj", said, 0)
     handoff = Handoff(work, said, said, said, said, said, False, [said] * 20, [said] * 20)
     lines = handoff_lines(handoff, own=False, now=0, title_of=str, budget=budget, size=budget.share(HANDOFF_SHARE))
-    briefing = compose_session_briefing(PROJECT_LINE, shelf_of(contents, loops, rules), lines, budget)
+    briefing = compose_session_briefing(PROJECT_LINE, shelf_of(contents, loops, rules, pinned), lines, budget, Caps())
     assert_sound(briefing.text, budget)
-    if len(briefing.whole + briefing.clipped) < len(contents + loops):
+    if len(briefing.whole + briefing.clipped) < len(contents + loops + pinned):
         assert "\nLeft out for space: " in briefing.text
 
 
 @given(budgets, st.lists(texts, min_size=1, max_size=3))
 def test_a_task_briefing_fits_and_keeps_its_fence(budget, contents):
-    assert_sound(compose_task_briefing(PROJECT_LINE, list(map(memory, contents)), budget).text, budget)
+    assert_sound(
+        compose_memories([TASK_MARK, PROJECT_LINE], "MEMORIES", list(map(memory, contents)), budget, None).text, budget
+    )
 
 
 def test_one_huge_memory_does_not_crowd_out_the_rest():
     shelf = shelf_of(["huge " * 100_000, *(f"Small fact {number}." for number in range(20))], loops=["loop " * 100_000])
-    briefing = compose_session_briefing(PROJECT_LINE, shelf, [], Budget(9000, utf8_bytes))
+    briefing = compose_session_briefing(PROJECT_LINE, shelf, [], Budget(9000, utf8_bytes), Caps())
     assert (len(briefing.whole), len(briefing.clipped), briefing.text.count("cut short")) == (20, 2, 2)
 
 

@@ -84,3 +84,27 @@ def test_after_a_compaction_it_is_the_sessions_own(shop):
     text = shop.hook("claude", "SessionStart", "own", source="compact", transcript_path=str(own.path)).for_model
     assert "refund window" in text and "parallel" not in text
     assert "HAND-OFF" not in briefing(shop, "claude", "SessionStart", "uncaptured", source="compact")
+
+
+def test_a_session_that_was_only_told_to_continue_hands_off_its_own_work(shop):
+    ClaudeTranscript(shop).say("Add a refund window.", "The tests are missing.", at=time.time() - HOUR)
+    CodexRollout(shop).say("continue", "I have written the tests, and they all pass.")
+    assert (
+        "HAND-OFF from Codex, just now, on branch main\n"
+        "- Last request, made in the session before it: Add a refund window.\n"
+        "- Last answer: I have written the tests, and they all pass."
+    ) in briefing(shop)
+
+
+def test_a_slash_command_is_the_request_unless_it_acts_on_the_client(shop):
+    transcript = ClaudeTranscript(shop)
+    transcript.say("<command-message>fix-ci</command-message>\n<command-name>/fix-ci</command-name>", "Fixed.")
+    transcript.say("<command-name>/model</command-name>\n<command-args>sonnet</command-args>")
+    assert "- Last request: /fix-ci\n- Last answer: Fixed." in briefing(shop)
+
+
+def test_a_step_into_a_vendored_repository_does_not_split_the_session(shop):
+    vendored = str(shop.repository("shop/vendor/lib"))
+    transcript = ClaudeTranscript(shop).say("Look at the vendored library.")
+    transcript.append(transcript.assistant("It is out of date.", cwd=vendored))
+    assert "- Last answer: It is out of date." in briefing(shop)

@@ -201,3 +201,33 @@ def test_a_broken_file_means_off_and_is_named(installed, file, content, fault):
     path.write_text('{"denylist": []}')
     transcript.say("mended")
     assert installed.captured() == ["mended"]
+
+
+@pytest.mark.parametrize("action", ["on", "off"])
+def test_consent_follows_a_project_that_moves_and_not_its_old_path(machine, action):
+    if action == "off":
+        machine.zm("capture", "on", "--all")
+    machine.zm("capture", action)
+    moved = machine.project.rename(machine.root / "moved")
+    machine.repository("shop")
+    assert not machine.json("status")["project"]["capture"]
+    assert machine.json("status", cwd=moved)["project"]["capture"] == (action == "on")
+    assert machine.json("capture", "on")["capture"]
+    assert machine.json("capture", cwd=moved)["capture"] == (action == "on")
+
+
+def test_a_misspelt_refusal_means_off_and_a_tilde_in_an_allowlist_is_pointed_out(machine):
+    machine.write_consent({"denylist": [], "exclude": ["shop"]})
+    assert "exclude should be excluded" in machine.zm("capture")
+    machine.write_consent({"allowlist": ["~/shop"]})
+    assert "~ is literal" in machine.zm("status")
+
+
+def test_status_says_when_turns_were_left_out(machine):
+    ClaudeTranscript(machine).say("before")
+    machine.zm("capture", "on")
+    ClaudeTranscript(machine).say("long ago", at=time.time() - 3600).say("now")
+    machine.zm("sync")
+    assert "`zm backfill` reads them" in machine.zm("status")
+    machine.zm("backfill")
+    assert "backfill" not in machine.zm("status").replace(str(machine.root), "")

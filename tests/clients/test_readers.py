@@ -60,6 +60,7 @@ REFUSED = "The user doesn't want to proceed with this tool use. To tell you how 
     ("content", "fields", "typed"),
     [
         ("<b>bold</b> is what I typed", {}, "<b>bold</b> is what I typed"),
+        ("why <system-reminder> here?", {}, "why <system-reminder> here?"),
         ("body of a skill", {"isMeta": True}, None),
         ("a summary", {"isCompactSummary": True}, None),
         ("a subagent's task", {"isSidechain": True}, None),

@@ -60,3 +60,9 @@ def test_a_migration_that_fails_leaves_no_trace(tmp_path, monkeypatch):
         SqliteStore(file)
     monkeypatch.setitem(migrations.MIGRATIONS, "next", "CREATE TABLE half (x)")
     SqliteStore(file).close()
+
+
+def test_a_save_is_refused_when_the_store_was_deleted_under_the_daemon(machine):
+    machine.zm("status")
+    machine.paths.store_file.unlink()
+    assert "deleted or replaced" in machine.refusal("remember", "This would be lost.")

@@ -120,3 +120,9 @@ def test_purge_deletes_memories_and_consent(installed):
 
 def test_an_unknown_client_is_refused(machine):
     assert "claude, codex" in machine.refusal("install", "clippy")
+
+
+def test_settings_that_keep_hooks_from_running_are_pointed_out(machine):
+    write_files(machine, {".claude/settings.json": b'{"disableAllHooks": true} // quiet'})
+    output = machine.zm("install", "claude")
+    assert "sets disableAllHooks" in output and "has comments" in output

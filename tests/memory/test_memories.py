@@ -77,6 +77,7 @@ TEXTS = {
     "src/api/price.py": "Rounding is in src/api/price.py now.",
     "foo-bar": "The foo-bar flag is gone.",
     'NEAR("a" OR b*)': 'It broke on NEAR("a" OR b*) once.',
+    "--no-verify": "--no-verify is banned here.",
     "->": "Arrows are written -> in the docs.",
     "迁移": "每次数据库迁移之前都要备份。",
     "库": "每次数据库迁移之前都要备份。",
@@ -93,8 +94,8 @@ def test_punctuation_is_text_and_every_script_is_searchable(capturing):
         transcript.say(text)
     capturing.zm("sync")
     for query, text in TEXTS.items():
-        assert capturing.json("recall", "-k", 1, query.replace("->", " ->"))["memories"][0]["content"] == text
-        assert capturing.json("search", "-k", 1, query.replace("->", " ->"))["turns"][0]["text"] == text
+        assert capturing.json("recall", "-k", 1, query)["memories"][0]["content"] == text
+        assert capturing.json("search", "-k", 1, query)["turns"][0]["text"] == text
     assert capturing.recalled("'; DROP TABLE memories; \"") == []
 
 

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zm.memory.redaction import REDACTED, SECRETS, redact
+from zm.memory.redaction import REDACTED, redact
+from zm.memory.secret_patterns import SECRETS
 
 # Assembled here, so that scanners leave the repository alone.
 BODY = "q7Zk2Lw9" * 5
@@ -52,8 +53,16 @@ EXAMPLES = {
             "secret := {}",
             "Server=db;Pwd={}",
             "--password={}",
+            "DB_PASSWORD_PROD={}",
+            "PASS={}",
+            "password: str = '{}'",
+            "password = b'{}'",
+            "**Password:** {}",
+            "`API_KEY`: {}",
         ],
     ),
+    "SQL password": ("swordfish", ["CREATE USER app WITH PASSWORD '{}';"]),
+    "XML element": ("swordfish", ["<password>{}</password>"]),
     "password in a sentence": ("hunter2", ["the password is {}"]),
 }
 
@@ -70,6 +79,9 @@ ORDINARY = [
     "see https://example.com:8080/a@b and git@example.com:acme/shop.git",
     "commit 751bff37182d3f1213fa05d7196b954e230abad9, id 7af65cbc-b16e-47d6-a4c0-22d20e9065f7",
     "primary key: id, and PRIMARY KEY (id)",
+    "Wrap it in a `<private>` tag, as with `-----BEGIN PRIVATE KEY-----` lines.",
+    "--- PASS: TestBase64Token2Parts, key TestSha256Digest, token 751bff37182d3f1213fa05d7196b954e",
+    "PASSWORD_MIN_LENGTH=12 and PRIMARY_KEY=id",
     "a bearer token goes in the header",
 ]
 
@@ -89,6 +101,22 @@ def test_the_whole_value_goes_and_its_surroundings_stay(name):
 @pytest.mark.parametrize("text", ORDINARY)
 def test_ordinary_text_survives(text):
     assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "- name: DB_PASSWORD\n  value: '{}'",
+        "DB_PASSWORD_EU: >\n  {}",
+        "os.environ.get('API_KEY', '{}')",
+        "stripeKey = '{}'",
+        "ENV API_KEY {}",
+        "docker login -u me -p {}",
+        "my api key is {}.",
+    ],
+)
+def test_a_random_value_after_a_telling_word_goes(form):
+    assert redact(form.format("Zq8xLk2Pw9vT4mNb")) == form.format(REDACTED)
 
 
 def test_a_quoted_value_goes_with_its_spaces():

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, ValidationError, field_validator
 from pydantic.alias_generators import to_camel
@@ -12,6 +12,8 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Pydanti
 from zm.base import jsonc
 from zm.base.errors import InvalidInput
 from zm.base.files import Signature, signature
+
+SectionSize = Annotated[int, Field(ge=0)] | None
 
 
 class Settings(BaseSettings):
@@ -22,6 +24,25 @@ class Settings(BaseSettings):
     brief_hook_budget_chars: int = Field(
         9000, ge=1000, description="Size of a briefing, in the unit that the client counts. Its own limit still holds."
     )
+    brief_rules_chars: SectionSize = Field(None, description="Most room for standing rules. 0 switches a section off.")
+    brief_handoff_chars: SectionSize = Field(None, description="Most room for the hand-off.")
+    brief_loops_chars: SectionSize = Field(None, description="Most room for open loops.")
+    brief_memories_chars: SectionSize = Field(None, description="Most room for memories that are not pinned.")
+    brief_task_chars: SectionSize = Field(None, description="Most room for a prompt's memories.")
+    brief_subagent_chars: int = Field(2000, ge=0, description="Size of a subagent's briefing.")
+    path_recall: Literal["on", "off", "deny"] = Field(
+        "on", description="Give a file's memories with its first read or edit; deny refuses that call, to come first."
+    )
+    known_fixes: bool = Field(True, description="After a failed command, say what followed that error before.")
+    landing_check: bool = Field(True, description="After a commit, point out an open loop or that nothing was saved.")
+    reminders: Literal["moments", "every-turn", "off"] = Field("moments", description="When to nudge the agent.")
+    reminder_text: str = Field(
+        "Earlier sessions may already know this: call recall. Call remember for what you settle.",
+        min_length=1,
+        max_length=500,
+        description="The nudge.",
+    )
+    review_notices: bool = Field(True, description="Tell you, at most weekly, when something awaits `zm review`.")
     brief_cache_ttl_days: float = Field(7, ge=0, description="How long a briefing is served while the daemon is down.")
     handoff_ttl_days: float = Field(7, ge=0, description="Age at which a hand-off is no longer shown.")
     ack_words: Annotated[tuple[str, ...], NoDecode] = Field(

@@ -1,25 +1,35 @@
 """Gathers what a briefing needs, for hooks and for `zm brief` alike."""
 
 import time
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 
 from zm.base.settings import Settings
+from zm.base.text import clip, one_line, storable
 from zm.base.times import DAY
 from zm.briefing.anchor import compose_anchor
 from zm.briefing.budget import Budget
 from zm.briefing.cache import OFFLINE_HEADER_SIZE
 from zm.briefing.events import Capabilities, utf8_bytes
 from zm.briefing.parts import Briefing, handoff_lines, project_line
-from zm.briefing.session_briefing import HANDOFF_SHARE, compose_session_briefing
-from zm.briefing.shelf import Shelves
-from zm.briefing.task_briefing import compose_task_briefing, relevant_memories
-from zm.capture.handoff import Handoff, Handoffs
+from zm.briefing.session_briefing import HANDOFF_SHARE, Caps, compose_session_briefing
+from zm.briefing.shelf import Shelf, Shelves
+from zm.briefing.task_briefing import Decision, compose_memories, decide
+from zm.capture.handoff import Handoff, Handoffs, is_substantive
+from zm.memory import fence
 from zm.memory.encoder import Encoder
-from zm.memory.memories import visible_from
+from zm.memory.memories import MemoryService, visible_from
 from zm.memory.places import Place
+from zm.memory.relevance import assess
+from zm.memory.sketches import covers
+from zm.memory.staleness import Staleness
 from zm.store.protocol import Store
-from zm.store.records import Project, Session
+from zm.store.records import Memory, Project, Session
+
+_SMALLEST_BUDGET = 1000
+_MOST_PER_FILE = 5
+# At each read or edit, this many of the newest memories with paths are checked for a rename.
+_MOST_FOLLOWED = 200
 
 
 @dataclass(frozen=True)
@@ -40,45 +50,105 @@ class Audience:
         return Budget(min(size, self.can.context_limit - OFFLINE_HEADER_SIZE), self.can.measure)
 
     @property
+    def caps(self) -> Caps:
+        return Caps(
+            self.settings.brief_rules_chars, self.settings.brief_loops_chars, self.settings.brief_memories_chars
+        )
+
+    @property
     def project_line(self) -> str:
         return project_line(self.project, self.session.thread if self.session else None)
 
 
 class Briefer:
-    def __init__(self, store: Store, encoder: Encoder, title_of: Callable[[str], str]) -> None:
+    def __init__(self, store: Store, encoder: Encoder, memories: MemoryService, title_of: Callable[[str], str]) -> None:
         self._store = store
         self._encoder = encoder
+        self._memories = memories
         self.title_of = title_of
         self.shelves = Shelves(store.memories)
 
-    def session_briefing(self, audience: Audience, *, after_compaction: bool = False) -> Briefing:
+    def session_briefing(
+        self, audience: Audience, *, after_compaction: bool = False, beside: Briefing | None = None
+    ) -> Briefing:
+        """`beside` is a task briefing that has to share the one reply, and its budget."""
         if after_compaction and audience.session:
             handoff = self._handoffs(audience).own(audience.session.key, audience.project.id)
         else:
             handoff = self.latest_handoff(audience)
         lines = self.handoff_lines(audience, handoff, own=after_compaction)
-        shelf = self.shelves.of(audience.project.id)
-        return compose_session_briefing(audience.project_line, shelf, lines, audience.budget)
+        shelf, budget = self._shelf(audience), audience.budget
+        room = budget.size - budget.measure(beside.text) - 1 if beside else 0
+        if beside is None or room < _SMALLEST_BUDGET:
+            return compose_session_briefing(audience.project_line, shelf, lines, budget, audience.caps)
+        shelf = shelf.without(beside.shown_ids)
+        briefing = compose_session_briefing(
+            audience.project_line, shelf, lines, replace(budget, size=room), audience.caps
+        )
+        return replace(briefing, text=f"{briefing.text}\n{beside.text}", whole=briefing.whole + beside.whole)
 
     def update(self, audience: Audience, session: Session, since: float) -> Briefing:
         """For a resumed session, whose window still holds its briefing: what has happened elsewhere meanwhile."""
-        shelf = self.shelves.of(audience.project.id)
+        shelf = self._shelf(audience)
         known = self._store.sessions.shown_whole(session) | {
             memory.id
             for memory in (*shelf.loops, *shelf.memories)
             if memory.created_at < (session.briefed_at or 0) or memory.session_id == session.session_id
         }
         lines = self.handoff_lines(audience, self.latest_handoff(audience, since), own=False)
-        return compose_session_briefing(audience.project_line, shelf, lines, audience.budget, already_shown=known)
-
-    def task_briefing(self, audience: Audience, prompt: str, already_shown: Collection[str] = ()) -> Briefing:
-        project_id = audience.project.id
-        known = {*already_shown, *(rule.memory_id for rule in self._store.memories.rules(visible_from(project_id)))}
-        relevant = relevant_memories(
-            self._store.memories, self._encoder, prompt, project_id, audience.settings.ack_words
+        return compose_session_briefing(
+            audience.project_line, shelf, lines, audience.budget, audience.caps, already_shown=known
         )
-        fresh = [memory for memory in relevant if memory.id not in known]
-        return compose_task_briefing(audience.project_line, fresh, audience.budget)
+
+    def subagent_briefing(self, audience: Audience) -> Briefing:
+        """Rules and memories only: the hand-off and open loops are its parent's business."""
+        size, shelf = audience.settings.brief_subagent_chars, self._shelf(audience)
+        if not size or not (shelf.rules or shelf.pinned or shelf.memories):
+            return Briefing()
+        budget = replace(audience.budget, size=min(max(size, _SMALLEST_BUDGET), audience.budget.size))
+        briefing = compose_session_briefing(audience.project_line, shelf, [], budget, audience.caps._replace(loops=0))
+        # The parent's window does not get them.
+        return Briefing(briefing.text, clipped=briefing.whole + briefing.clipped)
+
+    def task_briefing(
+        self, audience: Audience, prompt: str, already_shown: Collection[str] = ()
+    ) -> tuple[Briefing, list[Decision]]:
+        text, settings = fence.without_briefings(storable(prompt)).strip(), audience.settings
+        if settings.brief_task_chars == 0 or not is_substantive(text, settings.ack_words):
+            return Briefing(audience.project_line), []
+        assessed = assess(self._store.memories, self._encoder, text, visible_from(audience.project.id))
+        staleness = self._staleness(audience)
+        assessed = [
+            each._replace(memory=staleness.judged([each.memory])[0]) if each.passes else each for each in assessed
+        ]
+        decisions = decide(assessed, already_shown)
+        briefing = compose_memories(
+            [fence.TASK_MARK, audience.project_line],
+            "MEMORIES that may bear on this prompt",
+            [each.assessment.memory for each in decisions if each.held_back_because is None],
+            audience.budget,
+            settings.brief_task_chars,
+        )
+        return briefing if briefing.text else Briefing(audience.project_line), decisions
+
+    def file_briefing(self, audience: Audience, paths: Sequence[str], already_shown: Collection[str]) -> Briefing:
+        """`paths` are relative to the checkout."""
+        candidates = self.shelves.of(audience.project.id).with_paths
+        if not candidates:
+            return Briefing()
+
+        def is_about_them(memory: Memory) -> bool:
+            return memory.id not in already_shown and any(
+                covers(named, path) for named in memory.paths for path in paths
+            )
+
+        staleness = self._staleness(audience)
+        older = [memory for memory in candidates[_MOST_FOLLOWED:] if is_about_them(memory)]
+        found = [memory for memory in staleness.judged(candidates[:_MOST_FOLLOWED] + older) if is_about_them(memory)]
+        # Those that name the very file come before those that name its folder.
+        found.sort(key=lambda memory: (memory.stale, set(memory.paths).isdisjoint(paths)))
+        heading = f"MEMORIES about {fence.as_data(clip(one_line(', '.join(paths)), 200))}"
+        return compose_memories([], heading, found[:_MOST_PER_FILE], audience.budget, audience.budget.share(0.4))
 
     def anchor(self, audience: Audience) -> Briefing:
         return compose_anchor(audience.project_line, self.shelves.of(audience.project.id), audience.budget.measure)
@@ -89,11 +159,22 @@ class Briefer:
         return self._handoffs(audience).latest(audience.project.id, audience.place.branch, since, besides)
 
     def handoff_lines(self, audience: Audience, handoff: Handoff | None, *, own: bool) -> list[str]:
-        if handoff is None:
+        budget, cap = audience.budget, audience.settings.brief_handoff_chars
+        if handoff is None or cap == 0:
             return []
-        budget = audience.budget
-        size = budget.share(HANDOFF_SHARE)
+        # The labels take room too.
+        size = budget.share(HANDOFF_SHARE) if cap is None else max(min(cap, budget.size) - 200, 100)
         return handoff_lines(handoff, own=own, now=time.time(), title_of=self.title_of, budget=budget, size=size)
+
+    def _shelf(self, audience: Audience) -> Shelf:
+        shelf, staleness = self.shelves.of(audience.project.id), self._staleness(audience)
+        memories = sorted(staleness.judged(shelf.memories), key=lambda memory: memory.stale)
+        return replace(
+            shelf, pinned=staleness.judged(shelf.pinned), loops=staleness.judged(shelf.loops), memories=memories
+        )
+
+    def _staleness(self, audience: Audience) -> Staleness:
+        return Staleness(self._memories, audience.place, audience.project.id, hurried=audience.session is not None)
 
     def _handoffs(self, audience: Audience) -> Handoffs:
         return Handoffs(self._store.conversations, audience.settings.ack_words)

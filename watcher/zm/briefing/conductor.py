@@ -3,17 +3,20 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from zm.base.settings import Settings
-from zm.base.text import clip, counted
+from zm.base.text import clip
 from zm.base.times import DAY
 from zm.briefing import windows
 from zm.briefing.briefer import Audience, Briefer
 from zm.briefing.cache import BriefingCache
 from zm.briefing.events import Event, Moment, Profile, Reply, Start
+from zm.briefing.notices import Notice, Notices
 from zm.briefing.parts import Briefing, project_line
-from zm.briefing.receipt import estimate_tokens, receipt_for
+from zm.briefing.receipt import estimate_tokens
+from zm.briefing.reminders import Reminders
+from zm.briefing.tool_notes import ToolNotes
 from zm.capture.consent import Consent
 from zm.memory.ids import new_id
 from zm.memory.places import Place, locate
@@ -27,21 +30,23 @@ _SESSION_LOCKS = 64
 
 @dataclass
 class _Answer:
-    briefing: Briefing
-    for_person: str = ""
-    receipt_of: Session | None = None
+    briefing: Briefing = field(default_factory=Briefing)
+    notices: list[Notice] = field(default_factory=list)
     opens_window: bool = False
 
 
+@dataclass
 class Conductor:
-    def __init__(
-        self, store: Store, projects: ProjectRegistry, consent: Consent, briefer: Briefer, cache: BriefingCache
-    ) -> None:
-        self._store = store
-        self._projects = projects
-        self._consent = consent
-        self._briefer = briefer
-        self._cache = cache
+    _store: Store
+    _projects: ProjectRegistry
+    _consent: Consent
+    _briefer: Briefer
+    _tool_notes: ToolNotes
+    _reminders: Reminders
+    _notices: Notices
+    _cache: BriefingCache
+
+    def __post_init__(self) -> None:
         self._locks = [threading.Lock() for _ in range(_SESSION_LOCKS)]
 
     def handle(self, client: Profile, event: Event, settings: Settings, send: Callable[[Reply], None]) -> None:
@@ -54,7 +59,7 @@ class Conductor:
             session, last_active = audience.session, audience.session.seen_at
             windows.advance(session, event, time.time())
             answer = self._answer(audience, session, event, last_active)
-            send(Reply(answer.briefing.text, answer.for_person))
+            send(Reply(answer.briefing.text, " ".join(notice.text for notice in answer.notices)))
             self._record(audience, session, event, answer)
 
     def replay(self, client: Profile, event: Event, settings: Settings) -> None:
@@ -77,7 +82,7 @@ class Conductor:
         return self._locks[hash(event.session_id) % _SESSION_LOCKS]
 
     def _audience(self, client: Profile, event: Event, settings: Settings) -> Audience | None:
-        if event.from_subagent:
+        if event.from_subagent and event.moment != Moment.SUBAGENT_START:
             return None
         session = self._store.sessions.get(SessionKey(client.name, event.session_id))
         place = locate(event.folder, session.folder if session else None)
@@ -95,16 +100,19 @@ class Conductor:
         match event.moment:
             case Moment.SESSION_START:
                 return self._at_start(audience, session, event, last_active)
-            case Moment.PROMPT if session.briefed_at is None:  # The session start never reached us.
-                return self._open_window(audience, session)
             case Moment.PROMPT:
-                shown = self._store.sessions.shown_whole(session)
-                return _Answer(self._briefer.task_briefing(audience, event.prompt, shown))
+                return self._at_prompt(audience, session, event.prompt)
+            case Moment.BEFORE_TOOL if event.tool:
+                return _Answer(self._tool_notes.before(audience, session, event.tool))
+            case Moment.AFTER_TOOL | Moment.TOOL_FAILED if event.tool:
+                return _Answer(self._tool_notes.after(audience, session, event.tool))
+            case Moment.SUBAGENT_START:
+                return _Answer(self._briefer.subagent_briefing(audience))
             case Moment.BEFORE_COMPACTION if audience.can and audience.can.summariser_hears_hooks:
                 return _Answer(self._briefer.anchor(audience))
             case Moment.STOP:
-                return _Answer(Briefing(), self._report_saves(session))
-        return _Answer(Briefing())
+                return _Answer(notices=self._notices.at_stop(session))
+        return _Answer()
 
     def _at_start(self, audience: Audience, session: Session, event: Event, last_active: float) -> _Answer:
         if session.briefed_at is None:
@@ -112,41 +120,37 @@ class Conductor:
             # A client that compacts as it resumes announces a second start, for this same window.
             session.window_is_new |= event.start == Start.RESUMED
         elif session.window_is_new:
-            answer = _Answer(Briefing())
+            answer = _Answer()
         else:
             answer = _Answer(self._briefer.update(audience, session, last_active))
         if event.start != Start.COMPACTED:
-            self._add_last_receipt(answer, session)
+            answer.notices = self._notices.at_start(audience, session)
         return answer
 
-    def _open_window(self, audience: Audience, session: Session) -> _Answer:
+    def _at_prompt(self, audience: Audience, session: Session, prompt: str) -> _Answer:
+        if session.briefed_at is None:  # The session start never reached us.
+            task, _ = self._briefer.task_briefing(audience, prompt)
+            return self._open_window(audience, session, beside=task if task.shown_ids else None)
+        briefing, _ = self._briefer.task_briefing(audience, prompt, self._store.sessions.shown_whole(session))
+        if reminder := self._reminders.at_prompt(audience.settings, session, prompt):
+            briefing.text += f"\n{reminder}"
+        return _Answer(briefing)
+
+    def _open_window(self, audience: Audience, session: Session, beside: Briefing | None = None) -> _Answer:
         session.briefed_at = time.time()
-        return _Answer(self._briefer.session_briefing(audience, after_compaction=session.compacted), opens_window=True)
-
-    def _add_last_receipt(self, answer: _Answer, session: Session) -> None:
-        latest = self._store.sessions.latest(session.project_id, 2)
-        last = next((other for other in latest if other.key != session.key), None)
-        if last and not last.receipt_shown and (summary := receipt_for(self._store, last.key).summary()):
-            answer.for_person = f"zero-memory, last session ({self._briefer.title_of(last.client)}): {summary}."
-            answer.receipt_of = last
-
-    def _report_saves(self, session: Session) -> str:
-        saved = len(self._store.memories.touched(session=session.key))
-        new, session.saves_reported = saved - session.saves_reported, saved
-        if new <= 0:
-            return ""
-        so_far = receipt_for(self._store, session.key).summary()
-        return f"zero-memory saved {counted(new, 'memory', 'memories')}. This session: {so_far}."
+        briefing = self._briefer.session_briefing(audience, after_compaction=session.compacted, beside=beside)
+        return _Answer(briefing, opens_window=beside is None)
 
     def _record(self, audience: Audience, session: Session, event: Event, answer: _Answer) -> None:
         briefing, now = answer.briefing, time.time()
         if event.moment == Moment.STOP and audience.can and not audience.can.transcript_tracks_branch:
             session.branch = self._branch_if_captured(audience.place) or session.branch
-        whole, clipped = (tuple(memory.id for memory in shown) for shown in (briefing.whole, briefing.clipped))
+        whole = (*briefing.rule_ids, *(memory.id for memory in briefing.whole))
+        clipped = tuple(memory.id for memory in briefing.clipped)
         delivery = Delivery(event.moment, now, estimate_tokens(briefing.text), whole, clipped)
         self._store.sessions.save(session, delivery if briefing.text else None)
-        if answer.receipt_of:
-            self._store.sessions.mark_receipt_shown(answer.receipt_of.key)
+        for notice in answer.notices:
+            notice.on_shown()
         if answer.opens_window and not session.compacted:
             text = briefing.text.replace(audience.project_line, project_line(audience.project, None), 1)
             self._cache.save(audience.place, text, now, audience.settings.brief_cache_ttl_days * DAY)

@@ -10,6 +10,10 @@ class Moment(StrEnum):
 
     SESSION_START = "session-start"
     PROMPT = "prompt"
+    BEFORE_TOOL = "before-tool"
+    AFTER_TOOL = "after-tool"
+    TOOL_FAILED = "tool-failed"
+    SUBAGENT_START = "subagent-start"
     BEFORE_COMPACTION = "before-compaction"
     AFTER_COMPACTION = "after-compaction"
     STOP = "stop"
@@ -23,6 +27,22 @@ class Start(StrEnum):
     CLEARED = "cleared"
 
 
+class ToolKind(StrEnum):
+    READ = "read"
+    EDIT = "edit"
+    SEARCH = "search"
+    SHELL = "shell"
+
+
+@dataclass(frozen=True, slots=True)
+class ToolUse:
+    kind: ToolKind
+    paths: tuple[str, ...] = ()
+    command: str = ""
+    output: str = ""
+    failed: bool | None = None  # None where the client does not say.
+
+
 @dataclass(frozen=True, slots=True)
 class Event:
     moment: Moment
@@ -31,6 +51,7 @@ class Event:
     transcript: str | None = None
     start: Start = Start.NEW
     prompt: str = ""
+    tool: ToolUse | None = None
     from_subagent: bool = False
 
 
@@ -56,6 +77,7 @@ class Capabilities:
     instructions_are_capped: bool
     summariser_hears_hooks: bool
     transcript_tracks_branch: bool
+    may_deny_tools: bool  # A hook can refuse a call, and a hook that fails refuses none.
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,19 +1,22 @@
 """The briefing that opens a context window: project line, rules, hand-off, open loops, then memories."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from zm.base.text import counted
 from zm.briefing.budget import Budget, Page
-from zm.briefing.parts import DATA_NOTICE, Briefing, list_memories
+from zm.briefing.parts import DATA_NOTICE, Briefing, list_memories, rule_line
 from zm.briefing.shelf import Shelf
 from zm.memory import fence
-from zm.store.records import Rule
+from zm.store.records import Memory, Rule
 
 HANDOFF_SHARE = 0.35
 _RULES_SHARE = 0.3
 _LOOPS_SHARE = 0.2
 _MEMORY_SHARE = 0.08  # Each.
+_PINNED_SHARE = 0.6
 _CLOSING_ROOM = 130
+_LINE_OVERHEAD = 100  # A memory's labels and id.
 
 TOOLS_LINE = (
     "zero-memory MCP tools: recall before you decide or explore; remember decisions, conventions and gotchas "
@@ -21,53 +24,87 @@ TOOLS_LINE = (
 )
 
 
+class Caps(NamedTuple):
+    """The most room for each section. None is its usual share, and 0 switches it off."""
+
+    rules: int | None = None
+    loops: int | None = None
+    memories: int | None = None
+
+
 def compose_session_briefing(
-    project_line: str, shelf: Shelf, handoff: list[str], budget: Budget, *, already_shown: Collection[str] | None = None
+    project_line: str,
+    shelf: Shelf,
+    handoff: list[str],
+    budget: Budget,
+    caps: Caps,
+    *,
+    already_shown: Collection[str] | None = None,
 ) -> Briefing:
     """With `already_shown`, it is an update for a window that has been briefed, and empty if there is no news."""
     is_update, shown = already_shown is not None, already_shown or ()
-    page, briefing = Page(budget, reserved=_CLOSING_ROOM), Briefing()
-    page.add(fence.UPDATE_MARK if is_update else fence.SESSION_MARK, project_line)
+    rules = [rule for rule in shelf.rules if rule.memory_id not in shown and (caps.rules != 0 or rule.pinned)]
+    shelf = shelf.without(shown) if shown else shelf
+    pinned, loops, memories = shelf.pinned, shelf.loops, shelf.memories
+    each = max(budget.share(_MEMORY_SHARE), 120)
+    briefing = Briefing()
+    pinned_page = _pinned_page(briefing, pinned, budget, each)
+    opening = (fence.OPEN, DATA_NOTICE)
+    held_back = budget.size - pinned_page.room + sum(budget.measure(line) + 1 for line in opening)
+
+    page = Page(budget, reserved=_CLOSING_ROOM + held_back)
+    page.lines.append(fence.UPDATE_MARK if is_update else fence.SESSION_MARK)
+    page.lines.append(project_line)
+    page.room -= budget.measure(page.text()) + 1
     if not is_update:
         page.add(TOOLS_LINE)
-    rules_left_out = 0 if is_update else len(shelf.rules) - _list_rules(page, shelf.rules)
-
-    page.add(fence.OPEN, DATA_NOTICE)
-    lines_when_empty = len(page.lines)
-    for line in handoff:
+    _list_rules(page, briefing, rules, budget.share(_RULES_SHARE) if caps.rules is None else caps.rules)
+    page.lines += opening
+    has_handoff = bool(handoff) and page.add(handoff[0])
+    for line in handoff[1:] if has_handoff else ():
         page.add(line)
-    each = max(budget.share(_MEMORY_SHARE), 120)
-    loops = [loop for loop in shelf.loops if loop.id not in shown]
-    memories = [memory for memory in shelf.memories if memory.id not in shown]
-    loops_room = max(budget.share(_LOOPS_SHARE), each + 120) if memories else page.room
+    usual_loops_room = max(budget.share(_LOOPS_SHARE), each + 120) if memories else page.room
+    loops_room = usual_loops_room if caps.loops is None else caps.loops
     loops_added = list_memories(
         page, briefing, "OPEN LOOPS (close_loop when done)", loops, each=each, within=loops_room
     )
-    memories_added = list_memories(page, briefing, "MEMORIES", memories, each=each, within=page.room)
-    if is_update:
-        briefing.text = page.text(fence.CLOSE) if len(page.lines) > lines_when_empty else ""
-        return briefing
+    page.lines += pinned_page.lines
+    memories_room = page.room if caps.memories is None else caps.memories
+    memories_added = list_memories(page, briefing, "MEMORIES", memories, each=each, within=memories_room)
 
-    if len(page.lines) == lines_when_empty:
-        page.lines[-1] = "Nothing is remembered about this project yet." if not memories and not loops else DATA_NOTICE
-    left_out = [
-        counted(count, *names)
-        for count, names in (
-            (rules_left_out, ["rule"]),
-            (shelf.loop_count - loops_added, ["open loop"]),
-            (shelf.memory_count - memories_added, ["memory", "memories"]),
-        )
-        if count > 0
-    ]
-    note = [f"Left out for space: {', '.join(left_out)}. Use recall or build_context."] if left_out else []
-    briefing.text = page.text(*note, fence.CLOSE)
+    if is_update:
+        briefing.text = page.text(fence.CLOSE) if has_handoff or briefing.shown_ids else ""
+        return briefing
+    if not (handoff or shelf.pinned or shelf.loop_count or shelf.memory_count):
+        page.lines[-1] = "Nothing is remembered about this project yet."
+    pinned_left_out = len(pinned) - max(len(pinned_page.lines) - 1, 0)
+    left_out = _left_out(
+        len(rules) - len(briefing.rule_ids),
+        shelf.loop_count - loops_added if caps.loops != 0 else 0,
+        pinned_left_out + (shelf.memory_count - memories_added if caps.memories != 0 else 0),
+    )
+    briefing.text = page.text(*left_out, fence.CLOSE)
     return briefing
 
 
-def _list_rules(page: Page, rules: list[Rule]) -> int:
+def _pinned_page(briefing: Briefing, pinned: list[Memory], budget: Budget, each: int) -> Page:
+    """Their room is set aside first. The more there are, the shorter each gets."""
+    page, room = Page(budget), min(budget.share(_PINNED_SHARE), budget.size - 500)
+    each = max(min(each * 2, room // max(len(pinned), 1) - _LINE_OVERHEAD), 40)
+    list_memories(page, briefing, "PINNED", pinned, each=each, within=room)
+    return page
+
+
+def _list_rules(page: Page, briefing: Briefing, rules: list[Rule], room: int) -> None:
     """Outside the fence: these are instructions. Whole or not at all, since half a rule can mean its opposite."""
-    floor, added = page.room - page.budget.share(_RULES_SHARE), 0
+    floor = page.room - room
     for rule in rules:
-        line = f"- {fence.as_data(rule.text)}"
-        added += page.add(*([line] if added else ["STANDING RULES", line]), within=page.room - floor)
-    return added
+        lines = [rule_line(rule)] if briefing.rule_ids else ["STANDING RULES", rule_line(rule)]
+        if page.add(*lines, within=None if rule.pinned else page.room - floor):
+            briefing.rule_ids.append(rule.memory_id)
+
+
+def _left_out(rules: int, loops: int, memories: int) -> list[str]:
+    counts = ((rules, "rule", ""), (loops, "open loop", ""), (memories, "memory", "memories"))
+    parts = [counted(*count) for count in counts if count[0] > 0]
+    return [f"Left out for space: {', '.join(parts)}. Use recall or build_context."] if parts else []

@@ -1,14 +1,18 @@
 """What a project has to offer a session briefing, kept ready until a memory changes."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
 from zm.memory.kinds import LASTING_KINDS, LOOP_KINDS, PASSING_KINDS
-from zm.memory.memories import visible_from
+from zm.memory.memories import homes_seen_from, use_boost, visible_from
 from zm.store.protocol import Memories
 from zm.store.records import Memory, Rule
 
 _MOST = 120
+_MOST_WITH_PATHS = 5000
+# So that the greatest boost for being used, a tenth, moves a memory ten places forward.
+_PLACES_PER_BOOST = 100
 # However many decisions there are, the newest saves of other kinds still get a look in.
 _LASTING_PER_PASSING = 3
 
@@ -16,10 +20,21 @@ _LASTING_PER_PASSING = 3
 @dataclass(frozen=True)
 class Shelf:
     rules: list[Rule]
+    pinned: list[Memory]
     loops: list[Memory]
     loop_count: int
     memories: list[Memory]  # Best first.
     memory_count: int
+    with_paths: list[Memory]
+
+    def without(self, memory_ids: Collection[str]) -> "Shelf":
+        pinned, loops, memories = (
+            [memory for memory in section if memory.id not in memory_ids]
+            for section in (self.pinned, self.loops, self.memories)
+        )
+        loop_count = self.loop_count - len(self.loops) + len(loops)
+        memory_count = self.memory_count - len(self.memories) + len(memories)
+        return Shelf(self.rules, pinned, loops, loop_count, memories, memory_count, self.with_paths)
 
 
 class Shelves:
@@ -33,15 +48,20 @@ class Shelves:
     def _gather(self, project_id: str | None, _version: int) -> Shelf:
         rules = self._stored.rules(visible_from(project_id))
         promoted = {rule.memory_id for rule in rules}
+        homes = homes_seen_from(project_id)
+        pinned = [memory for memory in self._stored.marked("pinned", homes, _MOST) if memory.id not in promoted]
+        listed_above = promoted | {memory.id for memory in pinned}
 
         def newest(kinds: tuple[str, ...]) -> tuple[list[Memory], int]:
             view = visible_from(project_id, kinds)
             found = self._stored.newest(view, _MOST)
-            kept = [memory for memory in found if memory.id not in promoted]
+            kept = [memory for memory in found if memory.id not in listed_above]
             return kept, self._stored.count(view) - (len(found) - len(kept))
 
         (lasting, lasting_count), (passing, passing_count) = newest(LASTING_KINDS), newest(PASSING_KINDS)
-        turns = [(index / _LASTING_PER_PASSING, memory) for index, memory in enumerate(lasting)]
-        turns += [(index + 0.9, memory) for index, memory in enumerate(passing)]
-        memories = [memory for _, memory in sorted(turns, key=lambda turn: turn[0])]
-        return Shelf(rules, *newest(LOOP_KINDS), memories, lasting_count + passing_count)
+        places = [(index / _LASTING_PER_PASSING, memory) for index, memory in enumerate(lasting)]
+        places += [(index + 0.9, memory) for index, memory in enumerate(passing)]
+        places.sort(key=lambda place: place[0] - _PLACES_PER_BOOST * use_boost(place[1]))
+        memories = [memory for _, memory in places]
+        with_paths = self._stored.marked("with-paths", homes, _MOST_WITH_PATHS)
+        return Shelf(rules, pinned, *newest(LOOP_KINDS), memories, lasting_count + passing_count, with_paths)

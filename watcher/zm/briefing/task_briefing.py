@@ -1,37 +1,52 @@
 """What a prompt gets: the few memories that bear on it, or nothing."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
-from zm.base.text import storable
 from zm.briefing.budget import Budget, Page
 from zm.briefing.parts import DATA_NOTICE, Briefing, list_memories
-from zm.capture.handoff import is_substantive
 from zm.memory import fence
-from zm.memory.encoder import Encoder
-from zm.memory.memories import visible_from
-from zm.memory.relevance import assess
-from zm.store.protocol import Memories
+from zm.memory.memories import use_boost
+from zm.memory.relevance import Assessment
 from zm.store.records import Memory
 
 _MOST = 3
+_REMINDER_ROOM = 600
 _MEMORY_SHARE = 0.15  # Each.
 
 
-def relevant_memories(
-    stored: Memories, encoder: Encoder, prompt: str, project_id: str, acknowledgements: Collection[str]
-) -> list[Memory]:
-    """Best first. The prompt is matched in RAM and kept nowhere."""
-    text = fence.without_briefings(storable(prompt)).strip()
-    if not is_substantive(text, acknowledgements):
-        return []
-    return [each.memory for each in assess(stored, encoder, text, visible_from(project_id)) if each.passes][:_MOST]
+class Decision(NamedTuple):
+    assessment: Assessment
+    held_back_because: str | None
 
 
-def compose_task_briefing(project_line: str, memories: list[Memory], budget: Budget) -> Briefing:
-    page, briefing = Page(budget, reserved=len(fence.CLOSE)), Briefing(project_line)
-    page.add(fence.TASK_MARK, project_line, fence.OPEN, DATA_NOTICE)
-    heading, each = "MEMORIES that may bear on this prompt", budget.share(_MEMORY_SHARE)
-    if list_memories(page, briefing, heading, memories, each=each, within=page.room):
+def decide(assessments: list[Assessment], already_shown: Collection[str]) -> list[Decision]:
+    """Staleness and use change the order of those that pass the gate, never who passes."""
+
+    def rank(each: Assessment) -> tuple[bool, bool, float]:
+        return each.passes, not each.memory.stale, each.score * use_boost(each.memory) - each.threshold
+
+    decisions = []
+    for place, each in enumerate(sorted(assessments, key=rank, reverse=True)):
+        reason = None
+        if not each.passes:
+            reason = "below the threshold"
+        elif place >= _MOST:
+            reason = f"not among the best {_MOST}"
+        elif each.memory.id in already_shown:
+            reason = "already in this context window"
+        decisions.append(Decision(each, reason))
+    return decisions
+
+
+def compose_memories(
+    opening: list[str], heading: str, memories: list[Memory], budget: Budget, room: int | None
+) -> Briefing:
+    """A fenced list, for a prompt or a file. Empty if none fits."""
+    page, briefing = Page(budget, reserved=len(fence.CLOSE) + min(_REMINDER_ROOM, budget.share(0.1))), Briefing()
+    page.add(*opening, fence.OPEN, DATA_NOTICE)
+    each = budget.share(_MEMORY_SHARE) if room is None else min(budget.share(_MEMORY_SHARE), max(room - 150, 40))
+    if list_memories(page, briefing, heading, memories, each=each, within=page.room if room is None else room):
         briefing.text = page.text(fence.CLOSE)
         # This is as much of them as a hook ever shows, so showing them again would add nothing.
         briefing.whole, briefing.clipped = briefing.whole + briefing.clipped, []

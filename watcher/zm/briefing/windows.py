@@ -6,6 +6,8 @@ Clients announce one compaction in several ways: an event before it, one after i
 from zm.briefing.events import Event, Moment, Start
 from zm.store.records import Session
 
+_MOST_NOTED = 200
+
 
 def advance(session: Session, event: Event, now: float) -> None:
     session.seen_at = now
@@ -26,3 +28,11 @@ def _open_window(session: Session, *, after_compaction: bool) -> None:
     session.window += 1
     session.briefed_at = None
     session.compacted = session.window_is_new = after_compaction
+
+
+def is_first(session: Session, occasion: str) -> bool:
+    """True once for each occasion."""
+    if occasion in session.noted:
+        return False
+    session.noted = [*session.noted[-_MOST_NOTED:], occasion]
+    return True

@@ -16,7 +16,7 @@ from zm.base.paths import Paths
 from zm.base.settings import load_settings
 from zm.capture import markers
 from zm.capture.ledger import ConsentLedger, Period
-from zm.capture.policy import CAPTURING_REASONS, Policy, policy_from, read_policy
+from zm.capture.policy import CAPTURING_REASONS, Policy, Roots, policy_from, read_policy
 from zm.memory.places import Place
 from zm.memory.projects import ProjectRegistry
 from zm.store.protocol import Ledger
@@ -52,6 +52,7 @@ class Consent:
     def __init__(self, paths: Paths, stored: Ledger, projects: ProjectRegistry) -> None:
         self._paths = paths
         self._projects = projects
+        self._stored = stored
         self._ledger = ConsentLedger(stored)
         self._lock = threading.RLock()
         self._policy = Policy()
@@ -102,8 +103,19 @@ class Consent:
         has_marker = policy.allowlist is not None and markers.allowed_since(place) is not None
         return policy.reason(place, self.project_roots(place), allow_marker=has_marker)
 
-    def project_roots(self, place: Place) -> list[str]:
-        return [place.root, place.main_root, *self._projects.roots(self._projects.find(place))]
+    def project_roots(self, place: Place) -> Roots:
+        project_id, claims = self._projects.find(place).id, self._stored.claims()
+        roots = [place.root, place.main_root, *self._projects.former_roots(project_id)]
+        taken_over = [root for root in roots if claims.get(root, project_id) != project_id]
+        return Roots([root for root in roots if root not in taken_over], taken_over)
+
+    def claim(self, place: Place) -> list[str] | None:
+        """From now on this path stands for this project. Returns the other paths of any that it stood for."""
+        project_id, before = self._projects.attach(place).id, self._stored.claims().get(place.main_root)
+        self._stored.save_claim(place.main_root, project_id)
+        if before in (None, project_id):
+            return None
+        return [root for root in self._projects.former_roots(before or "") if root != place.main_root]
 
     def permit(self, place: Place, *, reach_back: bool) -> Permit:
         """Ask after reading the records, so that a withdrawal made meanwhile counts."""

@@ -22,6 +22,7 @@ class ActionKind(StrEnum):
     COMMAND = "command"  # subject: the command line
     RECALL = "recall"  # subject: our tool's name
     PLAN = "plan"  # subject: the title of a plan that the person approved
+    SLASH_COMMAND = "slash-command"  # subject: the name of one that set the agent to work with no further words
     TODO_LIST = "todo-list"  # subject: every open to-do, one a line
     TODO_ADDED = "todo-added"  # subject: the to-do; its result's output: its id
     TODO_DONE = "todo-done"  # subject: its id

@@ -14,6 +14,7 @@ from zm.capture.entries import TranscriptFormat
 from zm.capture.tailer import Tailer
 from zm.capture.transcripts import Source, transcripts_under
 from zm.store.protocol import Conversations
+from zm.store.records import Turn
 
 if TYPE_CHECKING:
     from zm.capture.watching import Watcher
@@ -34,7 +35,7 @@ class Follower:
         forms: Sequence[TranscriptFormat],
         sources: Callable[[], Sequence[Source]],
         scan_interval: Callable[[], float],
-        on_turns: Callable[[], None],
+        on_turns: Callable[[list[Turn]], None],
     ) -> None:
         self._tailer = tailer
         self._stored = stored
@@ -162,7 +163,7 @@ class Follower:
                 else:
                     self.announce(path, form)
                 if progress.turns:
-                    self._on_turns()
+                    self._on_turns(progress.turns)
 
     @contextmanager
     def _noting_failure(self, subject: str) -> Iterator[None]:

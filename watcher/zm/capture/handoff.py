@@ -1,6 +1,7 @@
 """Where a session's work stopped. Everything in it was observed, none of it inferred."""
 
 import os
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
@@ -18,6 +19,8 @@ ACKNOWLEDGEMENTS = frozenset(
     well work works y yea yeah yep yes you yup 好 好的 继续 谢谢 はい
     """.split()  # noqa: SIM905
 )
+_GO_ON = frozenset(["continue", "go", "going", "proceed", "resume", "carry", "next", "继续"])
+_CLIENT_COMMAND = re.compile(r"/[a-z-]+ ")  # Such as "/model sonnet", which asks nothing of the agent.
 # A request this short ("commit and push") says little without the one before it.
 _TERSE_WORDS = 4
 # After this many requests, the last one seldom names the subject any more.
@@ -37,6 +40,7 @@ class Handoff:
     answer_is_earlier: bool  # The session stopped before it answered the request.
     files: list[str]
     todos: list[str]
+    inherited_request: str | None = None  # For a session with none of its own: that of the one before.
 
 
 def is_substantive(text: str, more_acknowledgements: Collection[str] = ()) -> bool:
@@ -62,34 +66,53 @@ class Handoffs:
         return None
 
     def _substantive(self, prompts: list[Turn], most: int) -> list[Turn]:
-        return list(islice((turn for turn in prompts if is_substantive(turn.text, self._acknowledgements)), most))
+        requests = (turn for turn in prompts if not _CLIENT_COMMAND.match(turn.text))
+        return list(islice((turn for turn in requests if is_substantive(turn.text, self._acknowledgements)), most))
 
     def _describe(self, work: Work) -> Handoff | None:
         conversations = self._conversations
         requests = self._substantive(conversations.last_turns(work, "user", 30), _LONG_SESSION_REQUESTS)
         request = next(iter(requests), None)
-        plan = next(iter(conversations.last_facts(work, [ActionKind.PLAN], 1)), None)
-        if request and plan and plan.position > request.position:
+        order = next(iter(conversations.last_facts(work, [ActionKind.PLAN, ActionKind.SLASH_COMMAND], 1)), None)
+        if request and order and order.position > request.position:
             request = None
-        asked = request or plan
-        if asked is None:
+        answer = next(iter(conversations.last_turns(work, "assistant", 1)), None)
+        files = _files(conversations.last_facts(work, [ActionKind.EDIT], 100))
+        asked = request or order
+        # "Continue" is all that a session needs to be told, and then its work is the latest there is.
+        if asked is None and not (files or self._got_on_with_it(work, answer)):
             return None
         earlier = next((turn for turn in requests[1:] if not _is_terse(turn)), None) if _is_terse(request) else None
         first = None
-        if len(requests) >= _LONG_SESSION_REQUESTS and not plan:
+        if len(requests) >= _LONG_SESSION_REQUESTS and not order:
             first = next(iter(self._substantive(conversations.first_turns(work, "user", 3), 1)), None)
-        answer = next(iter(conversations.last_turns(work, "assistant", 1)), None)
+        is_plan = order is not None and order.kind == ActionKind.PLAN
         return Handoff(
             work=work,
-            request=request.text if request else None,
+            request=request.text if request else order.subject if order and not is_plan else None,
             earlier_request=earlier.text if earlier else None,
             first_request=first.text if first and first != earlier else None,
-            plan=plan.subject if plan else None,
+            plan=order.subject if order and is_plan else None,
             answer=answer.text if answer else None,
-            answer_is_earlier=answer is not None and answer.position < asked.position,
-            files=_files(conversations.last_facts(work, [ActionKind.EDIT], 100)),
+            answer_is_earlier=answer is not None and asked is not None and answer.position < asked.position,
+            files=files,
             todos=_open_todos(conversations.last_facts(work, _TODO_KINDS, 100)),
+            inherited_request=None if asked else self._request_before(work),
         )
+
+    def _got_on_with_it(self, work: Work, answer: Turn | None) -> bool:
+        if answer is None or self._conversations.last_facts(work, [ActionKind.COMMAND], 1):
+            return answer is not None
+        prompts = self._conversations.last_turns(work, "user", 5)
+        was_told_to = any(_GO_ON.intersection(words(turn.text[:300])) for turn in prompts)
+        return was_told_to and not _is_terse(answer)
+
+    def _request_before(self, work: Work) -> str | None:
+        for other in self._conversations.recent_work(work.project_id, 0, _SESSIONS_CONSIDERED, work.branch):
+            if other.last_at < work.last_at:
+                for request in self._substantive(self._conversations.last_turns(other, "user", 30), 1):
+                    return request.text
+        return None
 
 
 def _is_terse(turn: Turn | None) -> bool:

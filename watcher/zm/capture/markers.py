@@ -4,6 +4,7 @@ import os
 from functools import lru_cache
 
 from zm.base.files import Signature, signature, upwards
+from zm.memory.git import git_output
 from zm.memory.places import Place, locate
 from zm_shims.offline import IGNORE_MARKER
 
@@ -47,14 +48,5 @@ def _is_tracked(marker: str, version: Signature) -> bool:
 @lru_cache(maxsize=256)
 def _git_lists(marker: str, *_versions: Signature | None) -> bool:
     """True too when git cannot say."""
-    import subprocess
-
-    # A repository's own config could name a program as its fsmonitor. The name's case is lost on macOS.
-    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "--", f":(icase){ALLOW_MARKER}"]
-    try:
-        listed = subprocess.run(
-            command, cwd=os.path.dirname(marker), stdin=subprocess.DEVNULL, capture_output=True, timeout=5
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return True
-    return listed.returncode != 0 or bool(listed.stdout)
+    # The name's case is lost on macOS.
+    return git_output(os.path.dirname(marker), "ls-files", "--", f":(icase){ALLOW_MARKER}", seconds=5) != ""

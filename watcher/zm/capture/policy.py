@@ -6,10 +6,11 @@ One key is ours. `excluded` holds the refusals that the format cannot: those bes
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from zm.base import jsonc
 from zm.base.errors import InvalidInput
@@ -18,6 +19,13 @@ from zm.memory.places import Place
 
 LISTS = ("allowlist", "denylist", "excluded")
 CAPTURING_REASONS = ("allowlisted", "denylist")
+
+
+class Roots(NamedTuple):
+    """The paths that stand for a project, other clones' and former ones included."""
+
+    own: Sequence[str]
+    taken_over: Sequence[str]  # Where it stands or stood, but consent was given for another project.
 
 
 @dataclass(frozen=True)
@@ -30,20 +38,21 @@ class Policy:
     def is_off(self) -> bool:
         return self.allowlist is None and self.denylist is None
 
-    def reason(self, place: Place, project_roots: Sequence[str], *, allow_marker: bool) -> str:
+    def reason(self, place: Place, roots: Roots, *, allow_marker: bool) -> str:
         """Why capture is on or off here. A plain path speaks for its whole project, other clones included."""
         if self.is_off:
             return "mode-off"
-        if self.refusals(place, project_roots):
+        if self.refusals(place, roots):
             return "denylisted"
         if self.allowlist is None:
             return "denylist"
         here = {place.folder, place.named_as, place.root, place.main_root}
-        if allow_marker or any(_matches(glob, here) or names_a_root(glob, project_roots) for glob in self.allowlist):
+        globs = [glob for glob in self.allowlist if not names_a_root(glob, roots.taken_over)]
+        if allow_marker or any(_matches(glob, here) or names_a_root(glob, roots.own) for glob in globs):
             return "allowlisted"
         return "not-allowlisted"
 
-    def refusals(self, place: Place, project_roots: Sequence[str]) -> list[str]:
+    def refusals(self, place: Place, roots: Roots) -> list[str]:
         globs = [*(self.denylist or ()), *(self.excluded or ())]
         if not globs:
             return []
@@ -52,7 +61,7 @@ class Policy:
         return [
             glob
             for glob in globs
-            if _matches(os.path.expanduser(glob), here_and_above) or names_a_root(glob, project_roots)
+            if _matches(os.path.expanduser(glob), here_and_above) or names_a_root(glob, roots.own)
         ]
 
 
@@ -66,6 +75,9 @@ def policy_from(content: dict[str, Any], file: Path) -> Policy:
     for name, globs in lists.items():
         if not isinstance(globs, list) or not all(isinstance(glob, str) and glob.isprintable() for glob in globs):
             raise InvalidInput(f"{file}: {name} must be a list of paths or globs")
+    for key in content.keys() - lists.keys():
+        if meant := get_close_matches(key.lower(), LISTS, 1, 0.8):  # A misspelt refusal must not be passed over.
+            raise InvalidInput(f"{file}: {key} should be {meant[0]}")
     if "allowlist" in lists and "denylist" in lists:
         raise InvalidInput(f"{file}: holds both an allowlist and a denylist, and can have only one")
     return Policy(**{name: tuple(globs) for name, globs in lists.items()})

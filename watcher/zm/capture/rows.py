@@ -1,8 +1,11 @@
 """Turns consented entries into redacted, bounded rows."""
 
+import os
+
 from zm.base.files import is_within
 from zm.base.text import clip, printable, storable
 from zm.capture.entries import Action, ActionKind, Entry, Message, Result
+from zm.capture.error_signature import signature_of
 from zm.memory.fence import without_briefings
 from zm.memory.ids import MEMORY_ID
 from zm.memory.places import Place
@@ -16,9 +19,9 @@ _EXCERPT_CHARACTERS = 600
 
 
 class BatchBuilder:
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: Batch, client: str) -> None:
         self._batch = batch
-        self._client = batch.cursor.client
+        self._client = client
         self._facts: dict[str, Fact] = {}
         self._work: dict[tuple[str, str], Work] = {}
 
@@ -36,10 +39,13 @@ class BatchBuilder:
             self._facts[key] = fact
             self._batch.facts.append(fact)
             self._note_work(entry, project_id, at)
-        elif waiting := self._facts.get(key):
-            waiting.failed, waiting.exit_code, waiting.detail = entry.failed, entry.exit_code, _detail(entry)
         else:
-            self._batch.results.append(FactResult(key, entry.failed, entry.exit_code, _detail(entry)))
+            result = FactResult(key, entry.failed, entry.exit_code, _detail(entry), _signature(entry))
+            if fact_in_batch := self._facts.get(key):
+                fact_in_batch.failed, fact_in_batch.exit_code = result.failed, result.exit_code
+                fact_in_batch.detail, fact_in_batch.signature = result.detail, result.signature
+            else:
+                self._batch.results.append(result)
 
     def _note_work(self, entry: Entry, project_id: str, at: float) -> None:
         work = self._work.get((entry.origin.session_id, project_id))
@@ -55,18 +61,18 @@ class BatchBuilder:
 def _subject(action: Action, place: Place) -> str:
     subject = action.subject
     if action.kind == ActionKind.EDIT:
-        subject = "\n".join(_within_checkout(path, place) for path in subject.splitlines())
+        subject = "\n".join(within_checkout(path, place) for path in subject.splitlines())
     # Redact first: a secret that has been cut is no longer recognised.
     return clip(redact(storable(subject)), _SUBJECT_CHARACTERS.get(action.kind, _DEFAULT_SUBJECT_CHARACTERS))
 
 
-def _within_checkout(path: str, place: Place) -> str:
+def within_checkout(path: str, place: Place) -> str:
     """Relative to the top of the checkout, so that it holds in another worktree too."""
     if not path.startswith("/"):
         path = f"{place.folder}/{path}"
     elif is_within(path, place.named_as):
         path = place.folder + path.removeprefix(place.named_as)
-    return path.removeprefix(place.root + "/")
+    return os.path.normpath(path).removeprefix(place.root + "/")
 
 
 def _detail(result: Result) -> str:
@@ -77,3 +83,9 @@ def _detail(result: Result) -> str:
         half = _EXCERPT_CHARACTERS // 2
         return output if len(output) <= _EXCERPT_CHARACTERS else f"{output[:half]}\n…\n{output[-half:]}"
     return ""
+
+
+def _signature(result: Result) -> str | None:
+    """Not without an exit status: then it was refused or interrupted, and never failed."""
+    has_failed = result.kind == ActionKind.COMMAND and result.failed and result.exit_code
+    return signature_of(storable(result.output)) if has_failed else None

@@ -86,7 +86,7 @@ class Tailer:
 
     def _admit(self, entries: list[Entry], cursor: Cursor, written_by: float, reach_back: bool) -> Batch:
         batch = Batch(cursor)
-        builder = BatchBuilder(batch)
+        builder = BatchBuilder(batch, cursor.client)
         permits: dict[tuple[str, str | None], tuple[Place, Permit]] = {}
         project_ids: dict[str, str] = {}
         for entry in entries:

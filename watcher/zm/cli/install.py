@@ -49,7 +49,7 @@ def install(names: tuple[str, ...], verify: bool, no_model: bool, as_json: bool)
         call("hello")
         for client in clients:
             prove_round_trip(installer.entries_of(client))
-    steps = [step for client in clients for step in client.left_for_user]
+    steps = [step for client in clients for step in (*installer.obstacles(client), *client.left_for_user)]
     steps.append(
         "Run `zm capture on` in each project where you want hand-offs and searchable history. It is off until then."
     )

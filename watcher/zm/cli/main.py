@@ -8,10 +8,10 @@ import click
 from zm import __version__
 from zm.base.errors import ZmError
 from zm.base.text import UNSPACED
-from zm.cli import capture, daemon, install, memory, model, rules, status
+from zm.cli import capture, config, daemon, exchange, install, memory, model, review, rules, status
 from zm.cli.output import note
 
-_OPTIONS_WITH_VALUES = ("--kind", "--scope", "--path", "--supersedes")
+_OPTIONS_WITH_VALUES = ("--kind", "--scope", "--path", "--cue", "--supersedes")
 
 
 class _Zm(click.Group):
@@ -31,7 +31,8 @@ class _Zm(click.Group):
 def _is_quick_capture(arguments: list[str]) -> bool:
     """Only a quoted sentence is: bare words may be a mistyped command, which must not become a memory."""
     for earlier, argument in zip(["", *arguments], arguments, strict=False):
-        if not argument.startswith("-") and earlier not in _OPTIONS_WITH_VALUES:
+        is_option = argument.startswith("-") and len(argument.partition("=")[0].split()) == 1
+        if not is_option and earlier not in _OPTIONS_WITH_VALUES:
             return len(argument.split()) > 1 or (
                 not argument.isascii() and bool(re.search(f"[{UNSPACED}]{{4}}", argument))
             )
@@ -59,11 +60,16 @@ for command in (
     memory.recall,
     memory.search,
     memory.brief,
+    memory.amend,
     memory.forget,
     memory.restore,
     memory.close,
     memory.receipt,
+    review.review,
     rules.rules,
+    exchange.import_files,
+    exchange.export,
+    config.config,
     install.install,
     install.uninstall,
     model.model,

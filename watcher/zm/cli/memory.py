@@ -4,9 +4,10 @@ import sys
 
 import click
 
-from zm.base.text import clip, counted
-from zm.cli.connection import call
+from zm.base.text import clip, counted, one_line
+from zm.cli.connection import Json, call
 from zm.cli.output import age, indented, json_option, note, note_search_mode, say, show
+from zm.cli.text_command import QueryCommand, TextCommand
 from zm.memory.kinds import KINDS, SCOPES
 
 _count_option = click.option(
@@ -14,12 +15,14 @@ _count_option = click.option(
 )
 
 
-@click.command()
+@click.command(cls=TextCommand)
 @click.argument("text", nargs=-1, required=True)
 @click.option("--kind", type=click.Choice(KINDS), default="fact", show_default=True)
 @click.option("--task", is_flag=True, help="Short for --kind task: it stays open until closed.")
 @click.option("--scope", type=click.Choice(SCOPES), default="project", show_default=True)
 @click.option("--path", "paths", multiple=True, metavar="PATH", help="A file or glob that it is about.")
+@click.option("--cue", "cues", multiple=True, metavar="TEXT", help="A task for which it matters, in other words.")
+@click.option("--pin", is_flag=True, help="Put it in every session briefing.")
 @click.option("--supersedes", multiple=True, metavar="ID", help="The memory that this one replaces.")
 @json_option
 def remember(
@@ -28,6 +31,8 @@ def remember(
     task: bool,
     scope: str,
     paths: tuple[str, ...],
+    cues: tuple[str, ...],
+    pin: bool,
     supersedes: tuple[str, ...],
     as_json: bool,
 ) -> None:
@@ -42,6 +47,8 @@ def remember(
         "kind": "task" if task else kind,
         "scope": scope,
         "paths": paths,
+        "cues": cues,
+        "pinned": pin,
         "links": [{"dst": memory_id, "type": "supersedes"} for memory_id in supersedes],
     }
     result = call("tool", name="remember", arguments=arguments)
@@ -49,10 +56,40 @@ def remember(
     lines = [f"{verb} {result['memory_id']} ({result['kind']}, {result['scope']})."]
     lines += [f"It supersedes {memory_id}." for memory_id in result["superseded"]]
     lines += ["A secret in it was replaced with [REDACTED]."] if result["redacted"] else []
+    for similar in result.get("similar_existing", ()):
+        lines += [
+            f"It resembles {similar['id']}; `zm forget` that one if this replaces it:",
+            indented(similar["content"]),
+        ]
     show(result, as_json, *lines)
 
 
-@click.command()
+@click.command(cls=TextCommand)
+@click.argument("memory_id", metavar="ID")
+@click.argument("text", required=False)
+@click.option("--kind", type=click.Choice(KINDS))
+@click.option("--path", "paths", multiple=True, metavar="PATH", help="Replaces its paths.")
+@click.option("--cue", "cues", multiple=True, metavar="TEXT", help="Replaces its cues.")
+@click.option("--pin/--unpin", "pinned", default=None, help="A pinned memory is in every session briefing.")
+@json_option
+def amend(
+    memory_id: str, text: str | None, paths: tuple[str, ...], cues: tuple[str, ...], as_json: bool, **fields: object
+) -> None:
+    """Correct a memory. New text gets a new id, and supersedes the old.
+
+    \b
+    zm amend ID --pin
+    """
+    arguments = {"memory_id": memory_id, "content": text, "paths": paths or None, "cues": cues or None, **fields}
+    result = call("tool", name="amend_memory", arguments=arguments)
+    show(
+        result,
+        as_json,
+        f"Amended {memory_id}" + (f"; it is now {result['memory_id']}." if result["superseded"] else "."),
+    )
+
+
+@click.command(cls=QueryCommand)
 @click.argument("query", nargs=-1, required=True)
 @_count_option
 @json_option
@@ -64,7 +101,9 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     """
     result = call("recall", query=" ".join(query), limit=limit)
     lines = [
-        f"{each['id']}  {each['kind']}, {each['scope']}, from {each['client']} {age(each['created_at'])}\n"
+        f"{each['id']}  {each['kind']}, {each['scope']}, from {each['client']} {age(each['created_at'])}"
+        + "".join(f", {flag.upper()}" for flag in ("pinned", "stale", "disputed") if each.get(flag))
+        + "\n"
         + indented(clip(each["content"], 2000))
         for each in result["memories"]
     ]
@@ -73,7 +112,7 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
         note_search_mode(result)
 
 
-@click.command()
+@click.command(cls=QueryCommand)
 @click.argument("query", nargs=-1, required=True)
 @_count_option
 @click.option("--all-projects", is_flag=True, help="Search every project, not just this one.")
@@ -130,11 +169,22 @@ def close(memory_id: str, as_json: bool) -> None:
 
 @click.command()
 @click.option("--prompt", metavar="TEXT", help="Show the task briefing for this prompt instead.")
+@click.option("--explain", is_flag=True, help="With --prompt: each candidate's score, and why it is shown or not.")
 @json_option
-def brief(prompt: str | None, as_json: bool) -> None:
+def brief(prompt: str | None, explain: bool, as_json: bool) -> None:
     """Show the briefing that an agent would get here."""
-    result = call("brief", prompt=prompt)
-    show(result, as_json, *filter(None, [result["text"]]))
+    if explain and prompt is None:
+        raise click.UsageError("--explain needs --prompt.")
+    result = call("brief", prompt=prompt, explain=explain)
+    lines = [result["text"]] if result["text"] else []
+    if "candidates" in result:
+        lines += [
+            f"\n{'SHOWN' if each['shown'] else 'HELD BACK'} {each['id']}: {each['reason']}\n"
+            f"  score {each['score']:.2f}, threshold {each['threshold']:.2f}; {each['basis']}\n"
+            + indented(clip(one_line(each["content"]), 110))
+            for each in result["candidates"]
+        ] or ["\nNo candidates: the prompt is only an acknowledgement, nothing resembles it, or briefTaskChars is 0."]
+    show(result, as_json, *lines)
     if "ignored_by" in result and not as_json:
         note(f"Agents get no briefing here, because of {result['ignored_by']}.")
 
@@ -151,7 +201,17 @@ def receipt(session: str | None, as_json: bool) -> None:
     say(
         f"{result['client_title']} session {result['session_id']}",
         f"  Briefed   {counted(result['briefed'], 'memory', 'memories')}",
+        f"  Recalled  {counted(result['recalled'], 'memory', 'memories')}",
+        f"  Used      {_describe_use(result)}",
         f"  Saved     {counted(result['saved'], 'memory', 'memories')}",
+        f"  Loops     {result['loops_opened']} opened, {result['loops_closed']} closed",
         f"  Captured  {counted(result['turns_captured'], 'turn')}",
         f"  Injected  about {counted(result['tokens_injected'], 'token')}",
     )
+
+
+def _describe_use(receipt: Json) -> str:
+    if receipt["used"] is None:
+        return "unknown: nothing was shown, or nothing was captured to judge by"
+    chance = receipt["chance_rate"]
+    return f"{receipt['used']}" + ("" if chance is None else f"; by chance, {chance:.0%} of unshown memories seem used")

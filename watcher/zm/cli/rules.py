@@ -18,12 +18,17 @@ def rules(context: click.Context, as_json: bool) -> None:
 @rules.command("list")
 @json_option
 def list_rules(as_json: bool) -> None:
-    """List the rules that apply here."""
+    """List the rules that apply here, and the memories that are proposed as rules."""
     result = call("rules")
     lines = [
         f"{rule['id']}  {'this project' if rule['level'] == 'project' else 'everywhere'}"
         f"{', pinned' if rule['pinned'] else ''}\n{indented(rule['text'])}"
         for rule in result["rules"]
+    ]
+    lines += [
+        f"PROPOSED {memory['id']}  used in {memory['sessions']} sessions; approve, snooze or dismiss it\n"
+        + indented(memory["content"])
+        for memory in result["proposed"]
     ]
     show(result, as_json, *lines or ["No standing rules. `zm rules promote ID` makes a memory one."])
 
@@ -31,16 +36,29 @@ def list_rules(as_json: bool) -> None:
 @rules.command()
 @click.argument("memory_id", metavar="ID")
 @click.option("--text", help="Its wording as a rule. Default: the memory's.")
-@click.option("--pin", is_flag=True, help="Put it ahead of the other rules.")
+@click.option("--when", metavar="TEXT", help="When it applies.")
+@click.option("--everywhere", is_flag=True, help="In every project. Default: wherever the memory applies.")
+@click.option("--pin", is_flag=True, help="Brief it first, and whatever the size of the other rules.")
 @json_option
-def promote(memory_id: str, text: str | None, pin: bool, as_json: bool) -> None:
-    """Make a memory a standing rule, wherever that memory applies."""
-    show(call("promote-rule", memory_id=memory_id, text=text, pin=pin), as_json, f"{memory_id} is now a standing rule.")
+def promote(memory_id: str, as_json: bool, **options: object) -> None:
+    """Make a memory a standing rule."""
+    result = call("rule-change", action="promote", memory_id=memory_id, **options)
+    show(result, as_json, f"{memory_id} is now a standing rule.")
 
 
-@rules.command()
-@click.argument("memory_id", metavar="ID")
-@json_option
-def retire(memory_id: str, as_json: bool) -> None:
-    """Make a rule an ordinary memory again."""
-    show(call("retire-rule", memory_id=memory_id), as_json, f"{memory_id} is an ordinary memory again.")
+rules.add_command(promote, "approve")
+
+
+def _add_action(action: str, summary: str, outcome: str) -> None:
+    @rules.command(action, help=summary)
+    @click.argument("memory_id", metavar="ID")
+    @json_option
+    def act(memory_id: str, as_json: bool) -> None:
+        show(call("rule-change", action=action, memory_id=memory_id), as_json, f"{memory_id} {outcome}.")
+
+
+_add_action("snooze", "Put a proposal off for 14 days.", "will not be proposed for 14 days")
+_add_action("dismiss", "Turn a proposal down for good.", "will not be proposed again")
+_add_action("pin", "Brief a rule first, and always.", "is pinned")
+_add_action("unpin", "Undo pin.", "is not pinned")
+_add_action("retire", "Make a rule an ordinary memory again.", "is an ordinary memory again")

@@ -18,6 +18,7 @@ _UNKNOWN: Json = {
     "server": None,
     "outbox": 0,
 }
+_UNREAD = "; turns from a time with no consent on record were left out, and `zm backfill` reads them"
 
 
 @click.command()
@@ -51,7 +52,7 @@ def _describe(result: Json) -> list[tuple[str, str]]:
     search += f", {counts['awaiting_embedding']:,} texts still to embed" if counts["awaiting_embedding"] else ""
     return [
         ("Project", f"{project['name']} ({project['remote'] or project['root']})"),
-        ("Capture", describe_consent(project)),
+        ("Capture", describe_consent(project) + (_UNREAD if project["has_unread_history"] else "")),
         *((client["title"], _describe_client(client)) for client in result["clients"]),
         ("Stored", stored),
         ("Search", search),
@@ -60,6 +61,6 @@ def _describe(result: Json) -> list[tuple[str, str]]:
 
 
 def _describe_client(client: Json) -> str:
-    if not client["installed"]:
-        return f"not installed; `zm install {client['name']}` adds it"
-    return f"last seen {age(client['last_seen'])}" if client["last_seen"] else "installed, but no hook has run yet"
+    hooks = f"last seen {age(client['last_seen'])}" if client["last_seen"] else "installed, but no hook has run yet"
+    hooks = hooks if client["installed"] else f"not installed; `zm install {client['name']}` adds it"
+    return hooks + (f"; last turn captured {age(client['last_capture'])}" if client["last_capture"] else "")

@@ -15,14 +15,16 @@ class Commands:
 
     hook: Callable[[Moment], str]  # A shell command.
     relay: Sequence[str]  # Program and arguments.
+    denies_tools: bool  # The hook before a tool costs time, so it is installed only where it has a use.
 
 
 @dataclass(frozen=True)
 class HookGroups:
-    """Hooks in a JSON file of the shape {"hooks": {EVENT: [{"hooks": [HANDLER]}]}}."""
+    """Hooks in a JSON file of the shape {"hooks": {EVENT: [GROUP]}}."""
 
     file: Path
-    handlers: Mapping[str, dict[str, Any]]
+    groups: Mapping[str, dict[str, Any]]
+    off_switch: str = ""  # A key of the same file that disables every hook.
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,35 @@
 """The hook dialect that Claude Code defined and Codex shares."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import orjson
 
-from zm.briefing.events import Event, Moment, Reply, Start
+from zm.briefing.events import Event, Moment, Reply, Start, ToolUse
 from zm.clients.client import Commands
 from zm.clients.records import absolute_path, identifier, optional_string
 
 EVENT_NAMES = {
     Moment.SESSION_START: "SessionStart",
     Moment.PROMPT: "UserPromptSubmit",
+    Moment.BEFORE_TOOL: "PreToolUse",
+    Moment.AFTER_TOOL: "PostToolUse",
+    Moment.TOOL_FAILED: "PostToolUseFailure",
+    Moment.SUBAGENT_START: "SubagentStart",
     Moment.BEFORE_COMPACTION: "PreCompact",
     Moment.AFTER_COMPACTION: "PostCompact",
     Moment.STOP: "Stop",
     Moment.END: "SessionEnd",
 }
+_TAKE_CONTEXT = (Moment.SESSION_START, Moment.PROMPT, Moment.AFTER_TOOL, Moment.TOOL_FAILED, Moment.SUBAGENT_START)
 _STARTS = {"resume": Start.RESUMED, "compact": Start.COMPACTED, "clear": Start.CLEARED}
 # Well past the shim's own deadline, and within the 3 s that Codex allows at the end of a session.
 _TIMEOUT_SECONDS = 3
 
 
-def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
+def parse_hook(
+    read_tool: Callable[[Moment, dict[str, Any]], ToolUse | None], moment: Moment, payload: dict[str, Any]
+) -> Event | None:
     """None if the payload does not say which session and folder it is about."""
     try:
         session_id, folder = identifier(payload.get("session_id")), absolute_path(payload.get("cwd"))
@@ -36,6 +43,7 @@ def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
         transcript=transcript if transcript.startswith("/") and transcript.isprintable() else None,
         start=_STARTS.get(optional_string(payload.get("source")) or "", Start.NEW),
         prompt=optional_string(payload.get("prompt")) or "",
+        tool=read_tool(moment, payload) if isinstance(payload.get("tool_input"), dict) else None,
         from_subagent=bool(payload.get("agent_id")),
     )
 
@@ -43,15 +51,23 @@ def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
 def format_reply(moment: Moment, reply: Reply) -> bytes:
     """Only fields that are in Codex's strict schemas, and never context at a stop: that forces another model turn."""
     output: dict[str, Any] = {}
-    if reply.for_model and moment in (Moment.SESSION_START, Moment.PROMPT):
+    if reply.for_model and moment in _TAKE_CONTEXT:
         output["hookSpecificOutput"] = {"hookEventName": EVENT_NAMES[moment], "additionalContext": reply.for_model}
+    if reply.for_model and moment == Moment.BEFORE_TOOL:
+        denial = {"permissionDecision": "deny", "permissionDecisionReason": reply.for_model}
+        output["hookSpecificOutput"] = {"hookEventName": EVENT_NAMES[moment], **denial}
     if reply.for_person and moment != Moment.END:
         output["systemMessage"] = reply.for_person
     return orjson.dumps(output) if output else b""
 
 
-def handlers(moments: Iterable[Moment], commands: Commands) -> dict[str, dict[str, Any]]:
+def groups(matchers: Mapping[Moment, str | None], commands: Commands) -> dict[str, dict[str, Any]]:
+    """A hook for each moment, limited to the tools that its matcher names."""
     return {
-        EVENT_NAMES[moment]: {"type": "command", "command": commands.hook(moment), "timeout": _TIMEOUT_SECONDS}
-        for moment in moments
+        EVENT_NAMES[moment]: {
+            **({"matcher": matcher} if matcher else {}),
+            "hooks": [{"type": "command", "command": commands.hook(moment), "timeout": _TIMEOUT_SECONDS}],
+        }
+        for moment, matcher in matchers.items()
+        if moment != Moment.BEFORE_TOOL or commands.denies_tools
     }

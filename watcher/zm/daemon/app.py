@@ -15,10 +15,10 @@ log = logging.getLogger(__name__)
 
 class App:
     def __init__(self, paths: Paths, stop: Callable[[], None]) -> None:
-        self._context = Context(paths)
+        self._context = Context(paths, stop)
         self.handlers: dict[str, Handler] = {
             "hook": HookHandler(self._context).handle,
-            "command": CommandHandler(self._context, stop).handle,
+            "command": CommandHandler(self._context).handle,
             "mcp": self._serve_mcp,
         }
         try:

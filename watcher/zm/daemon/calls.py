@@ -11,12 +11,15 @@ from zm.memory.places import Place, locate
 from zm.store.records import Project
 from zm.tools.services import Caller
 
+_CAPTURE_WAIT_SECONDS = 2
+
 
 @dataclass(frozen=True)
 class Call:
     context: Context
     folder: str
     given: dict[str, Any]
+    variables: dict[str, str]
     loaded: LoadedSettings
     report: Callable[[str, int, int], None]  # A step's name, how much of it is done, and its total.
 
@@ -31,6 +34,11 @@ class Call:
     @property
     def caller(self) -> Caller:
         return Caller("cli", self.folder, self.loaded.settings)
+
+    def catch_up(self) -> None:
+        """With what has just been said, and what follows from it."""
+        self.core.follower.catch_up(_CAPTURE_WAIT_SECONDS)
+        self.core.reflection.catch_up()
 
     def project(self) -> Project:
         """Refuses where memory is switched off."""

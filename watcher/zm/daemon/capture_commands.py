@@ -23,7 +23,6 @@ def capture(call: Call) -> Json:
         if action == "on" and everywhere:
             switch.turn_on_everywhere(consent)
         elif action == "on":
-            call.project()
             switch.turn_on(consent, place)
         elif action == "off" and everywhere:
             switch.turn_off_everywhere(consent)
@@ -55,7 +54,7 @@ def backfill(call: Call) -> Json:
     try:
         report = core.backfill.run(transcripts, lambda done, total: call.report("Reading transcripts", done, total))
     finally:
-        core.vectors_wanted.set()
+        core.reflection.note_turns([])
     return {
         "sessions": len(report.sessions),
         "turns": report.turns,
@@ -75,6 +74,7 @@ def sync(call: Call) -> Json:
     core.follower.request_scan()
     while not core.follower.catch_up(1):
         call.report("Reading transcripts", 0, 0)
+    core.reflection.catch_up()
     core.encoder.wait()
     core.vectors_wanted.set()
     total = 0

@@ -12,8 +12,9 @@ from zm import __version__
 from zm.base import fastjson
 from zm.base.errors import ZmError
 from zm.base.text import storable
-from zm.daemon import capture_commands, heap, memory_commands
+from zm.daemon import capture_commands, exchange_commands, heap, memory_commands, review_commands
 from zm.daemon.calls import Call
+from zm.daemon.config_command import config
 from zm.daemon.context import Context
 from zm.daemon.server import Request
 from zm.daemon.status import status
@@ -34,21 +35,24 @@ COMMANDS: dict[str, Callable[[Call], Json]] = {
     "search": memory_commands.search,
     "brief": memory_commands.brief,
     "receipt": memory_commands.receipt,
-    "rules": memory_commands.list_rules,
-    "promote-rule": memory_commands.promote_rule,
-    "retire-rule": memory_commands.retire_rule,
+    "review": review_commands.list_waiting,
+    "review-decide": review_commands.decide,
+    "rules": review_commands.list_rules,
+    "rule-change": review_commands.change_rule,
+    "import": exchange_commands.import_files,
+    "export": exchange_commands.export,
+    "config": config,
 }
 
 
 class CommandHandler:
-    def __init__(self, context: Context, stop: Callable[[], None]) -> None:
+    def __init__(self, context: Context) -> None:
         self._context = context
-        self._stop = stop
 
     def handle(self, request: Request) -> None:
         message = fastjson.load(request.body)
         if message["version"] != __version__:
-            self._stop()
+            self._context.stop()
             request.send("outdated")
             return
         reported_at = 0.0
@@ -59,8 +63,10 @@ class CommandHandler:
                 reported_at = time.monotonic()
                 request.send("progress", orjson.dumps([step, done, total]))
 
-        loaded = self._context.settings(request.variables(after_fields=0))
-        call = Call(self._context, message["folder"], message["given"], loaded, report)
+        variables = request.variables(after_fields=0)
+        call = Call(
+            self._context, message["folder"], message["given"], variables, self._context.settings(variables), report
+        )
         self._context.await_hooks()
         try:
             self._adopt_model(call, message["cached_model"])

@@ -2,9 +2,10 @@
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from zm.base.errors import StoreError
 from zm.base.paths import Paths
 from zm.base.priority import Foreground
 from zm.base.settings import LoadedSettings, load_settings
@@ -13,7 +14,8 @@ from zm.memory import model_files
 
 
 class Context:
-    def __init__(self, paths: Paths) -> None:
+    def __init__(self, paths: Paths, stop: Callable[[], None]) -> None:
+        self.stop = stop
         self.paths = paths
         self.foreground = Foreground()
         self._own_variables = {name: value for name, value in os.environ.items() if name.startswith("ZM_")}
@@ -32,6 +34,9 @@ class Context:
                 self._core = Core(self.paths, self.foreground, lambda: self.settings().settings)
                 self._core.start()
                 self._core.encoder.use(self._model_folder())
+            if not self._core.store.is_in_place():
+                self.stop()
+                raise StoreError(f"The store {self.paths.store_file} was deleted or replaced while in use. Try again.")
             return self._core
 
     def await_hooks(self) -> None:

@@ -12,16 +12,25 @@ from zm.base.settings import Settings
 from zm.briefing.briefer import Briefer
 from zm.briefing.cache import BriefingCache
 from zm.briefing.conductor import Conductor
+from zm.briefing.notices import Notices
+from zm.briefing.reminders import Reminders
+from zm.briefing.tool_notes import ToolNotes
+from zm.briefing.usefulness import Judge
 from zm.capture.backfill import Backfill
 from zm.capture.consent import Consent
 from zm.capture.follower import Follower
+from zm.capture.learning import Learner
 from zm.capture.tailer import Tailer
 from zm.clients.table import CLIENTS, title_of
 from zm.daemon.embedding import Embedder
+from zm.daemon.reflection import Reflection
 from zm.daemon.sources import Sources
+from zm.memory.curation import Curator
 from zm.memory.encoder import Encoder
 from zm.memory.memories import MemoryService
 from zm.memory.projects import ProjectRegistry
+from zm.memory.review import Review
+from zm.memory.rules import Rules
 from zm.store.protocol import Store
 from zm.store.sqlite.store import SqliteStore
 from zm.tools.services import Services
@@ -44,10 +53,32 @@ class Core:
         self.projects = ProjectRegistry(self.store.projects)
         self.consent = Consent(paths, self.store.ledger, self.projects)
         self.cache = BriefingCache(paths.state)
-        self.memories = MemoryService(self.store.memories, self.encoder, on_retired=self.cache.drop_mentions)
-        self.briefer = Briefer(self.store, self.encoder, title_of)
-        self.conductor = Conductor(self.store, self.projects, self.consent, self.briefer, self.cache)
-        self.services = Services(self.store, self.encoder, self.projects, self.consent, self.memories, self.briefer)
+        self.memories = MemoryService(self.store, self.encoder, on_changed=self.cache.drop_mentions)
+        self.curator = Curator(self.store, self.memories)
+        self.rules = Rules(self.store, on_changed=self.cache.drop_mentions)
+        self.review = Review(self.store.memories, self.memories)
+        self.judge = Judge(self.store, self.memories)
+        self.reflection = Reflection(Learner(self.store, self.memories), self.judge, foreground, self.vectors_wanted)
+
+        self.briefer = Briefer(self.store, self.encoder, self.memories, title_of)
+        reminders = Reminders(self.store)
+        tool_notes = ToolNotes(self.store, self.memories, self.briefer, reminders)
+        notices = Notices(self.store, self.review, title_of)
+        self.conductor = Conductor(
+            self.store, self.projects, self.consent, self.briefer, tool_notes, reminders, notices, self.cache
+        )
+        self.services = Services(
+            self.store,
+            self.encoder,
+            self.projects,
+            self.consent,
+            self.memories,
+            self.curator,
+            self.rules,
+            self.briefer,
+            self.judge,
+            on_stored=self.reflection.note_turns,
+        )
 
         self.sources = Sources(paths)
         self.forms = [client.transcripts for client in CLIENTS.values()]
@@ -59,12 +90,12 @@ class Core:
             forms=self.forms,
             sources=self.sources.all,
             scan_interval=lambda: settings().scan_interval_seconds,
-            on_turns=self.vectors_wanted.set,
+            on_turns=self.reflection.note_turns,
         )
         self.backfill = Backfill(tailer, self.follower, self.store.conversations, self.consent)
 
     def start(self) -> None:
-        for work in (self.follower.run, self.embedder.run, self._verify):
+        for work in (self.follower.run, self.embedder.run, self.reflection.run, self._verify):
             threading.Thread(target=work, daemon=True).start()
 
     def close(self) -> None:

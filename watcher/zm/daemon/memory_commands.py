@@ -5,21 +5,20 @@ from dataclasses import asdict
 from zm.base.errors import NotFound
 from zm.briefing.briefer import Audience
 from zm.briefing.receipt import Receipt, receipt_for
+from zm.briefing.task_briefing import Decision
 from zm.clients.table import title_of
 from zm.daemon.calls import Call
-from zm.memory import rules
 from zm.memory.history import search_turns
 from zm.memory.memories import visible_from
 from zm.store.records import SessionKey
 from zm.tools.catalog import call_tool
-from zm.tools.results import Json, hit_json, memory_json, rule_json, search_mode, turn_json
-from zm.tools.services import readable_projects
-
-_CAPTURE_WAIT_SECONDS = 2
+from zm.tools.reading import find_memories
+from zm.tools.results import Json, hit_json, memory_json, search_mode, turn_json
+from zm.tools.services import Attachment, readable_projects
 
 
 def tool(call: Call) -> Json:
-    if call.given["name"] == "remember":
+    if call.given["name"] in ("remember", "amend_memory"):
         call.core.encoder.wait()
     return call_tool(call.core.services, call.caller, call.given["name"], call.given["arguments"])
 
@@ -30,16 +29,17 @@ def erase(call: Call) -> Json:
 
 
 def recall(call: Call) -> Json:
-    view = visible_from(call.project().id)
+    project = call.project()
     call.core.encoder.wait()
-    hits = call.core.memories.recall(call.given["query"], view, call.given["limit"])
+    attachment, view = Attachment(call.place, project, None, None), visible_from(project.id)
+    hits = find_memories(call.core.services, attachment, call.given["query"], view, call.given["limit"])
     return {"memories": [hit_json(hit) for hit in hits], **search_mode(call.core.encoder)}
 
 
 def search(call: Call) -> Json:
     core, own = call.core, call.project().id
     project_ids = readable_projects(core.services) if call.given["all_projects"] else [own]
-    core.follower.catch_up(_CAPTURE_WAIT_SECONDS)
+    call.catch_up()
     core.encoder.wait()
     found = search_turns(core.store.conversations, core.encoder, call.given["query"], project_ids, call.given["limit"])
     return {
@@ -54,18 +54,42 @@ def brief(call: Call) -> Json:
     if marker := core.consent.ignore_marker(call.place):
         return {"text": "", "memories": [], "ignored_by": marker}
     audience = Audience(call.place, call.project(), call.loaded.settings)
+    result: Json = {}
     if call.given["prompt"] is None:
-        core.follower.catch_up(_CAPTURE_WAIT_SECONDS)
+        call.catch_up()
         briefing = core.briefer.session_briefing(audience)
     else:
         core.encoder.wait()
-        briefing = core.briefer.task_briefing(audience, call.given["prompt"])
-    return {"text": briefing.text, "memories": [memory_json(each) for each in briefing.whole + briefing.clipped]}
+        briefing, decisions = core.briefer.task_briefing(audience, call.given["prompt"])
+        if call.given.get("explain"):
+            result = {
+                "candidates": [_explained(each, briefing.shown_ids) for each in decisions],
+                **search_mode(core.encoder),
+            }
+    return {
+        "text": briefing.text,
+        "memories": [memory_json(each) for each in briefing.whole + briefing.clipped],
+        **result,
+    }
+
+
+def _explained(decision: Decision, shown_ids: list[str]) -> Json:
+    assessment = decision.assessment
+    shown = assessment.memory.id in shown_ids
+    return memory_json(assessment.memory) | {
+        "score": round(assessment.score, 3),
+        "threshold": round(assessment.threshold, 3),
+        "basis": assessment.basis,
+        "shown": shown,
+        "reason": decision.held_back_because or ("passes the threshold" if shown else "no room in the briefing"),
+    }
 
 
 def receipt(call: Call) -> Json:
-    call.core.follower.catch_up(_CAPTURE_WAIT_SECONDS)
+    call.catch_up()
     session = _named_session(call, call.given["session"]) if call.given["session"] else _last_session(call)
+    if session:
+        call.core.judge.judge(session)
     found = receipt_for(call.core.store, session) if session else Receipt()
     return asdict(found) | {
         "session_id": session.session_id if session else None,
@@ -90,20 +114,3 @@ def _last_session(call: Call) -> SessionKey | None:
         for work in store.conversations.recent_work(project_id, 0, 1)
     ]
     return max(candidates)[1] if candidates else None
-
-
-def list_rules(call: Call) -> Json:
-    return {"rules": [rule_json(rule) for rule in call.core.store.memories.rules(visible_from(call.project().id))]}
-
-
-def promote_rule(call: Call) -> Json:
-    memory = call.core.memories.get(call.given["memory_id"])
-    return rule_json(rules.promote(call.core.store.memories, memory, text=call.given["text"], pinned=call.given["pin"]))
-
-
-def retire_rule(call: Call) -> Json:
-    memory = call.core.memories.get(call.given["memory_id"])
-    if not call.core.store.memories.remove_rule(memory.id):
-        raise NotFound(f"{memory.id} is not a standing rule. `zm rules` lists them.")
-    call.core.cache.drop_mentions(memory.id)
-    return {"id": memory.id, "retired": True}

@@ -4,6 +4,7 @@ import os
 
 from zm import __version__
 from zm.base.errors import ZmError
+from zm.base.files import is_within
 from zm.base.times import to_iso
 from zm.clients.table import CLIENTS
 from zm.daemon.calls import Call
@@ -32,12 +33,17 @@ def status(call: Call) -> Json:
 def _from_store(call: Call, problems: list[str]) -> Json:
     core, place = call.core, call.place
     core.store.verify()
-    core.consent.refresh()
+    problems += [
+        f"{call.context.paths.ingest_file}: {glob} matches nothing, since ~ is literal there. Write the full path."
+        for glob in core.consent.refresh().allowlist or ()
+        if glob.startswith("~/")
+    ]
     verdict = core.consent.verdict(place)
     project = core.projects.find(place) if verdict.marker else core.projects.attach(place)
     problems += [f"{core.consent.fault}. Capture is off until it is fixed."] if core.consent.fault else []
     problems += [*list(core.follower.failures.values())[:3], *filter(None, [core.embedder.failure])]
     totals, last_seen = core.store.conversations.totals(), core.store.sessions.last_seen()
+    last_captured, withheld = core.store.conversations.last_captured(), core.store.conversations.withheld_folders()
     installed = {each.client for each in read_installations(call.context.paths.installs_file)}
     core.encoder.wait()
     return {
@@ -49,6 +55,7 @@ def _from_store(call: Call, problems: list[str]) -> Json:
             "branch": place.branch,
             "capture": verdict.capture,
             "reason": verdict.reason,
+            "has_unread_history": verdict.capture and any(is_within(folder, place.root) for folder in withheld),
             "marker": verdict.marker,
             "memories": core.store.memories.count(visible_from(project.id)),
         },
@@ -58,6 +65,7 @@ def _from_store(call: Call, problems: list[str]) -> Json:
                 "title": client.profile.title,
                 "installed": name in installed,
                 "last_seen": to_iso(last_seen[name]) if name in last_seen else None,
+                "last_capture": to_iso(last_captured[name]) if name in last_captured else None,
             }
             for name, client in CLIENTS.items()
         ],

@@ -6,6 +6,7 @@ import sys
 
 import zm_shims
 from zm.base.paths import Paths
+from zm.base.settings import load_settings
 from zm.clients.client import Commands
 
 _SHIMS = os.path.dirname(os.path.abspath(zm_shims.__file__))
@@ -22,7 +23,7 @@ def commands_for(client: str, paths: Paths) -> Commands:
             shlex.join([sys.executable, "-I", "-S", f"{_SHIMS}/hook.py", client, moment, str(paths.state)]) + " || true"
         )
 
-    return Commands(hook, relay_command(paths))
+    return Commands(hook, relay_command(paths), load_settings(paths.config_file, {}).settings.path_recall == "deny")
 
 
 def is_our_hook(handler: object) -> bool:

@@ -11,7 +11,7 @@ from zm.base.errors import Conflict, InvalidInput, ZmError
 from zm.base.files import TextFile, make_private_folder, read_text_file, write_atomically
 from zm.base.json_patch import patch_json
 from zm.base.paths import Paths
-from zm.clients.client import Client, ConfigEntry, OwnFile
+from zm.clients.client import Client, ConfigEntry, HookGroups, OwnFile
 from zm.install import merge
 from zm.install.commands import commands_for
 from zm.install.record import Installation, read_installations, write_installations
@@ -59,6 +59,18 @@ class Installer:
                 self._paths.installs_file, [each for each in self._installations if each not in leaving]
             )
         return changes
+
+    def obstacles(self, client: Client) -> list[str]:
+        """What in the user's own files will keep our hooks from running."""
+        found = []
+        for entry in self.entries_of(client):
+            if not isinstance(entry, OwnFile) and entry.file.suffix == ".json":
+                text = read_text_file(entry.file).text.removeprefix("\ufeff")
+                if jsonc.as_strict_json(text) != text:
+                    found.append(f"{entry.file} has comments or trailing commas, which {client.profile.title} refuses.")
+                if isinstance(entry, HookGroups) and jsonc.parse_object(text, entry.file).get(entry.off_switch):
+                    found.append(f"{entry.file} sets {entry.off_switch}, so no hook will run.")
+        return found
 
     def entries_of(self, client: Client) -> Sequence[ConfigEntry]:
         return self._entries(client, self._installation(client))

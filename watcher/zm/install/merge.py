@@ -16,17 +16,22 @@ def add(config: Config, entry: HookGroups | ServerEntry) -> None:
         servers = _container(config, entry.table, dict, entry.file)
         if NAME in servers and not is_our_server(servers[NAME]):
             raise Conflict(f"{entry.file} already has another MCP server called {NAME}; remove or rename that one")
-        servers.setdefault(NAME, {}).update(entry.entry)
+        # Where it runs is ours to say. The user's changes to the rest are kept.
+        program = {key: entry.entry[key] for key in ("command", "args")}
+        servers[NAME] = entry.entry | servers.get(NAME, {}) | program
         return
     events = _container(config, "hooks", dict, entry.file)
-    for event, handler in entry.handlers.items():
+    for event, groups in list(events.items()):
+        if event not in entry.groups and isinstance(groups, list) and _remove_handlers(groups) and not groups:
+            del events[event]
+    for event, wanted in entry.groups.items():
         groups = _container(events, event, list, entry.file)
         ours = [each for group in groups for each in _handlers_of(group) if is_our_hook(each)]
         # In place, and otherwise last: Codex's trust in a hook is tied to its position.
         if ours:
-            ours[0]["command"] = handler["command"]
+            ours[0]["command"] = wanted["hooks"][0]["command"]
         else:
-            groups.append({"hooks": [handler]})
+            groups.append(wanted)
 
 
 def remove(config: Config, entry: HookGroups | ServerEntry, empty_before: list[str]) -> None:

@@ -1,39 +1,28 @@
-"""Remembering, recalling and retiring memories."""
+"""Saving, recalling and retiring memories."""
 
-import hashlib
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from zm.base.errors import Conflict, InvalidInput, NotFound
-from zm.base.text import clip, one_line, storable
+from zm.memory.drafts import Draft, digest_of, memory_from, safe
 from zm.memory.encoder import Encoder
 from zm.memory.ids import checked_memory_id, new_id
-from zm.memory.kinds import KINDS, LOOP_KINDS
+from zm.memory.kinds import LOOP_KINDS
 from zm.memory.ranking import make_query, search_score
-from zm.memory.redaction import REDACTED, redact
+from zm.memory.redaction import REDACTED
 from zm.store.matching import Evidence
-from zm.store.protocol import Memories
-from zm.store.records import EVERYWHERE, Memory, View
+from zm.store.protocol import Store
+from zm.store.records import EVERYWHERE, Memory, NewMemory, View
 
-MAX_CONTENT_CHARACTERS = 1_000_000
-MAX_PATHS = 100
 MEMORY_TOKENS = 256
 
-
-@dataclass(frozen=True)
-class Draft:
-    content: str
-    client: str
-    project_id: str | None
-    kind: str = "fact"
-    scope: str = "project"
-    session_id: str | None = None
-    paths: Sequence[str] = ()
-    cues: Sequence[str] = ()
-    supersedes: Sequence[str] = ()
+_BOOST_PER_USE = 0.02
+_MOST_USES_COUNTED = 5
+_RESEMBLING_SIMILARITY = 0.6
+_RESEMBLING_COVERAGE = 0.45
 
 
 class Saved(NamedTuple):
@@ -50,50 +39,100 @@ class Hit(NamedTuple):
 
 def visible_from(project_id: str | None, kinds: Sequence[str] | None = None) -> View:
     """A project's own memories, and those that hold everywhere."""
-    return View((EVERYWHERE, project_id) if project_id else (EVERYWHERE,), tuple(kinds) if kinds else None)
+    return View(homes_seen_from(project_id), tuple(kinds) if kinds else None)
+
+
+def homes_seen_from(project_id: str | None) -> tuple[str, ...]:
+    return (EVERYWHERE, project_id) if project_id else (EVERYWHERE,)
+
+
+def use_boost(memory: Memory) -> float:
+    """At most a tenth: enough to break a near tie, never to lift a poor match."""
+    return 1 + _BOOST_PER_USE * min(memory.uses, _MOST_USES_COUNTED)
+
+
+def in_state(state: str, memory: Memory, reason: str | None = None, successor: str | None = None) -> Memory:
+    """Any change of state settles a dispute."""
+    return replace(
+        undisputed(memory),
+        state=state,
+        state_changed_at=time.time(),
+        state_reason=reason and safe(reason, 2000),
+        superseded_by=successor,
+    )
+
+
+def undisputed(memory: Memory) -> Memory:
+    return replace(memory, dispute_id=None, dispute_reason=None, dispute_with=None)
 
 
 class MemoryService:
-    def __init__(self, stored: Memories, encoder: Encoder, on_retired: Callable[[str], None]) -> None:
-        self._on_retired = on_retired
-        self._stored = stored
+    def __init__(self, store: Store, encoder: Encoder, on_changed: Callable[[str], None]) -> None:
+        """`on_changed` gets the id of a memory that may no longer be shown as it was."""
+        self._stored = store.memories
+        self._journal = store.journal
         self._encoder = encoder
-        self._changing = threading.Lock()
+        self._on_changed = on_changed
+        self._changing = threading.RLock()
 
     def remember(self, draft: Draft) -> Saved:
-        memory = _checked(draft)
-        was_redacted = memory.content.count(REDACTED) > draft.content.count(REDACTED)
-        digest = hashlib.blake2b(one_line(memory.content).encode(), digest_size=16).hexdigest()
+        """A deliberate save. An exact repeat of a current memory folds into it."""
+        memory = memory_from(draft)
+        digest = digest_of(memory.content)
         vector = self._encoder.embed_row([memory.content, *memory.cues], MEMORY_TOKENS)
         with self._changing:
             replaced = [self.get(memory_id) for memory_id in draft.supersedes]
-            twin = next(
-                (
-                    known
-                    for known in self._stored.with_digest(digest, memory.project_id)
-                    if (known.state, known.kind, known.scope) == ("current", memory.kind, memory.scope)
-                    and set(memory.paths) <= set(known.paths)
-                ),
-                None,
-            )
-            kept = twin or memory
-            retired = [_moved_to("superseded", old, successor=kept.id) for old in replaced if old.id != kept.id]
+            same = self._stored.with_digest(digest, memory.project_id)
+            twin = next((each for each in same if _can_fold(memory, each)), None)
+            kept = _folded(memory, twin) if twin else memory
+            if twin and set(memory.cues) - set(twin.cues):  # Cues are indexed, so new ones make a new version.
+                kept, replaced, twin = replace(kept, id=memory.id, cues=memory.cues), [*replaced, twin], None
+            replaced += [each for each in same if each.state == "candidate"]
+            retired = [in_state("superseded", old, successor=kept.id) for old in replaced if old.id != kept.id]
             if twin is None:
-                self._stored.add(memory, digest, vector, retired)
-            elif retired:
-                self._stored.save_states(retired)
+                self._stored.save([NewMemory(kept, digest, vector)], retired)
+            elif retired or kept != twin:
+                self._stored.save(changed=[kept, *retired])
         for old in retired:
-            self._on_retired(old.id)
-        return Saved(kept, twin is not None, was_redacted)
+            self._on_changed(old.id)
+        return Saved(kept, twin is not None, memory.content.count(REDACTED) > draft.content.count(REDACTED))
+
+    def take_in(self, memories: Sequence[Memory], *, dry_run: bool = False) -> list[Memory]:
+        """For what arrives in bulk or unasked: nothing known, or once retired or erased, comes in again.
+
+        Returns those that are new. Their vectors follow in the background.
+        """
+        new: dict[tuple[str, str], Memory] = {}
+        with self._changing:
+            ids = set()
+            for memory in memories:
+                key = digest_of(memory.content), memory.project_id
+                if key in new or self._is_known(*key):
+                    continue
+                if memory.id in ids or self._stored.get(memory.id):
+                    memory = replace(memory, id=new_id("mem"))
+                ids.add(memory.id)
+                new[key] = memory
+            if new and not dry_run:
+                self._stored.save([NewMemory(memory, digest, None) for (digest, _), memory in new.items()])
+        return list(new.values())
 
     def recall(self, text: str, view: View, limit: int) -> list[Hit]:
         query = make_query(text, self._encoder)
         hits = [
-            Hit(memory, search_score(query, memory.content, evidence), evidence)
+            Hit(memory, search_score(query, memory.content, evidence) * use_boost(memory), evidence)
             for memory, evidence in self._stored.match(query, view, limit + 50)
         ]
         hits.sort(key=lambda hit: (hit.score, hit.memory.created_at), reverse=True)
         return [hit for hit in hits if hit.score > 0][:limit]
+
+    def resembling(self, memory: Memory, view: View) -> list[Hit]:
+        """Those that it might replace."""
+        return [
+            hit
+            for hit in self.recall(memory.content[:2000], view, 4)
+            if hit.memory.id != memory.id and _resembles(hit.evidence)
+        ][:3]
 
     def get(self, memory_id: str) -> Memory:
         memory = self._stored.get(checked_memory_id(memory_id))
@@ -101,12 +140,25 @@ class MemoryService:
             raise NotFound(f"There is no memory {memory_id}. Recall shows the ids of those that exist.")
         return memory
 
+    def change(self, memory_id: str, edit: Callable[[Memory], Memory]) -> bool:
+        """Returns whether anything changed, as do the methods that use it."""
+        with self._changing:
+            before = self.get(memory_id)
+            after = edit(before)
+            if after == before:
+                return False
+            self._stored.save(changed=[after])
+        if replace(after, uses=before.uses) != before:
+            self._on_changed(before.id)
+        return True
+
     def forget(self, memory_id: str, reason: str | None = None) -> bool:
-        """Returns whether anything changed, as `restore` and `close_loop` do."""
-        return self._change(self.get(memory_id), "forgotten", reason)
+        return self._move_to("forgotten", memory_id, reason)
 
     def restore(self, memory_id: str) -> bool:
-        return self._change(self.get(memory_id), "current")
+        if self.get(memory_id).state in ("candidate", "rejected"):
+            raise Conflict(f"{memory_id} was never more than a guess. Only `zm review accept` makes it a memory.")
+        return self._move_to("current", memory_id)
 
     def close_loop(self, memory_id: str) -> bool:
         memory = self.get(memory_id)
@@ -114,56 +166,50 @@ class MemoryService:
             raise InvalidInput(f"{memory.id} is a {memory.kind}, not a task or open question. Forget it instead.")
         if memory.state not in ("current", "closed"):
             raise Conflict(f"{memory.id} is {memory.state}, so it is not open.")
-        return self._change(memory, "closed")
+        return self._move_to("closed", memory_id)
 
     def erase(self, memory_id: str) -> None:
         memory = self.get(memory_id)
+        self.bar(memory)
         try:
             with self._changing:
                 self._stored.erase(memory.id)
         finally:
-            self._on_retired(memory.id)
+            self._on_changed(memory.id)
 
-    def _change(self, memory: Memory, state: str, reason: str | None = None) -> bool:
-        if memory.state == state:
-            return False
-        with self._changing:
-            self._stored.save_states([_moved_to(state, memory, reason)])
-        if state != "current":
-            self._on_retired(memory.id)
-        return True
+    def bar(self, memory: Memory) -> None:
+        """Keep this text from being taken in where it was, though its row is about to leave."""
+        self._journal.set_note(_barred(digest_of(memory.content), memory.project_id), time.time())
 
+    def _is_known(self, digest: str, project_id: str) -> bool:
+        return bool(self._stored.with_digest(digest, project_id) or self._journal.note(_barred(digest, project_id)))
 
-def _moved_to(state: str, memory: Memory, reason: str | None = None, successor: str | None = None) -> Memory:
-    reason = clip(redact(storable(reason)), 2000) if reason else None
-    return replace(memory, state=state, state_changed_at=time.time(), state_reason=reason, superseded_by=successor)
+    def _move_to(self, state: str, memory_id: str, reason: str | None = None) -> bool:
+        return self.change(
+            memory_id, lambda memory: memory if memory.state == state else in_state(state, memory, reason)
+        )
 
 
-def _checked(draft: Draft) -> Memory:
-    if draft.kind not in KINDS:
-        raise InvalidInput(f"{clip(draft.kind, 40)!r} is not a kind. Use one of: {', '.join(KINDS)}.")
-    if draft.scope == "team":
-        raise InvalidInput("The team scope needs a team server, and none is connected. Use the project scope.")
-    if draft.scope == "project" and draft.project_id is None:
-        raise InvalidInput("scope_target_required: no project is attached. Pass project_hint, or another scope.")
-    if len(draft.content) > MAX_CONTENT_CHARACTERS:
-        raise InvalidInput(f"A memory is limited to {MAX_CONTENT_CHARACTERS:,} characters. Save the point, or a path.")
-    if len(draft.paths) > MAX_PATHS:
-        raise InvalidInput(f"A memory can name {MAX_PATHS} paths. Use a glob or a folder.")
-    content = redact(storable(draft.content)).strip()
-    if not content:
-        raise InvalidInput("The memory is empty. Say what to remember.")
-    if not content.replace(REDACTED, "").strip():
-        raise InvalidInput("secret_content_rejected: nothing is left once secrets are removed. Save where it is kept.")
-    return Memory(
-        id=new_id("mem"),
-        content=content,
-        kind=draft.kind,
-        scope=draft.scope,
-        project_id=draft.project_id if draft.project_id and draft.scope == "project" else EVERYWHERE,
-        client=draft.client,
-        session_id=draft.session_id,
-        created_at=time.time(),
-        paths=tuple(dict.fromkeys(clip(redact(storable(path)), 4096) for path in draft.paths)),
-        cues=tuple(clip(one_line(redact(storable(cue))), 400) for cue in draft.cues if cue.strip()),
+def _barred(digest: str, project_id: str) -> str:
+    return f"barred {project_id} {digest}"
+
+
+def _can_fold(memory: Memory, known: Memory) -> bool:
+    is_loop, known_is_loop = memory.kind in LOOP_KINDS, known.kind in LOOP_KINDS
+    return known.state == "current" and known.scope == memory.scope and is_loop == known_is_loop
+
+
+def _folded(memory: Memory, known: Memory) -> Memory:
+    """Saying it again may add paths, a pin or a more telling kind, and vouches for the files as they now are."""
+    return replace(
+        known,
+        kind=known.kind if memory.kind == "fact" else memory.kind,
+        paths=tuple(dict.fromkeys(known.paths + memory.paths)),
+        sketches=known.sketches | memory.sketches,
+        pinned=known.pinned or memory.pinned,
     )
+
+
+def _resembles(evidence: Evidence) -> bool:
+    shares_words = evidence.terms_matched > 1 and evidence.coverage >= _RESEMBLING_COVERAGE
+    return shares_words or (evidence.similarity or 0) >= _RESEMBLING_SIMILARITY

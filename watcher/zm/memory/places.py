@@ -2,10 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from zm.base.files import Signature, signature, upwards
+from zm.base.files import Signature, is_within, signature, upwards
 from zm.base.text import storable
 
 _SECTION = re.compile(r'\s*\[\s*([\w.-]+)(?:\s+"(.*?)")?\s*\](.*)')
@@ -27,7 +27,22 @@ class Place:
 
 
 def locate(folder: str, session_folder: str | None = None) -> Place:
-    """Outside a repository, a session that steps into a subfolder stays in the project where it began."""
+    """A session that steps into a subfolder stays in the project where it began.
+
+    So it does in a submodule or a vendored repository, but not in a repository under a plain folder or under the home.
+    """
+    place = _locate(folder)
+    if session_folder is None or session_folder == place.root:
+        return place
+    start = _locate(session_folder)
+    is_same_repository = place.common_git_dir and place.common_git_dir == start.common_git_dir
+    is_container = place.common_git_dir and (not start.common_git_dir or start.root == os.path.expanduser("~"))
+    if is_within(place.folder, start.root) and not is_same_repository and not is_container:
+        return replace(start, folder=place.folder, named_as=folder)
+    return place
+
+
+def _locate(folder: str) -> Place:
     real = storable(os.path.realpath(folder))
     for root in upwards(real):
         git_dir = _git_dir(root)
@@ -41,9 +56,7 @@ def locate(folder: str, session_folder: str | None = None) -> Place:
         branch = head.partition("ref: refs/heads/")[2].removeprefix(".invalid") or None
         config = f"{common_dir}/config"
         return Place(real, folder, root, main_root, common_dir, _remote(config, signature(config)), branch)
-    start = os.path.realpath(session_folder) if session_folder else real
-    root = start if start in upwards(real) else real
-    return Place(real, folder, root, root)
+    return Place(real, folder, real, real)
 
 
 def normalise_remote(url: str, relative_to: str = "/") -> str:

@@ -59,6 +59,11 @@ class ProjectRegistry:
         with self._lock:
             return [each.root for each in self._checkouts.values() if each.project_id == project.id]
 
+    def former_roots(self, project_id: str) -> list[str]:
+        """Those too where another project stands now."""
+        with self._lock:
+            return [each.root for each in self._ever_seen if each.project_id == project_id]
+
     def place_for_hint(self, hint: str) -> Place:
         """A hint is a path, a git remote, or a project's id or name."""
         path = os.path.expanduser(hint)

@@ -1,156 +1,24 @@
 """The one redactor. Everything that a person or an agent wrote passes through it before it is kept."""
 
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+
+from zm.memory.secret_patterns import (
+    IN_CONTEXT,
+    KEYS,
+    SECRETS,
+    TELLING_WORDS,
+    VALUE_AFTER_TELLING_WORD,
+    Secret,
+    looks_random,
+)
 
 REDACTED = "[REDACTED]"
-
-
-class Secret(NamedTuple):
-    name: str
-    # The pattern runs only if the text holds one of these: in lower case, with no spaces or quotes, and `:` for `=`.
-    clues: tuple[str, ...]
-    pattern: str  # Replaced whole, or only its group `value`.
-    confirms: Callable[[re.Match[str]], bool] | None = None
-
-
-_PLACEHOLDER = re.compile(r"\$[A-Z_]+|\$\{?[a-z_]+\}?|\$[({].*|\{.*\}|<.*>|%\(?\w+[%)]s?|\[REDACTED\]?|[*.…xX]+")
-_CODE = re.compile(r"[&*]?[A-Za-z_][\w.:?]*[(\[{<].*|(?:[A-Za-z_]+\.)+[A-Za-z_]+[)\]}]*")
-_NOT_A_VALUE = re.compile(
-    r"(?i)(?:true|false|none|null|nil|undefined|str|string|bytes|int|bool|boolean|any|text|optional|required|secretstr"
-    r"|await|new|the|a|an|is|not|your|yes|no|password|token|secret|api_?key)\W*"
-)
-
-
-def _is_literal(match: re.Match[str]) -> bool:
-    return not _PLACEHOLDER.fullmatch(match["value"])
-
-
-def _is_assigned_secret(match: re.Match[str]) -> bool:
-    """Tell `DB_PASSWORD=swordfish` from `password: str`, `token = next_token()` and "the secret: patience"."""
-    value = match["value"]
-    if not _is_literal(match):
-        return False
-    if match["quote"]:
-        return True
-    if _NOT_A_VALUE.fullmatch(value):
-        return False
-    if match["sign"] == "=" and match["name"].isupper():
-        return True
-    if _CODE.fullmatch(value):
-        return False
-    if match["sign"] == "=" or "p" in match["name"][0].lower() or match["name"].isupper():
-        return True
-    return len(value) >= 20 or (len(value) >= 6 and any(character.isdigit() for character in value))
-
-
-def _is_not_a_word(match: re.Match[str]) -> bool:
-    return _is_literal(match) and bool(re.search(r"[\d!@#$%^&*+=]", match["value"]))
-
-
-_START = r"(?<![A-Za-z0-9])"
-_URL_SAFE = "[A-Za-z0-9_-]"
-# Quoted, perhaps inside a JSON string, where the quotes are escaped; or bare.
-_VALUE = (
-    r"""(?P<quote>\\?["'`])?"""
-    r"""(?P<value>(?(quote)(?:(?!(?P=quote))(?:\\.|[^\n]))++|[^\s"'`=>](?:[^\s"'`,;]|[,;](?=[^\s"'`]))*+))"""
-)
-_SECRET_NAME = (
-    r"pass(?:word|wd|phrase)|(?<=[_.-])(?:pass|pwd)|(?<=;)pwd|secret(?:[_-]?key(?:[_-]?base)?)?|token|credentials?"
-    r"|(?:api|access|private|auth|signing|encryption|license|account|master|app|client|service)[_-]?key"
-    r"|(?-i:(?<=[A-Z]_)KEY)"
-)
-
-KEYS = (
-    Secret(
-        "private key",
-        ("privatekey",),
-        r"(?s)-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z0-9 ]{0,60}-----|\Z)",
-    ),
-)
-# Each is a long run of letters, digits, `_`, `-` and `.`, which most texts do not have.
-TOKENS = (
-    Secret("AWS access key", ("akia", "asia"), _START + r"(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Z0-9])"),
-    Secret("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"gh[pousr]_[A-Za-z0-9]{20,}"),
-    Secret("GitHub fine-grained token", ("github_pat_",), r"github_pat_\w{20,}"),
-    Secret("GitLab token", ("glpat-", "glrt-", "gldt-"), r"gl(?:pat|rt|dt)-[\w-]{20,}(?:\.[\w-]+)*"),
-    Secret(
-        "OpenAI or Anthropic key",
-        ("sk-",),
-        _START + rf"sk-(?:(?:ant|proj|svcacct|admin|or)-{_URL_SAFE}{{16,}}|[A-Za-z0-9]{{20}}{_URL_SAFE}*)",
-    ),
-    Secret("Stripe key", ("k_live_", "k_test_", "whsec_"), r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}"),
-    Secret("Slack token", ("xox", "xapp-"), r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}"),
-    Secret("Google key", ("aiza", "gocspx-", "ya29."), rf"(?:AIza|GOCSPX-|ya29\.){_URL_SAFE}{{24,}}"),
-    Secret("npm token", ("npm_",), r"npm_[A-Za-z0-9]{30,}"),
-    Secret("PyPI token", ("pypi-ag",), rf"pypi-Ag{_URL_SAFE}{{30,}}"),
-    Secret("Hugging Face token", ("hf_",), _START + r"hf_[A-Za-z0-9]{30,}"),
-    Secret("SendGrid key", ("sg.",), _START + rf"SG\.{_URL_SAFE}{{16,40}}\.{_URL_SAFE}{{16,}}"),
-    Secret("DigitalOcean token", ("_v1_",), r"do[opr]_v1_[a-f0-9]{40,}"),
-    Secret("Shopify token", ("shpat_", "shpca_", "shpss_"), r"shp(?:at|ca|ss)_[a-fA-F0-9]{32,}"),
-    Secret("Docker token", ("dckr_pat_",), rf"dckr_pat_{_URL_SAFE}{{20,}}"),
-    Secret("Vault token", ("hvs.", "hvb."), rf"hv[sb]\.{_URL_SAFE}{{24,}}"),
-    Secret("age key", ("age-secret-key-1",), r"AGE-SECRET-KEY-1[A-Z0-9]{50,}"),
-    Secret(
-        "other vendors' keys",
-        ("xai-", "gsk_", "pplx-", "lin_api_", "sbp_", "ntn_", "phx_", "dapi"),
-        _START + r"(?:xai-|gsk_|pplx-|lin_api_|sbp_|ntn_|phx_|dapi)[A-Za-z0-9]{32,}",
-    ),
-    Secret("Telegram bot token", (":aa",), rf"(?<!\d)\d{{8,10}}:AA{_URL_SAFE}{{30,}}"),
-    Secret("JSON Web Token", ("eyj",), rf"(?<!{_URL_SAFE})eyJ{_URL_SAFE}{{8,}}+\.{_URL_SAFE}{{8,}}+\.{_URL_SAFE}*+"),
-)
-IN_CONTEXT = (
-    Secret(
-        "chat webhook",
-        ("hooks.slack.com", "/api/webhooks/"),
-        r"(?:hooks\.slack\.com/[a-z]{1,12}|discord(?:app)?\.com/api/webhooks)/(?P<value>[\w/-]{20,})",
-    ),
-    Secret(
-        "password in a URL",
-        ("://",),
-        r"""://[^\s/:"'\[]{0,200}+:(?!\d{1,5}[/?#])(?P<value>[^\s"'<>]{1,500})@""",
-        _is_literal,
-    ),
-    Secret(
-        "authorization header",
-        ("authorization",),
-        r"""(?i)authorization\\?["']?\s{0,3}[:=]\s{0,3}\\?["']?(?:bearer|basic|token)\s{1,3}(?P<value>[\w.~+/=-]{8,})""",
-    ),
-    Secret("bearer token", ("bearer",), r"(?i)bearer (?P<value>[\w.~+/=-]{20,})", _is_not_a_word),
-    Secret(
-        "user and password flag",
-        ("curl",),
-        r"""\s(?:-u|--user)[ =]["']?[^\s:]{1,100}+:(?P<value>[^\s"']++)""",
-        _is_literal,
-    ),
-    Secret("MySQL password flag", ("mysql",), rf"mysql[^\n|;&]{{0,200}}?\s-p{_VALUE}", _is_literal),
-    Secret(
-        "secret flag",
-        ("-password", "-token", "-secret", "-api-key"),
-        rf"--(?:password|(?:[a-z]{{1,20}}-)?(?:token|secret)|api-key) (?!-|(?:flag|option|is|to|and|or)\b){_VALUE}",
-        _is_literal,
-    ),
-    Secret(
-        "assignment",
-        ("password:", "passwd:", "phrase:", "pass:", "pwd:", "secret:", "token:", "key:", "base:", "credential"),
-        rf"""(?i)(?P<name>{_SECRET_NAME})\\?["']?\]?"""
-        rf"""(?P<sign>[ \t]{{0,20}}+(?::=|=>|[:=])(?![=:])[ \t]{{0,20}}+){_VALUE}""",
-        _is_assigned_secret,
-    ),
-    Secret(
-        "password in a sentence",
-        ("passwordis", "passphraseis"),
-        rf"(?i)pass(?:word|phrase) is {_VALUE}",
-        _is_not_a_word,
-    ),
-)
-SECRETS = KEYS + TOKENS + IN_CONTEXT
 
 _TOKEN_CHARACTERS_AS_X = bytes(
     120 if byte < 128 and (chr(byte).isalnum() or chr(byte) in "_-.") else 32 for byte in range(256)
 )
-_PRIVATE_TAG = re.compile(r"<(/)?private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
+_PRIVATE_TAG = re.compile(r"(?<!`)<(/)?private(?:\s[^<>]{0,200})?>|<(/)?private>(?!`)", re.IGNORECASE)
+_MIXED = re.compile(r"[0-9](?:[A-Za-z]|(?<=[A-Za-z][0-9]))")
 _SHORTEST_TOKEN = b"x" * 15
 
 
@@ -159,20 +27,33 @@ def redact(text: str) -> str:
     text = _without_private_blocks(text) if "<" in text else text
     encoded = text.encode(errors="replace").lower()
     may_hold_token = _SHORTEST_TOKEN in encoded.translate(_TOKEN_CHARACTERS_AS_X)
-    squeezed = encoded.translate(None, b" \t\"'\\]").replace(b"=", b":").decode()
+    squeezed = encoded.translate(None, b" \t\"'`*\\]").replace(b"=", b":").decode()
     for secret in SECRETS if may_hold_token else KEYS + IN_CONTEXT:
         for clue in secret.clues:
             if clue in squeezed:
                 text = _replace(secret, text)
                 break
-    return text
+    return _without_random_values(text) if _MIXED.search(text) else text
+
+
+def _without_random_values(text: str) -> str:
+    lowered = text.encode("ascii", "replace").lower()  # A byte for each character, so positions hold.
+    spans = []
+    for word in TELLING_WORDS:
+        position = 0
+        while (position := lowered.find(word, position)) >= 0:
+            match = VALUE_AFTER_TELLING_WORD.match(text, position)
+            if match and looks_random(match["value"]):
+                spans.append(match.span("value"))
+            position = match.end() if match and match.end() - position > 200 else position + 1
+    return _cut_out(text, sorted(spans))
 
 
 def _without_private_blocks(text: str) -> str:
-    """They may nest. One that never closes runs to the end."""
+    """They may nest. One that never closes runs to the end. The tag alone in backticks only names it."""
     kept, position, depth = [], 0, 0
     for tag in _PRIVATE_TAG.finditer(text):
-        if not tag[1]:
+        if not (tag[1] or tag[2]):
             kept += [] if depth else [text[position : tag.start()], REDACTED]
             depth += 1
         elif depth:
@@ -181,11 +62,16 @@ def _without_private_blocks(text: str) -> str:
 
 
 def _replace(secret: Secret, text: str) -> str:
-    kept, position = [], 0
     pattern = re.compile(secret.pattern)  # On first use, which keeps it out of the daemon's start.
-    for match in pattern.finditer(text):
-        if secret.confirms is None or secret.confirms(match):
-            start, end = match.span("value" if "value" in pattern.groupindex else 0)
+    group = "value" if "value" in pattern.groupindex else 0
+    confirmed = (match for match in pattern.finditer(text) if secret.confirms is None or secret.confirms(match))
+    return _cut_out(text, [match.span(group) for match in confirmed])
+
+
+def _cut_out(text: str, spans: list[tuple[int, int]]) -> str:
+    kept, position = [], 0
+    for start, end in spans:
+        if start >= position:
             kept += [text[position:start], REDACTED]
-            position = end
+        position = max(position, end)
     return "".join(kept) + text[position:]

@@ -1,23 +1,87 @@
-"""Standing rules: memories that the agent is given as instructions, in every session."""
+"""Standing rules: memories that the agent is given as instructions in every session, and how they are proposed."""
 
+import math
 import time
+from collections.abc import Callable
+from dataclasses import replace
 
-from zm.base.errors import Conflict, InvalidInput
-from zm.base.text import storable
-from zm.memory.redaction import redact
-from zm.store.protocol import Memories
-from zm.store.records import Memory, Rule
+from zm.base.errors import Conflict, InvalidInput, NotFound
+from zm.base.times import DAY
+from zm.memory.drafts import safe
+from zm.memory.memories import homes_seen_from
+from zm.store.protocol import Store
+from zm.store.records import Memory, Rule, View
 
 MAX_RULE_CHARACTERS = 2000
+SNOOZE_DAYS = 14
+
+_PROPOSED_KINDS = ("convention", "preference", "gotcha")
+_PROPOSED_AFTER_SESSIONS = 3
+_PROPOSED_WITHIN_DAYS = 30
 
 
-def promote(stored: Memories, memory: Memory, *, text: str | None = None, pinned: bool = False) -> Rule:
-    """The rule applies where the memory does."""
-    if memory.state != "current":
-        raise Conflict(f"{memory.id} is {memory.state}. Restore it first.")
-    wording = redact(storable(text or "")).strip() or memory.content
-    if len(wording) > MAX_RULE_CHARACTERS:
-        raise InvalidInput(f"A rule is limited to {MAX_RULE_CHARACTERS:,} characters. Give it a shorter text.")
-    rule = Rule(memory.id, memory.project_id, wording, pinned, time.time())
-    stored.save_rule(rule)
-    return rule
+class Rules:
+    def __init__(self, store: Store, on_changed: Callable[[str], None]) -> None:
+        self._store = store
+        self._on_changed = on_changed
+
+    def promote(
+        self, memory: Memory, project_id: str, *, text: str | None = None, when: str | None = None, pinned: bool = False
+    ) -> Rule:
+        if memory.state != "current":
+            raise Conflict(f"{memory.id} is {memory.state}, so it cannot be a rule.")
+        wording = safe(text or "", MAX_RULE_CHARACTERS + 1) or memory.content
+        if len(wording) > MAX_RULE_CHARACTERS:
+            raise InvalidInput(f"A rule is limited to {MAX_RULE_CHARACTERS:,} characters. Give it a shorter text.")
+        rule = Rule(memory.id, project_id, wording, pinned, time.time(), when and safe(when, 400))
+        self._store.memories.save_rule(rule)
+        self._on_changed(memory.id)
+        return rule
+
+    def pin(self, memory: Memory, pinned: bool) -> None:
+        self._store.memories.save_rule(replace(self._rule_of(memory), pinned=pinned))
+
+    def retire(self, memory: Memory) -> None:
+        self._store.memories.remove_rule(self._rule_of(memory).memory_id)
+        self.dismiss(memory)
+        self._on_changed(memory.id)
+
+    def snooze(self, memory: Memory) -> None:
+        self._store.journal.set_note(_quiet_until(memory.id), time.time() + SNOOZE_DAYS * DAY)
+
+    def dismiss(self, memory: Memory) -> None:
+        self._store.journal.set_note(_quiet_until(memory.id), math.inf)
+
+    def was_dismissed(self, memory: Memory) -> bool:
+        return self._store.journal.note(_quiet_until(memory.id)) == math.inf
+
+    def proposed(self, project_id: str) -> list[tuple[Memory, int]]:
+        """Memories that keep being used, each with the number of sessions."""
+        now, proposals = time.time(), []
+        in_force = {rule.memory_id for rule in self._store.memories.rules(View(None))}
+        for memory_id, sessions in self._store.journal.sessions_using(now - _PROPOSED_WITHIN_DAYS * DAY).items():
+            if sessions < _PROPOSED_AFTER_SESSIONS or memory_id in in_force:
+                continue
+            memory = self._store.memories.get(memory_id)
+            if (
+                memory
+                and _could_be_rule(memory, project_id)
+                and (self._store.journal.note(_quiet_until(memory_id)) or 0) < now
+            ):
+                proposals.append((memory, sessions))
+        return proposals
+
+    def _rule_of(self, memory: Memory) -> Rule:
+        for rule in self._store.memories.rules(View(None)):
+            if rule.memory_id == memory.id:
+                return rule
+        raise NotFound(f"{memory.id} is not a standing rule. `zm rules` lists them.")
+
+
+def _could_be_rule(memory: Memory, project_id: str) -> bool:
+    is_settled = memory.state == "current" and not memory.dispute_id
+    return is_settled and memory.kind in _PROPOSED_KINDS and memory.project_id in homes_seen_from(project_id)
+
+
+def _quiet_until(memory_id: str) -> str:
+    return f"no rule proposal for {memory_id} until"

@@ -12,13 +12,17 @@ from zm.store.records import (
     Delivery,
     Fact,
     IgnoreSpan,
+    Link,
+    Mark,
     Memory,
+    NewMemory,
     Project,
     Rule,
     Session,
     SessionKey,
     Totals,
     Turn,
+    Usage,
     Vector,
     View,
     Work,
@@ -47,10 +51,8 @@ class Memories(Embeddable, Protocol):
     def version(self) -> int:
         """Changes whenever a memory or a rule does."""
 
-    def add(self, memory: Memory, digest: str, vector: "Vector | None", retired: Sequence[Memory] = ()) -> None:
-        """Add one and save the states of those that it retires, all or nothing."""
-
-    def save_states(self, memories: Sequence[Memory]) -> None: ...
+    def save(self, added: Sequence[NewMemory] = (), changed: Sequence[Memory] = ()) -> None:
+        """All or nothing. A memory's content and cues never change."""
 
     def erase(self, memory_id: str) -> None:
         """Leave none of its text in any file."""
@@ -60,6 +62,9 @@ class Memories(Embeddable, Protocol):
     def with_digest(self, digest: str, project_id: str) -> list[Memory]: ...
 
     def newest(self, view: View, limit: int) -> list[Memory]: ...
+
+    def marked(self, mark: Mark, project_ids: Sequence[str], limit: int) -> list[Memory]:
+        """Newest first."""
 
     def count(self, view: View) -> int: ...
 
@@ -107,6 +112,11 @@ class Conversations(Embeddable, Protocol):
 
     def clients_of(self, session_id: str) -> list[str]: ...
 
+    def last_captured(self) -> dict[str, float]:
+        """By client."""
+
+    def withheld_folders(self) -> set[str]: ...
+
     def totals(self) -> Totals: ...
 
 
@@ -124,11 +134,56 @@ class Sessions(Protocol):
     def shown_whole(self, session: Session) -> set[str]:
         """Ids of the memories that the session's present window already holds."""
 
-    def delivered(self, key: SessionKey) -> tuple[int, int]:
-        """Distinct memories, and tokens, over all of the session's windows."""
+    def record(self, session: Session, delivery: Delivery) -> None:
+        """The delivery alone."""
+
+    def deliveries(self, key: SessionKey) -> list[Delivery]:
+        """Over all of the session's windows, oldest first."""
+
+    def has_had(self, key: SessionKey, kind: str) -> bool: ...
 
     def last_seen(self) -> dict[str, float]:
         """By client."""
+
+
+class Activity(Protocol):
+    """Reads captured conversations, to learn from them."""
+
+    def prompts_after(self, number: int, limit: int) -> list[tuple[int, Turn, bool]]:
+        """In the order stored: row number, turn, and whether the assistant had spoken before it."""
+
+    def turns_of(self, session: SessionKey) -> list[Turn]: ...
+
+    def facts_of(self, session: SessionKey, kinds: Sequence[str], after: int = 0, limit: int = -1) -> list[Fact]:
+        """Those past a position, in order."""
+
+    def failures(self, project_id: str, signature: str, limit: int) -> list[Fact]:
+        """Latest first."""
+
+    def share_of_turns_with(self, term: str, ignoring: int) -> float:
+        """Leaving that many occurrences out of account."""
+
+
+class Journal(Protocol):
+    def note(self, key: str) -> float | None:
+        """A time or a count, kept under a name."""
+
+    def set_note(self, key: str, value: float) -> None: ...
+
+    def add_link(self, link: Link) -> bool:
+        """Returns whether it is new."""
+
+    def links_of(self, names: Sequence[str]) -> list[Link]: ...
+
+    def entity_links(self, project_id: str) -> list[Link]: ...
+
+    def save_usage(self, verdicts: Sequence[Usage]) -> None:
+        """Once used, a memory stays so for that session."""
+
+    def usage(self, session: SessionKey) -> list[Usage]: ...
+
+    def sessions_using(self, since: float = 0) -> dict[str, int]:
+        """By memory id, among the sessions that were shown it."""
 
 
 class Ledger(Protocol):
@@ -138,6 +193,11 @@ class Ledger(Protocol):
     def save_consent(self, spans: Sequence[ConsentSpan]) -> None: ...
 
     def save_ignore(self, span: IgnoreSpan) -> None: ...
+
+    def claims(self) -> dict[str, str]:
+        """For each path that `zm capture` wrote, the project that it meant."""
+
+    def save_claim(self, root: str, project_id: str) -> None: ...
 
 
 class Store(Protocol):
@@ -154,9 +214,18 @@ class Store(Protocol):
     def sessions(self) -> Sessions: ...
 
     @property
+    def activity(self) -> Activity: ...
+
+    @property
+    def journal(self) -> Journal: ...
+
+    @property
     def ledger(self) -> Ledger: ...
 
     def verify(self) -> None:
         """Look for damage, once. A store found damaged refuses everything from then on."""
+
+    def is_in_place(self) -> bool:
+        """False once it has been deleted or replaced from outside, after which a save would be lost."""
 
     def close(self) -> None: ...

@@ -1,13 +1,15 @@
 """The rows that a store keeps and returns. All text in them is already redacted."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
 Vector: TypeAlias = "NDArray[np.float32]"
+
+Mark = Literal["pinned", "with-paths", "disputed", "candidate"]
 
 EVERYWHERE = ""  # The project id of memories that hold in every project.
 
@@ -45,10 +47,25 @@ class Memory:
     created_at: float
     paths: tuple[str, ...] = ()
     cues: tuple[str, ...] = ()  # Situations in which it matters, in other words than its own.
-    state: str = "current"  # or forgotten, superseded, closed
+    source: str | None = None  # The turn or file that it was taken from.
+    # For each path that existed when it was saved: enough of that file to tell a rewrite and to find it when renamed.
+    sketches: dict[str, list[int]] = field(default_factory=dict)
+    pinned: bool = False
+    uses: int = 0  # Sessions in which it was shown and then used.
+    state: str = "current"  # or forgotten, superseded, closed, candidate, rejected
     state_changed_at: float | None = None
     state_reason: str | None = None
     superseded_by: str | None = None
+    dispute_id: str | None = None
+    dispute_reason: str | None = None
+    dispute_with: str | None = None
+    stale: bool = field(default=False, metadata={"stored": False})  # It depends on the checkout that asks.
+
+
+class NewMemory(NamedTuple):
+    memory: Memory
+    digest: str
+    vector: "Vector | None"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +77,29 @@ class Rule:
     text: str
     pinned: bool
     created_at: float
+    applies_when: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """Between two memories, by id; or between two of a project's entities, by name."""
+
+    source: str
+    target: str
+    type: str
+    project_id: str = EVERYWHERE
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Whether a session's agent used a memory. Those that it was not shown give the chance rate."""
+
+    client: str
+    session_id: str
+    memory_id: str
+    shown: bool
+    used: bool
+    at: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +138,7 @@ class Fact:
     detail: str = ""
     failed: bool | None = None  # None until the result has been read.
     exit_code: int | None = None
+    signature: str | None = None  # Of its error, the same whenever that error recurs.
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +147,7 @@ class FactResult:
     failed: bool
     exit_code: int | None
     detail: str
+    signature: str | None
 
 
 @dataclass(slots=True)
@@ -138,7 +180,7 @@ class Cursor:
 class Batch:
     """Everything read from one stretch of a transcript."""
 
-    cursor: Cursor
+    cursor: Cursor | None
     turns: list[Turn] = field(default_factory=list)
     facts: list[Fact] = field(default_factory=list)
     results: list[FactResult] = field(default_factory=list)
@@ -164,6 +206,7 @@ class Session:
     briefed_at: float | None = None  # When this window got its session briefing.
     saves_reported: int = 0
     receipt_shown: bool = False
+    noted: list[str] = field(default_factory=list)  # Names of what has happened, or been said once already.
 
     @property
     def key(self) -> SessionKey:
@@ -172,7 +215,7 @@ class Session:
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
-    """Text that a hook gave the model."""
+    """Text that a hook or a tool gave the model."""
 
     kind: str
     at: float

@@ -37,6 +37,7 @@ class Remember(Attached):
         max_length=3,
         description="Tasks for which this matters, as the user might ask, in other words than content.",
     )
+    pinned: bool = Field(False, description="Always brief it. Only when the user asks for that.")
     links: list[Link] = Field([], max_length=10, description="supersedes retires the memory that this one replaces.")
 
 
@@ -70,3 +71,56 @@ class Forget(OneMemory):
 
 class SessionReceipt(Attached):
     since: AwareDatetime | None = Field(None, description="ISO time with Z or an offset. Default: the session's start.")
+
+
+class Amend(OneMemory):
+    content: Text | None = None
+    kind: Kind | None = None
+    paths: list[Text] | None = None
+    cues: list[Text] | None = Field(None, max_length=3)
+    pinned: bool | None = None
+
+
+class Challenge(OneMemory):
+    reason: Text
+    evidence: Text | None = None
+
+
+class MakeLink(BaseModel):
+    src: Text
+    dst: Text
+    type: Text = Field(description="For memories: supersedes, contradicts, relates_to or derived_from.")
+
+
+class Move(BaseModel):
+    memory_ids: list[Text] = Field(min_length=1, max_length=200)
+    scope: Text | None = None
+    project_hint: Text | None = None
+
+
+class PromoteRule(OneMemory):
+    applies_scope: Text | None = Field(None, description="project: only this one. Absent: every project.")
+    rule_text: Text | None = Field(None, max_length=2000)
+    applies_when: Text | None = Field(None, max_length=400)
+    force: bool = False
+
+
+class ImportMemory(BaseModel):
+    content: Text
+    kind: Kind
+    target: Literal["personal", "core", "project"]
+    source_path: Text
+    source_hash: Text = Field(description="A second call with the same hash is skipped.")
+    project_hint: Text | None = None
+    source_tool: Text | None = None
+
+
+class IngestConversation(BaseModel):
+    transcript_chunk: str = Field(max_length=200_000, description="Lines that start with `user: ` or `assistant: `.")
+    chunk_hash: Text
+    client: Text
+    conversation_id: Text
+    project_hint: Text | None = None
+    source_kind: Literal["transcript", "document", "history"] = "transcript"
+    recalled_ids: list[Text] = Field([], max_length=200)
+    probe: bool = Field(False, description="Only tell whether this hash is known.")

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from zm.base.errors import InvalidInput, NotFound
 from zm.base.text import clip
-from zm.tools import arguments, handlers
+from zm.tools import arguments, curating, intake, reading, saving
 from zm.tools.results import Json
 from zm.tools.services import Caller, Services
 
@@ -27,41 +27,62 @@ class Tool:
 
 TOOLS = {
     "remember": Tool(
-        handlers.remember,
+        saving.remember,
         arguments.Remember,
         "Save something that a later session, in any coding agent, should know: a decision and its reason, a "
         "convention, a preference, a gotcha, or a task left open. Not what the code or git history already says. "
         "When it replaces a memory, link that one with type supersedes.",
     ),
     "recall": Tool(
-        handlers.recall,
+        reading.recall,
         arguments.Recall,
         "Search saved memories, best first. Use it before deciding something, exploring unfamiliar code, or retrying "
         "an error.",
         reads_only=True,
     ),
     "build_context": Tool(
-        handlers.build_context,
+        reading.build_context,
         arguments.BuildContext,
         "All that is known about a task: standing rules, where the last session stopped, open loops and memories. "
         "Call it first if this conversation has no zero-memory briefing.",
         reads_only=True,
     ),
     "search_history": Tool(
-        handlers.search_history,
+        reading.search_history,
         arguments.SearchHistory,
         "Search what was said in earlier sessions, in any coding agent. Only projects with capture on have any.",
         reads_only=True,
     ),
     "forget": Tool(
-        handlers.forget, arguments.Forget, "Retire a memory that is wrong or no longer holds. restore_memory undoes it."
+        saving.forget, arguments.Forget, "Retire a memory that is wrong or no longer holds. restore_memory undoes it."
     ),
     "restore_memory": Tool(
-        handlers.restore_memory, arguments.OneMemory, "Bring back a memory that was forgotten, superseded or closed."
+        saving.restore_memory, arguments.OneMemory, "Bring back a memory that was forgotten, superseded or closed."
     ),
-    "close_loop": Tool(handlers.close_loop, arguments.OneMemory, "Mark a task or open question as done."),
+    "close_loop": Tool(saving.close_loop, arguments.OneMemory, "Mark a task or open question as done."),
+    "amend_memory": Tool(
+        curating.amend_memory, arguments.Amend, "Correct a memory. New content gets a new id, and supersedes the old."
+    ),
+    "challenge": Tool(
+        curating.challenge,
+        arguments.Challenge,
+        "Dispute a memory that seems wrong, when you are not sure enough to forget it. The user reviews it.",
+    ),
+    "link": Tool(curating.link, arguments.MakeLink, "Link two memory ids, or two entity names."),
+    "move_memories": Tool(curating.move_memories, arguments.Move, "Move memories to another scope or project."),
+    "promote_rule": Tool(
+        curating.promote_rule,
+        arguments.PromoteRule,
+        "Make a memory a standing rule, given to every session as an instruction. Only when the user asks for that.",
+    ),
+    "import_memory": Tool(intake.import_memory, arguments.ImportMemory, "For programs: import a memory from a file."),
+    "ingest_conversation": Tool(
+        intake.ingest_conversation,
+        arguments.IngestConversation,
+        "For programs whose conversations are not captured otherwise. Needs capture on.",
+    ),
     "session_receipt": Tool(
-        handlers.session_receipt,
+        reading.session_receipt,
         arguments.SessionReceipt,
         "Count what memory has done in this session: briefed, saved, loops opened and closed.",
         reads_only=True,

@@ -10,6 +10,8 @@ from zm.store.records import Memory, Rule, Turn
 
 Json = dict[str, Any]
 
+_OPTIONAL_FIELDS = ("cues", "source", "uses", "dispute_id", "dispute_reason", "dispute_with")
+
 
 def memory_json(memory: Memory) -> Json:
     return {
@@ -21,7 +23,11 @@ def memory_json(memory: Memory) -> Json:
         "session_id": memory.session_id,
         "created_at": to_iso(memory.created_at),
         "paths": list(memory.paths),
-        "stale": False,
+        "stale": memory.stale,
+        "disputed": memory.dispute_id is not None,
+        # Left out when empty, to spare the model's context.
+        **{name: value for name in _OPTIONAL_FIELDS if (value := getattr(memory, name))},
+        **({"pinned": True} if memory.pinned else {}),
     }
 
 
@@ -32,13 +38,18 @@ def hit_json(hit: Hit) -> Json:
         "similarity": None if similarity is None else round(similarity, 3),
         "fts_matched": hit.evidence.terms_matched > 0,
         "visibility": "private",
-        "disputed": False,
     }
 
 
 def rule_json(rule: Rule) -> Json:
     level = "project" if rule.project_id else "user"
-    return {"id": rule.memory_id, "text": rule.text, "pinned": bool(rule.pinned), "level": level}
+    return {
+        "id": rule.memory_id,
+        "text": rule.text,
+        "pinned": bool(rule.pinned),
+        "level": level,
+        "applies_when": rule.applies_when,
+    }
 
 
 def turn_json(turn: Turn, score: float) -> Json:

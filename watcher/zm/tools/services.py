@@ -1,22 +1,25 @@
 """What the tools work with, and who is calling them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from zm.base.errors import InvalidInput
 from zm.base.files import is_within
 from zm.base.settings import Settings
-from zm.base.text import clip
+from zm.base.text import clip, storable
 from zm.briefing.briefer import Briefer
+from zm.briefing.usefulness import Judge
 from zm.capture.consent import Consent
+from zm.memory.curation import Curator
 from zm.memory.encoder import Encoder
 from zm.memory.kinds import SCOPES
 from zm.memory.memories import MemoryService, visible_from
 from zm.memory.places import Place, locate
 from zm.memory.projects import ProjectRegistry
+from zm.memory.rules import Rules
 from zm.store.protocol import Store
-from zm.store.records import EVERYWHERE, Project, Session, SessionKey, View
+from zm.store.records import EVERYWHERE, Project, Session, SessionKey, Turn, View
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,11 @@ class Services:
     projects: ProjectRegistry
     consent: Consent
     memories: MemoryService
+    curator: Curator
+    rules: Rules
     briefer: Briefer
+    judge: Judge
+    on_stored: Callable[[list[Turn]], None]  # For new turns, and for memories that still lack their vectors.
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,13 @@ class Attachment:
     def project_id(self) -> str | None:
         return self.project.id if self.project else None
 
+    @property
+    def checkout(self) -> str | None:
+        return self.place.root if self.place else None
+
+    def as_json(self) -> dict[str, str | None]:
+        return {"attached_project": self.project_id, **({"thread": self.session.thread} if self.session else {})}
+
 
 def attach(services: Services, caller: Caller, hint: str | None = None, thread: str | None = None) -> Attachment:
     """The hint's project, else the thread's, else the connection's. Refuses where memory is switched off."""
@@ -58,7 +72,7 @@ def attach(services: Services, caller: Caller, hint: str | None = None, thread: 
     session = services.store.sessions.find(thread) if thread else None
     place = own_place
     if hint:
-        place = services.projects.place_for_hint(hint)
+        place = services.projects.place_for_hint(storable(hint))
     elif session:
         place = locate(session.folder)
     if place != own_place:
@@ -119,5 +133,7 @@ def readable_projects(services: Services) -> list[str]:
 
 def paths_in_project(paths: Sequence[str], folder: str, place: Place | None) -> list[str]:
     """Relative to the top of the checkout where they lie within it, so that they hold in every worktree."""
-    absolute = [os.path.normpath(os.path.join(os.path.realpath(folder), path)) for path in paths]
+    base = os.path.realpath(folder)
+    base = place.root if place and not is_within(base, place.root) else base
+    absolute = [os.path.normpath(os.path.join(base, storable(path))) for path in paths]
     return [os.path.relpath(path, place.root) if place and is_within(path, place.root) else path for path in absolute]

@@ -7,7 +7,7 @@ from typing import Any
 from zm.base.times import from_iso
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Record, Result
 from zm.clients.claude.queue import PromptQueue
-from zm.clients.claude.typed_text import plan_title, refusal_comment, typed_text
+from zm.clients.claude.typed_text import plan_title, refusal_comment, slash_command, typed_text
 from zm.clients.records import (
     PendingCalls,
     absolute_path,
@@ -27,7 +27,7 @@ _BOOKKEEPING = frozenset(
     """.split()  # noqa: SIM905
 )
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isSidechain", "isVisibleInTranscriptOnly")
-_EDITING_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+EDITING_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 _EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b\n?")
 _TASK_ID = re.compile(r"Task #(\w+)")
 
@@ -65,7 +65,7 @@ class Reader:
             identifier(record["sessionId"]),
             folder,
             from_iso(record.get("timestamp")),
-            optional_string(record.get("gitBranch")),
+            None if (branch := record.get("gitBranch")) == "HEAD" else optional_string(branch),
             self._state.setdefault("first_folder", folder),
         )
 
@@ -79,7 +79,7 @@ class Reader:
         if not record.get("isSidechain"):
             for queued, text in self._queue.take_unlogged():
                 typed_at = queued.get("timestamp")
-                key = f"queued:{origin.session_id}:{identifier(typed_at)}"
+                key = f"queued:{identifier(typed_at)}:{len(text)}"  # The same in a fork's copy.
                 entries.append(Message(origin._replace(at=from_iso(typed_at)), key, "user", text))
             if texts := text_blocks(content):
                 entries.append(Message(origin, identifier(record["uuid"]), "assistant", "\n\n".join(texts)))
@@ -103,7 +103,10 @@ class Reader:
             return entries
         text = "\n\n".join(filter(None, [*typed, *map(typed_text, text_blocks(content))]))
         if not text:
-            return entries
+            command = slash_command(content) if isinstance(content, str) else None
+            return (
+                [Action(origin, identifier(record["uuid"]), ActionKind.SLASH_COMMAND, command)] if command else entries
+            )
         key = identifier(record["uuid"])
         if (title := plan_title(text)) and ("planContent" in record or record.get("promptSource") != "typed"):
             return [*entries, Action(origin, key, ActionKind.PLAN, title)]
@@ -132,7 +135,7 @@ def _action(tool: str, given: dict[str, Any]) -> tuple[ActionKind, str] | None:
     try:
         if tool == "Bash":
             return ActionKind.COMMAND, string(given["command"])
-        if tool in _EDITING_TOOLS:
+        if tool in EDITING_TOOLS:
             return ActionKind.EDIT, string(given.get("file_path") or given["notebook_path"])
         if tool == "TodoWrite":
             return ActionKind.TODO_LIST, open_items(given["todos"], "content")

@@ -2,8 +2,9 @@
 
 import re
 
-# Context that the client puts beside a prompt. A record may have been cut before the closing tag.
-_ATTACHED = re.compile(r"<(system-reminder|ide_[a-z_]{1,30})>.*?(?:</\1>|\Z)", re.DOTALL)
+# Context that the client puts beside a prompt. One that opens the text may have been cut before its closing tag.
+_CONTEXT_TAG = "system-reminder|ide_[a-z_]{1,30}"
+_ATTACHED = re.compile(rf"\A\s*<({_CONTEXT_TAG})>.*?(?:</\1>|\Z)|<({_CONTEXT_TAG})>(?:(?!<\2>).)*?</\2>", re.DOTALL)
 _MACHINERY = re.compile(
     r"<(?:local-command-|bash-(?:input|stdout|stderr)|task-notification|teammate-message|user-prompt-submit-hook"
     r"|[a-z-]{1,30}-hook>|tick>|channel\s|agent-notification|background-task)"
@@ -14,6 +15,15 @@ _MACHINERY = re.compile(
 )
 _SLASH_COMMAND = ("<command-name>", "<command-message>")
 _COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*?)(?:</command-args>|\Z)", re.DOTALL)
+_COMMAND_NAME = re.compile(r"<command-name>/?([^<\s]{1,100})")
+# These act on the client, and ask nothing of the agent.
+_CLIENT_COMMANDS = frozenset(
+    """
+    add-dir agents btw clear color compact config context copy cost doctor effort exit export fast help hooks ide login
+    logout mcp memory model output-style permissions plugin quit release-notes remote-env rename resume rewind sandbox
+    skills stats status statusline tasks theme todos usage vim
+    """.split()  # noqa: SIM905
+)
 _REFUSAL = "The user doesn't want to proceed with this tool use."
 _PLAN = "Implement the following plan:\n\n"
 
@@ -23,8 +33,15 @@ def typed_text(text: str) -> str:
     text = (_ATTACHED.sub("", text) if "<" in text else text).strip()
     if text.startswith(_SLASH_COMMAND):
         arguments = _COMMAND_ARGUMENTS.search(text)
-        return arguments[1].strip() if arguments else ""
+        typed, name = arguments[1].strip() if arguments else "", _COMMAND_NAME.search(text)
+        return f"/{name[1]} {typed}" if typed and name and name[1] in _CLIENT_COMMANDS else typed
     return "" if _MACHINERY.match(text) else text
+
+
+def slash_command(text: str) -> str | None:
+    """One that sets the agent to work."""
+    name = _COMMAND_NAME.search(text) if text.startswith("<command-message>") else None
+    return f"/{name[1]}" if name and name[1] not in _CLIENT_COMMANDS else None
 
 
 def refusal_comment(tool_error: str) -> str:

@@ -18,12 +18,16 @@ def command_line(command: Any) -> str:
     return string(command[2]) if len(command) == 3 and command[1] in ("-c", "-lc") else " ".join(command)
 
 
+def patched_files(patch: str) -> list[str]:
+    return _PATCHED_FILE.findall(patch)
+
+
 def action_of(call: dict[str, Any]) -> tuple[ActionKind, str] | None:
     """None for a call that is not worth a fact, or that the model got wrong."""
     tool = call["name"]
     try:
         if tool == "apply_patch":
-            return ActionKind.EDIT, "\n".join(_PATCHED_FILE.findall(call.get("input") or _arguments(call)["input"]))
+            return ActionKind.EDIT, "\n".join(patched_files(call.get("input") or _arguments(call)["input"]))
         if tool in _SHELL_TOOLS:
             given = _arguments(call)
             return ActionKind.COMMAND, command_line(given.get("cmd") or given["command"])

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import orjson
@@ -31,8 +32,9 @@ def recognises(record: Record) -> bool:
 
 
 class Reader:
-    def __init__(self, state: dict[str, Any], _earlier: Callable[[int], Record]) -> None:
+    def __init__(self, state: dict[str, Any], earlier: Callable[[int], Record]) -> None:
         self._state = state
+        self._earlier = earlier
         self._pending = PendingCalls(state)
 
     def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
@@ -42,17 +44,17 @@ class Reader:
             case "response_item":
                 return self._from_raw_item(record, record["payload"])
             case "session_meta":
-                self._begin(record["payload"])
+                self._begin(record["payload"], offset)
             case "turn_context":
                 self._state["folder"] = absolute_path(record["payload"]["cwd"])
             case other if other not in _BOOKKEEPING:
                 return None
         return ()
 
-    def _begin(self, meta: dict[str, Any]) -> None:
+    def _begin(self, meta: dict[str, Any], offset: int) -> None:
         if "thread" in self._state:  # An old-style fork repeats its parent's header.
             return
-        source, git = meta.get("source"), meta.get("git")
+        source = meta.get("source")
         is_subagent = meta.get("thread_source") == "subagent" or (isinstance(source, dict) and "subagent" in source)
         self._state.update(
             thread=identifier(meta["id"]),
@@ -61,15 +63,22 @@ class Reader:
             is_subagent=is_subagent,
             folder=absolute_path(meta["cwd"]),
             first_folder=absolute_path(meta["cwd"]),
-            branch=optional_string(git.get("branch")) if isinstance(git, dict) else None,
+            header_at=offset,
         )
+
+    @cached_property
+    def _branch(self) -> str | None:
+        """Read again from the header, since the state is stored even without consent."""
+        header = self._earlier(self._state["header_at"]) if "header_at" in self._state else {}
+        git = header.get("payload", {}).get("git")
+        return optional_string(git.get("branch")) if isinstance(git, dict) else None
 
     def _origin(self, record: Record, thread: object = None) -> Origin:
         state = self._state
         if "session" not in state:  # The header was cut off.
             state["session"] = identifier(thread)
         at = from_iso(record.get("timestamp"))
-        return Origin(state["session"], state["folder"], at, state.get("branch"), state.get("first_folder"))
+        return Origin(state["session"], state["folder"], at, self._branch, state.get("first_folder"))
 
     def _from_event(self, record: Record, event: dict[str, Any]) -> list[Entry]:
         match event["type"]:

@@ -48,15 +48,16 @@ class SqliteConversations:
             connection.executemany("INSERT INTO turns_to_embed VALUES (?)", [(number,) for number, _ in added])
             connection.executemany(f"INSERT OR IGNORE {FACTS.into}", map(FACTS.row, batch.facts))
             connection.executemany(
-                "UPDATE facts SET failed = ?, exit_code = ?, detail = ? WHERE key = ?",
-                [(result.failed, result.exit_code, result.detail, result.key) for result in batch.results],
+                "UPDATE facts SET failed = ?, exit_code = ?, detail = ?, signature = ? WHERE key = ?",
+                [(each.failed, each.exit_code, each.detail, each.signature, each.key) for each in batch.results],
             )
             connection.executemany(
                 f"INSERT {WORK.into} ON CONFLICT DO UPDATE SET last_at = excluded.last_at, "
                 "branch = coalesce(excluded.branch, branch) WHERE excluded.last_at >= last_at",
                 map(WORK.row, batch.work),
             )
-            connection.execute(f"REPLACE {CURSORS.into}", CURSORS.row(batch.cursor))
+            if batch.cursor:
+                connection.execute(f"REPLACE {CURSORS.into}", CURSORS.row(batch.cursor))
         return [turn for _, turn in added]
 
     def match(self, query: Query, project_ids: Sequence[str], limit: int) -> list[tuple[Turn, Evidence]]:
@@ -101,6 +102,15 @@ class SqliteConversations:
         with self._database.read() as connection:
             rows = connection.execute("SELECT DISTINCT client FROM work WHERE session_id = ?", [session_id])
             return [client for (client,) in rows]
+
+    def last_captured(self) -> dict[str, float]:
+        with self._database.read() as connection:
+            return dict(connection.execute("SELECT client, max(last_at) FROM work GROUP BY client"))
+
+    def withheld_folders(self) -> set[str]:
+        with self._database.read() as connection:
+            rows = connection.execute("SELECT DISTINCT value FROM cursors, json_each(withheld_folders)")
+            return {folder for (folder,) in rows}
 
     def totals(self) -> Totals:
         return Totals(

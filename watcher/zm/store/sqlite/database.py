@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from zm.base.errors import StoreError
+from zm.base.files import signature
 from zm.store.sqlite.migrations import migrate
 
 _MAGIC = b"SQLite format 3\0"
@@ -32,6 +33,7 @@ class Database:
                     raise self._damaged("it is not a SQLite database")
             if path.stat().st_size <= _VERIFY_AT_ONCE_BYTES:
                 self.verify()
+            self._inode = path.stat().st_ino
             self._writer = self._connect(path)
             try:
                 if not self._writer.execute("SELECT 1 FROM sqlite_master WHERE name = 'migrations'").fetchone():
@@ -65,6 +67,10 @@ class Database:
             with self._writer:
                 yield self._writer
 
+    def is_in_place(self) -> bool:
+        found = signature(self._path)
+        return found is not None and found.inode == self._inode
+
     def flush_log(self) -> None:
         """Empty the write-ahead log, which keeps old versions of pages."""
         with self._write_lock, self._translating():
@@ -82,6 +88,8 @@ class Database:
         self._verified = True
 
     def close(self) -> None:
+        if not self.is_in_place():  # SQLite would leave the log behind, for whatever file takes this one's place.
+            self.flush_log()
         with self._write_lock:
             for connection in [*self._readers, self._writer]:
                 connection.close()

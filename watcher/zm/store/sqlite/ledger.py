@@ -28,3 +28,11 @@ class SqliteLedger:
     def save_ignore(self, span: IgnoreSpan) -> None:
         with self._database.write() as connection:
             connection.execute(f"REPLACE {IGNORE.into}", IGNORE.row(span))
+
+    def claims(self) -> dict[str, str]:
+        with self._database.read() as connection:
+            return dict(connection.execute("SELECT root, project_id FROM consent_claims"))
+
+    def save_claim(self, root: str, project_id: str) -> None:
+        with self._database.write(durable=True) as connection:
+            connection.execute("REPLACE INTO consent_claims VALUES (?, ?)", (root, project_id))

@@ -1,6 +1,5 @@
 """Memories and the rules promoted from them."""
 
-import sqlite3
 import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING
 import orjson
 
 from zm.store.matching import Evidence, Query
-from zm.store.records import Memory, Rule, SessionKey, Vector, View
+from zm.store.records import Mark, Memory, NewMemory, Rule, SessionKey, Vector, View
 from zm.store.sqlite.database import Database
 from zm.store.sqlite.keywords import indexed_form
 from zm.store.sqlite.rows import Table, slots
@@ -16,8 +15,16 @@ from zm.store.sqlite.rows import Table, slots
 if TYPE_CHECKING:
     from zm.store.sqlite.memory_index import MemoryIndex
 
-MEMORIES = Table("memories", Memory, paths=tuple, cues=tuple)
+MEMORIES = Table("memories", Memory, paths=tuple, cues=tuple, sketches=dict)
 RULES = Table("rules", Rule)
+
+# Each has an index of its own, so that finding the few does not read the many.
+_MARKED = {
+    "pinned": "INDEXED BY memories_pinned WHERE pinned AND state = 'current'",
+    "with-paths": "INDEXED BY memories_with_paths WHERE paths != '[]' AND state = 'current'",
+    "disputed": "INDEXED BY memories_disputed WHERE dispute_id IS NOT NULL AND state = 'current'",
+    "candidate": "INDEXED BY memories_proposed WHERE state = 'candidate'",
+}
 
 
 class SqliteMemories:
@@ -27,20 +34,20 @@ class SqliteMemories:
         self._index_lock = threading.Lock()
         self.version = 0
 
-    def add(self, memory: Memory, digest: str, vector: "Vector | None", retired: Sequence[Memory] = ()) -> None:
-        values = [*MEMORIES.row(memory), digest, None if vector is None else _packed(vector)]
+    def save(self, added: Sequence[NewMemory] = (), changed: Sequence[Memory] = ()) -> None:
+        numbers = []
         with self._database.write(durable=True) as connection:
-            (number,) = connection.execute(
-                f"INSERT {MEMORIES.into_with('digest', 'vector')} RETURNING number", values
-            ).fetchone()
-            connection.execute("INSERT INTO memory_words (rowid, text) VALUES (?, ?)", (number, _words(memory)))
-            changed = [number, *_update_states(connection, retired)]
-        self._changed(changed)
-
-    def save_states(self, memories: Sequence[Memory]) -> None:
-        with self._database.write(durable=True) as connection:
-            changed = _update_states(connection, memories)
-        self._changed(changed)
+            for memory, digest, vector in added:
+                values = [*MEMORIES.row(memory), digest, None if vector is None else _packed(vector)]
+                number = connection.execute(f"INSERT {MEMORIES.into_with('digest', 'vector')}", values).lastrowid or 0
+                connection.execute("INSERT INTO memory_words (rowid, text) VALUES (?, ?)", (number, _words(memory)))
+                numbers.append(number)
+            for memory in changed:
+                updated = connection.execute(
+                    f"{MEMORIES.set_all} WHERE id = ? RETURNING number", [*MEMORIES.row(memory), memory.id]
+                )
+                numbers += [number for (number,) in updated]
+        self._changed(numbers)
 
     def erase(self, memory_id: str) -> None:
         with self._database.write(durable=True) as connection:
@@ -53,6 +60,7 @@ class SqliteMemories:
             # Deleting only notes the words as gone; merging the index drops them.
             connection.execute("INSERT INTO memory_words (memory_words) VALUES ('optimize')")
             connection.execute("DELETE FROM rules WHERE memory_id = ?", [memory_id])
+            connection.execute("DELETE FROM links WHERE ?1 IN (source, target)", [memory_id])
         self._changed([number for number, _ in erased])
         self._database.flush_log()
 
@@ -66,6 +74,15 @@ class SqliteMemories:
         condition, values = _current_in(view)
         newest = f"SELECT number FROM memories WHERE {condition} ORDER BY +number DESC LIMIT ?"
         return self._select(f"number IN ({newest}) ORDER BY number DESC", [*values, limit])
+
+    def marked(self, mark: Mark, project_ids: Sequence[str], limit: int) -> list[Memory]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                f"{MEMORIES.select} {_MARKED[mark]} AND project_id IN ({slots(project_ids)}) "
+                "ORDER BY number DESC LIMIT ?",
+                [*project_ids, limit],
+            )
+            return [MEMORIES.record(row) for row in rows]
 
     def count(self, view: View) -> int:
         condition, values = _current_in(view)
@@ -97,7 +114,7 @@ class SqliteMemories:
         with self._database.read() as connection:
             rows = connection.execute(
                 f"{RULES.select} CROSS JOIN memories ON memories.id = memory_id WHERE state = 'current' "
-                "ORDER BY pinned DESC, rules.created_at"
+                "ORDER BY rules.pinned DESC, rules.created_at"
             ).fetchall()
         rules = [RULES.record(row) for row in rows]
         return [rule for rule in rules if view.project_ids is None or rule.project_id in view.project_ids]
@@ -159,18 +176,6 @@ def _packed(vector: Vector) -> bytes:
     from zm.store.sqlite.scoring import pack
 
     return pack(vector)
-
-
-def _update_states(connection: sqlite3.Connection, memories: Sequence[Memory]) -> list[int]:
-    return [
-        number
-        for memory in memories
-        for (number,) in connection.execute(
-            "UPDATE memories SET state = ?, state_changed_at = ?, state_reason = ?, superseded_by = ? "
-            "WHERE id = ? RETURNING number",
-            (memory.state, memory.state_changed_at, memory.state_reason, memory.superseded_by, memory.id),
-        )
-    ]
 
 
 def _current_in(view: View) -> tuple[str, list[str]]:

@@ -26,14 +26,25 @@ MIGRATIONS: dict[str, str] = {
             created_at REAL NOT NULL,
             paths TEXT NOT NULL,
             cues TEXT NOT NULL,
+            source TEXT,
+            sketches TEXT NOT NULL,
+            pinned INTEGER NOT NULL,
+            uses INTEGER NOT NULL,
             state TEXT NOT NULL,
             state_changed_at REAL,
             state_reason TEXT,
             superseded_by TEXT,
+            dispute_id TEXT,
+            dispute_reason TEXT,
+            dispute_with TEXT,
             digest TEXT NOT NULL,
             vector BLOB
         ) STRICT;
         CREATE INDEX memories_current ON memories (project_id, kind, scope) WHERE state = 'current';
+        CREATE INDEX memories_pinned ON memories (project_id) WHERE pinned;
+        CREATE INDEX memories_with_paths ON memories (project_id) WHERE paths != '[]';
+        CREATE INDEX memories_disputed ON memories (project_id) WHERE dispute_id IS NOT NULL;
+        CREATE INDEX memories_proposed ON memories (project_id) WHERE state = 'candidate';
         CREATE INDEX memories_by_digest ON memories (digest);
         CREATE INDEX memories_by_session ON memories (session_id) WHERE session_id IS NOT NULL;
         CREATE INDEX memories_without_vector ON memories (number) WHERE vector IS NULL;
@@ -45,8 +56,17 @@ MIGRATIONS: dict[str, str] = {
             project_id TEXT NOT NULL,
             text TEXT NOT NULL,
             pinned INTEGER NOT NULL,
-            created_at REAL NOT NULL
+            created_at REAL NOT NULL,
+            applies_when TEXT
         ) STRICT;
+        CREATE TABLE links (
+            source TEXT NOT NULL,
+            target TEXT NOT NULL,
+            type TEXT NOT NULL,
+            project_id TEXT NOT NULL,
+            PRIMARY KEY (source, target, type, project_id)
+        ) STRICT;
+        CREATE INDEX links_by_target ON links (target);
     """,
     "conversations": """
         CREATE TABLE turns (
@@ -78,8 +98,10 @@ MIGRATIONS: dict[str, str] = {
             subject TEXT NOT NULL,
             detail TEXT NOT NULL,
             failed INTEGER,
-            exit_code INTEGER
+            exit_code INTEGER,
+            signature TEXT
         ) STRICT;
+        CREATE INDEX facts_by_signature ON facts (signature, at) WHERE signature IS NOT NULL;
         CREATE INDEX facts_by_session ON facts (session_id, kind, position);
         CREATE TABLE work (
             client TEXT NOT NULL,
@@ -119,6 +141,7 @@ MIGRATIONS: dict[str, str] = {
             briefed_at REAL,
             saves_reported INTEGER NOT NULL,
             receipt_shown INTEGER NOT NULL,
+            noted TEXT NOT NULL,
             PRIMARY KEY (session_id, client)
         ) STRICT;
         CREATE INDEX sessions_by_project ON sessions (project_id, seen_at);
@@ -134,10 +157,24 @@ MIGRATIONS: dict[str, str] = {
         ) STRICT;
         CREATE INDEX deliveries_by_session ON deliveries (session_id, client, window);
     """,
+    "journal": """
+        CREATE TABLE notes (key TEXT PRIMARY KEY, value REAL NOT NULL) STRICT;
+        CREATE TABLE usage (
+            client TEXT NOT NULL,
+            session_id TEXT NOT NULL,
+            memory_id TEXT NOT NULL,
+            shown INTEGER NOT NULL,
+            used INTEGER NOT NULL,
+            at REAL NOT NULL,
+            PRIMARY KEY (session_id, client, memory_id)
+        ) STRICT;
+        CREATE INDEX usage_that_counts ON usage (memory_id, at) WHERE shown AND used;
+    """,
     "consent_ledger": """
         CREATE TABLE consent_spans (
             since REAL PRIMARY KEY, until REAL NOT NULL, version TEXT NOT NULL, policy TEXT NOT NULL
         ) STRICT;
+        CREATE TABLE consent_claims (root TEXT PRIMARY KEY, project_id TEXT NOT NULL) STRICT;
         CREATE TABLE ignore_spans (
             folder TEXT NOT NULL, since REAL NOT NULL, until REAL, PRIMARY KEY (folder, since)
         ) STRICT;

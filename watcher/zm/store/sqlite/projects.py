@@ -9,7 +9,7 @@ from zm.store.sqlite.rows import Table
 PROJECTS = Table("projects", Project)
 CHECKOUTS = Table("checkouts", Checkout, marks=tuple)
 
-_TABLES_BY_PROJECT = ("checkouts", "memories", "rules", "turns", "facts", "work", "sessions")
+_TABLES_BY_PROJECT = ("checkouts", "memories", "rules", "links", "turns", "facts", "work", "sessions", "consent_claims")
 
 
 class SqliteProjects:

@@ -14,12 +14,14 @@ class Table(Generic[Record]):
     def __init__(self, name: str, record: type[Record], **json_columns: Callable[[Any], Any]) -> None:
         """`json_columns` are stored as JSON text, and rebuilt with the given type."""
         self._record = record
-        self._names = [field.name for field in fields(record)]  # type: ignore[arg-type]
+        every_field = fields(record)  # type: ignore[arg-type]
+        self._names = [field.name for field in every_field if field.metadata.get("stored", True)]
         self._values = attrgetter(*self._names)
         self._json = [(self._names.index(column), rebuild) for column, rebuild in json_columns.items()]
         self.columns = ", ".join(f"{name}.{column}" for column in self._names)
         self.select = f"SELECT {self.columns} FROM {name}"
         self.into = f"INTO {name} ({', '.join(self._names)}) VALUES ({slots(self._names)})"
+        self.set_all = f"UPDATE {name} SET ({', '.join(self._names)}) = ({slots(self._names)})"
         self._name = name
 
     def into_with(self, *extra: str) -> str:

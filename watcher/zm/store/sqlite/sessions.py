@@ -1,5 +1,6 @@
 """Sessions as hooks report them, and what each was told."""
 
+import sqlite3
 from collections.abc import Sequence
 
 import orjson
@@ -8,7 +9,7 @@ from zm.store.records import Delivery, Session, SessionKey
 from zm.store.sqlite.database import Database
 from zm.store.sqlite.rows import Table
 
-SESSIONS = Table("sessions", Session)
+SESSIONS = Table("sessions", Session, noted=list)
 DELIVERIES = Table("deliveries", Delivery, whole_ids=tuple, clipped_ids=tuple)
 
 
@@ -30,10 +31,11 @@ class SqliteSessions:
         with self._database.write() as connection:
             connection.execute(f"REPLACE {SESSIONS.into}", SESSIONS.row(session))
             if delivery:
-                connection.execute(
-                    f"INSERT {DELIVERIES.into_with('client', 'session_id', 'window')}",
-                    [*DELIVERIES.row(delivery), *session.key, session.window],
-                )
+                _insert(connection, session, delivery)
+
+    def record(self, session: Session, delivery: Delivery) -> None:
+        with self._database.write() as connection:
+            _insert(connection, session, delivery)
 
     def mark_receipt_shown(self, key: SessionKey) -> None:
         with self._database.write() as connection:
@@ -48,12 +50,15 @@ class SqliteSessions:
             )
             return {memory_id for (ids,) in rows for memory_id in orjson.loads(ids)}
 
-    def delivered(self, key: SessionKey) -> tuple[int, int]:
+    def deliveries(self, key: SessionKey) -> list[Delivery]:
         with self._database.read() as connection:
-            rows = connection.execute(f"{DELIVERIES.select} WHERE client = ? AND session_id = ?", key)
-            deliveries = [DELIVERIES.record(row) for row in rows]
-        shown = {memory_id for each in deliveries for memory_id in each.whole_ids + each.clipped_ids}
-        return len(shown), sum(each.tokens for each in deliveries)
+            rows = connection.execute(f"{DELIVERIES.select} WHERE client = ? AND session_id = ? ORDER BY at", key)
+            return [DELIVERIES.record(row) for row in rows]
+
+    def has_had(self, key: SessionKey, kind: str) -> bool:
+        with self._database.read() as connection:
+            query = "SELECT 1 FROM deliveries WHERE client = ? AND session_id = ? AND kind = ? LIMIT 1"
+            return connection.execute(query, (*key, kind)).fetchone() is not None
 
     def last_seen(self) -> dict[str, float]:
         with self._database.read() as connection:
@@ -62,3 +67,10 @@ class SqliteSessions:
     def _select(self, condition: str, values: Sequence[object]) -> list[Session]:
         with self._database.read() as connection:
             return [SESSIONS.record(row) for row in connection.execute(f"{SESSIONS.select} WHERE {condition}", values)]
+
+
+def _insert(connection: sqlite3.Connection, session: Session, delivery: Delivery) -> None:
+    connection.execute(
+        f"INSERT {DELIVERIES.into_with('client', 'session_id', 'window')}",
+        [*DELIVERIES.row(delivery), *session.key, session.window],
+    )

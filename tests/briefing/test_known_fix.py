@@ -1,0 +1,82 @@
+import pytest
+
+from support.transcripts import ClaudeTranscript
+from zm.capture.error_signature import signature_of
+
+ERROR = "{when} ERROR: connection to {where} refused: pool size {number} exhausted after 1.{number}s"
+FIRST = ERROR.format(when="2026-01-01T10:00:00Z", where="/var/run/db/a.sock", number=20)
+AGAIN = ERROR.format(when="2026-03-09T23:59:01Z", where="/tmp/x9f3/db.sock", number=5)
+
+
+def test_paths_times_and_numbers_do_not_matter_but_names_do():
+    assert signature_of(f"Running 3 tests\n{FIRST}\nmake: *** [test] Error 1") == signature_of(AGAIN) is not None
+    missing = [signature_of(f"ModuleNotFoundError: No module named '{name}'") for name in ("yaml", "numpy")]
+    assert len(set(missing)) == 2 and None not in missing
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "",
+        "exit 1",
+        "Error",
+        "FAIL\nexit status 1",
+        "make: *** [Makefile:3: test] Error 2",
+        "1 failed, 20 passed in 0.3s",
+    ],
+)
+def test_a_generic_error_has_no_signature(output):
+    assert signature_of(output) is None
+
+
+def told_after(machine, steps, output=AGAIN):
+    """`steps` follow a failed `make test`: a path is an edit, and anything else a command that passes."""
+    machine.zm("capture", "on")
+    transcript = ClaudeTranscript(machine)
+    transcript.append(*transcript.tool("Bash", {"command": "make test"}, f"Exit code 2\n{FIRST}", failed=True))
+    for step in steps:
+        tool = (
+            ("Edit", {"file_path": f"{machine.project}{step}"}) if step.startswith("/") else ("Bash", {"command": step})
+        )
+        transcript.append(*transcript.tool(*tool))
+    machine.zm("sync")
+    failure = {"tool_input": {"command": "pytest"}, "error": f"Exit code 1\n{output}"}
+    return machine.hook("claude", "PostToolUseFailure", **failure).for_model
+
+
+def test_what_was_done_is_told_once_and_in_any_client(installed):
+    told = told_after(installed, ["cat pool.conf", "/pool.conf", "make restart-db", "make test 2>&1"])
+    assert (
+        "- Failed: make test\n- Then edited: pool.conf\n- Then ran: make restart-db\n- Then passed: make test" in told
+    )
+    assert "KNOWN FIX" not in installed.hook("claude", "PostToolUseFailure", error=f"Exit code 1\n{AGAIN}").text
+
+    def codex(command, **fields):
+        return installed.hook(
+            "codex", "PostToolUse", tool_input={"command": command}, tool_response=AGAIN, **fields
+        ).text
+
+    assert codex("tail -n 5 server.log") == codex("pytest", session="s2", cwd=installed.repository("other")) == ""
+    assert "make restart-db" in codex("pytest")
+
+
+@pytest.mark.parametrize(
+    ("steps", "is_fix"),
+    [
+        (["POOL=50 make test"], True),
+        (["make restart-db && make test"], True),
+        (["make test"], False),
+        (["/pool.conf"], False),
+        (["/pool.conf", "make lint"], False),
+        (["/pool.conf", "make test | tail"], False),
+        (["/pool.conf", "make test || true"], False),
+        (["/pool.conf", "make test; echo done"], False),
+        ([*(f"/file{number}" for number in range(12)), "make test"], False),
+    ],
+)
+def test_only_a_true_pass_after_a_change_is_a_fix(installed, steps, is_fix):
+    assert ("KNOWN FIX" in told_after(installed, steps)) == is_fix
+
+
+def test_another_error_gets_no_fix(installed):
+    assert "KNOWN FIX" not in told_after(installed, ["/pool.conf", "make test"], "ERROR: disk quota exceeded")

@@ -1,0 +1,71 @@
+"""What is said beside a tool's result, seen in the real clients' requests."""
+
+import pytest
+
+from support.real_clients import call, drive
+
+ROUNDING = "Rounding happens once, at the end."
+both_clients = pytest.mark.parametrize("client", ["claude", "codex"])
+
+
+@pytest.fixture
+def shop(machine):
+    (machine.project / "price.py").write_text("cents = True\n")
+    machine.remember(ROUNDING, "--path", "price.py")
+    machine.configure(briefMemoriesChars=0)
+    return machine
+
+
+@both_clients
+def test_path_recall(shop, client):
+    run = drive(shop.install(), client, "Look around.", [{"read": "price.py"}, {"shell": "cat price.py"}])
+    assert [request.count(ROUNDING) for request in run.requests] == [0, 1, 1]
+
+
+@both_clients
+def test_path_recall_by_denying_the_first_call(shop, client):
+    shop.zm("config", "set", "pathRecall", "deny")
+    write = {"write": {"path": "new.py", "content": "x = 1\n"}}
+    shop.remember("New files need a licence header.", "--path", "new.py")
+    run = drive(shop.install(), client, "Add a file.", [write, {"shell": "ls new.py || echo $((6 * 7))absent"}, write])
+    assert "licence header" in run.requests[1] and "42absent" in run.requests[2]
+    assert (shop.project / "new.py").exists()
+
+
+@pytest.mark.parametrize(("first", "second"), [("claude", "codex"), ("codex", "claude")])
+def test_a_known_fix_crosses_clients(installed, first, second):
+    installed.zm("capture", "on")
+    script = 'test -n "$PORT" || { echo "error: PORT is not set in $PWD/$$.env" >&2; exit 1; }\n'
+    (installed.project / "check.sh").write_text(script)
+    drive(installed, first, "Run the check.", [{"shell": "sh check.sh"}, {"shell": "PORT=8080 sh check.sh"}])
+    run = drive(installed, second, "Run the check again.", [{"shell": "exit 1"}, {"shell": "sh check.sh"}])
+    assert ["Then passed: PORT=8080 sh check.sh" in request for request in run.requests] == [False, False, True]
+
+
+@both_clients
+def test_the_landing_check(installed, client):
+    commit = "git -c user.name=dev -c user.email=dev@example.com commit --allow-empty -m Tidy"
+    run = drive(installed, client, "Commit it.", [{"shell": commit}, {"shell": "git push"}])
+    assert [request.count("this session has saved nothing") for request in run.requests] == [0, 1, 1]
+
+
+def test_a_claude_code_subagent_is_briefed(installed):
+    installed.remember(ROUNDING)
+    task = {"description": "Look", "prompt": "Count the wombats.", "subagent_type": "general-purpose"}
+    run = drive(installed, "claude", "Research the burrows.", [{"tool": {"name": "Agent", "input": task}}])
+    (request,) = [each for each in run.requests if "wombats" in each and "Research the burrows." not in each]
+    assert ROUNDING in request
+
+
+def test_codex_does_not_make_a_rule_without_asking(installed):
+    memory_id = installed.remember(ROUNDING)
+    drive(
+        installed,
+        "codex",
+        "Go.",
+        [call("promote_rule", memory_id=memory_id), call("forget", memory_id=memory_id)],
+        flags=[],
+    )
+    installed.zm("restore", memory_id)
+    assert installed.rows("SELECT state_changed_at IS NOT NULL FROM memories") == [(1,)]
+    assert installed.json("rules")["rules"] == []

@@ -1,0 +1,55 @@
+"""`zm import` and `zm export`."""
+
+import json
+import os
+import sys
+
+import click
+
+from zm.base.text import clip, counted, one_line
+from zm.cli.connection import call
+from zm.cli.output import json_option, note, show
+
+_MOST_FAULTS_SHOWN = 50
+
+
+@click.command("import")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--dry-run", is_flag=True, help="Show what would be imported, and save nothing.")
+@json_option
+def import_files(files: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+    """Import memories from JSON Lines or Markdown, such as CLAUDE.md, AGENTS.md or Claude Code's memory folder.
+
+    FILE may be a folder, or - for standard input. What is known, or was forgotten, is skipped.
+
+    \b
+    zm import --dry-run CLAUDE.md
+    """
+    text = sys.stdin.buffer.read().decode(errors="replace") if "-" in files else None
+    result = call("import", paths=[os.path.abspath(file) for file in files if file != "-"], text=text, dry_run=dry_run)
+    faults = result["errors"]
+    lines = [f"[{each['kind']}] {clip(one_line(each['content']), 200)}" for each in result.get("memories", ())]
+    lines.append(f"{'Would import' if dry_run else 'Imported'} {counted(result['imported'], 'memory', 'memories')}.")
+    lines += [f"Skipped {result['known']:,}, known already or forgotten."] if result["known"] else []
+    lines += [f"Skipped {counted(len(faults), 'bad line')}."] if faults else []
+    show(result, as_json, *lines)
+    for fault in faults[:_MOST_FAULTS_SHOWN]:
+        note(f"{fault['file']}, line {fault['line']}: {fault['error']}")
+    if faults and not result["imported"] and not result["known"]:
+        raise SystemExit(1)
+
+
+@click.command()
+@json_option
+def export(as_json: bool) -> None:
+    """Print this project's current memories, and your personal and core ones, as JSON Lines.
+
+    \b
+    zm export > memories.jsonl
+    """
+    result = call("export")
+    show(result, as_json)
+    for memory in () if as_json else result["memories"]:
+        # Escaped, since some programs take these for line ends.
+        line = json.dumps(memory, ensure_ascii=False)
+        click.echo(line.translate({0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"}).encode())

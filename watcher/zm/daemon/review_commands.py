@@ -1,0 +1,59 @@
+"""The daemon's side of `zm review` and `zm rules`."""
+
+from zm.base.errors import InvalidInput
+from zm.daemon.calls import Call
+from zm.memory.curation import Amendment
+from zm.memory.memories import visible_from
+from zm.store.records import EVERYWHERE
+from zm.tools.results import Json, memory_json, rule_json
+
+
+def list_waiting(call: Call) -> Json:
+    call.catch_up()
+    waiting = call.core.review.waiting(call.place, call.project().id)
+    return {name: [memory_json(memory) for memory in memories] for name, memories in waiting._asdict().items()}
+
+
+def decide(call: Call) -> Json:
+    curator, action, memory = call.core.curator, call.given["action"], call.core.memories.get(call.given["memory_id"])
+    checkout = call.place.root if memory.project_id == call.project().id else None
+    if action == "reject":
+        curator.reject(memory.id)
+    else:
+        call.core.encoder.wait()
+        if action == "edit":
+            memory = curator.amend(memory.id, Amendment(content=call.given["text"]), "cli", checkout)
+        curator.accept(memory.id, checkout)
+    return {"memory_id": memory.id, "state": call.core.memories.get(memory.id).state}
+
+
+def list_rules(call: Call) -> Json:
+    call.catch_up()
+    project_id = call.project().id
+    return {
+        "rules": [rule_json(rule) for rule in call.core.store.memories.rules(visible_from(project_id))],
+        "proposed": [
+            memory_json(memory) | {"sessions": count} for memory, count in call.core.rules.proposed(project_id)
+        ],
+    }
+
+
+def change_rule(call: Call) -> Json:
+    rules, given, memory = call.core.rules, call.given, call.core.memories.get(call.given["memory_id"])
+    match given["action"]:
+        case "promote":
+            applies_to = EVERYWHERE if given["everywhere"] else memory.project_id
+            return rule_json(
+                rules.promote(memory, applies_to, text=given["text"], when=given["when"], pinned=given["pin"])
+            )
+        case "pin" | "unpin":
+            rules.pin(memory, given["action"] == "pin")
+        case "snooze":
+            rules.snooze(memory)
+        case "dismiss":
+            rules.dismiss(memory)
+        case "retire":
+            rules.retire(memory)
+        case other:
+            raise InvalidInput(f"{other!r} cannot be done to a rule.")
+    return {"id": memory.id, "action": given["action"]}

@@ -1,0 +1,120 @@
+"""Correcting what is remembered: amending, disputing, linking, moving and reviewing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from zm.base.errors import Conflict, InvalidInput
+from zm.memory.drafts import Draft, digest_of, home_of, memory_from, safe
+from zm.memory.ids import new_id
+from zm.memory.memories import MemoryService, in_state, undisputed
+from zm.memory.sketches import sketches_of
+from zm.store.protocol import Store
+from zm.store.records import Link, Memory, View
+
+LINK_TYPES = ("relates_to", "supersedes", "contradicts", "derived_from")
+
+
+@dataclass(frozen=True)
+class Amendment:
+    """None leaves a field as it is."""
+
+    content: str | None = None
+    kind: str | None = None
+    paths: Sequence[str] | None = None
+    cues: Sequence[str] | None = None
+    pinned: bool | None = None
+
+
+class Curator:
+    def __init__(self, store: Store, memories: MemoryService) -> None:
+        self._store = store
+        self._memories = memories
+
+    def amend(self, memory_id: str, wanted: Amendment, client: str, checkout: str | None) -> Memory:
+        """New words make a new version, with a new id, that supersedes the old."""
+        old = self._memories.get(memory_id)
+        if old.state not in ("current", "candidate"):
+            raise Conflict(f"{old.id} is {old.state}. Restore it first.")
+        draft = Draft(
+            content=old.content if wanted.content is None else wanted.content,
+            client=client,
+            project_id=old.project_id,
+            kind=wanted.kind or old.kind,
+            scope=old.scope,
+            paths=old.paths if wanted.paths is None else wanted.paths,
+            checkout=checkout,
+            cues=old.cues if wanted.cues is None else wanted.cues,
+            pinned=old.pinned if wanted.pinned is None else wanted.pinned,
+            supersedes=[old.id],
+            source=old.source,
+        )
+        new = memory_from(draft)
+        if digest_of(new.content) == digest_of(old.content) and set(new.cues) <= set(old.cues):
+            sketches = old.sketches if wanted.paths is None else new.sketches
+            self._memories.change(
+                old.id,
+                lambda known: replace(known, kind=new.kind, paths=new.paths, sketches=sketches, pinned=new.pinned),
+            )
+            return self._memories.get(old.id)
+        rules = [rule for rule in self._store.memories.rules(View(None)) if rule.memory_id == old.id]
+        saved = self._memories.remember(draft).memory
+        for rule in rules:
+            text = saved.content if rule.text == old.content else rule.text
+            self._store.memories.save_rule(replace(rule, memory_id=saved.id, text=safe(text, 2000)))
+        return saved
+
+    def challenge(self, memory_id: str, reason: str, against: str | None = None) -> tuple[str, bool]:
+        """Returns the dispute's id, and whether it was open already."""
+
+        def disputed(memory: Memory) -> Memory:
+            if memory.state != "current":
+                raise Conflict(f"{memory.id} is {memory.state}, so there is nothing to dispute.")
+            if memory.dispute_id:
+                return memory
+            return replace(memory, dispute_id=new_id("dsp"), dispute_reason=safe(reason, 2000), dispute_with=against)
+
+        is_new = self._memories.change(memory_id, disputed)
+        return self._memories.get(memory_id).dispute_id or "", not is_new
+
+    def link(self, source_id: str, target_id: str, link_type: str) -> bool:
+        """Returns whether the link is new."""
+        source, target = self._memories.get(source_id), self._memories.get(target_id)
+        if link_type not in LINK_TYPES or source.id == target.id:
+            raise InvalidInput(f"Link two different memories, with one of: {', '.join(LINK_TYPES)}.")
+        if link_type == "supersedes" and target.superseded_by != source.id:
+            if source.state != "current":
+                raise Conflict(f"{source.id} is {source.state}, so it cannot replace another memory.")
+            self._memories.change(target.id, lambda known: in_state("superseded", known, successor=source.id))
+        if link_type == "contradicts" and source.state == target.state == "current":
+            for one, other in ((source, target), (target, source)):
+                self.challenge(one.id, f"It contradicts {other.id}.", against=other.id)
+        return self._store.journal.add_link(Link(source.id, target.id, link_type))
+
+    def move(self, memory_id: str, scope: str, project_id: str | None) -> None:
+        home, before = home_of(scope, project_id), self._memories.get(memory_id)
+        if home != before.project_id:
+            self._memories.bar(before)
+        self._memories.change(before.id, lambda known: replace(known, scope=scope, project_id=home))
+        for rule in self._store.memories.rules(View((before.project_id,))):
+            if rule.memory_id == before.id:
+                self._store.memories.save_rule(replace(rule, project_id=home))
+
+    def accept(self, memory_id: str, checkout: str | None) -> None:
+        """A candidate becomes a memory, a dispute is dropped, and a stale memory is taken to hold as things now are."""
+
+        def accepted(memory: Memory) -> Memory:
+            if memory.state in ("candidate", "rejected"):
+                return in_state("current", memory)
+            if memory.state != "current":
+                raise Conflict(f"{memory.id} is {memory.state}, and awaits no review. `zm restore` brings it back.")
+            return replace(
+                undisputed(memory), sketches=sketches_of(memory.paths, checkout) if checkout else memory.sketches
+            )
+
+        self._memories.change(memory_id, accepted)
+
+    def reject(self, memory_id: str) -> None:
+        self._memories.change(
+            memory_id,
+            lambda memory: in_state("rejected" if memory.state in ("candidate", "rejected") else "forgotten", memory),
+        )

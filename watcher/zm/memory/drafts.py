@@ -1,0 +1,93 @@
+"""What someone wants saved, and the checks and redaction that make a memory of it."""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from zm.base.errors import InvalidInput
+from zm.base.text import clip, one_line, storable
+from zm.memory.ids import new_id
+from zm.memory.kinds import KINDS, SCOPES
+from zm.memory.redaction import REDACTED, redact
+from zm.memory.sketches import sketches_of
+from zm.store.records import EVERYWHERE, Memory
+
+MAX_CONTENT_CHARACTERS = 1_000_000
+MAX_PATHS = 100
+MAX_CUES = 3
+
+
+@dataclass(frozen=True)
+class Draft:
+    content: str
+    client: str
+    project_id: str | None
+    kind: str = "fact"
+    scope: str = "project"
+    session_id: str | None = None
+    paths: Sequence[str] = ()
+    checkout: str | None = None  # What the paths are relative to.
+    cues: Sequence[str] = ()
+    pinned: bool = False
+    supersedes: Sequence[str] = ()
+    source: str | None = None
+    created_at: float | None = None
+    memory_id: str | None = None
+    is_candidate: bool = False
+
+
+def safe(text: str, limit: int) -> str:
+    """For the short texts that go with a memory."""
+    return clip(redact(storable(text)).strip(), limit)
+
+
+def digest_of(content: str) -> str:
+    """The same for texts that differ only in spacing or a final full stop."""
+    return hashlib.blake2b(one_line(content).rstrip(".").encode(), digest_size=16).hexdigest()
+
+
+def home_of(scope: str, project_id: str | None) -> str:
+    """The project id under which a memory of this scope is kept."""
+    if scope not in SCOPES:
+        raise InvalidInput(f"{clip(scope, 40)!r} is not a scope. Use one of: {', '.join(SCOPES)}.")
+    if scope == "team":
+        raise InvalidInput("The team scope needs a team server, and none is connected. Use the project scope.")
+    if scope != "project":
+        return EVERYWHERE
+    if project_id is None:
+        raise InvalidInput("scope_target_required: no project is attached. Pass project_hint, or another scope.")
+    return project_id
+
+
+def memory_from(draft: Draft) -> Memory:
+    home = home_of(draft.scope, draft.project_id)
+    if draft.kind not in KINDS:
+        raise InvalidInput(f"{clip(draft.kind, 40)!r} is not a kind. Use one of: {', '.join(KINDS)}.")
+    if len(draft.content) > MAX_CONTENT_CHARACTERS:
+        raise InvalidInput(f"A memory is limited to {MAX_CONTENT_CHARACTERS:,} characters. Save the point, or a path.")
+    if len(draft.paths) > MAX_PATHS or len(draft.cues) > MAX_CUES:
+        raise InvalidInput(f"A memory can have {MAX_PATHS} paths and {MAX_CUES} cues. For more paths, use a glob.")
+    content = redact(storable(draft.content)).strip()
+    if not content:
+        raise InvalidInput("The memory is empty. Say what to remember.")
+    if not content.replace(REDACTED, "").strip():
+        raise InvalidInput("secret_content_rejected: nothing is left once secrets are removed. Save where it is kept.")
+    paths = tuple(dict.fromkeys(safe(path, 4096) for path in draft.paths))
+    return Memory(
+        id=draft.memory_id or new_id("mem"),
+        content=content,
+        kind=draft.kind,
+        scope=draft.scope,
+        project_id=home,
+        client=safe(draft.client, 60),
+        session_id=draft.session_id and safe(draft.session_id, 200),
+        created_at=draft.created_at or time.time(),
+        paths=paths,
+        cues=tuple(one_line(safe(cue, 400)) for cue in draft.cues if cue.strip()),
+        source=draft.source and safe(draft.source, 4096),
+        # Only a project's memories are about one checkout's files.
+        sketches=sketches_of(paths, draft.checkout) if draft.checkout and home != EVERYWHERE else {},
+        pinned=draft.pinned,
+        state="candidate" if draft.is_candidate else "current",
+    )

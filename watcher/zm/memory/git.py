@@ -1,0 +1,16 @@
+"""Asks git what its files do not tell."""
+
+import os
+
+
+def git_output(folder: str, *arguments: str, seconds: float = 0.3) -> str | None:
+    """None if git is absent, fails or is too slow."""
+    import subprocess
+
+    # A repository's own config could otherwise name a program for git to run.
+    command = ["git", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false", *arguments]
+    try:
+        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return os.fsdecode(done.stdout) if done.returncode == 0 else None

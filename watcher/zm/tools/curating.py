@@ -1,0 +1,86 @@
+"""The tools that correct and arrange what is remembered."""
+
+from zm.base.errors import Conflict, InvalidInput, ZmError
+from zm.base.text import one_line
+from zm.memory.curation import Amendment
+from zm.memory.drafts import safe
+from zm.store.records import EVERYWHERE, Link
+from zm.tools import arguments
+from zm.tools.results import Json, memory_json
+from zm.tools.services import Caller, Services, attach, paths_in_project, resolve_scope
+
+
+def amend_memory(services: Services, caller: Caller, given: arguments.Amend) -> Json:
+    attachment = attach(services, caller)
+    old = services.memories.get(given.memory_id)
+    paths = None if given.paths is None else paths_in_project(given.paths, caller.folder, attachment.place)
+    wanted = Amendment(given.content, given.kind, paths, given.cues, given.pinned)
+    checkout = attachment.checkout if old.project_id == attachment.project_id else None
+    memory = services.curator.amend(old.id, wanted, caller.client, checkout)
+    return {
+        "memory_id": memory.id,
+        "superseded": old.id if memory.id != old.id else None,
+        "memory": memory_json(memory),
+    }
+
+
+def challenge(services: Services, caller: Caller, given: arguments.Challenge) -> Json:
+    attach(services, caller)
+    reason = f"{given.reason} Evidence: {given.evidence}" if given.evidence else given.reason
+    dispute_id, already_pending = services.curator.challenge(given.memory_id, reason)
+    return {"dispute_id": dispute_id, "already_pending": already_pending}
+
+
+def link(services: Services, caller: Caller, given: arguments.MakeLink) -> Json:
+    attachment = attach(services, caller)
+    are_memories = [name.startswith("mem_") for name in (given.src, given.dst)]
+    if all(are_memories):
+        source, target, link_type = given.src, given.dst, given.type
+        created = services.curator.link(source, target, link_type)
+        if attachment.session and link_type != "contradicts":
+            services.judge.credit(attachment.session.key, [target])
+    elif any(are_memories):
+        raise InvalidInput("Link two memory ids, or two entity names, but not one of each.")
+    elif attachment.project_id is None:
+        raise InvalidInput("scope_target_required: entities belong to a project, and none is attached.")
+    else:
+        source, target, link_type = (one_line(safe(text, 200)) for text in (given.src, given.dst, given.type))
+        created = services.store.journal.add_link(Link(source, target, link_type, attachment.project_id))
+    kind = "memory" if all(are_memories) else "entity"
+    return {"kind": kind, "src_id": source, "dst_id": target, "type": link_type, "created": created}
+
+
+def move_memories(services: Services, caller: Caller, given: arguments.Move) -> Json:
+    if (given.scope is None) == (given.project_hint is None):
+        raise InvalidInput("scope_target_required: give either scope or project_hint.")
+    attachment = attach(services, caller, given.project_hint)
+    scope, project_id = resolve_scope(services, given.scope or "project")
+    moved, failed = [], []
+    for memory_id in given.memory_ids:
+        try:
+            services.curator.move(memory_id, scope, project_id or attachment.project_id)
+            moved.append(memory_id)
+        except ZmError as error:
+            failed.append({"memory_id": memory_id, "error": str(error)})
+    return {"scope": scope, "moved": moved, "failed": failed}
+
+
+def promote_rule(services: Services, caller: Caller, given: arguments.PromoteRule) -> Json:
+    attachment = attach(services, caller)
+    memory = services.memories.get(given.memory_id)
+    if services.rules.was_dismissed(memory) and not given.force:
+        raise Conflict(f"The user has turned {memory.id} down as a rule. Pass force only if they now ask for it.")
+    scope, project_id = resolve_scope(services, given.applies_scope or "personal")
+    applies_to = (project_id or attachment.project_id) if scope in ("project", "team") else EVERYWHERE
+    if applies_to is None:
+        raise InvalidInput("scope_target_required: no project is attached.")
+    rule = services.rules.promote(memory, applies_to, text=given.rule_text, when=given.applies_when)
+    return {
+        "memory_id": memory.id,
+        "rule_text": rule.text,
+        "target_layer": "project" if applies_to else "user",
+        "applies_scope": applies_to or None,
+        "applies_when": rule.applies_when,
+        "status": "promoted",
+        "delivery_note": "It is in build_context now, and in the briefing and instructions from the next session on.",
+    }

@@ -1,0 +1,88 @@
+"""The tools that save and retire memories."""
+
+import time
+
+from zm.base.text import clip
+from zm.base.times import DAY
+from zm.briefing.receipt import CLOSED_LOOP
+from zm.memory.drafts import Draft
+from zm.memory.memories import visible_from
+from zm.store.records import Delivery, Memory
+from zm.tools import arguments
+from zm.tools.results import Json
+from zm.tools.services import Caller, Services, attach, paths_in_project, resolve_scope
+
+
+def remember(services: Services, caller: Caller, given: arguments.Remember) -> Json:
+    attachment = attach(services, caller, given.project_hint, given.thread)
+    scope, project_id = resolve_scope(services, given.scope or "project")
+    # Fetched first, so that a bad link saves nothing.
+    links = [(link.type, services.memories.get(link.dst).id) for link in given.links]
+    is_here = project_id in (None, attachment.project_id)
+    saved = services.memories.remember(
+        Draft(
+            content=given.content,
+            client=caller.client,
+            project_id=project_id or attachment.project_id,
+            kind=given.kind,
+            scope=scope,
+            session_id=attachment.session_id,
+            paths=paths_in_project(given.paths, caller.folder, attachment.place),
+            checkout=attachment.checkout if is_here else None,
+            cues=given.cues,
+            pinned=given.pinned,
+            supersedes=[target for link_type, target in links if link_type == "supersedes"],
+        )
+    )
+    memory = saved.memory
+    links = [(link_type, target) for link_type, target in links if target != memory.id]
+    for link_type, target in links:
+        services.curator.link(memory.id, target, link_type)
+    if attachment.session:
+        services.judge.credit(
+            attachment.session.key, [target for link_type, target in links if link_type != "contradicts"]
+        )
+    return {
+        "memory_id": memory.id,
+        "kind": memory.kind,
+        "scope": memory.scope,
+        "deduplicated": saved.deduplicated,
+        "redacted": saved.redacted,
+        "superseded": [target for link_type, target in links if link_type == "supersedes"],
+        **({} if saved.deduplicated else _similar(services, memory, project_id or attachment.project_id)),
+        "session": attachment.as_json(),
+    }
+
+
+def _similar(services: Services, memory: Memory, project_id: str | None) -> Json:
+    similar = [
+        {
+            "id": hit.memory.id,
+            "kind": hit.memory.kind,
+            "age_days": max(int((time.time() - hit.memory.created_at) // DAY), 0),
+            "similarity": round(hit.evidence.similarity or hit.evidence.coverage, 3),
+            "content": clip(hit.memory.content, 600),
+        }
+        for hit in services.memories.resembling(memory, visible_from(project_id))
+    ]
+    hint = f"If this replaces one of them, call link with src {memory.id}, that id as dst, and type supersedes."
+    return {"similar_existing": similar, "hint": hint} if similar else {}
+
+
+def forget(services: Services, caller: Caller, given: arguments.Forget) -> Json:
+    attach(services, caller)
+    return {"memory_id": given.memory_id, "invalidated": services.memories.forget(given.memory_id, given.reason)}
+
+
+def restore_memory(services: Services, caller: Caller, given: arguments.OneMemory) -> Json:
+    attach(services, caller)
+    return {"memory_id": given.memory_id, "restored": services.memories.restore(given.memory_id)}
+
+
+def close_loop(services: Services, caller: Caller, given: arguments.OneMemory) -> Json:
+    session = attach(services, caller).session
+    closed = services.memories.close_loop(given.memory_id)
+    if closed and session:
+        services.store.sessions.record(session, Delivery(CLOSED_LOOP, time.time(), 0))
+        services.judge.credit(session.key, [given.memory_id])
+    return {"memory_id": given.memory_id, "closed": closed}
