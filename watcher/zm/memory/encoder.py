@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from zm.memory.model_files import ModelFiles, files_in
+from zm.memory.shop_talk import SHOP_TALK
 from zm.store.records import Vector
 
 if TYPE_CHECKING:
     from zm.memory.onnx_model import OnnxModel
 
 _NOT_DOWNLOADED = "the embedding model is not downloaded; run `zm model download`"
+_CUE_TOKENS = 48
+_CUES_WEIGHT = 0.7  # Of all the cues together, against 1 for the text.
 
 
 class Encoder:
@@ -19,6 +22,7 @@ class Encoder:
         self._on_loaded = on_loaded
         self._files: ModelFiles | None = None
         self._model: OnnxModel | None = None
+        self._shop_talk: Vector | None = None
         self._lock = threading.Lock()
         self._settled = threading.Event()
         self._settled.set()
@@ -49,15 +53,26 @@ class Encoder:
         return self._model.embed(text, max_tokens) if self._model else None
 
     def embed_row(self, texts: Sequence[str], max_tokens: int) -> "Vector | None":
-        """What is stored for a row, given its text and then any cues."""
-        return self.embed("\n".join(texts), max_tokens)
+        """What is stored for a row, given its text and then any cues: one vector, so that cues cost no RAM."""
+        if self._model is None:
+            return None
+        text, *cues = texts
+        vector = self._model.embed(text, max_tokens)
+        if cues:
+            vector = vector + _CUES_WEIGHT * self._model.mean(cues, _CUE_TOKENS)
+            vector /= float(vector @ vector) ** 0.5
+        return vector
+
+    def ordinariness(self, vector: Vector) -> float:
+        """The mean similarity to what is said in any software project."""
+        return 0.0 if self._shop_talk is None else float(self._shop_talk @ vector)
 
     def _load(self, files: ModelFiles) -> None:
         try:
             from zm.memory.onnx_model import OnnxModel
 
             model = OnnxModel(files)
-            model.embed("The first run is the slow one.", 16)
+            self._shop_talk = model.mean(SHOP_TALK, 32)  # Also takes the first run, which is the slow one.
             self._model = model
         except Exception as error:  # onnxruntime's errors share no other base.
             self.absence = (

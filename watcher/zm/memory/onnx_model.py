@@ -1,6 +1,7 @@
 """int8 all-MiniLM-L6-v2 on onnxruntime."""
 
 import os
+from collections.abc import Sequence
 
 # Before the import, which would otherwise write a device id and upload events.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -31,4 +32,9 @@ class OnnxModel:
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         pooled = self._session.run(None, inputs)[0][0].mean(axis=0)
         vector: Vector = pooled / np.linalg.norm(pooled)
+        return vector
+
+    def mean(self, texts: Sequence[str], max_tokens: int) -> Vector:
+        """Not normalised: its product with a vector is that vector's mean similarity to the texts."""
+        vector: Vector = np.mean([self.embed(text, max_tokens) for text in texts], axis=0)
         return vector

@@ -25,13 +25,23 @@ def make_query(text: str, encoder: Encoder, max_tokens: int = 128) -> Query:
 
 def search_score(query: Query, text: str, evidence: Evidence) -> float:
     """For a search that someone asked for. Zero means not worth showing."""
-    if not evidence.terms_matched and (evidence.similarity or 0) < _LEAST_SIMILARITY:
+    if not is_match(evidence):
         return 0.0
     # A text that awaits its vector is assumed to be as close in meaning as it is in words.
     similarity = evidence.coverage / 2 if evidence.similarity is None else max(evidence.similarity, 0)
     score = similarity + _KEYWORD_WEIGHT * evidence.coverage
-    if evidence.coverage > 0.99:
-        wanted, held = one_line(query.text).lower(), one_line(text).lower()
-        if wanted in held:
-            score += _VERBATIM_BONUS * (1 + len(wanted) / len(held)) / 2
+    if share := verbatim_share(query, text, evidence):
+        score += _VERBATIM_BONUS * (1 + share) / 2
     return score
+
+
+def is_match(evidence: Evidence) -> bool:
+    return evidence.terms_matched > 0 or (evidence.similarity or 0) >= _LEAST_SIMILARITY
+
+
+def verbatim_share(query: Query, text: str, evidence: Evidence) -> float:
+    """How much of the text is the query, word for word. Zero if it does not hold it."""
+    if evidence.coverage < 0.99:
+        return 0.0
+    wanted, held = one_line(query.text).lower(), one_line(text).lower()
+    return len(wanted) / len(held) if wanted in held else 0.0

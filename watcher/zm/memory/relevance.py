@@ -1,21 +1,36 @@
 """The gate between a prompt and the memories that are offered unasked."""
 
+import math
+import re
 from typing import NamedTuple
 
 from zm.memory.encoder import Encoder
 from zm.memory.ranking import make_query
-from zm.store.matching import Evidence
+from zm.store.matching import Backdrop, Evidence
 from zm.store.protocol import Memories
 from zm.store.records import Memory, View
 
-_PROMPT_CHARACTERS = 1000
-_PROMPT_TOKENS = 64
+_PASSAGE_CHARACTERS = 300
+_PASSAGE_TOKENS = 64
+_OPENING_LINES = re.compile(r".{40}[^\n]*", re.DOTALL)
 _CANDIDATES = 12
 
+_WORDS_WEIGHT = 0.65
+_LONE_WORD_SHARE = 0.5  # One word in common is often the same word in another sense.
+_MOST_FOR_TOPIC = 0.1
+_FEW_MEMORIES = 10  # So few say little about what the project's topic is.
+
 # The gate is an absolute score, never a rank: the best of a bad lot must stay out.
-_KEYWORD_WEIGHT = 0.4
-_LEAST_SCORE = 0.37
-_LEAST_COVERAGE_WITHOUT_MODEL = 0.3
+_THRESHOLD = 0.35
+_THRESHOLD_WITHOUT_MODEL = 0.15
+_PER_EXTRA_CHANCE = 0.03  # Cues, and a second passage, each give luck another try.
+
+# The more memories, the closer the nearest comes by luck. Between these sizes, crowding comes to count in full.
+_SMALL_STORE, _LARGE_STORE = 60, 130
+_CROWDING_WEIGHT = 0.9
+_USUAL_CROWDING = 0.24
+_PER_TENFOLD_WITHOUT_MODEL = 0.2
+_HIGHEST_THRESHOLD = 0.95  # A near quotation passes in any crowd.
 
 
 class Assessment(NamedTuple):
@@ -31,15 +46,62 @@ class Assessment(NamedTuple):
 
 def assess(stored: Memories, encoder: Encoder, prompt: str, view: View) -> list[Assessment]:
     """The nearest memories, best first. The prompt is matched in RAM and kept nowhere."""
-    query = make_query(prompt[:_PROMPT_CHARACTERS], encoder, _PROMPT_TOKENS)
-    assessed = [_assessed(*match) for match in stored.match(query, view, _CANDIDATES)]
-    return sorted(assessed, key=lambda each: each.score - each.threshold, reverse=True)
+    passages, assessed = _passages(prompt.strip()), []
+    for passage in passages:
+        query = make_query(passage, encoder, _PASSAGE_TOKENS)
+        ordinariness = 0.0 if query.vector is None else encoder.ordinariness(query.vector)
+        assessed += [
+            _assessed(memory, evidence, ordinariness, len(passages) - 1 + bool(memory.cues))
+            for memory, evidence in stored.match(query, view, _CANDIDATES)
+        ]
+    best: dict[str, Assessment] = {}
+    for each in sorted(assessed, key=lambda each: (each.passes, each.score), reverse=True):
+        best.setdefault(each.memory.id, each)
+    return list(best.values())[:_CANDIDATES]
 
 
-def _assessed(memory: Memory, evidence: Evidence) -> Assessment:
-    words = f"holds {evidence.coverage:.0%} of the prompt's rare words"
+def _passages(prompt: str) -> list[str]:
+    """Of a long prompt only its two ends, since the request comes before or after whatever was pasted."""
+    if len(prompt) <= _PASSAGE_CHARACTERS:
+        return [prompt]
+    return [_opening(prompt[:_PASSAGE_CHARACTERS]), _opening(prompt[-_PASSAGE_CHARACTERS:][::-1])[::-1]]
+
+
+def _opening(text: str) -> str:
+    """As few whole lines as can make a request."""
+    lines = _OPENING_LINES.match(text)
+    return lines[0] if lines else text
+
+
+def _assessed(memory: Memory, evidence: Evidence, ordinariness: float, extra_chances: int) -> Assessment:
+    backdrop, words = evidence.backdrop, _shared_words(evidence)
+    basis = f"holds {evidence.coverage:.0%} of the prompt's rare words"
     if evidence.similarity is None:
-        least = _LEAST_COVERAGE_WITHOUT_MODEL if evidence.terms_matched > 1 else 0.5
-        return Assessment(memory, evidence.coverage, least, words)
-    score = evidence.similarity + _KEYWORD_WEIGHT * evidence.coverage
-    return Assessment(memory, score, _LEAST_SCORE, f"similarity {evidence.similarity:.2f}, {words}")
+        score, least = words, _THRESHOLD_WITHOUT_MODEL
+        raised = _PER_TENFOLD_WITHOUT_MODEL * math.log10(max(backdrop.population / _SMALL_STORE, 1))
+    else:
+        topic = _topic(backdrop, ordinariness)
+        score, least = evidence.similarity + _WORDS_WEIGHT * words + topic, _THRESHOLD
+        raised = min(_crowding(backdrop), _HIGHEST_THRESHOLD - least)
+        basis = f"similarity {evidence.similarity:.2f}, {basis}, topic {topic:+.2f}"
+    if raised >= 0.005:
+        basis += f"; threshold {raised:+.2f} among {backdrop.population:,} memories"
+    return Assessment(memory, score, least + raised + _PER_EXTRA_CHANCE * extra_chances, basis)
+
+
+def _shared_words(evidence: Evidence) -> float:
+    """Coverage as if the prompt had one more rare word, so that all of a short prompt is not taken for proof."""
+    weight = evidence.backdrop.query_weight
+    return evidence.coverage * weight / (weight + 1) * (1 if evidence.terms_matched > 1 else _LONE_WORD_SHARE)
+
+
+def _topic(backdrop: Backdrop, ordinariness: float) -> float:
+    """Above zero if the prompt is more like this project's memories than like talk about any software."""
+    lean = (backdrop.mean_similarity - ordinariness) * backdrop.population / (backdrop.population + _FEW_MEMORIES)
+    return min(max(lean, -_MOST_FOR_TOPIC), _MOST_FOR_TOPIC)
+
+
+def _crowding(backdrop: Backdrop) -> float:
+    """Where many memories lie near the prompt or near this one, being near is no distinction."""
+    size = math.log(max(backdrop.population / _SMALL_STORE, 1)) / math.log(_LARGE_STORE / _SMALL_STORE)
+    return min(size, 1) * _CROWDING_WEIGHT * max(backdrop.near_query + backdrop.near_memory - _USUAL_CROWDING, 0)

@@ -2,16 +2,23 @@
 
 import sqlite3
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
-from zm.store.matching import Evidence, Query
-from zm.store.records import View
-from zm.store.sqlite.scoring import Scores, unpack
+from zm.store.matching import Backdrop, Evidence, Query
+from zm.store.records import Vector, View
+from zm.store.sqlite.scoring import Numbers, Scores, highest, holders, rarity, unpack
 
 _ROWS = "SELECT number, state, project_id, kind, scope, vector FROM memories"
 _BLOCK = 1024
 _NOT_CURRENT = 0
+# Imagined memories that hold none of the query's words: two memories out of two do not make a word common.
+_UNSEEN = 20
+# A memory's neighbours are sought only among this many nearest the query, which spares a second scan.
+_VICINITY = 256
+# Ranks 4 to 20: the first three may be real matches, or a memory itself and its twins.
+_RUNNERS_UP = slice(-20, -3)
 
 
 class MemoryIndex:
@@ -35,13 +42,43 @@ class MemoryIndex:
             filters = zip(labels, (view.project_ids, view.kinds, view.scopes), strict=True)
             wanted[group] = all(allowed is None or label in allowed for label, allowed in filters)
         scores = Scores.over(wanted[self._groups])
-        scores.add_keywords(connection, "memory_words", query.terms)
+        population = int(scores.visible.sum())
+        for term in query.terms:
+            found = holders(connection, "memory_words", term, scores.visible)
+            scores.add_term(found, rarity(len(found), population + _UNSEEN) / rarity(1, population + _UNSEEN))
         if query.vector is not None:
             for start, block in self._blocks.items():
                 if scores.visible[start : start + _BLOCK].any():
                     scores.similarity[start : start + _BLOCK] = block @ query.vector
             scores.similarity[~self._has_vector] = np.nan
-        return scores.best(limit)
+        best = scores.best(limit)
+        backdrops = self._backdrops(scores, best, Backdrop(population, scores.query_weight))
+        return {
+            number: replace(scores.evidence(number), backdrop=backdrop)
+            for number, backdrop in zip(best.tolist(), backdrops, strict=True)
+        }
+
+    def _backdrops(self, scores: Scores, best: Numbers, plain: Backdrop) -> list[Backdrop]:
+        compared = np.flatnonzero(scores.visible & ~np.isnan(scores.similarity))
+        if not len(compared):
+            return [plain] * len(best)
+        vicinity = highest(scores.similarity, compared, _VICINITY)
+        shared = replace(
+            plain,
+            mean_similarity=float(scores.similarity[compared].mean()),
+            near_query=_runners_up(scores.similarity[vicinity]),
+        )
+        vectors = np.array([self._vector(number) for number in vicinity.tolist()])
+        return [
+            replace(shared, near_memory=_runners_up(vectors @ self._vector(number)))
+            if self._has_vector[number]
+            else shared
+            for number in best.tolist()
+        ]
+
+    def _vector(self, number: int) -> Vector:
+        vector: Vector = self._blocks[number - number % _BLOCK][number % _BLOCK]
+        return vector
 
     def _load(self, rows: sqlite3.Cursor) -> None:
         while chunk := rows.fetchmany(_BLOCK):
@@ -61,3 +98,8 @@ class MemoryIndex:
         if missing > 0:
             self._groups = np.pad(self._groups, (0, missing))
             self._has_vector = np.pad(self._has_vector, (0, missing))
+
+
+def _runners_up(similarities: Vector) -> float:
+    chosen = np.sort(similarities)[_RUNNERS_UP]
+    return float(chosen.mean()) if len(chosen) else 0.0

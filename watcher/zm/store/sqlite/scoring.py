@@ -35,47 +35,55 @@ def numbers_from(connection: sqlite3.Connection, concatenating_query: str, value
     return np.fromstring(listed or "", np.int64, sep=",")
 
 
+def holders(connection: sqlite3.Connection, index: str, term: str, visible: NDArray[np.bool_]) -> Numbers:
+    """Only visible rows, so that other projects do not sway a word's rarity."""
+    found = numbers_from(connection, f"SELECT group_concat(rowid) FROM {index} WHERE {index} MATCH ?", [phrase(term)])
+    found = found[found < len(visible)]
+    return found[visible[found]]
+
+
+def rarity(holding: int, population: int) -> float:
+    """BM25's idf. A word that nothing holds counts as the rarest that something could."""
+    holding = max(holding, 1)
+    return math.log(1 + (max(population, 1) - holding + 0.5) / (holding + 0.5))
+
+
+def highest(values: Vector, among: Numbers, limit: int) -> Numbers:
+    """The places of the highest values, in order. The later place wins a tie."""
+    if len(among) > limit:
+        among = among[values[among] >= np.partition(values[among], -limit)[-limit]]
+    among = among[::-1]
+    return among[np.argsort(-values[among], kind="stable")[:limit]]
+
+
 @dataclass
 class Scores:
     """Arrays indexed by row number."""
 
     visible: NDArray[np.bool_]
     similarity: Vector
-    coverage: Vector
+    matched_weight: Vector
     terms_matched: NDArray[np.int16]
+    query_weight: float = 0.0
 
     @classmethod
     def over(cls, visible: NDArray[np.bool_]) -> "Scores":
         size = len(visible)
         return cls(visible, np.full(size, np.nan, np.float32), np.zeros(size, np.float32), np.zeros(size, np.int16))
 
-    def add_keywords(self, connection: sqlite3.Connection, index: str, terms: Sequence[str]) -> None:
-        """Rarity is judged among the visible rows, so that other projects do not sway the result."""
-        population, mass = int(self.visible.sum()), 0.0
-        for term in terms:
-            found = numbers_from(
-                connection, f"SELECT group_concat(rowid) FROM {index} WHERE {index} MATCH ?", [phrase(term)]
-            )
-            found = found[found < len(self.visible)]
-            found = found[self.visible[found]]
-            holders = max(len(found), 1)
-            rarity = math.log(1 + (max(population, 1) - holders + 0.5) / (holders + 0.5))
-            self.coverage[found] += rarity
-            self.terms_matched[found] += 1
-            mass += rarity
-        if mass:
-            self.coverage /= mass
+    def add_term(self, found: Numbers, weight: float) -> None:
+        self.matched_weight[found] += weight
+        self.terms_matched[found] += 1
+        self.query_weight += weight
 
-    def best(self, limit: int) -> dict[int, Evidence]:
-        combined = np.nan_to_num(self.similarity) + _KEYWORD_WEIGHT * self.coverage
-        candidates = np.flatnonzero(self.visible & (combined > 0))[::-1]  # The newer wins a tie.
-        chosen = candidates[np.argsort(-combined[candidates], kind="stable")[:limit]]
-        return {int(number): self._evidence(number) for number in chosen}
+    def best(self, limit: int) -> Numbers:
+        combined = np.nan_to_num(self.similarity) + _KEYWORD_WEIGHT * self.matched_weight / (self.query_weight or 1)
+        return highest(combined, np.flatnonzero(self.visible & (combined > 0)), limit)
 
-    def _evidence(self, number: int) -> Evidence:
+    def evidence(self, number: int) -> Evidence:
         similarity = float(self.similarity[number])
         return Evidence(
             None if math.isnan(similarity) else similarity,
-            float(self.coverage[number]),
+            float(self.matched_weight[number]) / (self.query_weight or 1),
             int(self.terms_matched[number]),
         )

@@ -1,0 +1,111 @@
+"""What search finds and what the gate lets through, by the real daemon."""
+
+from datetime import datetime
+
+import pytest
+
+from support.mcp_client import McpClient
+from support.transcripts import ClaudeTranscript
+from zm.memory.periods import periods_in
+
+HOLDS = "Seat holds live in Redis with an eight-minute expiry."
+ABOUT_HOLDS = "Why do seat holds vanish during checkout?"
+PASTED = "".join(f"2025-03-01 12:00:{second:02} INFO worker-3 heartbeat acknowledged\n" for second in range(60))
+with_and_without_model = pytest.mark.parametrize("has_model", [True, False])
+
+
+def capture(machine, has_model=True):
+    (machine.with_model() if has_model else machine).zm("capture", "on")
+
+
+def found(machine, query):
+    machine.zm("sync")
+    return [turn["text"] for turn in machine.json("search", query)["turns"]]
+
+
+def briefed(machine, prompt):
+    return [memory["content"] for memory in machine.json("brief", "--prompt", prompt)["memories"]]
+
+
+@with_and_without_model
+def test_an_answer_is_found_by_its_question_but_not_by_keyword_alone(machine, has_model):
+    capture(machine, has_model)
+    question, answer = "Why did we drop Celery?", "It kept forgetting things after each restart."
+    ClaudeTranscript(machine).say(question, answer)
+    ClaudeTranscript(machine).say("Good morning.", "It kept raining after each lunch.")
+    assert found(machine, "reason for dropping Celery") == ([question, answer] if has_model else [question])
+    assert found(machine, "giraffe saxophone") == []
+
+
+def test_context_does_not_cross_sessions(machine):
+    capture(machine, has_model=False)
+    ClaudeTranscript(machine, session="a").say("Look at the invoices.", "The rounding is wrong.")
+    ClaudeTranscript(machine, session="b").say("Plan the invoices.")
+    ClaudeTranscript(machine, session="c").say("The rounding is weird.")
+    results = found(machine, "invoices rounding")
+    assert set(results[:2]) == {"Look at the invoices.", "The rounding is wrong."}
+
+
+@with_and_without_model
+def test_a_quoted_prompt_beats_any_context(machine, has_model):
+    capture(machine, has_model)
+    prompt = "can you fix the login test?"
+    ClaudeTranscript(machine).say(prompt)
+    busy = ClaudeTranscript(machine)
+    for number in range(5):
+        busy.say(f"Again, {prompt} Try {number}.", f"I will fix the login test, whose fixture {number} expired. " * 9)
+    assert found(machine, prompt)[0] == prompt
+
+
+def test_a_date_in_the_query_prefers_turns_from_then(machine):
+    capture(machine, has_model=False)
+    for month, text in ((3, "We released the widget."), (6, "We released the console.")):
+        ClaudeTranscript(machine).say(text, at=datetime(2024, month, 15).timestamp())
+    machine.zm("backfill")
+    assert "widget" in found(machine, "what was released in March 2024")[0]
+    assert "console" in found(machine, "released 2024-06-14")[0]
+
+
+@pytest.mark.parametrize("text", ["it may fail", "march on", "2024-13-01", "31 February 2024", "0000-01", "9999-12"])
+def test_what_is_no_date_names_no_period(text):
+    assert periods_in(text) == ()
+
+
+@with_and_without_model
+def test_a_lone_memory_is_briefed_only_when_it_bears_on_the_prompt(machine, has_model):
+    (machine.with_model() if has_model else machine).remember(HOLDS)
+    assert briefed(machine, ABOUT_HOLDS) == [HOLDS]
+    assert briefed(machine, "Make the live preview refresh when a stylesheet changes") == []
+    assert briefed(machine, f"{ABOUT_HOLDS}\n{PASTED}") == [HOLDS]
+    assert briefed(machine, f"{PASTED}{ABOUT_HOLDS}") == [HOLDS]
+    assert briefed(machine, PASTED) == []
+
+
+def test_cues_reach_a_prompt_in_other_words(machine):
+    fact, prompt = "PgBouncer runs in transaction mode.", "Stop two workers from running this job at once"
+    with McpClient(machine.with_model()) as agent:
+        machine.zm("sync")
+        plain = agent.call("remember", content=fact)["memory_id"]
+        assert briefed(machine, prompt) == []
+        agent.call("forget", memory_id=plain)
+        agent.call("remember", content=fact, cues=["needing a mutex across workers", "preventing concurrent jobs"])
+    assert briefed(machine, prompt) == [fact]
+
+
+def test_the_gate_tightens_in_a_crowd(machine):
+    things = ["list", "tuple", "string", "set", "dictionary", "queue", "buffer", "iterator", "array", "heap"]
+    verbs = ["copies", "reverses", "prints", "hashes", "slices", "joins", "clears", "pickles", "counts", "splits"]
+    notes = [
+        f"The helper {verb} a {thing} {how}." for how in ("lazily", "in place") for verb in verbs for thing in things
+    ]
+    vague = "Write a helper that turns a list into a table"
+    with McpClient(machine.with_model()) as agent:
+        for content in [HOLDS, *notes[:20]]:
+            agent.call("remember", content=content)
+        machine.zm("sync")
+        assert briefed(machine, vague)
+        for content in notes[20:]:
+            agent.call("remember", content=content)
+    assert briefed(machine, vague) == []
+    assert briefed(machine, ABOUT_HOLDS) == [HOLDS]
+    assert briefed(machine, notes[0])[0] == notes[0]

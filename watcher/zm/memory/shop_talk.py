@@ -1,0 +1,28 @@
+"""What is said in any software project. A prompt that resembles this resembles many memories for no good reason."""
+
+SHOP_TALK = (
+    "I changed the code and the tests pass now.",
+    "The build failed with an error message.",
+    "This function takes two arguments and returns a value.",
+    "Let me look at the file and check what it does.",
+    "The changes are committed on the current branch.",
+    "Please review this and tell me if anything is wrong.",
+    "There is a bug here that still needs a fix.",
+    "We should refactor this class to make it simpler.",
+    "The script reads its input and prints the output.",
+    "Run the command again in the terminal.",
+    "A new option was added to the configuration.",
+    "The loop goes over each item in the list.",
+    "The string is converted to a number.",
+    "Update the documentation and the comments.",
+    "The user clicks a button on the page.",
+    "The server handles the request and sends a response.",
+    "That is how the current implementation works.",
+    "Remove the old method, which is no longer used.",
+    "The module is imported from another directory.",
+    "Here is an example that explains the difference.",
+    "What would be the best approach for this feature?",
+    "The variable has the wrong name and type.",
+    "The data is saved and loaded again later.",
+    "Yes, that makes sense, so let's do it next.",
+)
