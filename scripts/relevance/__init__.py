@@ -1,0 +1,1 @@
+"""The parts and data of benchmark_relevance.py."""
