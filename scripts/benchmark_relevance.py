@@ -12,7 +12,7 @@ import click
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from relevance.gate import measure_gate
-from relevance.search import measure_search
+from relevance.search import measure_quotations, measure_search
 
 
 @click.command(help=__doc__)
@@ -23,6 +23,7 @@ from relevance.search import measure_search
 def main(data, only, grow, model):
     if only != "gate":
         measure_search(data, model)
+        measure_quotations(data, model)
     if only != "search":
         measure_gate(data, model, grow)
 

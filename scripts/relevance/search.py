@@ -31,6 +31,17 @@ def measure_search(data, with_model):
         print_row(*feed, str(len(recalls)), *map(list, zip(*recalls, strict=True)))
 
 
+def measure_quotations(data, with_model):
+    """Every real prompt is searched for, word for word, among all the real sessions."""
+    with scratch_machine(with_model) as machine:
+        machine.zm("backfill", data / "claude-sessions")
+        prompts, first = machine.captured("user"), []
+        for prompt in prompts:
+            turns = ask(machine, machine.project, "search", query=prompt, limit=1, all_projects=True)["turns"]
+            first.append([turn["text"].lower().split() for turn in turns] == [prompt.lower().split()])
+    print(f"{sum(first)} of {len(prompts)} real prompts come first when searched for.")
+
+
 def _feed(machine, sample, labelled, dated):
     """Returns the project, and each turn's id by its session and time."""
     project, conversation, turn_ids = machine.repository(sample["sample_id"]), sample["conversation"], {}
