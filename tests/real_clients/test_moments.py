@@ -27,8 +27,8 @@ def test_path_recall_by_denying_the_first_call(shop, client):
     shop.zm("config", "set", "pathRecall", "deny")
     write = {"write": {"path": "new.py", "content": "x = 1\n"}}
     shop.remember("New files need a licence header.", "--path", "new.py")
-    run = drive(shop.install(), client, "Add a file.", [write, {"shell": "ls new.py || echo $((6 * 7))absent"}, write])
-    assert "licence header" in run.requests[1] and "42absent" in run.requests[2]
+    run = drive(shop.install(), client, "Go ahead.", [write, {"shell": "ls new.py || echo $((6 * 7))absent"}, write])
+    assert "licence header" in run.requests[1] and "42absent" in run.requests[2], run.output
     assert (shop.project / "new.py").exists()
 
 
@@ -59,13 +59,7 @@ def test_a_claude_code_subagent_is_briefed(installed):
 
 def test_codex_does_not_make_a_rule_without_asking(installed):
     memory_id = installed.remember(ROUNDING)
-    drive(
-        installed,
-        "codex",
-        "Go.",
-        [call("promote_rule", memory_id=memory_id), call("forget", memory_id=memory_id)],
-        flags=[],
-    )
-    installed.zm("restore", memory_id)
-    assert installed.rows("SELECT state_changed_at IS NOT NULL FROM memories") == [(1,)]
-    assert installed.json("rules")["rules"] == []
+    other = installed.remember("Use tabs.")
+    script = [call("forget", memory_id=other), call("promote_rule", memory_id=memory_id)]
+    run = drive(installed, "codex", "Go.", script, flags=[])
+    assert (installed.json("rules")["rules"], installed.recalled("tabs")) == ([], []), run.output

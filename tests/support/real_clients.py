@@ -9,6 +9,7 @@ import tempfile
 import threading
 
 from support.machine import CHECKOUT
+from support.mcp_client import McpClient
 from support.mock_model import MockModel, is_summary_request
 
 PROGRAMS = CHECKOUT / ".cache/clients/node_modules/.bin"
@@ -85,6 +86,10 @@ def _codex(url, prompt, resume, flags):
 def drive(machine, client, prompt, script=(), *, resume=False, cwd=None, flags=None):
     assert (PROGRAMS / client).exists(), "Run scripts/test, which installs the clients."
     cwd = cwd or machine.project
+    if any("mcp" in step for step in script):
+        # The daemon loads the MCP SDK for its first client, and Codex does not wait long for a server's tools.
+        with McpClient(machine):
+            pass
     if flags is None:
         flags = CODEX_UNATTENDED if client == "codex" else ()
     with tempfile.TemporaryDirectory(prefix="zm-") as scratch, MockModel(script, cwd) as model:

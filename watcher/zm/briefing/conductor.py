@@ -59,8 +59,9 @@ class Conductor:
             session, last_active = audience.session, audience.session.seen_at
             windows.advance(session, event, time.time())
             answer = self._answer(audience, session, event, last_active)
+            sent_at = time.time()  # Before the agent can have answered.
             send(Reply(answer.briefing.text, " ".join(notice.text for notice in answer.notices)))
-            self._record(audience, session, event, answer)
+            self._record(audience, session, event, answer, sent_at)
 
     def replay(self, client: Profile, event: Event, settings: Settings) -> None:
         """Take note of an event that happened while the daemon was away."""
@@ -141,8 +142,8 @@ class Conductor:
         briefing = self._briefer.session_briefing(audience, after_compaction=session.compacted, beside=beside)
         return _Answer(briefing, opens_window=beside is None)
 
-    def _record(self, audience: Audience, session: Session, event: Event, answer: _Answer) -> None:
-        briefing, now = answer.briefing, time.time()
+    def _record(self, audience: Audience, session: Session, event: Event, answer: _Answer, now: float) -> None:
+        briefing = answer.briefing
         if event.moment == Moment.STOP and audience.can and not audience.can.transcript_tracks_branch:
             session.branch = self._branch_if_captured(audience.place) or session.branch
         whole = (*briefing.rule_ids, *(memory.id for memory in briefing.whole))

@@ -35,6 +35,8 @@ class BatchBuilder:
                 )
                 self._note_work(entry, project_id, at)
         elif isinstance(entry, Action):
+            if key in self._facts:  # Logged once when it is made, and again when it ends.
+                return
             fact = Fact(key, self._client, session_id, project_id, position, at, entry.kind, _subject(entry, place))
             self._facts[key] = fact
             self._batch.facts.append(fact)

@@ -46,7 +46,7 @@ class Reading:
 
 def exported(memory: Memory) -> dict[str, Any]:
     line = {name: getattr(memory, name) for name in _Line.model_fields}
-    line |= {"created_at": to_iso(memory.created_at), "pinned": bool(memory.pinned)}
+    line |= {"created_at": to_iso(memory.created_at), "pinned": memory.pinned}
     return {name: value for name, value in line.items() if value}
 
 

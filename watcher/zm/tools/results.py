@@ -46,7 +46,7 @@ def rule_json(rule: Rule) -> Json:
     return {
         "id": rule.memory_id,
         "text": rule.text,
-        "pinned": bool(rule.pinned),
+        "pinned": rule.pinned,
         "level": level,
         "applies_when": rule.applies_when,
     }

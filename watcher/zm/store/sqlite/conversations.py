@@ -46,7 +46,11 @@ class SqliteConversations:
                 [(number, indexed_form(turn.text)) for number, turn in added],
             )
             connection.executemany("INSERT INTO turns_to_embed VALUES (?)", [(number,) for number, _ in added])
-            connection.executemany(f"INSERT OR IGNORE {FACTS.into}", map(FACTS.row, batch.facts))
+            connection.executemany(
+                f"INSERT {FACTS.into} ON CONFLICT DO UPDATE SET (failed, exit_code, detail, signature) = "
+                "(excluded.failed, excluded.exit_code, excluded.detail, excluded.signature) WHERE failed IS NULL",
+                map(FACTS.row, batch.facts),
+            )
             connection.executemany(
                 "UPDATE facts SET failed = ?, exit_code = ?, detail = ?, signature = ? WHERE key = ?",
                 [(each.failed, each.exit_code, each.detail, each.signature, each.key) for each in batch.results],

@@ -15,9 +15,12 @@ class Table(Generic[Record]):
         """`json_columns` are stored as JSON text, and rebuilt with the given type."""
         self._record = record
         every_field = fields(record)  # type: ignore[arg-type]
-        self._names = [field.name for field in every_field if field.metadata.get("stored", True)]
+        stored = [field for field in every_field if field.metadata.get("stored", True)]
+        self._names = [field.name for field in stored]
         self._values = attrgetter(*self._names)
         self._json = [(self._names.index(column), rebuild) for column, rebuild in json_columns.items()]
+        # SQLite gives them back as 0 and 1.
+        self._flags = [self._names.index(field.name) for field in stored if field.type in (bool, bool | None)]
         self.columns = ", ".join(f"{name}.{column}" for column in self._names)
         self.select = f"SELECT {self.columns} FROM {name}"
         self.into = f"INTO {name} ({', '.join(self._names)}) VALUES ({slots(self._names)})"
@@ -40,6 +43,8 @@ class Table(Generic[Record]):
         values = list(row)
         for index, rebuild in self._json:
             values[index] = rebuild(orjson.loads(values[index]))
+        for index in self._flags:
+            values[index] = None if values[index] is None else bool(values[index])
         return self._record(*values)
 
 
