@@ -2,5 +2,5 @@
 # Installs zero-memory for Codex. Needs Python 3.11 or later. Run it again to upgrade.
 set -eu
 scripts=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
-. "$scripts/deploy-common.sh"
+. "$scripts/../bundles/zm_bundles/deploy-common.sh"
 deploy codex "$@"

@@ -14,8 +14,8 @@ SPOOL_FOLDER = "spool"
 CACHE_FOLDER = "briefings"
 WARNED_FILE = "warned"
 MAX_SPOOLED_EVENTS = 1000
-# Never prompt or tool text: that is unredacted, and may lack consent.
-SPOOLED_FIELDS = ("session_id", "transcript_path", "cwd", "source", "agent_id")
+# Stand for the texts in the replies of dialects.json, which is generated from the clients' modules.
+FOR_MODEL, FOR_PERSON = "@MODEL@", "@PERSON@"
 WARNING = "zero-memory is not answering, so there is no live memory for now. Run `zm status` to see why."
 
 
@@ -35,20 +35,32 @@ def describe_age(seconds: float) -> str:
 def answer_offline(state_folder: bytes, client: str, event: str, raw_payload: bytes) -> bytes:
     with contextlib.suppress(OSError):
         start_in_background(state_folder)
-    state = os.fsdecode(state_folder)
-    payload = json.loads(raw_payload)
-    folder = os.path.realpath(payload["cwd"])
-    if _is_ignored(folder):
-        return b""
+    with open(os.path.join(os.path.dirname(__file__), "dialects.json"), "rb") as file:
+        dialect = json.load(file)[client]
+    try:
+        for_model, for_person = _cope(os.fsdecode(state_folder), client, event, dialect, json.loads(raw_payload))
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
+        for_model = for_person = ""
+    replies = dialect["replies"].get(event, [""])
+    reply: str = replies[bool(for_model) + 2 * bool(for_person)]
+    return reply.replace(FOR_PERSON, for_person).replace(FOR_MODEL, json.dumps(for_model)[1:-1]).encode()
+
+
+def _cope(state: str, client: str, event: str, dialect: dict[str, Any], payload: dict[str, Any]) -> tuple[str, str]:
+    named = payload[dialect["folder"]]
+    folders = [os.path.realpath(each) for each in (named if isinstance(named, list) else [named])]
+    if any(map(_is_ignored, folders)) or any(field in payload for field in dialect["foreign"]):
+        return "", ""
     if "tool" not in event:  # There are many of these, and each matters only at its moment.
+        # Never prompt or tool text: that is unredacted, and may lack consent.
+        kept = {
+            name: payload[name] for name in dialect["spooled"] if len(str(payload.get(name) or "")) in range(1, 4096)
+        }
         with contextlib.suppress(OSError):
-            _spool(state, client, event, payload)
-    reply: dict[str, Any] = {}
-    if event == "session-start" and (briefing := _cached_briefing(state, folder)):
-        reply["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": briefing}
-    if event in ("session-start", "prompt") and _should_warn(state, event, payload):
-        reply["systemMessage"] = WARNING
-    return json.dumps(reply).encode() if reply else b""
+            _spool(state, {"client": client, "event": event, "payload": kept})
+    briefing = _cached_briefing(state, folders[0]) if event == "session-start" else None
+    warns = event in ("session-start", "prompt") and _should_warn(state, event, str(payload.get(dialect["session"])))
+    return briefing or "", WARNING if warns else ""
 
 
 def _upwards(folder: str) -> list[str]:
@@ -60,14 +72,13 @@ def _is_ignored(folder: str) -> bool:
     return any(os.path.lexists(os.path.join(above, IGNORE_MARKER)) for above in _upwards(folder))
 
 
-def _spool(state: str, client: str, event: str, payload: dict[str, Any]) -> None:
+def _spool(state: str, content: dict[str, Any]) -> None:
     spool = os.path.join(state, SPOOL_FOLDER)
     os.makedirs(spool, 0o700, exist_ok=True)
     if len(os.listdir(spool)) >= MAX_SPOOLED_EVENTS:
         return
-    kept = {name: payload[name][:4096] for name in SPOOLED_FIELDS if isinstance(payload.get(name), str)}
     path = os.path.join(spool, f"{time.time_ns()}-{os.getpid()}")
-    _write(path, json.dumps({"client": client, "event": event, "payload": kept}))
+    _write(path, json.dumps(content))
     os.rename(path, path + ".json")
 
 
@@ -84,10 +95,10 @@ def _cached_briefing(state: str, folder: str) -> str | None:
         return None
 
 
-def _should_warn(state: str, event: str, payload: dict[str, Any]) -> bool:
+def _should_warn(state: str, event: str, session: str) -> bool:
     """Once per session and outage. The daemon removes the list when it starts."""
     path = os.path.join(state, WARNED_FILE)
-    session = str(payload.get("session_id"))[:200]
+    session = session[:200]
     try:
         with open(path, encoding="utf-8") as file:
             warned = file.read().splitlines()

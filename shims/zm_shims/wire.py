@@ -14,6 +14,8 @@ MAX_HEAD_BYTES = 1 << 20
 # Sent at once for `command` and `mcp`, so that the caller can tell a busy daemon from a frozen or dying one.
 ACKNOWLEDGEMENT = b"progress 0\n"
 ACKNOWLEDGE_SECONDS = 5
+# With this variable set, the daemon answers a hook but records nothing.
+REHEARSAL_VARIABLE = "ZM_REHEARSAL"
 
 
 def read_request(stream: BufferedIOBase) -> tuple[int, str, list[bytes], bytes]:

@@ -39,7 +39,7 @@ class Tailing(RuleBasedStateMachine):
         self.store = SqliteStore(self.home / "store.db")
         projects = ProjectRegistry(self.store.projects)
         self.consent = Consent(find_paths({"HOME": str(self.home)}), self.store.ledger, projects)
-        self.tailer = tailer.Tailer(self.store.conversations, self.consent, projects, Foreground())
+        self.tailer = tailer.Tailer(self.store, self.consent, projects, Foreground())
 
     def teardown(self):
         self.store.close()

@@ -8,7 +8,7 @@ import pytest
 from support.machine import SAMPLES
 from support.transcripts import ClaudeTranscript, CodexRollout
 from zm.capture.entries import Action, Message, Result
-from zm.capture.tailer import earlier_records, records_of
+from zm.capture.tailer import reading_of, records_of
 from zm.clients.table import CLIENTS
 
 
@@ -16,7 +16,7 @@ def entries(client, path):
     """With a new reader for every record, as after a restart."""
     found, state = [], {}
     for offset, record in records_of(path):
-        found += CLIENTS[client].transcripts.reader(state, earlier_records(path)).read(record, offset)
+        found += CLIENTS[client].transcripts.reader(reading_of(path, state)).read(record, offset)
         state = json.loads(json.dumps(state))
     return found
 

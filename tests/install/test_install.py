@@ -1,8 +1,10 @@
 import json
 import subprocess
 import tomllib
+from unittest import mock
 
 import pytest
+import yaml
 
 THEIR_HOOKS = b"""{
     // mine
@@ -18,11 +20,15 @@ THEIR_FILES = {
     ".claude.json": b'{"numStartups":3,"mcpServers":{"other":{"command":"x"}},"tip":1.50}',
     ".codex/hooks.json": b'{\n\t"hooks": {}\n}',
     ".codex/config.toml": b'# mine\r\n\r\n[mcp_servers.other]\r\ncommand = "x" # kept\r\n\r\n[tui]\r\na = 1',
+    ".cursor/hooks.json": b'{"hooks": {"stop": [{"command": "say done"}]}}',
+    ".cursor/mcp.json": b"\n",
+    ".hermes/config.yaml": b"# mine\nplugins:\n    enabled: ~  # none yet\n\nmcp_servers: {}\nprompt: |\n    Be brief.",
 }
+ALL = ("claude-code", "codex", "cursor", "hermes")
 
 
 def clients_files(machine):
-    roots = [machine.home / name for name in (".claude", ".claude.json", ".codex")]
+    roots = [machine.home / name for name in (".claude", ".claude.json", ".codex", ".cursor", ".hermes")]
     paths = [path for root in roots if root.exists() for path in (root, *root.rglob("*"))]
     return {str(path.relative_to(machine.home)): path.is_file() and path.read_bytes() for path in paths}
 
@@ -33,13 +39,19 @@ def write_files(machine, files):
         (machine.home / name).write_bytes(content)
 
 
-@pytest.mark.parametrize("existing", [{}, THEIR_FILES])
-def test_a_second_install_changes_nothing_and_uninstall_gives_back_the_bytes(machine, existing):
+@pytest.mark.parametrize(
+    ("existing", "home"), [({}, "home"), (THEIR_FILES, "home"), (THEIR_FILES, 'it\'s "my" $HOME 家 #1: ' + "x" * 200)]
+)
+def test_a_second_install_changes_nothing_and_uninstall_gives_back_the_bytes(new_machine, existing, home):
+    machine = new_machine(home)
     write_files(machine, existing)
     before = clients_files(machine)
-    machine.zm("install", "claude-code", "codex", "--verify")
+    plan = machine.zm("install", *ALL, "--dry-run")
+    assert "+++ " in plan and clients_files(machine) == before and not machine.paths.data.exists()
+    machine.zm("install", *ALL, "--verify")
     installed = clients_files(machine)
-    assert machine.json("install", "claude", "codex")["changed"] == []
+    assert machine.json("install", *ALL)["changed"] == []
+    assert "--- " in machine.zm("uninstall", "--all", "--dry-run")
     assert clients_files(machine) == installed != before
 
     machine.remember("Memories stay.")
@@ -73,6 +85,8 @@ def test_uninstall_keeps_what_was_added_since(machine):
     [
         (".claude.json", b'{\n"a": }', "line 2"),
         (".claude/settings.json", b'{"hooks": []}', "hooks must be"),
+        (".hermes/config.yaml", b"a: 1\nb: [\n- c", "line 3"),
+        (".hermes/config.yaml", b"plugins:\n  enabled: all", "plugins.enabled must be a list"),
         (".codex/config.toml", b"a = 1\nb =\n", "line 2"),
         (".codex/config.toml", b'[mcp_servers.zero-memory]\nurl = "https://example.com/mcp"\n', "another MCP server"),
     ],
@@ -80,7 +94,7 @@ def test_uninstall_keeps_what_was_added_since(machine):
 def test_a_file_that_cannot_be_merged_is_named_and_nothing_changes(machine, name, content, fault):
     write_files(machine, {name: content})
     before = clients_files(machine)
-    refusal = machine.refusal("install", "claude", "codex")
+    refusal = machine.refusal("install", *ALL)
     assert name in refusal and fault in refusal
     assert clients_files(machine) == before
 
@@ -126,3 +140,64 @@ def test_settings_that_keep_hooks_from_running_are_pointed_out(machine):
     write_files(machine, {".claude/settings.json": b'{"disableAllHooks": true} // quiet'})
     output = machine.zm("install", "claude")
     assert "sets disableAllHooks" in output and "has comments" in output
+
+
+def test_uninstall_keeps_what_hermes_rewrote(machine):
+    machine.install("hermes")
+    file = machine.home / ".hermes/config.yaml"
+    config = yaml.safe_load(file.read_text())
+    config["plugins"]["enabled"].append("weather")
+    file.write_text(yaml.safe_dump(config | {"model": "big"}))
+    assert machine.json("install", "hermes", "--no-model")["changed"] == []
+    machine.zm("uninstall", "hermes")
+    assert file.read_text() == "model: big\nplugins:\n  enabled:\n  - weather\n"
+
+
+def test_a_broken_file_that_we_are_not_in_does_not_hold_up_an_uninstall(installed):
+    write_files(installed, {".hermes/config.yaml": b"a: ["})
+    installed.zm("uninstall", "--all")
+    assert set(clients_files(installed)) == {".hermes", ".hermes/config.yaml"}
+
+
+def test_the_plugin_route_is_instead_and_never_in_addition(machine):
+    write_files(machine, THEIR_FILES)
+    before = clients_files(machine)
+
+    def has_plain_hooks():
+        return [b"hook.py" in clients_files(machine)[name] for name in (".claude/settings.json", ".codex/hooks.json")]
+
+    for flags, plain in (
+        ([], True),
+        (["--plugin"], False),
+        ([], False),
+        (["--no-plugin"], True),
+        (["--plugin"], False),
+    ):
+        machine.zm("install", "claude", "codex", "--no-model", *flags)
+        assert has_plain_hooks() == [plain, plain]
+        assert (b"zm-local" in clients_files(machine)[".codex/config.toml"]) != plain
+    machine.zm("uninstall", "--all")
+    assert clients_files(machine) == before and not machine.paths.marketplaces.exists()
+    assert "only one way" in machine.refusal("install", "cursor", "--plugin")
+
+
+def test_a_project_has_hooks_of_its_own_only_while_the_user_has_none(machine):
+    machine.zm("install", *ALL, "--project", ".", "--no-model")
+    hook_files = [machine.project / name for name in (".claude/settings.local.json", ".codex/hooks.json")]
+    assert all(file.exists() for file in hook_files) and machine.git("status", "--porcelain") == b""
+    assert set(clients_files(machine)) == {".hermes", ".hermes/config.yaml"}
+    machine.install(*ALL)
+    assert not any(file.exists() for file in hook_files)
+    assert "zero-memory" in (machine.home / ".hermes/config.yaml").read_text()
+    machine.zm("uninstall", "--all", "--project", ".")
+    assert [path.name for path in machine.project.iterdir()] == [".git"]
+    assert machine.json("install", *ALL, "--no-model")["changed"] == []
+
+
+def test_moved_xdg_folders_reach_hooks_that_are_not_told_of_them(machine):
+    moved = {f"XDG_{name}_HOME": str(machine.root / name) for name in ("CONFIG", "DATA", "STATE")}
+    bare, machine.env = machine.env, machine.env | moved
+    machine.install("claude").remember("Prices are integer cents.")
+    with mock.patch.object(machine, "env", bare):
+        assert "integer cents" in machine.hook("claude", "SessionStart").for_model
+    assert not (machine.home / ".local").exists()

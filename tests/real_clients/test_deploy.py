@@ -31,7 +31,40 @@ def test_the_deploy_scripts_leave_an_installation_that_outlives_the_checkout(new
     machine.zm("daemon", "stop")
     status = machine.json("status")
     assert status["search"] == "hybrid"
-    assert [client["last_seen"] for client in status["clients"]] == [None, None]
+    assert [client["last_seen"] for client in status["clients"] if client["installed"]] == [None, None]
     machine.zm("Prices are integer cents.")
     for client in ("claude", "codex"):
         assert "Prices are integer cents." in drive(machine, client, "Hello there").first
+
+
+def test_an_exported_bundle_installs_with_no_network_and_refuses_what_does_not_fit(new_machine):
+    exporter, machine = new_machine().with_model(), new_machine("дом и 'сад'")
+    bundle = machine.root / "a bundle"
+    exporter.zm("bundle", "export", bundle)
+    assert "not an empty folder" in exporter.refusal("bundle", "export", bundle)
+    nowhere = "http://127.0.0.1:9"
+    offline = machine.env | {
+        "PYTHON": sys.executable,
+        "PIP_NO_INDEX": "1",
+        "https_proxy": nowhere,
+        "http_proxy": nowhere,
+    }
+
+    def deploy(client):
+        return subprocess.run([bundle / f"deploy-zm-{client}.sh"], env=offline, capture_output=True, text=True)
+
+    for name, said in (("PLATFORM", "This bundle is for"), ("model/tokenizer.json", "checksums")):
+        original = (bundle / name).read_bytes()
+        (bundle / name).write_bytes(b"other" + original)
+        assert said in deploy("claude").stderr and not any(machine.home.iterdir())
+        (bundle / name).write_bytes(original)
+    done = deploy("claude")
+    assert done.returncode == 0, done.stderr
+    shutil.rmtree(bundle)
+
+    machine.command = [str(machine.home / ".local/bin/zm")]
+    machine.zm("daemon", "stop")
+    machine.zm("Prices are integer cents.")
+    assert machine.json("status")["search"] == "hybrid" and "No problems" in machine.zm("doctor")
+    assert "python3." not in machine.hook_command("claude", "Stop")
+    assert "Prices are integer cents." in drive(machine, "claude", "Hello there").first

@@ -16,7 +16,7 @@ from zm.memory.model_files import find_in_cache
 
 CHECKOUT = Path(__file__).parents[2]
 SAMPLES = CHECKOUT / "tests/samples"
-HOOK_FILES = {"claude": ".claude/settings.json", "codex": ".codex/hooks.json"}
+HOOK_FILES = {"claude": ".claude/settings.json", "codex": ".codex/hooks.json", "cursor": ".cursor/hooks.json"}
 
 
 def model_folder():
@@ -96,19 +96,20 @@ class Machine:
         return [memory["content"] for memory in self.json("recall", query, **options)["memories"]]
 
     def install(self, *clients):
-        self.zm("install", *clients or HOOK_FILES, "--no-model")
+        self.zm("install", *clients or ("claude", "codex"), "--no-model")
         # So that the first hook does not have to start it, which a busy machine may not manage in time.
         self.zm("status")
         return self
 
     def hook_command(self, client, event):
-        return json.loads((self.home / HOOK_FILES[client]).read_text())["hooks"][event][-1]["hooks"][0]["command"]
+        item = json.loads((self.home / HOOK_FILES[client]).read_text())["hooks"][event][-1]
+        return item.get("hooks", [item])[0]["command"]
 
     def raw_hook(self, client, event, payload):
         command = self.hook_command(client, event)
         # Without its `|| true`, which would hide the shim's own status.
         done = subprocess.run(
-            command.removesuffix(" || true"), shell=True, input=payload, env=self.env, capture_output=True, timeout=30
+            command.rpartition(" || ")[0], shell=True, input=payload, env=self.env, capture_output=True, timeout=30
         )
         assert (done.returncode, done.stderr) == (0, b"")
         return done.stdout.decode()

@@ -1,4 +1,4 @@
-"""A scripted model on loopback that speaks Anthropic Messages and OpenAI Responses.
+"""A scripted model on loopback that speaks Anthropic Messages, OpenAI Responses and, for Hermes, chat completions.
 
 Every request body is kept in `requests`.
 
@@ -39,6 +39,8 @@ SUMMARY_MARKERS = {
 
 def is_summary_request(client, body):
     """Tell whether a recorded request body asks for a compaction summary."""
+    if client == "hermes":
+        return not body.get("tools")
     items = body.get("messages" if client == "claude" else "input", [])
     last_user = [item for item in items if item.get("role") == "user"][-1:]
     return SUMMARY_MARKERS[client] in json.dumps(last_user)
@@ -181,6 +183,42 @@ def codex_events(step, tokens, code_mode):
     yield {"type": "response.completed", "response": {"id": response_id, "usage": usage}}
 
 
+def hermes_call(step):
+    """Return the step's (tool name, arguments) for Hermes, or None."""
+    if "shell" in step:
+        return "terminal", {"command": step["shell"]}
+    if "read" in step:
+        return "read_file", {"path": step["read"]}
+    if "write" in step:
+        return "write_file", step["write"]
+    if "mcp" in step:
+        mcp = step["mcp"]
+        return f"mcp__{mcp['server'].replace('-', '_')}__{mcp['tool']}", mcp.get("arguments", {})
+    return (step["tool"]["name"], step["tool"].get("input", {})) if "tool" in step else None
+
+
+def chat_completion(step, streams):
+    """Return the content type and the text of the response."""
+    message, finish = {"role": "assistant", "content": step.get("text", "Done.")}, "stop"
+    if call := hermes_call(step):
+        function = {"name": call[0], "arguments": json.dumps(call[1])}
+        calls = [{"index": 0, "id": new_id("call"), "type": "function", "function": function}]
+        message, finish = {"role": "assistant", "content": step.get("text"), "tool_calls": calls}, "tool_calls"
+    usage = {"prompt_tokens": NORMAL_TOKENS, "completion_tokens": 5, "total_tokens": NORMAL_TOKENS + 5}
+
+    def envelope(kind, **choice):
+        head = {"id": "mock", "object": kind, "created": 0, "model": "mock", "usage": usage}
+        return json.dumps(head | {"choices": [{"index": 0, **choice}]})
+
+    if not streams:
+        return "application/json", envelope("chat.completion", message=message, finish_reason=finish)
+    chunks = [
+        envelope("chat.completion.chunk", delta=message),
+        envelope("chat.completion.chunk", delta={}, finish_reason=finish),
+    ]
+    return "text/event-stream", "".join(f"data: {chunk}\n\n" for chunk in [*chunks, "[DONE]"])
+
+
 class MockModel(ThreadingHTTPServer):
     """The server. Its base URL is `url`; run it with serve_forever()."""
 
@@ -210,13 +248,16 @@ class Handler(BaseHTTPRequestHandler):
         if path == "/v1/messages/count_tokens":
             self.reply("application/json", json.dumps({"input_tokens": NORMAL_TOKENS}))
             return
-        client = {"/v1/messages": "claude", "/v1/responses": "codex"}.get(path)
+        client = {"/v1/messages": "claude", "/v1/responses": "codex", "/v1/chat/completions": "hermes"}.get(path)
         if client is None:
             self.send_error(404)
             return
         body = json.loads(raw)
         step = self.server.answer(client, body)
         time.sleep(step.get("delay", 0))
+        if client == "hermes":
+            self.reply(*chat_completion(step, body.get("stream")))
+            return
         tokens = FULL_TOKENS[client] if step.get("compact") else NORMAL_TOKENS
         if client == "claude":
             events = claude_events(step, self.server.cwd, tokens, body.get("model"))
@@ -226,6 +267,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.send_error(404)
+
+    do_CONNECT = do_GET
 
     def reply(self, content_type, text):
         data = text.encode()

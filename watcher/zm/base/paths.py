@@ -1,6 +1,7 @@
 """Where one installation keeps its files."""
 
 import os
+import pwd
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +23,10 @@ class Paths(NamedTuple):
         return self.data / "installs.json"
 
     @property
+    def marketplaces(self) -> Path:
+        return self.data / "marketplaces"
+
+    @property
     def model_record(self) -> Path:
         return self.data / "model-folder"
 
@@ -34,8 +39,18 @@ class Paths(NamedTuple):
         return self.state / "daemon.lock"
 
 
+def real_home(environment: Mapping[str, str]) -> str:
+    """An agent may run its commands with a home of their own. One that was set on purpose must not be escaped."""
+    home, profile = environment.get("HOME"), environment.get("HERMES_HOME")
+    if stated := environment.get("HERMES_REAL_HOME"):
+        return stated
+    if home and not (profile and os.path.abspath(home) == os.path.abspath(f"{profile}/home")):
+        return home
+    return pwd.getpwuid(os.getuid()).pw_dir
+
+
 def find_paths(environment: Mapping[str, str] = os.environ) -> Paths:
-    home = Path(os.path.abspath(environment.get("HOME") or Path.home()))
+    home = Path(os.path.abspath(real_home(environment)))
 
     def chosen(variable: str, default: Path) -> Path:
         value = environment.get(variable, "")

@@ -41,6 +41,7 @@ class Audience:
     settings: Settings
     can: Capabilities | None = None
     session: Session | None = None
+    reads_later: bool = False
 
     @property
     def budget(self) -> Budget:
@@ -164,7 +165,8 @@ class Briefer:
             return []
         # The labels take room too.
         size = budget.share(HANDOFF_SHARE) if cap is None else max(min(cap, budget.size) - 200, 100)
-        return handoff_lines(handoff, own=own, now=time.time(), title_of=self.title_of, budget=budget, size=size)
+        now = None if audience.reads_later else time.time()
+        return handoff_lines(handoff, own=own, now=now, title_of=self.title_of, budget=budget, size=size)
 
     def _shelf(self, audience: Audience) -> Shelf:
         shelf, staleness = self.shelves.of(audience.project.id), self._staleness(audience)

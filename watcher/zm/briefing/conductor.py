@@ -26,6 +26,7 @@ from zm.store.protocol import Store
 from zm.store.records import Delivery, Session, SessionKey
 
 _SESSION_LOCKS = 64
+_OWED = "briefing owed since a prompt"
 
 
 @dataclass
@@ -59,6 +60,8 @@ class Conductor:
             session, last_active = audience.session, audience.session.seen_at
             windows.advance(session, event, time.time())
             answer = self._answer(audience, session, event, last_active)
+            if event.moment in client.can.shows_receipt_at:
+                answer.notices = self._notices.at(event, audience, session)
             sent_at = time.time()  # Before the agent can have answered.
             send(Reply(answer.briefing.text, " ".join(notice.text for notice in answer.notices)))
             self._record(audience, session, event, answer, sent_at)
@@ -87,7 +90,7 @@ class Conductor:
             return None
         session = self._store.sessions.get(SessionKey(client.name, event.session_id))
         place = locate(event.folder, session.folder if session else None)
-        if self._consent.ignore_marker(place):
+        if any(map(self._consent.ignore_marker, [place, *map(locate, event.other_folders)])):
             self._cache.drop(place)
             return None
         project = self._projects.attach(place)
@@ -102,38 +105,36 @@ class Conductor:
             case Moment.SESSION_START:
                 return self._at_start(audience, session, event, last_active)
             case Moment.PROMPT:
-                return self._at_prompt(audience, session, event.prompt)
+                return self._at_prompt(audience, session, event)
             case Moment.BEFORE_TOOL if event.tool:
                 return _Answer(self._tool_notes.before(audience, session, event.tool))
+            case Moment.AFTER_TOOL if session.briefed_at is None and (session.compacted or _OWED in session.noted):
+                return self._open_window(audience, session)
             case Moment.AFTER_TOOL | Moment.TOOL_FAILED if event.tool:
                 return _Answer(self._tool_notes.after(audience, session, event.tool))
             case Moment.SUBAGENT_START:
                 return _Answer(self._briefer.subagent_briefing(audience))
             case Moment.BEFORE_COMPACTION if audience.can and audience.can.summariser_hears_hooks:
                 return _Answer(self._briefer.anchor(audience))
-            case Moment.STOP:
-                return _Answer(notices=self._notices.at_stop(session))
         return _Answer()
 
     def _at_start(self, audience: Audience, session: Session, event: Event, last_active: float) -> _Answer:
         if session.briefed_at is None:
-            answer = self._open_window(audience, session)
             # A client that compacts as it resumes announces a second start, for this same window.
             session.window_is_new |= event.start == Start.RESUMED
-        elif session.window_is_new:
-            answer = _Answer()
-        else:
-            answer = _Answer(self._briefer.update(audience, session, last_active))
-        if event.start != Start.COMPACTED:
-            answer.notices = self._notices.at_start(audience, session)
-        return answer
+            return self._open_window(audience, session)
+        return _Answer() if session.window_is_new else _Answer(self._briefer.update(audience, session, last_active))
 
-    def _at_prompt(self, audience: Audience, session: Session, prompt: str) -> _Answer:
-        if session.briefed_at is None:  # The session start never reached us.
-            task, _ = self._briefer.task_briefing(audience, prompt)
+    def _at_prompt(self, audience: Audience, session: Session, event: Event) -> _Answer:
+        if session.briefed_at is None and event.may_go_unheard:
+            windows.is_first(session, _OWED)
+        elif session.briefed_at is None:  # The session start never reached us.
+            task, _ = self._briefer.task_briefing(audience, event.prompt)
             return self._open_window(audience, session, beside=task if task.shown_ids else None)
-        briefing, _ = self._briefer.task_briefing(audience, prompt, self._store.sessions.shown_whole(session))
-        if reminder := self._reminders.at_prompt(audience.settings, session, prompt):
+        shown = self._store.sessions.shown_whole(session)
+        shown = shown if event.held_ids is None else shown & event.held_ids
+        briefing, _ = self._briefer.task_briefing(audience, event.prompt, shown)
+        if reminder := self._reminders.at_prompt(audience.settings, session, event.prompt):
             briefing.text += f"\n{reminder}"
         return _Answer(briefing)
 
@@ -144,12 +145,12 @@ class Conductor:
 
     def _record(self, audience: Audience, session: Session, event: Event, answer: _Answer, now: float) -> None:
         briefing = answer.briefing
-        if event.moment == Moment.STOP and audience.can and not audience.can.transcript_tracks_branch:
+        if event.moment in (Moment.STOP, Moment.END) and audience.can and not audience.can.transcript_tracks_branch:
             session.branch = self._branch_if_captured(audience.place) or session.branch
         whole = (*briefing.rule_ids, *(memory.id for memory in briefing.whole))
         clipped = tuple(memory.id for memory in briefing.clipped)
         delivery = Delivery(event.moment, now, estimate_tokens(briefing.text), whole, clipped)
-        self._store.sessions.save(session, delivery if briefing.text else None)
+        self._store.sessions.save(session, delivery if briefing.text and not event.may_go_unheard else None)
         for notice in answer.notices:
             notice.on_shown()
         if answer.opens_window and not session.compacted:

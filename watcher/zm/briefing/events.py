@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from zm.capture.entries import Entry
+
 
 class Moment(StrEnum):
     """The values are part of installed hook commands, and never change."""
@@ -53,12 +55,18 @@ class Event:
     prompt: str = ""
     tool: ToolUse | None = None
     from_subagent: bool = False
+    other_folders: tuple[str, ...] = ()  # Of a workspace with several.
+    ends_window: bool = False  # A compaction follows, and no event will say so afterwards.
+    may_go_unheard: bool = False  # The client might drop the reply.
+    held_ids: frozenset[str] | None = None  # The memories still in the model's context, where the client can tell.
+    entries: tuple[Entry, ...] = ()  # For the mirror.
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
     for_model: str = ""
-    for_person: str = ""
+    for_person: str = ""  # At a moment when the client shows the person nothing, only ever a warning.
+    took_entries: bool = False
 
 
 def utf8_bytes(text: str) -> int:
@@ -78,6 +86,7 @@ class Capabilities:
     summariser_hears_hooks: bool
     transcript_tracks_branch: bool
     may_deny_tools: bool  # A hook can refuse a call, and a hook that fails refuses none.
+    shows_receipt_at: tuple[Moment, ...]
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from zm.base.text import counted
 from zm.base.times import DAY
 from zm.briefing.briefer import Audience
+from zm.briefing.events import Event, Moment, Start
 from zm.briefing.receipt import receipt_for, saved_by
 from zm.memory.review import Review
 from zm.store.protocol import Store
@@ -27,10 +28,20 @@ class Notices:
         self._review = review
         self._title_of = title_of
 
-    def at_start(self, audience: Audience, session: Session) -> list[Notice]:
-        return [*self._last_receipt(session), *self._awaiting_review(audience)]
+    def at(self, event: Event, audience: Audience, session: Session) -> list[Notice]:
+        match event.moment:
+            case Moment.SESSION_START if event.start != Start.COMPACTED:
+                latest = self._store.sessions.latest(session.project_id, 2)
+                last = next((other for other in latest if other.key != session.key), None)
+                receipt = self._receipt(last, f"last session ({self._title_of(last.client)})") if last else []
+                return receipt + self._awaiting_review(audience)
+            case Moment.STOP:
+                return self._new_saves(session)
+            case Moment.END:
+                return self._receipt(session, "this session") + self._awaiting_review(audience)
+        return []
 
-    def at_stop(self, session: Session) -> list[Notice]:
+    def _new_saves(self, session: Session) -> list[Notice]:
         saved = len(saved_by(self._store, session.key))
         new, session.saves_reported = saved - session.saves_reported, saved
         if new <= 0:
@@ -38,13 +49,12 @@ class Notices:
         so_far = receipt_for(self._store, session.key).summary()
         return [Notice(f"zero-memory saved {counted(new, 'memory', 'memories')}. This session: {so_far}.")]
 
-    def _last_receipt(self, session: Session) -> list[Notice]:
-        latest = self._store.sessions.latest(session.project_id, 2)
-        last = next((other for other in latest if other.key != session.key), None)
-        if last is None or last.receipt_shown or not (summary := receipt_for(self._store, last.key).summary()):
+    def _receipt(self, session: Session, which: str) -> list[Notice]:
+        if session.receipt_shown or not (summary := receipt_for(self._store, session.key).summary()):
             return []
-        text = f"zero-memory, last session ({self._title_of(last.client)}): {summary}."
-        return [Notice(text, lambda: self._store.sessions.mark_receipt_shown(last.key))]
+        return [
+            Notice(f"zero-memory, {which}: {summary}.", lambda: self._store.sessions.mark_receipt_shown(session.key))
+        ]
 
     def _awaiting_review(self, audience: Audience) -> list[Notice]:
         now, journal = time.time(), self._store.journal

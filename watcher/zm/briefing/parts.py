@@ -69,8 +69,10 @@ def _line(memory_id: str, content: str, labels: str, created_at: float, budget: 
 
 
 def handoff_lines(
-    handoff: Handoff, *, own: bool, now: float, title_of: Callable[[str], str], budget: Budget, size: int
+    handoff: Handoff, *, own: bool, now: float | None, title_of: Callable[[str], str], budget: Budget, size: int
 ) -> list[str]:
+    """Without `now` it gives a time instead of an age, for a text that will be read later."""
+
     def fitted(text: str, share: float) -> str:
         limit = int(size * share)
         if len(text) > limit * 4:
@@ -79,7 +81,9 @@ def handoff_lines(
 
     whose = "this session, before its compaction" if own else title_of(handoff.work.client)
     branch = f", on branch {fitted(handoff.work.branch, 0.1)}" if handoff.work.branch else ""
-    lines = [f"HAND-OFF from {whose}, {describe_age(now - handoff.work.last_at)}{branch}"]
+    last_at = handoff.work.last_at
+    when = f"at {to_iso(last_at)[:16].replace('T', ' ')} UTC" if now is None else describe_age(now - last_at)
+    lines = [f"HAND-OFF from {whose}, {when}{branch}"]
     if handoff.plan:
         lines.append(f"- Approved plan: {fitted(handoff.plan, 0.05)}")
     if handoff.first_request:

@@ -7,21 +7,31 @@ from zm.briefing.events import Event, Moment, Start
 from zm.store.records import Session
 
 _MOST_NOTED = 200
+# A client that does not wait for its start hook can get to the first prompt ahead of it.
+_LATE_START_SECONDS = 30
 
 
 def advance(session: Session, event: Event, now: float) -> None:
     session.seen_at = now
     session.ended = event.moment == Moment.END
     is_start = event.moment == Moment.SESSION_START
-    if event.moment == Moment.AFTER_COMPACTION or (is_start and event.start == Start.COMPACTED):
+    if event.ends_window:
+        _open_window(session, after_compaction=True)
+    elif event.moment == Moment.AFTER_COMPACTION or (is_start and event.start == Start.COMPACTED):
         if not session.window_is_new:
             _open_window(session, after_compaction=True)
+    elif is_start and event.start == Start.NEW and _is_late_start(session, now):
+        session.window, session.window_is_new = 1, True
     elif is_start and event.start in (Start.CLEARED, Start.NEW):
         _open_window(session, after_compaction=False)
     elif not is_start:
         session.window_is_new = False
     if event.moment == Moment.PROMPT:
         session.receipt_shown = False
+
+
+def _is_late_start(session: Session, now: float) -> bool:
+    return session.window == 0 and session.briefed_at is not None and now - session.briefed_at < _LATE_START_SECONDS
 
 
 def _open_window(session: Session, *, after_compaction: bool) -> None:

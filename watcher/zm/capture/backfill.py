@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from zm.base.errors import InvalidInput, NotFound
+from zm.capture.bare import UNKNOWN_FOLDER
 from zm.capture.consent import Consent
 from zm.capture.entries import TranscriptFormat
 from zm.capture.follower import Follower
@@ -43,7 +44,7 @@ class Backfill:
         for path, form in transcripts.items():
             try:
                 with self._follower.holding(path):
-                    rewind, at_end = self._tailer.has_consent_for_withheld(path), False
+                    rewind, at_end = self._tailer.has_consent_for_withheld(path, form), False
                     while not at_end:
                         progress = self._tailer.step(path, form, reach_back=True, rewind=rewind)
                         rewind, at_end = False, progress.at_end
@@ -66,7 +67,8 @@ class Backfill:
             cursor = self._stored.cursor(path)
             if cursor and not cursor.withheld_folders:
                 continue
-            if origin := first_origin(path, form):
+            origin = self._tailer.bare.origin(path, form) if form.bare else first_origin(path, form)
+            if origin and origin.folder != UNKNOWN_FOLDER:
                 if origin.folder not in capturing:
                     capturing[origin.folder] = self._consent.verdict(locate(origin.folder)).capture
                 if capturing[origin.folder]:

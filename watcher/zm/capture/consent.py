@@ -146,6 +146,11 @@ class Consent:
             self.refresh()
             return next((since for (since, _), policy in self._ledger.policies() if not policy.is_off), None)
 
+    def in_force_since(self) -> float:
+        with self._lock:
+            self.refresh()
+            return self._ledger.since
+
     def edit(self, change: Callable[[dict[str, Any]], None]) -> None:
         """Change ingest.json, leaving no gap in the ledger for the projects that it does not concern."""
         file = self._paths.ingest_file

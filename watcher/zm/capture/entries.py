@@ -1,6 +1,6 @@
 """What a client's transcript reader hands to the core. Text in it is raw: not yet consented to, nor redacted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -61,11 +61,31 @@ class TranscriptReader(Protocol):
         """None for a record of an unknown type. One of an unexpected shape may raise; both are counted."""
 
 
+class Reading(NamedTuple):
+    """What a reader has to go by, beside the records."""
+
+    state: dict[str, Any]  # It may change this. It is stored, so it must hold no text of the conversation.
+    records_from: Callable[[int], Iterator[tuple[int, Record]]]  # The file again, from an offset.
+    origin: Origin | None = None  # For bare records.
+
+    def record_at(self, offset: int) -> Record:
+        return next((record for _, record in self.records_from(offset)), {})
+
+
+@dataclass(frozen=True)
+class BareRecords:
+    """For a file whose records have no session, folder or time. Its name gives the first, and hooks the second."""
+
+    session_of: Callable[[str], str | None]  # From its path. None for a file that is no conversation.
+    patterns: Sequence[str]  # Globs that find a session's file in a transcript folder, with {} for its id.
+    is_provisional: Callable[[Record], bool]  # The client may yet take this last record back.
+
+
 @dataclass(frozen=True)
 class TranscriptFormat:
     client: str
     folders: Callable[[Path], Sequence[Path]]  # Given the client's home folder.
     recognises: Callable[[Record], bool]
-    # Given a state that it may change, which is stored and so must hold no text of the conversation; and a way to
-    # read the record at an earlier offset again.
-    reader: Callable[[dict[str, Any], Callable[[int], Record]], TranscriptReader]
+    reader: Callable[[Reading], TranscriptReader]
+    bare: BareRecords | None = None
+    is_mirror: bool = False  # The daemon writes it, from what the client's plugin sends.

@@ -35,12 +35,16 @@ _GENERIC = frozenset(
 _LEAST_TELLING_WORDS = 2
 
 
+def telling_ends(output: str) -> str:
+    output = redact(printable(output))  # Before it is cut, or a secret might no longer be recognised.
+    if len(output) <= 2 * _READ_FROM_EACH_END + 1:
+        return output
+    return f"{output[:_READ_FROM_EACH_END]}\n{output[-_READ_FROM_EACH_END:]}"
+
+
 def signature_of(output: str) -> str | None:
     """None for an error too generic to be recognised again, such as a bare `exit 1`."""
-    output = redact(printable(output))  # Before it is cut, or a secret might no longer be recognised.
-    if len(output) > 2 * _READ_FROM_EACH_END:
-        output = f"{output[:_READ_FROM_EACH_END]}\n{output[-_READ_FROM_EACH_END:]}"
-    lines = [line.strip()[:400] for line in output.splitlines()]
+    lines = [line.strip()[:400] for line in telling_ends(output).splitlines()]
     lines = [line for line in lines if line and not _ASIDE.match(line)]
     # A short output is all error, whatever its words.
     suspects = [line for line in lines if _SOUNDS_LIKE_ERROR.search(line)] + (lines if len(lines) <= 2 else [])

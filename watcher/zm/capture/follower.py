@@ -117,7 +117,7 @@ class Follower:
         consent_began = self._consent.first_given_at()
         if consent_began is None:
             return  # Until someone consents, transcripts are not even listed.
-        sources = self._sources()
+        listed_at, in_force_since, sources = time.time(), self._consent.in_force_since(), self._sources()
         self._watch(sources)
         found = {path: (status, source.form) for source in sources for path, status in transcripts_under(source.folder)}
         offsets = self._stored.offsets()
@@ -130,10 +130,17 @@ class Follower:
                 except OSError:
                     continue
         self._read_versions = {path: version for path, version in self._read_versions.items() if path in found}
-        self.failures = {path: failure for path, failure in self.failures.items() if path in found}
+        self.failures = {path: failure for path, failure in self.failures.items() if path in found or path[0] != "/"}
         for path, (status, form) in sorted(found.items(), key=lambda item: item[1][0].st_mtime):
-            if status.st_ctime + 1 >= consent_began and self._read_versions.get(path) != _version(status):
+            has_changed = self._read_versions.get(path) != _version(status)
+            if form.bare and (has_changed or self._tailer.bare.listed_at < in_force_since):
+                # All of them, however old: only their lengths at a change of consent date what they hold.
                 self.announce(path, form)
+            elif has_changed and status.st_ctime + 1 >= consent_began:
+                self.announce(path, form)
+        self._read_dirty()
+        if not any(form.bare and (path in self.failures or path in self._dirty) for path, (_, form) in found.items()):
+            self._tailer.bare.note_all_read(listed_at)
 
     def _watch(self, sources: Sequence[Source]) -> None:
         from zm.capture.watching import Watcher

@@ -24,6 +24,10 @@ class ConsentLedger:
     def version(self) -> str | None:
         return self._spans[-1].version if self._spans else None
 
+    @property
+    def since(self) -> float:
+        return self._spans[-1].since
+
     def confirm(self, at: float) -> None:
         self._spans[-1].until = max(self._spans[-1].until, at)
 

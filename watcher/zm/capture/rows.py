@@ -5,7 +5,7 @@ import os
 from zm.base.files import is_within
 from zm.base.text import clip, printable, storable
 from zm.capture.entries import Action, ActionKind, Entry, Message, Result
-from zm.capture.error_signature import signature_of
+from zm.capture.error_signature import signature_of, telling_ends
 from zm.memory.fence import without_briefings
 from zm.memory.ids import MEMORY_ID
 from zm.memory.places import Place
@@ -28,8 +28,7 @@ class BatchBuilder:
     def add(self, entry: Entry, place: Place, project_id: str, position: int, at: float) -> None:
         key, session_id = f"{self._client}:{entry.key}", entry.origin.session_id
         if isinstance(entry, Message):
-            text = clip(redact(without_briefings(storable(entry.text))).strip(), MAX_TURN_CHARACTERS)
-            if text:
+            if text := _text(entry):
                 self._batch.turns.append(
                     Turn(key, self._client, session_id, project_id, position, at, entry.role, text)
                 )
@@ -60,9 +59,24 @@ class BatchBuilder:
             work.branch = clip(redact(storable(entry.origin.branch)), 200)
 
 
-def _subject(action: Action, place: Place) -> str:
+def cleaned(entry: Entry) -> Entry:
+    """Redacted, and with no more than its row is made from."""
+    if isinstance(entry, Message):
+        return entry._replace(text=_text(entry))
+    if isinstance(entry, Action):
+        return entry._replace(subject=_subject(entry, None))
+    if entry.kind == ActionKind.COMMAND and entry.failed:
+        return entry._replace(output=telling_ends(storable(entry.output)))
+    return entry._replace(output=_detail(entry))
+
+
+def _text(message: Message) -> str:
+    return clip(redact(without_briefings(storable(message.text))).strip(), MAX_TURN_CHARACTERS)
+
+
+def _subject(action: Action, place: Place | None) -> str:
     subject = action.subject
-    if action.kind == ActionKind.EDIT:
+    if action.kind == ActionKind.EDIT and place:
         subject = "\n".join(within_checkout(path, place) for path in subject.splitlines())
     # Redact first: a secret that has been cut is no longer recognised.
     return clip(redact(storable(subject)), _SUBJECT_CHARACTERS.get(action.kind, _DEFAULT_SUBJECT_CHARACTERS))

@@ -54,6 +54,8 @@ class Step(NamedTuple):
     def only_looks(self) -> bool:
         if self.writes_file or (self.program == "sed" and any(word.startswith("-i") for word in self.words)):
             return False
+        if self.program == "man" or "--help" in self.words or self.words[1:2] in (("doc",), ("help",)):
+            return True
         return self.program in SEARCHERS | FILE_VIEWERS | _OTHER_LOOKERS or self.git_subcommand in _GIT_LOOKERS
 
 

@@ -4,16 +4,18 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import BinaryIO
+from functools import partial
+from typing import Any, BinaryIO
 
 from zm.base.priority import Foreground
+from zm.capture.bare import UNKNOWN_FOLDER, BareTranscripts
 from zm.capture.consent import Consent, Permit
-from zm.capture.entries import Entry, Record, TranscriptFormat, TranscriptReader
+from zm.capture.entries import Entry, Origin, Reading, Record, TranscriptFormat, TranscriptReader
 from zm.capture.lines import fingerprint, lines_from
 from zm.capture.rows import BatchBuilder
 from zm.memory.places import Place, locate
 from zm.memory.projects import ProjectRegistry
-from zm.store.protocol import Conversations
+from zm.store.protocol import Store
 from zm.store.records import Batch, Cursor, Turn
 
 _BATCH_BYTES = 8 << 20
@@ -36,24 +38,35 @@ class Progress:
 class Tailer:
     """One caller at a time for any one file."""
 
-    def __init__(
-        self, stored: Conversations, consent: Consent, projects: ProjectRegistry, foreground: Foreground
-    ) -> None:
-        self._stored = stored
+    def __init__(self, store: Store, consent: Consent, projects: ProjectRegistry, foreground: Foreground) -> None:
+        self._stored = store.conversations
         self._consent = consent
         self._projects = projects
         self._foreground = foreground
+        self.bare = BareTranscripts(store, consent)
 
     def step(self, path: str, form: TranscriptFormat, *, reach_back: bool = False, rewind: bool = False) -> Progress:
         """Read one bounded batch. Raises OSError if the file cannot be read."""
-        cursor = self._stored.cursor(path)
+        stored, origin = self._stored.cursor(path), self.bare.origin(path, form)
+        if form.bare and origin is None:
+            return Progress()
+        cursor = stored or Cursor(path, form.client, read_at=self.bare.listed_at if origin else 0)
+        # What has no time is judged by the last read, so the first read under a new consent counts even if it is empty.
+        is_overtaken = origin is not None and cursor.read_at < self._consent.in_force_since()
+        if origin and origin.folder == UNKNOWN_FOLDER and not is_overtaken:
+            if stored is None:
+                self._stored.append(Batch(cursor))
+            return Progress()
         with open(path, "rb", buffering=1 << 18) as file:
             # Starting over is always safe, since rows are keyed by their source records.
-            if cursor is None or rewind or fingerprint(file, cursor.offset) != cursor.fingerprint:
-                cursor = Cursor(path, form.client, fingerprint=fingerprint(file, 0))
+            if rewind:
+                cursor = Cursor(path, form.client)
+            elif fingerprint(file, cursor.offset) != cursor.fingerprint:
+                read_at = cursor.read_at if origin else 0
+                cursor = Cursor(path, form.client, read_at=read_at, withheld_up_to=cursor.withheld_up_to)
             start, began_at = cursor.offset, time.time()
-            entries, progress = self._read(file, cursor, form)
-            if progress.offset == start and start > 0:
+            entries, progress = self._read(file, cursor, form, origin)
+            if progress.offset == start and start > 0 and not is_overtaken:
                 return progress
             cursor.offset, cursor.fingerprint = progress.offset, fingerprint(file, progress.offset)
             cursor.skipped_lines += progress.skipped_lines
@@ -64,18 +77,24 @@ class Tailer:
         progress.turns = self._stored.append(batch)
         return progress
 
-    def has_consent_for_withheld(self, path: str) -> bool:
+    def has_consent_for_withheld(self, path: str, form: TranscriptFormat) -> bool:
         """Whether a backfill would find anything before the cursor."""
-        cursor = self._stored.cursor(path)
+        cursor, origin = self._stored.cursor(path), self.bare.origin(path, form)
         folders = cursor.withheld_folders if cursor else []
+        if cursor and cursor.withheld_up_to and origin and origin.folder != UNKNOWN_FOLDER:
+            folders = [origin.folder]
         return any(self._consent.verdict(locate(folder)).capture for folder in folders)
 
-    def _read(self, file: BinaryIO, cursor: Cursor, form: TranscriptFormat) -> tuple[list[Entry], Progress]:
-        reader = form.reader(cursor.reader_state, earlier_records(cursor.path))
+    def _read(
+        self, file: BinaryIO, cursor: Cursor, form: TranscriptFormat, origin: Origin | None
+    ) -> tuple[list[Entry], Progress]:
+        reader = form.reader(reading_of(cursor.path, cursor.reader_state, origin))
         entries: list[Entry] = []
         progress = Progress(offset=cursor.offset)
         for line in lines_from(file, cursor.offset):
             self._foreground.give_way()
+            if form.bare and line.values is not None and _is_provisional(form.bare.is_provisional, line.values):
+                continue
             if line.values is None or not _read_line(reader, line.values, line.start, entries):
                 progress.skipped_lines += 1
             progress.offset = line.end
@@ -92,6 +111,10 @@ class Tailer:
         for entry in entries:
             self._foreground.give_way()
             origin = entry.origin
+            cursor.entries += 1
+            if origin.folder == UNKNOWN_FOLDER:
+                cursor.withheld_up_to = max(cursor.withheld_up_to, cursor.entries)
+                continue
             where = origin.folder, origin.session_folder
             if where not in permits:
                 place = locate(*where)
@@ -99,16 +122,24 @@ class Tailer:
             place, permit = permits[where]
             # A record with no time is younger than the last read that did not find it, and older than the file.
             latest = written_by if origin.at is None else min(origin.at, written_by)
-            earliest = cursor.read_at if origin.at is None else latest
+            since_last_read = cursor.read_at if cursor.entries > cursor.withheld_up_to else 0
+            earliest = since_last_read if origin.at is None else latest
             at = latest if origin.at is None else origin.at
             cursor.position = max(cursor.position + 1, int(at * 1_000_000))
             if permit.covers(earliest, latest):
                 if place.root not in project_ids:
                     project_ids[place.root] = self._projects.attach(place).id
                 builder.add(entry, place, project_ids[place.root], cursor.position, at)
-            elif place.folder not in cursor.withheld_folders:
+                continue
+            if origin.at is None:
+                cursor.withheld_up_to = max(cursor.withheld_up_to, cursor.entries)
+            if place.folder not in cursor.withheld_folders:
                 cursor.withheld_folders.append(place.folder)
         return batch
+
+
+def _is_provisional(is_provisional: Callable[[Record], bool], values: list[object]) -> bool:
+    return all(isinstance(value, dict) and is_provisional(value) for value in values)
 
 
 def _read_line(reader: TranscriptReader, values: list[object], offset: int, entries: list[Entry]) -> bool:
@@ -131,5 +162,5 @@ def records_of(path: str, offset: int = 0) -> Iterator[tuple[int, Record]]:
             yield from ((line.start, value) for value in line.values or () if isinstance(value, dict))
 
 
-def earlier_records(path: str) -> Callable[[int], Record]:
-    return lambda offset: next((record for _, record in records_of(path, offset)), {})
+def reading_of(path: str, state: dict[str, Any], origin: Origin | None = None) -> Reading:
+    return Reading(state, partial(records_of, path), origin)

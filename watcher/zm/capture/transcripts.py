@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from zm.capture.entries import Message, Origin, TranscriptFormat
-from zm.capture.tailer import MALFORMED, earlier_records, records_of
+from zm.capture.tailer import MALFORMED, reading_of, records_of
 
 _RECORDS_TO_PEEK = 200
 
@@ -43,7 +43,7 @@ def recognise(path: str, forms: Sequence[TranscriptFormat]) -> TranscriptFormat 
 
 def first_origin(path: str, form: TranscriptFormat) -> Origin | None:
     """Where and when a transcript's conversation began. None for one without any, such as a subagent's."""
-    reader = form.reader({}, earlier_records(path))
+    reader = form.reader(reading_of(path, {}))
     with suppress(OSError):
         for offset, record in islice(records_of(path), _RECORDS_TO_PEEK):
             with suppress(*MALFORMED):

@@ -3,6 +3,8 @@
 import os
 import shutil
 import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,47 +14,68 @@ from zm.cli.connection import call, record_locations
 from zm.cli.model import obtain_model
 from zm.cli.output import json_option, note, say, show
 
+if TYPE_CHECKING:
+    from zm.install.changes import Change
+    from zm.install.record import Installation
+
+_project_option = click.option(
+    "--project",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    help="Use this project's files instead of your own.",
+)
+_dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes as a diff, and make none.")
+_CAPTURE_STEP = (
+    "Run `zm capture on` in each project where you want hand-offs and searchable history. It is off until then."
+)
+
 
 @click.command()
 @click.argument("names", nargs=-1, required=True, metavar="CLIENT...")
+@_project_option
+@click.option("--plugin/--no-plugin", default=None, help="Bring the hooks through the client's plugin system instead.")
+@_dry_run_option
 @click.option("--verify", is_flag=True, help="Then run the installed hook, and fail unless it gets a briefing.")
 @click.option("--no-model", is_flag=True, help="Do not download the embedding model.")
 @json_option
-def install(names: tuple[str, ...], verify: bool, no_model: bool, as_json: bool) -> None:
-    """Add hooks, the MCP server and a rule to clients: claude, codex.
+def install(
+    names: tuple[str, ...],
+    project: str | None,
+    plugin: bool | None,
+    dry_run: bool,
+    verify: bool,
+    no_model: bool,
+    as_json: bool,
+) -> None:
+    """Add hooks, the MCP server and a rule to clients: claude, codex, cursor, hermes.
 
     Only zero-memory's own entries are added to their files, and running it again changes nothing.
     """
-    from zm.clients.table import client_named
+    from zm.clients.table import clients_named
     from zm.install.installer import Installer
-    from zm.install.round_trip import prove_round_trip
+    from zm.install.layout import briefing_files
 
-    paths = find_paths()
-    clients = list({client.name: client for client in map(client_named, names)}.values())
+    paths, clients = find_paths(), clients_named(names)
     installer = Installer(paths, os.environ)
-    changes = installer.install(clients)
+    wanted = [installer.installation(client, project, plugin) for client in clients]
+    changes = installer.plan_install(wanted)
+    if dry_run:
+        _show_plan(changes, as_json)
+        return
+    installer.record.model_declined = no_model
+    installer.apply(changes)
     record_locations(paths)
-    lines = []
-    for client in clients:
-        files = [f"  {change.file}" for change in changes if change.client == client.name]
-        lines += (
-            [f"Installed for {client.profile.title}:", *files] if files else [f"{client.profile.title}: up to date."]
-        )
+    titles = ", ".join(client.profile.title for client in clients)
     if not as_json:
-        say(*lines)
+        say(*([f"Installed for {titles}:", *_listed(changes)] if changes else [f"{titles}: up to date."]))
     if not no_model:
         try:
             obtain_model(paths)
         except ZmError as error:
             note(f"{error}\nSearch is by keyword until `zm model download` succeeds.")
-    if verify:
-        call("hello")
-        for client in clients:
-            prove_round_trip(installer.entries_of(client))
-    steps = [step for client in clients for step in (*installer.obstacles(client), *client.left_for_user)]
-    steps.append(
-        "Run `zm capture on` in each project where you want hand-offs and searchable history. It is off until then."
-    )
+    if verify or briefing_files(paths):
+        call("hello")  # The daemon writes those.
+    steps = [*(step for each in wanted for step in _left_for_user(each, paths, verify)), _CAPTURE_STEP]
     show(
         {"changed": [str(change.file) for change in changes], "left_for_you": steps},
         as_json,
@@ -62,43 +85,76 @@ def install(names: tuple[str, ...], verify: bool, no_model: bool, as_json: bool)
     )
 
 
+def _left_for_user(installation: "Installation", paths: Paths, verify: bool) -> list[str]:
+    from zm.clients.table import CLIENTS
+    from zm.install.inspection import Inspection
+    from zm.install.layout import setup_of
+
+    inspection, client = Inspection(installation, paths), CLIENTS[installation.client]
+    if verify and not (hook := inspection.hook()).ok:
+        raise ZmError(f"{client.profile.title}: {hook.detail}\n{hook.remedy}")
+    if inspection.is_covered:
+        return [f"Nothing for {client.profile.title}: it has the hooks in every project, so they were not added again."]
+    tracked = [f"Do not commit our entries in {file}: they hold your paths." for file in inspection.tracked_files()]
+    return [*inspection.obstacles(), *tracked, *client.left_for_user(setup_of(installation, paths))]
+
+
 @click.command()
 @click.argument("names", nargs=-1, metavar="[CLIENT]...")
 @click.option("--all", "every_client", is_flag=True, help="From every client.")
+@_project_option
 @click.option("--purge", is_flag=True, help="Also delete all memories, captured turns and consent.")
+@_dry_run_option
 @json_option
-def uninstall(names: tuple[str, ...], every_client: bool, purge: bool, as_json: bool) -> None:
-    """Remove what `zm install` added. Memories stay, unless --purge is given."""
-    from zm.clients.table import CLIENTS, client_named
+def uninstall(
+    names: tuple[str, ...], every_client: bool, project: str | None, purge: bool, dry_run: bool, as_json: bool
+) -> None:
+    """Remove what `zm install` added, wherever it did. Memories stay, unless --purge is given."""
+    from zm.clients.table import CLIENTS, clients_named
     from zm.daemon import singleton
     from zm.install.installer import Installer
-    from zm.install.record import read_installations
 
     if bool(names) == every_client:
         raise click.UsageError("Name the clients, or give --all.")
-    clients = [CLIENTS[name] for name in dict.fromkeys(client_named(name).name for name in names or CLIENTS)]
+    paths = find_paths()
+    installer = Installer(paths, os.environ)
+    changes = installer.plan_uninstall(clients_named(names or CLIENTS), project)
+    if dry_run:
+        _show_plan(changes, as_json, *(["All memories, captured turns and consent would go too."] if purge else []))
+        return
     if purge and sys.stdin.isatty():
         click.confirm("Delete every memory and captured turn, for all clients?", abort=True, err=True)
-    paths = find_paths()
-    changes = Installer(paths, os.environ).uninstall(clients)
-    if purge or not read_installations(paths.installs_file):
+    if purge or not installer.record.installations:
         singleton.stop(paths)
+    installer.apply(changes)
     if purge:
         _purge(paths)
     show(
         {"changed": [str(change.file) for change in changes], "purged": purge},
         as_json,
-        *(
-            ["Removed zero-memory from:", *(f"  {change.file}" for change in changes)]
-            if changes
-            else ["Nothing to remove."]
-        ),
+        *(["Removed zero-memory from:", *_listed(changes)] if changes else ["Nothing to remove."]),
         "All memories, captured turns and consent are deleted." if purge else f"Your memories stay in {paths.data}.",
     )
 
 
+def _listed(changes: Sequence["Change"]) -> list[str]:
+    return [f"  {change.file}" for change in changes]
+
+
+def _show_plan(changes: Sequence["Change"], as_json: bool, *remarks: str) -> None:
+    diff = [line for change in changes for line in change.diff()]
+    result = {"changed": [], "would_change": [str(change.file) for change in changes], "diff": "\n".join(diff)}
+    show(result, as_json, *(diff or ["No file would change."]), *remarks)
+
+
 def _purge(paths: Paths) -> None:
+    from zm.base.files import write_atomically
+    from zm.install.layout import briefing_files
+
     # Consent goes too, or the next daemon would read the clients' transcripts in again.
     for file in (paths.ingest_file, *paths.data.glob(f"{paths.store_file.stem}.*")):
         file.unlink(missing_ok=True)
     shutil.rmtree(paths.state, ignore_errors=True)
+    for _, entry in briefing_files(paths):  # Of the clients that stay.
+        if entry.file.is_file() and not entry.file.is_symlink():
+            write_atomically(entry.file, entry.header.encode())

@@ -1,5 +1,6 @@
 """The command's entry point."""
 
+import os
 import re
 import sys
 
@@ -7,8 +8,9 @@ import click
 
 from zm import __version__
 from zm.base.errors import ZmError
+from zm.base.paths import real_home
 from zm.base.text import UNSPACED
-from zm.cli import capture, config, daemon, exchange, install, memory, model, review, rules, status
+from zm.cli import bundle, capture, config, daemon, doctor, exchange, install, memory, model, review, rules, status
 from zm.cli.output import note
 
 _OPTIONS_WITH_VALUES = ("--kind", "--scope", "--path", "--cue", "--supersedes")
@@ -72,6 +74,8 @@ for command in (
     config.config,
     install.install,
     install.uninstall,
+    doctor.doctor,
+    bundle.bundle,
     model.model,
     daemon.daemon,
     daemon.mcp,
@@ -80,6 +84,7 @@ for command in (
 
 
 def main() -> None:
+    os.environ["HOME"] = real_home(os.environ)
     try:
         zm(prog_name="zm")
     except ZmError as error:

@@ -29,7 +29,7 @@ def download() -> None:
 def obtain_model(paths: Paths) -> Path:
     """Raises ZmError."""
     chosen = os.environ.get("ZM_MODEL_DIR") or jsonc.read_object(paths.config_file).get("modelDir")
-    folder = Path(str(chosen)).expanduser().absolute() if chosen else model_files.find_in_cache()
+    folder = Path(str(chosen)).expanduser().absolute() if chosen else model_files.find(paths.model_record)
     if folder is None:
         note(f"Downloading the embedding model, {model_files.REPOSITORY} (23 MB)...")
         folder = model_files.download()

@@ -50,10 +50,12 @@ def _describe(result: Json) -> list[tuple[str, str]]:
     stored += f", {counted(counts['skipped_lines'], 'line')} skipped" if counts["skipped_lines"] else ""
     search = f"by keyword only: {result['search_note']}" if result["search"] == "keyword" else "hybrid"
     search += f", {counts['awaiting_embedding']:,} texts still to embed" if counts["awaiting_embedding"] else ""
+    in_use = [client for client in result["clients"] if client["installed"] or client["last_capture"]]
     return [
         ("Project", f"{project['name']} ({project['remote'] or project['root']})"),
         ("Capture", describe_consent(project) + (_UNREAD if project["has_unread_history"] else "")),
-        *((client["title"], _describe_client(client)) for client in result["clients"]),
+        *((client["title"], _describe_client(client)) for client in in_use),
+        *([] if in_use else [("Clients", "none; `zm install CLIENT` adds one")]),
         ("Stored", stored),
         ("Search", search),
         ("Server", "none; everything stays on this machine"),

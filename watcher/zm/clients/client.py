@@ -1,70 +1,105 @@
 """What a client's module provides. A client is a translation, never a fork: it holds no decisions of its own."""
 
-from collections.abc import Callable, Mapping, Sequence
+import shlex
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from zm.briefing.events import Event, Moment, Profile, Reply
 from zm.capture.entries import TranscriptFormat
+from zm.clients.config_entries import ConfigEntry
+
+# Set in the MCP registration of a client that does not say who or where it is.
+CLIENT_VARIABLE = "ZM_CLIENT"
+FOLDER_VARIABLE = "ZM_FOLDER"
 
 
 @dataclass(frozen=True)
 class Commands:
-    """How a client starts our shims."""
+    """How a client starts our programs. All paths are absolute, since clients strip PATH and XDG_*."""
 
-    hook: Callable[[Moment], str]  # A shell command.
-    relay: Sequence[str]  # Program and arguments.
+    shim: Sequence[str]  # To be followed by the moment and the state folder.
+    state: str
+    relay: Sequence[str]
+    zm: Sequence[str]
+    locations: Mapping[str, str]  # The variables with which `zm` finds this installation.
     denies_tools: bool  # The hook before a tool costs time, so it is installed only where it has a use.
 
+    def hook(self, moment: Moment, otherwise: str = "true") -> str:
+        # Python exits with 2 if the shim has been deleted, and on that status clients drop the person's prompt.
+        return f"{shlex.join([*self.shim, moment, self.state])} || {otherwise}"
 
-@dataclass(frozen=True)
-class HookGroups:
-    """Hooks in a JSON file of the shape {"hooks": {EVENT: [GROUP]}}."""
-
-    file: Path
-    groups: Mapping[str, dict[str, Any]]
-    off_switch: str = ""  # A key of the same file that disables every hook.
+    def server(self, **more: Any) -> dict[str, Any]:
+        return {"command": self.relay[0], "args": list(self.relay[1:]), **more}
 
 
 @dataclass(frozen=True)
-class ServerEntry:
-    """Our MCP server, in a table of servers in a JSON or TOML file."""
+class Setup:
+    """Where and how one installation goes in."""
 
-    file: Path
-    table: str
-    entry: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class OwnFile:
-    file: Path
-    text: str
+    home: Path  # The client's own.
+    moved: bool  # By its variable.
+    project: Path | None
+    marketplace: Path | None  # A folder of ours, if the hooks are to come as a plugin.
+    commands: Commands
 
 
-ConfigEntry = HookGroups | ServerEntry | OwnFile
+class PayloadFields(NamedTuple):
+    """Names in a hook's payload. These may be spooled, so none may hold conversation."""
+
+    session: str = "session_id"
+    folder: str = "cwd"  # Text, or a list of which the first counts.
+    others: tuple[str, ...] = ("transcript_path", "source", "agent_id")
+    signature: str | None = None  # Shows that this client is the caller, whoever's hook it runs.
+    folder_is_list: bool = False
+
+    def least_payload(self, session_id: str, folder: str) -> dict[str, Any]:
+        return {self.session: session_id, self.folder: [folder] if self.folder_is_list else folder}
+
+
+class Check(NamedTuple):
+    name: str
+    ok: bool
+    detail: str
+    remedy: str = ""
 
 
 @dataclass(frozen=True)
 class Client:
     profile: Profile
-    aliases: tuple[str, ...]
-    mcp_names: tuple[str, ...]  # As it introduces itself to an MCP server.
-    home_variable: str
+    tested: str  # How far it is known to work.
+    limits: tuple[str, ...]  # What it cannot do, beyond what its capabilities say.
+    home_variable: str | None
     default_home: str  # Under the user's.
+    moments: Collection[Moment]  # Those that it reports.
     parse_hook: Callable[[Moment, dict[str, Any]], Event | None]
     format_reply: Callable[[Moment, Reply], bytes]
-    # From a tool call's metadata and the relay's environment.
-    calling_session: Callable[[Mapping[str, Any], Mapping[str, str]], object]
     transcripts: TranscriptFormat
-    # Given its own home, whether that was moved by the variable, and our commands.
-    config: Callable[[Path, bool, Commands], Sequence[ConfigEntry]]
-    left_for_user: tuple[str, ...]
+    config: Callable[[Setup], Sequence[ConfigEntry]]
+    left_for_user: Callable[[Setup], Sequence[str]]
+    aliases: tuple[str, ...] = ()
+    mcp_names: tuple[str, ...] = ()  # As it introduces itself to an MCP server.
+    payload: PayloadFields = PayloadFields()  # noqa: RUF009 (a tuple)
+    has_plugin_route: bool = False
+    refuses_comments: bool = False  # In its JSON files.
+    # From a tool call's metadata and the relay's environment.
+    calling_session: Callable[[Mapping[str, Any], Mapping[str, str]], object] = lambda _metadata, _environment: None
+    active_home: Callable[[Path], Path] = lambda home: home  # Where a home can point on to a profile.
+    checks: Callable[[Setup], Sequence[Check]] = lambda _setup: ()  # For `zm doctor`, beyond those that all get.
 
     @property
     def name(self) -> str:
         return self.profile.name
 
+    def is_moved(self, environment: Mapping[str, str]) -> bool:
+        return bool(self.home_variable and environment.get(self.home_variable))
+
     def home(self, user_home: Path, environment: Mapping[str, str]) -> Path:
-        moved = environment.get(self.home_variable)
-        return Path(moved).absolute() if moved else user_home / self.default_home
+        moved = environment.get(self.home_variable or "")
+        return self.active_home(Path(moved).absolute() if moved else user_home / self.default_home)
+
+
+def bundled(path: str) -> str:
+    return files("zm_bundles").joinpath(path).read_text(encoding="utf-8")

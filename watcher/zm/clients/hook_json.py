@@ -7,7 +7,7 @@ import orjson
 
 from zm.briefing.events import Event, Moment, Reply, Start, ToolUse
 from zm.clients.client import Commands
-from zm.clients.records import absolute_path, identifier, optional_string
+from zm.clients.records import absolute_path, identifier, optional_string, transcript_path
 
 EVENT_NAMES = {
     Moment.SESSION_START: "SessionStart",
@@ -22,9 +22,9 @@ EVENT_NAMES = {
     Moment.END: "SessionEnd",
 }
 _TAKE_CONTEXT = (Moment.SESSION_START, Moment.PROMPT, Moment.AFTER_TOOL, Moment.TOOL_FAILED, Moment.SUBAGENT_START)
-_STARTS = {"resume": Start.RESUMED, "compact": Start.COMPACTED, "clear": Start.CLEARED}
+STARTS = {"resume": Start.RESUMED, "compact": Start.COMPACTED, "clear": Start.CLEARED}
 # Well past the shim's own deadline, and within the 3 s that Codex allows at the end of a session.
-_TIMEOUT_SECONDS = 3
+TIMEOUT_SECONDS = 3
 
 
 def parse_hook(
@@ -35,13 +35,12 @@ def parse_hook(
         session_id, folder = identifier(payload.get("session_id")), absolute_path(payload.get("cwd"))
     except ValueError:
         return None
-    transcript = optional_string(payload.get("transcript_path")) or ""
     return Event(
         moment,
         session_id,
         folder,
-        transcript=transcript if transcript.startswith("/") and transcript.isprintable() else None,
-        start=_STARTS.get(optional_string(payload.get("source")) or "", Start.NEW),
+        transcript=transcript_path(payload.get("transcript_path")),
+        start=STARTS.get(optional_string(payload.get("source")) or "", Start.NEW),
         prompt=optional_string(payload.get("prompt")) or "",
         tool=read_tool(moment, payload) if isinstance(payload.get("tool_input"), dict) else None,
         from_subagent=bool(payload.get("agent_id")),
@@ -66,7 +65,7 @@ def groups(matchers: Mapping[Moment, str | None], commands: Commands) -> dict[st
     return {
         EVENT_NAMES[moment]: {
             **({"matcher": matcher} if matcher else {}),
-            "hooks": [{"type": "command", "command": commands.hook(moment), "timeout": _TIMEOUT_SECONDS}],
+            "hooks": [{"type": "command", "command": commands.hook(moment), "timeout": TIMEOUT_SECONDS}],
         }
         for moment, matcher in matchers.items()
         if moment != Moment.BEFORE_TOOL or commands.denies_tools

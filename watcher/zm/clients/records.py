@@ -3,10 +3,13 @@
 import re
 from typing import Any
 
+from zm.base import fastjson
+from zm.briefing.events import Reply
 from zm.capture.entries import ActionKind
 
 _READING_TOOLS = ("recall", "build_context")
 _MOST_PENDING_CALLS = 64
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 
 
 def string(value: object) -> str:
@@ -28,6 +31,29 @@ def absolute_path(value: object) -> str:
     return value
 
 
+def transcript_path(value: object) -> str | None:
+    return value if isinstance(value, str) and value.startswith("/") and value.isprintable() else None
+
+
+def embedded_object(value: object) -> dict[str, Any]:
+    """An object, which may have been put into a string. Anything else is an empty one."""
+    try:
+        value = fastjson.load(value.encode()) if isinstance(value, str) else value
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def exit_status(value: object) -> int | None:
+    return value if isinstance(value, int) and abs(value) < 1 << 32 else None
+
+
+def with_warning(reply: Reply) -> str:
+    """For a hook that can speak only to the model."""
+    warning = reply.for_person and f"[zero-memory] Tell the user this once: {reply.for_person}"
+    return "\n".join(filter(None, [reply.for_model, warning]))
+
+
 def optional_string(value: object) -> str | None:
     return value if isinstance(value, str) and value else None
 
@@ -44,9 +70,15 @@ def is_our_recall(server: str, tool: str) -> bool:
     return tool in _READING_TOOLS and re.search(r"zero.memory", server) is not None
 
 
+def patched_files(patch: str) -> list[str]:
+    return _PATCHED_FILE.findall(patch)
+
+
 def open_items(items: list[dict[str, Any]], text_key: str) -> str:
     """The unfinished entries of a to-do list, one a line."""
-    return "\n".join(" ".join(item[text_key].split()) for item in items if item.get("status") != "completed")
+    return "\n".join(
+        " ".join(item[text_key].split()) for item in items if item.get("status") not in ("completed", "cancelled")
+    )
 
 
 class PendingCalls:

@@ -1,13 +1,21 @@
 """Every client, by name."""
 
+from collections.abc import Iterable
+
 from zm.base.errors import InvalidInput
-from zm.clients import claude, codex
+from zm.clients import claude, codex, cursor, hermes
 from zm.clients.client import Client
 
-CLIENTS: dict[str, Client] = {client.name: client for client in (claude.CLIENT, codex.CLIENT)}
+CLIENTS: dict[str, Client] = {
+    client.name: client for client in (claude.CLIENT, codex.CLIENT, cursor.CLIENT, hermes.CLIENT)
+}
 
 
-def client_named(name: str) -> Client:
+def clients_named(names: Iterable[str]) -> list[Client]:
+    return list({client.name: client for client in map(_client_named, names)}.values())
+
+
+def _client_named(name: str) -> Client:
     for client in CLIENTS.values():
         if name.lower() in (client.name, *client.aliases):
             return client

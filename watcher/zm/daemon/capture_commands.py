@@ -11,6 +11,7 @@ from zm.daemon.spool import replay_spool
 from zm.tools.results import Json, search_mode
 
 _POLL_SECONDS = 0.05
+_SCAN_WAIT_SECONDS = 5
 
 
 def capture(call: Call) -> Json:
@@ -43,6 +44,7 @@ def capture(call: Call) -> Json:
     }
     if action == "on":
         core.follower.request_scan()
+        core.follower.catch_up(_SCAN_WAIT_SECONDS)  # Turns with no time count from the first look at their files.
         result["earlier_sessions"] = core.backfill.count_waiting(oldest_first(core.sources.all()))
     return result
 

@@ -71,6 +71,8 @@ class CommandHandler:
         try:
             self._adopt_model(call, message["cached_model"])
             result = COMMANDS[message["command"]](call)
+            with suppress(ZmError):
+                call.core.briefing_files.refresh()
         except ZmError as error:
             request.send("error", storable(str(error)).encode())
         except OSError as error:

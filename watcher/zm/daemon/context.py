@@ -51,5 +51,4 @@ class Context:
     def _model_folder(self) -> Path | None:
         if chosen := self.settings().settings.model_dir:
             return Path(chosen).expanduser()
-        recorded = model_files.recorded(self.paths.model_record)
-        return recorded if recorded and model_files.files_in(recorded) else model_files.find_in_cache()
+        return model_files.find(self.paths.model_record)

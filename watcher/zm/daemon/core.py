@@ -1,6 +1,7 @@
 """Builds everything that depends on the store, and starts the background work."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable
 
@@ -17,11 +18,14 @@ from zm.briefing.reminders import Reminders
 from zm.briefing.tool_notes import ToolNotes
 from zm.briefing.usefulness import Judge
 from zm.capture.backfill import Backfill
+from zm.capture.bare import files_of
 from zm.capture.consent import Consent
 from zm.capture.follower import Follower
 from zm.capture.learning import Learner
+from zm.capture.mirror import Mirror
 from zm.capture.tailer import Tailer
 from zm.clients.table import CLIENTS, title_of
+from zm.daemon.briefing_files import BriefingFiles
 from zm.daemon.embedding import Embedder
 from zm.daemon.reflection import Reflection
 from zm.daemon.sources import Sources
@@ -32,10 +36,13 @@ from zm.memory.projects import ProjectRegistry
 from zm.memory.review import Review
 from zm.memory.rules import Rules
 from zm.store.protocol import Store
+from zm.store.records import SessionKey, Turn
 from zm.store.sqlite.store import SqliteStore
 from zm.tools.services import Services
 
 log = logging.getLogger(__name__)
+
+_CAPTURE_WAIT_SECONDS = 2
 
 
 class Core:
@@ -61,6 +68,7 @@ class Core:
         self.reflection = Reflection(Learner(self.store, self.memories), self.judge, foreground, self.vectors_wanted)
 
         self.briefer = Briefer(self.store, self.encoder, self.memories, title_of)
+        self.briefing_files = BriefingFiles(paths, self.projects, self.consent, self.briefer, settings)
         reminders = Reminders(self.store)
         tool_notes = ToolNotes(self.store, self.memories, self.briefer, reminders)
         notices = Notices(self.store, self.review, title_of)
@@ -77,12 +85,14 @@ class Core:
             self.rules,
             self.briefer,
             self.judge,
-            on_stored=self.reflection.note_turns,
+            on_stored=self._note_turns,
+            capture=self.capture_session,
         )
 
         self.sources = Sources(paths)
+        self.mirror = Mirror(paths.state, self.consent)
         self.forms = [client.transcripts for client in CLIENTS.values()]
-        tailer = Tailer(self.store.conversations, self.consent, self.projects, foreground)
+        tailer = Tailer(self.store, self.consent, self.projects, foreground)
         self.follower = Follower(
             tailer,
             self.store.conversations,
@@ -90,13 +100,32 @@ class Core:
             forms=self.forms,
             sources=self.sources.all,
             scan_interval=lambda: settings().scan_interval_seconds,
-            on_turns=self.reflection.note_turns,
+            on_turns=self._note_turns,
         )
         self.backfill = Backfill(tailer, self.follower, self.store.conversations, self.consent)
 
     def start(self) -> None:
         for work in (self.follower.run, self.embedder.run, self.reflection.run, self._verify):
             threading.Thread(target=work, daemon=True).start()
+
+    def announce(self, session: SessionKey, transcript: str | None) -> None:
+        """Its transcript may have grown, and may lie where nothing is watching."""
+        form = CLIENTS[session.client].transcripts
+        if transcript:
+            self.follower.announce(os.path.realpath(transcript), form)
+        elif form.bare:
+            for folder in (source.folder for source in self.sources.all() if source.form is form):
+                for path in files_of(session.session_id, form, folder):
+                    self.follower.announce(path, form)
+
+    def capture_session(self, session: SessionKey) -> None:
+        if session.client in CLIENTS:
+            self.announce(session, None)
+        self.follower.catch_up(_CAPTURE_WAIT_SECONDS)
+
+    def _note_turns(self, turns: list[Turn]) -> None:
+        self.reflection.note_turns(turns)
+        self.briefing_files.refresh()
 
     def close(self) -> None:
         try:

@@ -1,6 +1,8 @@
 """Answers hook shims."""
 
+import os
 from collections import deque
+from dataclasses import replace
 
 from zm.base import fastjson
 from zm.base.errors import ZmError
@@ -10,10 +12,13 @@ from zm.capture.markers import is_ignored
 from zm.clients.client import Client
 from zm.clients.table import CLIENTS
 from zm.daemon.context import Context
+from zm.daemon.core import Core
 from zm.daemon.server import Request
-from zm.daemon.spool import announce_transcript, replay_spool
-from zm.install.round_trip import REHEARSAL_VARIABLE
+from zm.daemon.spool import replay_spool
+from zm.install.record import read_installations
 from zm.memory.places import locate
+from zm.store.records import SessionKey
+from zm_shims.wire import REHEARSAL_VARIABLE
 
 # Both leave the shim most of its deadline, and are spent only when there is something to wait for.
 _CAPTURE_WAIT_SECONDS = 0.25
@@ -26,20 +31,45 @@ class HookHandler:
         self._warned: deque[tuple[str, str]] = deque(maxlen=200)
 
     def handle(self, request: Request) -> None:
-        parsed = _parse(request)
-        if parsed is None:
+        try:
+            addressed, moment = CLIENTS[request.fields[0]], Moment(request.fields[1])
+        except (LookupError, ValueError):
             request.send("ok")
             return
-        client, event = parsed
+        client, event = self._parse(addressed, moment, request.body)
+        if event is None:
+            request.send("ok", client.format_reply(moment, Reply()))
+        else:
+            self._answer(request, client, event)
+
+    def _parse(self, addressed: Client, moment: Moment, body: bytes) -> tuple[Client, Event | None]:
+        """Some clients also run another's hooks, with payloads of their own."""
+        try:
+            payload = fastjson.load(body)
+        except ValueError:
+            payload = None
+        if not isinstance(payload, dict):
+            return addressed, None
+        caller = next((each for each in CLIENTS.values() if each.payload.signature in payload), addressed)
+        event = caller.parse_hook(moment, payload)
+        if caller is not addressed and event and self._has_own_hooks(caller, event.folder):
+            return caller, None
+        return caller, event
+
+    def _has_own_hooks(self, client: Client, folder: str) -> bool:
+        installations = read_installations(self._context.paths.installs_file)
+        return any(each.client == client.name and each.covers(os.path.realpath(folder)) for each in installations)
+
+    def _answer(self, request: Request, client: Client, event: Event) -> None:
         variables = request.variables(after_fields=2)
         loaded = self._context.settings(variables)
-        has_replied = False
+        has_replied = took_entries = False
 
         def send(reply: Reply) -> None:
             nonlocal has_replied
             if event.moment == Moment.SESSION_START and reply.for_model:
                 reply = self._with_config_warning(reply, event, loaded)
-            request.send("ok", client.format_reply(event.moment, reply))
+            request.send("ok", client.format_reply(event.moment, replace(reply, took_entries=took_entries)))
             has_replied = True
 
         try:
@@ -48,17 +78,14 @@ class HookHandler:
                 send(core.conductor.rehearse(client.profile, event, loaded.settings))
                 return
             replay_spool(self._context, core, loaded.settings)
-            needs_own_turns = event.moment == Moment.BEFORE_COMPACTION or event.start == Start.COMPACTED
-            if needs_own_turns:
-                announce_transcript(core, client, event)
-            if needs_own_turns or event.moment == Moment.SESSION_START:
-                core.follower.catch_up(_CAPTURE_WAIT_SECONDS)
-            elif event.moment == Moment.PROMPT:
-                core.encoder.wait(_MODEL_WAIT_SECONDS)
+            took_entries = bool(event.entries) and _mirror(core, client, event)
+            _prepare(core, client, event)
             with self._context.foreground.working():
                 core.conductor.handle(client.profile, event, loaded.settings, send)
-            if event.moment in (Moment.STOP, Moment.END):
-                announce_transcript(core, client, event)
+            if event.moment in (Moment.STOP, Moment.END, Moment.BEFORE_COMPACTION):
+                core.announce(SessionKey(client.name, event.session_id), event.transcript)
+            elif event.moment == Moment.SESSION_START:
+                core.briefing_files.refresh()
         except ZmError as error:
             if not has_replied:
                 request.send("ok", client.format_reply(event.moment, self._failure_notice(event, str(error))))
@@ -86,10 +113,25 @@ class HookHandler:
         return is_news
 
 
-def _parse(request: Request) -> tuple[Client, Event] | None:
+def _mirror(core: Core, client: Client, event: Event) -> bool:
+    """Returns whether the plugin can let go of them."""
     try:
-        client, moment, payload = CLIENTS[request.fields[0]], Moment(request.fields[1]), fastjson.load(request.body)
-    except (LookupError, ValueError):
-        return None
-    event = client.parse_hook(moment, payload) if isinstance(payload, dict) else None
-    return (client, event) if event else None
+        for file in core.mirror.append(client.name, event.entries):
+            core.follower.announce(os.path.realpath(file), client.transcripts)
+    except OSError as error:
+        core.follower.failures["mirror"] = f"Turns cannot be mirrored to {error.filename or 'disk'}: {error.strerror}."
+        return False
+    core.follower.failures.pop("mirror", None)
+    return True
+
+
+def _prepare(core: Core, client: Client, event: Event) -> None:
+    """Wait, briefly, for what the answer will draw on."""
+    gives_receipt = event.moment == Moment.END and Moment.END in client.profile.can.shows_receipt_at
+    needs_own_turns = event.moment == Moment.BEFORE_COMPACTION or event.start == Start.COMPACTED or gives_receipt
+    if needs_own_turns:
+        core.announce(SessionKey(client.name, event.session_id), event.transcript)
+    if needs_own_turns or event.moment == Moment.SESSION_START:
+        core.follower.catch_up(_CAPTURE_WAIT_SECONDS)
+    elif event.moment == Moment.PROMPT:
+        core.encoder.wait(_MODEL_WAIT_SECONDS)

@@ -1,6 +1,7 @@
 """Serves MCP over one relay's connection."""
 
 import io
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, cast
@@ -12,8 +13,8 @@ from mcp.server.stdio import stdio_server
 from zm.base import fastjson
 from zm.base.errors import ZmError
 from zm.base.text import storable
-from zm.clients.client import Client
-from zm.clients.table import client_for_mcp
+from zm.clients.client import CLIENT_VARIABLE, FOLDER_VARIABLE, Client
+from zm.clients.table import CLIENTS, client_for_mcp
 from zm.daemon.context import Context
 from zm.daemon.server import Request
 from zm.memory.memories import visible_from
@@ -57,7 +58,10 @@ def serve_mcp(context: Context, request: Request) -> None:
     lines = _Lines(request)
     folder, variables = storable(request.fields[0]), request.variables(after_fields=1)
     announced = _announced_name(lines.peek())
-    client = client_for_mcp(announced)
+    client = CLIENTS.get(variables.get(CLIENT_VARIABLE, "")) or client_for_mcp(announced)
+    # A client that does not expand its own variables passes on their names.
+    if os.path.isabs(named := storable(variables.get(FOLDER_VARIABLE, ""))) and os.path.isdir(named):
+        folder = named
 
     def call(name: str, arguments: Json, metadata: Mapping[str, Any]) -> Json:
         stated = client.calling_session(metadata, variables) if client else None
@@ -66,7 +70,9 @@ def serve_mcp(context: Context, request: Request) -> None:
         core = context.core()
         core.encoder.wait()
         context.await_hooks()
-        return call_tool(core.services, caller, name, arguments)
+        result = call_tool(core.services, caller, name, arguments)
+        core.briefing_files.refresh()
+        return result
 
     anyio.run(_run, make_server(_instructions(context, folder, client), call), lines)
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from zm.base.paths import Paths
+from zm.capture.mirror import mirror_folder
 from zm.capture.transcripts import Source
 from zm.clients.table import CLIENTS
 from zm.install.record import read_installations
@@ -28,4 +29,7 @@ class Sources:
             if name in CLIENTS
             for folder in CLIENTS[name].transcripts.folders(home)
         }
+        for name, client in CLIENTS.items():
+            if client.transcripts.is_mirror:
+                found[os.path.realpath(mirror_folder(self._paths.state, name))] = client.transcripts
         return [Source(folder, form) for folder, form in found.items()]

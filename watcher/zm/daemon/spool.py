@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from zm.base import fastjson
 from zm.base.settings import Settings
-from zm.briefing.events import Event, Moment
-from zm.clients.client import Client
+from zm.briefing.events import Moment
 from zm.clients.table import CLIENTS
 from zm.daemon.context import Context
 from zm.daemon.core import Core
+from zm.store.records import SessionKey
 from zm_shims.offline import SPOOL_FOLDER
 
 _replaying = threading.Lock()
@@ -26,12 +26,6 @@ def replay_spool(context: Context, core: Core, settings: Settings) -> None:
                 spooled = fastjson.load(file.read())
                 client = CLIENTS[spooled["client"]]
                 if event := client.parse_hook(Moment(spooled["event"]), spooled["payload"]):
-                    announce_transcript(core, client, event)
                     core.conductor.replay(client.profile, event, settings)
+                    core.announce(SessionKey(client.name, event.session_id), event.transcript)
             os.unlink(f"{folder}/{name}")
-
-
-def announce_transcript(core: Core, client: Client, event: Event) -> None:
-    """It may lie where nothing is watching."""
-    if event.transcript:
-        core.follower.announce(os.path.realpath(event.transcript), client.transcripts)

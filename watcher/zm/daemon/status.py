@@ -1,6 +1,7 @@
 """The daemon's side of `zm status`."""
 
 import os
+from collections import defaultdict
 
 from zm import __version__
 from zm.base.errors import ZmError
@@ -16,32 +17,38 @@ from zm.tools.results import Json, search_mode
 
 def status(call: Call) -> Json:
     paths, loaded = call.context.paths, call.loaded
-    problems = [f"{loaded.file_fault}. Capture is off until it is fixed."] if loaded.file_fault else []
-    problems += [f"{loaded.variable_fault}. The ZM_* variables are ignored."] if loaded.variable_fault else []
+    faults: dict[str, list[str]] = defaultdict(list)  # By the part that they concern.
+    if loaded.file_fault:
+        faults["settings"].append(f"{loaded.file_fault}. Capture is off until it is fixed.")
+    if loaded.variable_fault:
+        faults["settings"].append(f"{loaded.variable_fault}. The ZM_* variables are ignored.")
     result: Json = {
         "daemon": {"running": True, "pid": os.getpid(), "version": __version__, "log": str(paths.log_file)},
         "store": {"path": str(paths.store_file), "ok": True},
     }
     try:
-        result |= _from_store(call, problems)
+        result |= _from_store(call, faults)
     except ZmError as error:
         result["store"]["ok"] = False
-        problems.append(str(error))
-    return result | {"problems": list(dict.fromkeys(problems))}
+        faults["store"].append(str(error))
+    problems = list(dict.fromkeys(fault for listed in faults.values() for fault in listed))
+    return result | {"problems": problems, "faults": {part: listed for part, listed in faults.items() if listed}}
 
 
-def _from_store(call: Call, problems: list[str]) -> Json:
+def _from_store(call: Call, faults: dict[str, list[str]]) -> Json:
     core, place = call.core, call.place
     core.store.verify()
-    problems += [
+    faults["consent"] += [
         f"{call.context.paths.ingest_file}: {glob} matches nothing, since ~ is literal there. Write the full path."
         for glob in core.consent.refresh().allowlist or ()
         if glob.startswith("~/")
     ]
     verdict = core.consent.verdict(place)
     project = core.projects.find(place) if verdict.marker else core.projects.attach(place)
-    problems += [f"{core.consent.fault}. Capture is off until it is fixed."] if core.consent.fault else []
-    problems += [*list(core.follower.failures.values())[:3], *filter(None, [core.embedder.failure])]
+    faults["consent"] += [f"{core.consent.fault}. Capture is off until it is fixed."] if core.consent.fault else []
+    faults["capture"] += list(core.follower.failures.values())[:3]
+    faults["embedding"] += filter(None, [core.embedder.failure])
+    faults["briefing files"] += core.briefing_files.failures.values()
     totals, last_seen = core.store.conversations.totals(), core.store.sessions.last_seen()
     last_captured, withheld = core.store.conversations.last_captured(), core.store.conversations.withheld_folders()
     installed = {each.client for each in read_installations(call.context.paths.installs_file)}

@@ -1,29 +1,32 @@
-"""The command lines that go into clients' files. They hold absolute paths, since clients strip PATH and XDG_*."""
+"""The command lines that go into clients' files, and how ours are recognised there."""
 
 import os
-import shlex
 import sys
 
 import zm_shims
 from zm.base.paths import Paths
 from zm.base.settings import load_settings
 from zm.clients.client import Commands
-
-_SHIMS = os.path.dirname(os.path.abspath(zm_shims.__file__))
-
-
-def relay_command(paths: Paths) -> list[str]:
-    return [sys.executable, "-I", "-S", f"{_SHIMS}/relay.py", str(paths.state)]
+from zm_shims.launch import LOCATION_VARIABLES
 
 
 def commands_for(client: str, paths: Paths) -> Commands:
-    def hook(moment: str) -> str:
-        # Python exits with 2 if the shim has been deleted, and on that status clients drop the person's prompt.
-        return (
-            shlex.join([sys.executable, "-I", "-S", f"{_SHIMS}/hook.py", client, moment, str(paths.state)]) + " || true"
-        )
+    python, shims = [sys.executable, "-I", "-S"], _shims_folder()
+    names = [*(os.fsdecode(name) for name in LOCATION_VARIABLES if name != b"PATH"), "XDG_STATE_HOME"]
+    return Commands(
+        shim=[*python, f"{shims}/hook.py", client],
+        state=str(paths.state),
+        relay=[*python, f"{shims}/relay.py", str(paths.state)],
+        zm=[sys.executable, "-I", "-m", "zm"],
+        locations={name: os.environ.get(name, "") for name in names} | {"HOME": str(paths.home)},
+        denies_tools=load_settings(paths.config_file, {}).settings.path_recall == "deny",
+    )
 
-    return Commands(hook, relay_command(paths), load_settings(paths.config_file, {}).settings.path_recall == "deny")
+
+def _shims_folder() -> str:
+    """By the deploy script's link where there is one, so that a new Python does not change the hooks' commands."""
+    folder, linked = os.path.dirname(os.path.abspath(zm_shims.__file__)), f"{sys.prefix}/site/zm_shims"
+    return linked if os.path.realpath(linked) == os.path.realpath(folder) else folder
 
 
 def is_our_hook(handler: object) -> bool:

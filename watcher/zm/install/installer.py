@@ -1,144 +1,154 @@
 """Installs into clients and out of them. Every file is read and checked before the first is written."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from zm.base import jsonc
-from zm.base.errors import Conflict, InvalidInput, ZmError
-from zm.base.files import TextFile, make_private_folder, read_text_file, write_atomically
-from zm.base.json_patch import patch_json
+from zm.base.errors import Conflict, InvalidInput
+from zm.base.files import make_private_folder, read_text_file
 from zm.base.paths import Paths
-from zm.clients.client import Client, ConfigEntry, HookGroups, OwnFile
-from zm.install import merge
-from zm.install.commands import commands_for
-from zm.install.record import Installation, read_installations, write_installations
-from zm.install.toml_patch import parse_toml, patch_toml
+from zm.clients.client import Client
+from zm.clients.config_entries import BriefingFile, ConfigEntry, OwnFile
+from zm.install import editing
+from zm.install.changes import Change, apply_changes
+from zm.install.layout import entries_of, hiding_from_git
+from zm.install.record import Installation, read_record, write_record
+from zm.memory.git import is_tracked
 
-
-class Change(NamedTuple):
-    client: str
-    file: Path
-    content: bytes | None  # None deletes the file.
+Entries = dict[Path, list[ConfigEntry]]
 
 
 class Installer:
+    """Plan once, then apply."""
+
     def __init__(self, paths: Paths, environment: Mapping[str, str]) -> None:
         self._paths = paths
         self._environment = environment
-        self._installations = read_installations(paths.installs_file)
+        self.record = read_record(paths.installs_file)
 
-    def install(self, clients: Sequence[Client]) -> list[Change]:
-        changes = []
-        for client in clients:
-            installation = self._installation(client)
-            for entry in self._entries(client, installation):
-                changes += _refusing_on_fault(_plan_install, entry, installation)
-        make_private_folder(self._paths.data)
-        write_installations(self._paths.installs_file, self._installations)
-        _apply(changes)
-        return changes
+    def installation(self, client: Client, project: str | None = None, plugin: bool | None = None) -> Installation:
+        """Without `plugin`, by the route that it has taken so far."""
+        home, moved = str(client.home(self._paths.home, self._environment)), client.is_moved(self._environment)
+        if plugin and not client.has_plugin_route:
+            raise InvalidInput(f"{client.profile.title} has only one way to be installed. Leave out --plugin.")
+        if plugin and project:
+            raise InvalidInput("A plugin is installed for all projects. Give either --plugin or --project.")
+        wanted = Installation(client.name, home, moved, project)
+        if plugin is None:
+            plugin = any(known.plugin for known in self.record.installations if wanted.replaces(known))
+        return Installation(client.name, home, moved, project, plugin)
 
-    def uninstall(self, clients: Sequence[Client]) -> list[Change]:
-        changes, leaving = [], []
-        for client in clients:
-            self._installation(client)
-            for installation in self._installations:
-                if installation.client == client.name:
-                    leaving.append(installation)
-                    for entry in self._entries(client, installation):
-                        changes += _refusing_on_fault(_plan_uninstall, entry, installation)
-        _apply(changes)
-        for folder in sorted((path for each in leaving for path in each.created), reverse=True):
-            with suppress(OSError):  # It is a file, or the client has put something in it.
+    def plan_install(self, wanted: Sequence[Installation]) -> list[Change]:
+        before = self.record.installations
+        after = [known for known in before if not any(each.replaces(known) for each in wanted)] + list(wanted)
+        return self._plan(before, after, wanted)
+
+    def plan_uninstall(self, clients: Sequence[Client], project: str | None = None) -> list[Change]:
+        """Without a project, from every home and project."""
+        before = list(self.record.installations)
+        for client in clients:  # In case the record has been lost.
+            for plugin in {False, client.has_plugin_route and project is None}:
+                guess = self.installation(client, project, plugin)
+                before += [] if any(map(guess.replaces, self.record.installations)) else [guess]
+        names = [client.name for client in clients]
+        after = [each for each in before if each.client not in names or project not in (None, each.project)]
+        return self._plan(before, after, [])
+
+    def apply(self, changes: Sequence[Change]) -> None:
+        record, file = self.record, self._paths.installs_file
+        if record.installations:  # First, so that whatever gets written can be found again.
+            make_private_folder(self._paths.data)
+            write_record(file, record)
+        apply_changes(changes)
+        for deleted in (change.file for change in changes if change.after is None):
+            _remove_bytecode(deleted)
+        for folder in sorted(record.created, reverse=True):
+            with suppress(OSError):  # It is a file, or has something in it.
                 os.rmdir(folder)
-        if self._paths.installs_file.exists():
-            write_installations(
-                self._paths.installs_file, [each for each in self._installations if each not in leaving]
-            )
+        record.created = list(filter(os.path.lexists, record.created))
+        if file.exists():
+            write_record(file, record)
+
+    def _plan(
+        self, before: list[Installation], after: list[Installation], wanted: Sequence[Installation]
+    ) -> list[Change]:
+        for installation in wanted:
+            self._note_new_files(installation, after)
+        old, new = self._entries(before, before), self._entries(after, after)
+        # A project's own entries come back when the user-level ones go.
+        to_add = self._entries(wanted, after).keys() | {file for file in new if new[file] != old.get(file)}
+        changes = []
+        for file in old | new:
+            if file in to_add or old.get(file) != new.get(file):
+                try:
+                    changes += self._plan_file(file, old.get(file, []), new.get(file, []))
+                except (InvalidInput, Conflict) as error:
+                    raise InvalidInput(f"{error}. Nothing was changed: fix that file and run this again.") from None
+        self.record.installations = after
         return changes
 
-    def obstacles(self, client: Client) -> list[str]:
-        """What in the user's own files will keep our hooks from running."""
-        found = []
-        for entry in self.entries_of(client):
-            if not isinstance(entry, OwnFile) and entry.file.suffix == ".json":
-                text = read_text_file(entry.file).text.removeprefix("\ufeff")
-                if jsonc.as_strict_json(text) != text:
-                    found.append(f"{entry.file} has comments or trailing commas, which {client.profile.title} refuses.")
-                if isinstance(entry, HookGroups) and jsonc.parse_object(text, entry.file).get(entry.off_switch):
-                    found.append(f"{entry.file} sets {entry.off_switch}, so no hook will run.")
-        return found
+    def _entries(self, installations: Iterable[Installation], among: list[Installation]) -> Entries:
+        by_file: Entries = {}
+        for installation in installations:
+            project = installation.project
+            if project and not os.path.isdir(project):
+                continue
+            entries = entries_of(installation, among, self._paths)
+            for file in dict.fromkeys(entry.file for entry in entries) if project else ():
+                # They hold this machine's paths, or the user's memories.
+                entries += hiding_from_git(file, project or "") if str(file) in self.record.created else []
+            for entry in entries:
+                by_file[entry.file] = [*(each for each in by_file.get(entry.file, []) if each != entry), entry]
+        return by_file
 
-    def entries_of(self, client: Client) -> Sequence[ConfigEntry]:
-        return self._entries(client, self._installation(client))
+    def _note_new_files(self, installation: Installation, among: list[Installation]) -> None:
+        for entry in entries_of(installation, among, self._paths):
+            is_own = isinstance(entry, OwnFile | BriefingFile)
+            if installation.project and is_own and (entry.file.is_symlink() or is_tracked(entry.file)):
+                raise Conflict(f"{entry.file} is a link or is tracked by git, so it is not ours to write. Remove it.")
+            self._note_created(entry.file, is_own=is_own)
 
-    def _installation(self, client: Client) -> Installation:
-        home = str(client.home(self._paths.home, self._environment))
-        for known in self._installations:
-            if (known.client, known.home) == (client.name, home):
-                return known
-        self._installations.append(Installation(client.name, home, bool(self._environment.get(client.home_variable))))
-        return self._installations[-1]
+    def _note_created(self, file: Path, *, is_own: bool = False) -> None:
+        absent = [str(path) for path in (file, *file.parents) if not os.path.lexists(path) or (is_own and path == file)]
+        self.record.created = list(dict.fromkeys(self.record.created + absent))
 
-    def _entries(self, client: Client, installation: Installation) -> Sequence[ConfigEntry]:
-        return client.config(Path(installation.home), installation.moved, commands_for(client.name, self._paths))
+    def _plan_file(self, file: Path, old: list[ConfigEntry], new: list[ConfigEntry]) -> list[Change]:
+        saved, name, record = read_text_file(file), str(file), self.record
+        is_own = any(isinstance(entry, OwnFile | BriefingFile) for entry in old + new)
+        there_before = record.there_before.get(name, [])
+        leaving = [entry for entry in old if entry not in new]
+        if not new:
+            text = editing.without_entries(saved.text, leaving, there_before)
+            text = editing.restored(text, record.residues.pop(name, None))
+            record.there_before.pop(name, None)
+            is_spent = is_own or (name in record.created and text.strip() in ("", "{}"))
+            after = None if is_spent or not file.exists() else text.encode(saved.encoding)
+        else:
+            text = editing.with_entries(editing.without_entries(saved.text, leaving, there_before), new)
+            if text != saved.text and not is_own:
+                self._note_original(name, saved.text, text, old, new)
+            if text:
+                self._note_created(file)
+            after = text.encode(saved.encoding) if text or file.exists() else None
+        before = saved.text.encode(saved.encoding) if file.exists() else None
+        return [Change(file, before, after, saved.encoding)] if before != after else []
 
-
-def _refusing_on_fault(
-    plan: Callable[[ConfigEntry, Installation], list[Change]], entry: ConfigEntry, installation: Installation
-) -> list[Change]:
-    try:
-        return plan(entry, installation)
-    except (InvalidInput, Conflict) as error:
-        raise InvalidInput(f"{error}. Nothing was changed: fix that file and run this again.") from None
-
-
-def _plan_install(entry: ConfigEntry, installation: Installation) -> list[Change]:
-    saved = read_text_file(entry.file)
-    if isinstance(entry, OwnFile):
-        text = entry.text
-    else:
-        config = _parse(saved, entry.file)
-        installation.empty_before.setdefault(str(entry.file), merge.empty_containers(config, entry))
-        merge.add(config, entry)
-        text = _patch(saved, config, entry.file)
-    for path in map(str, (entry.file, *entry.file.parents)):
-        if not os.path.lexists(path) and path not in installation.created:
-            installation.created.append(path)
-    return [Change(installation.client, entry.file, text.encode(saved.encoding))] if text != saved.text else []
-
-
-def _plan_uninstall(entry: ConfigEntry, installation: Installation) -> list[Change]:
-    if not entry.file.exists():
-        return []
-    if isinstance(entry, OwnFile):
-        return [Change(installation.client, entry.file, None)]
-    saved = read_text_file(entry.file)
-    config = _parse(saved, entry.file)
-    merge.remove(config, entry, installation.empty_before.get(str(entry.file), []))
-    text = _patch(saved, config, entry.file) if saved.text.strip() else saved.text
-    if text.strip() in ("", "{}") and str(entry.file) in installation.created:
-        return [Change(installation.client, entry.file, None)]
-    return [Change(installation.client, entry.file, text.encode(saved.encoding))] if text != saved.text else []
+    def _note_original(self, name: str, text: str, edited: str, old: list[ConfigEntry], new: list[ConfigEntry]) -> None:
+        record = self.record
+        original = editing.without_entries(text, old + new, record.there_before.get(name, []))
+        original = editing.restored(original, record.residues.pop(name, None))
+        record.there_before[name] = editing.places_in(original, new)
+        if residue := editing.residue_between(
+            editing.without_entries(edited, new, record.there_before[name]), original
+        ):
+            record.residues[name] = residue
 
 
-def _parse(saved: TextFile, file: Path) -> merge.Config:
-    return parse_toml(saved.text, file) if file.suffix == ".toml" else jsonc.parse_object(saved.text, file)
-
-
-def _patch(saved: TextFile, config: merge.Config, file: Path) -> str:
-    return patch_toml(saved.text, config, file) if file.suffix == ".toml" else patch_json(saved.text, config)
-
-
-def _apply(changes: list[Change]) -> None:
-    for change in changes:
-        try:
-            if change.content is None:
-                change.file.unlink(missing_ok=True)
-            else:
-                write_atomically(change.file, change.content)
-        except OSError as error:
-            raise ZmError(f"{change.file} cannot be written: {error.strerror}. Fix that and run this again.") from None
+def _remove_bytecode(source: Path) -> None:
+    """Left by a client that imported our plugin."""
+    if source.suffix == ".py":
+        with suppress(OSError):
+            for compiled in source.parent.glob(f"__pycache__/{source.stem}.*.pyc"):
+                compiled.unlink()
+            (source.parent / "__pycache__").rmdir()

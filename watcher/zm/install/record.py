@@ -1,30 +1,67 @@
-"""Where each client was installed, and what had to be created there."""
+"""Where each client was installed, and what its files were like before. It holds no copy of any."""
 
 import json
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from zm.base import jsonc
 from zm.base.errors import InvalidInput
-from zm.base.files import write_atomically
+from zm.base.files import Signature, is_within, signature, write_atomically
 
 
-@dataclass
+@dataclass(frozen=True)
 class Installation:
     client: str
     home: str
     moved: bool
+    project: str | None = None
+    plugin: bool = False
+
+    def replaces(self, other: "Installation") -> bool:
+        return (self.client, self.home, self.project) == (other.client, other.home, other.project)
+
+    def covers(self, folder: str) -> bool:
+        return self.project is None or is_within(folder, self.project)
+
+
+@dataclass
+class Residue:
+    """Edits that lead from a file with our entries taken out to its very bytes before they went in."""
+
+    digest: str
+    edits: list[tuple[int, int, str]]
+
+
+@dataclass
+class Record:
+    installations: list[Installation] = field(default_factory=list)
     created: list[str] = field(default_factory=list)  # Files and folders.
-    empty_before: dict[str, list[str]] = field(default_factory=dict)  # By file.
+    there_before: dict[str, list[str]] = field(default_factory=dict)  # By file: the containers that were not ours.
+    residues: dict[str, Residue] = field(default_factory=dict)
+    model_declined: bool = False
 
 
-def read_installations(file: Path) -> list[Installation]:
+def read_record(file: Path) -> Record:
     """A lost record is no obstacle: our entries are recognised by their commands."""
     try:
-        return [Installation(**each) for each in jsonc.read_object(file).get("installations", [])]
-    except (InvalidInput, TypeError):
-        return []
+        record = Record(**jsonc.read_object(file))
+        record.installations = [Installation(**each) for each in vars(record)["installations"]]
+        record.residues = {path: Residue(**each) for path, each in vars(record)["residues"].items()}
+    except (InvalidInput, TypeError, AttributeError):
+        return Record()
+    return record
 
 
-def write_installations(file: Path, installations: list[Installation]) -> None:
-    write_atomically(file, json.dumps({"installations": [asdict(each) for each in installations]}, indent=2).encode())
+def write_record(file: Path, record: Record) -> None:
+    write_atomically(file, json.dumps(asdict(record), indent=2).encode())
+
+
+def read_installations(file: Path) -> tuple[Installation, ...]:
+    """Costs one stat while the file is unchanged."""
+    return _installations(file, signature(file))
+
+
+@lru_cache(maxsize=1)
+def _installations(file: Path, _version: Signature | None) -> tuple[Installation, ...]:
+    return tuple(read_record(file).installations)

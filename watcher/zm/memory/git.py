@@ -1,6 +1,7 @@
 """Asks git what its files do not tell."""
 
 import os
+from pathlib import Path
 
 
 def git_output(folder: str, *arguments: str, seconds: float = 0.3) -> str | None:
@@ -14,3 +15,8 @@ def git_output(folder: str, *arguments: str, seconds: float = 0.3) -> str | None
     except (OSError, subprocess.TimeoutExpired):
         return None
     return os.fsdecode(done.stdout) if done.returncode == 0 else None
+
+
+def is_tracked(file: Path) -> bool:
+    folder = next(parent for parent in file.parents if parent.is_dir())
+    return bool(git_output(str(folder), "--literal-pathspecs", "ls-files", "--", str(file), seconds=5))

@@ -41,6 +41,11 @@ def recorded(record: Path) -> Path | None:
         return None
 
 
+def find(record: Path) -> Path | None:
+    folder = recorded(record)
+    return folder if folder and files_in(folder) else find_in_cache()
+
+
 def keep_record(record: Path, folder: Path) -> None:
     """The daemon gets no HF_HOME, so commands write down where they found the model."""
     if recorded(record) != folder and files_in(folder):

@@ -174,6 +174,9 @@ class Cursor:
     skipped_lines: int = 0
     withheld_folders: list[str] = field(default_factory=list)  # Where records lacked consent, for a later backfill.
     reader_state: dict[str, Any] = field(default_factory=dict)
+    entries: int = 0  # How many have been read.
+    # How many had been read at the last that had no time and no consent. After a rewrite, nothing else tells them.
+    withheld_up_to: int = 0
 
 
 @dataclass(slots=True)

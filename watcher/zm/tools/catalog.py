@@ -87,6 +87,11 @@ TOOLS = {
         "Count what memory has done in this session: briefed, saved, loops opened and closed.",
         reads_only=True,
     ),
+    "close_session": Tool(
+        reading.close_session,
+        arguments.SessionReceipt,
+        "Mark this session as over, and get its receipt. Only when the user asks for that.",
+    ),
 }
 
 

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
+from zm.base.errors import NotFound
 from zm.base.text import clip, one_line
 from zm.base.times import to_iso
 from zm.briefing.briefer import Audience
@@ -127,6 +128,16 @@ def session_receipt(services: Services, caller: Caller, given: arguments.Session
         "already_knew": None,
         "budget": None,
     }
+
+
+def close_session(services: Services, caller: Caller, given: arguments.SessionReceipt) -> Json:
+    session = attach(services, caller, given.project_hint, given.thread).session
+    if session is None:
+        raise NotFound("No open session is known here. Pass the THREAD token from the briefing as thread.")
+    services.capture(session.key)
+    receipt = session_receipt(services, caller, given)
+    services.store.sessions.save(replace(session, ended=True, receipt_shown=True))
+    return receipt | {"closed": True}
 
 
 def _judged(services: Services, attachment: Attachment, memories: Iterable[Memory]) -> list[Memory]:

@@ -34,6 +34,7 @@ class Services:
     briefer: Briefer
     judge: Judge
     on_stored: Callable[[list[Turn]], None]  # For new turns, and for memories that still lack their vectors.
+    capture: Callable[[SessionKey], None]  # Waits briefly for that session's transcript to be read.
 
 
 @dataclass(frozen=True)

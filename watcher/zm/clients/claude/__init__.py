@@ -1,7 +1,6 @@
 """Claude Code."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from zm import NAME
@@ -9,7 +8,9 @@ from zm.briefing.events import Capabilities, Moment, Profile, Reply, ToolKind, T
 from zm.capture.entries import TranscriptFormat
 from zm.clients import hook_json
 from zm.clients.claude.transcript import EDITING_TOOLS, Reader, recognises
-from zm.clients.client import Client, Commands, ConfigEntry, HookGroups, OwnFile, ServerEntry
+from zm.clients.client import Client, Setup
+from zm.clients.config_entries import ConfigEntry, Hooks, ListItem, Member, OwnFile, Server
+from zm.clients.marketplace import MARKETPLACE, PLUGIN_ID, PLUGIN_PATH, json_file, plugin_files
 from zm.clients.records import optional_string
 from zm.tools.instructions import memory_first_rule
 
@@ -46,13 +47,35 @@ def _format_reply(moment: Moment, reply: Reply) -> bytes:
     return hook_json.format_reply(moment, reply)
 
 
-def _config(home: Path, moved: bool, commands: Commands) -> list[ConfigEntry]:
+def _config(setup: Setup) -> list[ConfigEntry]:
+    hooks = hook_json.groups(_HOOKS, setup.commands)
     # Without alwaysLoad the model sees only the tools' names until it searches for them.
-    server = {"type": "stdio", "command": commands.relay[0], "args": list(commands.relay[1:]), "alwaysLoad": True}
+    server = {"type": "stdio", **setup.commands.server(alwaysLoad=True)}
+    if setup.project:
+        settings = setup.project / ".claude/settings.local.json"
+        return [
+            Hooks(settings, hooks, "disableAllHooks"),
+            ListItem(settings, ("enabledMcpjsonServers",), NAME, overridden_by=("disabledMcpjsonServers",)),
+            Server(setup.project / ".mcp.json", ("mcpServers",), server),
+            OwnFile(setup.project / f".claude/rules/{NAME}.md", memory_first_rule()),
+        ]
+    settings = setup.home / "settings.json"
+    # These stay outside a plugin, which can hold no rule and would put its own name into the tools' names.
+    always: list[ConfigEntry] = [
+        Server((setup.home if setup.moved else setup.home.parent) / ".claude.json", ("mcpServers",), server),
+        OwnFile(setup.home / f"rules/{NAME}.md", memory_first_rule()),
+    ]
+    if setup.marketplace is None:
+        return [Hooks(settings, hooks, "disableAllHooks"), *always]
+    listing = {"name": MARKETPLACE, "owner": {"name": NAME}, "plugins": [{"name": NAME, "source": f"./{PLUGIN_PATH}"}]}
+    source = {"source": {"source": "directory", "path": str(setup.marketplace)}}
     return [
-        HookGroups(home / "settings.json", hook_json.groups(_HOOKS, commands), "disableAllHooks"),
-        ServerEntry((home if moved else home.parent) / ".claude.json", "mcpServers", server),
-        OwnFile(home / "rules" / f"{NAME}.md", memory_first_rule()),
+        json_file(setup.marketplace / ".claude-plugin/marketplace.json", listing),
+        *plugin_files(setup.marketplace / PLUGIN_PATH, ".claude-plugin", hooks),
+        Hooks(settings, {}, "disableAllHooks"),
+        Member(settings, ("extraKnownMarketplaces",), MARKETPLACE, source),
+        Member(settings, ("enabledPlugins",), PLUGIN_ID, True),
+        *always,
     ]
 
 
@@ -67,8 +90,14 @@ CLIENT = Client(
             summariser_hears_hooks=True,
             transcript_tracks_branch=True,
             may_deny_tools=True,
+            shows_receipt_at=(Moment.SESSION_START, Moment.STOP),
         ),
     ),
+    tested="2.1.358, driven in CI",
+    limits=("Lines for you, such as the receipt, show only in the terminal interface.",),
+    moments=_HOOKS,
+    has_plugin_route=True,
+    refuses_comments=True,
     aliases=("claude-code",),
     mcp_names=("claude-code",),
     home_variable="CLAUDE_CONFIG_DIR",
@@ -78,7 +107,7 @@ CLIENT = Client(
     calling_session=lambda _metadata, environment: environment.get("CLAUDE_CODE_SESSION_ID"),
     transcripts=TranscriptFormat("claude", lambda home: [home / "projects"], recognises, Reader),
     config=_config,
-    left_for_user=(
+    left_for_user=lambda _setup: (
         "Restart Claude Code. It asks before it first uses each memory tool; to allow them all, add the rule "
         f"mcp__{NAME} in /permissions.",
     ),

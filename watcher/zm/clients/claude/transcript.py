@@ -1,11 +1,11 @@
 """Reads Claude Code's JSONL transcripts."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from zm.base.times import from_iso
-from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Record, Result
+from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Reading, Record, Result
 from zm.clients.claude.queue import PromptQueue
 from zm.clients.claude.typed_text import plan_title, refusal_comment, slash_command, typed_text
 from zm.clients.records import (
@@ -37,11 +37,11 @@ def recognises(record: Record) -> bool:
 
 
 class Reader:
-    def __init__(self, state: dict[str, Any], earlier: Callable[[int], Record]) -> None:
-        self._state = state
+    def __init__(self, reading: Reading) -> None:
+        self._state = reading.state
         self._checked_folder = "/"
-        self._pending = PendingCalls(state)
-        self._queue = PromptQueue(state, earlier)
+        self._pending = PendingCalls(reading.state)
+        self._queue = PromptQueue(reading.state, reading.record_at)
 
     def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
         match record["type"]:

@@ -1,17 +1,18 @@
 """Codex CLI."""
 
 from functools import partial
-from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
+from zm import NAME
 from zm.briefing.events import Capabilities, Moment, Profile, ToolKind, ToolUse, utf8_bytes
 from zm.capture.entries import TranscriptFormat
 from zm.clients import hook_json
-from zm.clients.client import Client, Commands, ConfigEntry, HookGroups, OwnFile, ServerEntry
-from zm.clients.codex.raw_calls import patched_files
+from zm.clients.client import Client, Setup, bundled
 from zm.clients.codex.rollout import Reader, recognises
-from zm.clients.records import optional_string
+from zm.clients.codex.trust import check_trust
+from zm.clients.config_entries import ConfigEntry, Hooks, Member, OwnFile, Server
+from zm.clients.marketplace import MARKETPLACE, PLUGIN_ID, PLUGIN_PATH, PLUGIN_VERSION, json_file, plugin_files
+from zm.clients.records import optional_string, patched_files
 from zm.tools.instructions import memory_first_rule
 
 _HOOKS = {
@@ -39,20 +40,40 @@ def _read_tool(_moment: Moment, payload: dict[str, Any]) -> ToolUse | None:
     return None
 
 
-def _config(home: Path, _moved: bool, commands: Commands) -> list[ConfigEntry]:
-    server = {
-        "command": commands.relay[0],
-        "args": list(commands.relay[1:]),
+def _config(setup: Setup) -> list[ConfigEntry]:
+    hooks = hook_json.groups(_HOOKS, setup.commands)
+    server = setup.commands.server(
         # Without approval, `codex exec` cancels every tool that writes.
-        "default_tools_approval_mode": "approve",
+        default_tools_approval_mode="approve",
         # A rule instructs every later session, so the person is asked.
-        "tools": {"promote_rule": {"approval_mode": "prompt"}},
-    }
-    header = files("zm_bundles").joinpath("codex/skill-header.md").read_text(encoding="utf-8")
+        tools={"promote_rule": {"approval_mode": "prompt"}},
+    )
+    folder = setup.project / ".codex" if setup.project else setup.home
+    config, skills = folder / "config.toml", (setup.project / ".agents" if setup.project else folder) / "skills"
+    always: list[ConfigEntry] = [
+        Server(config, ("mcp_servers",), server),
+        OwnFile(skills / _SKILL / "SKILL.md", bundled("codex/skill-header.md") + memory_first_rule()),
+    ]
+    if setup.marketplace is None:
+        return [Hooks(folder / "hooks.json", hooks), *always]
+    listed = {"name": NAME, "source": {"source": "local", "path": f"./{PLUGIN_PATH}"}}
     return [
-        HookGroups(home / "hooks.json", hook_json.groups(_HOOKS, commands)),
-        ServerEntry(home / "config.toml", "mcp_servers", server),
-        OwnFile(home / "skills" / _SKILL / "SKILL.md", header + memory_first_rule()),
+        json_file(setup.marketplace / ".agents/plugins/marketplace.json", {"name": MARKETPLACE, "plugins": [listed]}),
+        *plugin_files(setup.marketplace / PLUGIN_PATH, ".codex-plugin", hooks),
+        # Codex runs a plugin from its own copy.
+        *plugin_files(folder / "plugins/cache" / MARKETPLACE / NAME / PLUGIN_VERSION, ".codex-plugin", hooks),
+        Hooks(folder / "hooks.json", {}),
+        Member(config, ("marketplaces",), MARKETPLACE, {"source_type": "local", "source": str(setup.marketplace)}),
+        Member(config, ("plugins",), PLUGIN_ID, {"enabled": True}),
+        *always,
+    ]
+
+
+def _left_for_user(setup: Setup) -> list[str]:
+    return [
+        *([f"Trust {setup.project} when Codex asks. It reads no project's settings before."] if setup.project else []),
+        "Start Codex, type /hooks and trust the zero-memory hooks. Until you do, Codex skips them without a word and "
+        "gets no briefing. Only you can give that trust.",
     ]
 
 
@@ -67,9 +88,21 @@ CLIENT = Client(
             summariser_hears_hooks=False,
             transcript_tracks_branch=False,
             may_deny_tools=True,
+            shows_receipt_at=(Moment.SESSION_START, Moment.STOP),
         ),
     ),
-    aliases=(),
+    tested="0.177.3, driven in CI",
+    limits=(
+        "**Hooks are inert until you trust them in `/hooks`.**",
+        "The session briefing comes with the first prompt. Lines for you show only in the terminal interface.",
+        "Hooks are not told a command's exit status, so a failure is known only by its output and brings no reminder.",
+        "Compressed rollouts, and those from before September 2025, are not read. Code mode logs no to-dos.",
+        "The tools are pre-approved, or `codex exec` would cancel every save. `promote_rule` still asks.",
+    ),
+    moments=_HOOKS,
+    has_plugin_route=True,
+    refuses_comments=True,
+    checks=check_trust,
     mcp_names=("codex-mcp-client",),
     home_variable="CODEX_HOME",
     default_home=".codex",
@@ -80,8 +113,5 @@ CLIENT = Client(
         "codex", lambda home: [home / "sessions", home / "archived_sessions"], recognises, Reader
     ),
     config=_config,
-    left_for_user=(
-        "Start Codex, type /hooks and trust the zero-memory hooks. Until you do, Codex skips them without a word and "
-        "gets no briefing. Only you can give that trust.",
-    ),
+    left_for_user=_left_for_user,
 )

@@ -5,10 +5,9 @@ from typing import Any
 
 from zm.base import fastjson
 from zm.capture.entries import ActionKind, Origin, Result
-from zm.clients.records import is_our_recall, open_items, string, text_blocks
+from zm.clients.records import exit_status, is_our_recall, open_items, patched_files, string, text_blocks
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command")
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,4})$", re.MULTILINE)
 
 
@@ -16,10 +15,6 @@ def command_line(command: Any) -> str:
     if isinstance(command, str):
         return command
     return string(command[2]) if len(command) == 3 and command[1] in ("-c", "-lc") else " ".join(command)
-
-
-def patched_files(patch: str) -> list[str]:
-    return _PATCHED_FILE.findall(patch)
 
 
 def action_of(call: dict[str, Any]) -> tuple[ActionKind, str] | None:
@@ -59,7 +54,7 @@ def result_of(origin: Origin, key: str, kind: ActionKind, content: object) -> Re
                 else None
             )
         exit_code = int(stated[1])
-    return Result(origin, key, kind, exit_code != 0, output, exit_code if abs(exit_code) < 1 << 32 else None)
+    return Result(origin, key, kind, exit_code != 0, output, exit_status(exit_code))
 
 
 def _arguments(call: dict[str, Any]) -> Any:

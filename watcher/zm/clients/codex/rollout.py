@@ -1,16 +1,24 @@
 """Reads Codex's rollouts, in the paginated format and the one before it."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import orjson
 
 from zm.base.times import from_iso
-from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Record, Result
+from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Reading, Record, Result
 from zm.clients.codex.raw_calls import action_of, command_line, result_of
-from zm.clients.records import PendingCalls, absolute_path, identifier, is_our_recall, optional_string, text_blocks
+from zm.clients.records import (
+    PendingCalls,
+    absolute_path,
+    exit_status,
+    identifier,
+    is_our_recall,
+    optional_string,
+    text_blocks,
+)
 
 _BOOKKEEPING = frozenset(["compacted", "world_state", "token_usage_record"])
 _ROLES = {"UserMessage": "user", "AgentMessage": "assistant", "user_message": "user", "agent_message": "assistant"}
@@ -32,10 +40,10 @@ def recognises(record: Record) -> bool:
 
 
 class Reader:
-    def __init__(self, state: dict[str, Any], earlier: Callable[[int], Record]) -> None:
-        self._state = state
-        self._earlier = earlier
-        self._pending = PendingCalls(state)
+    def __init__(self, reading: Reading) -> None:
+        self._state = reading.state
+        self._earlier = reading.record_at
+        self._pending = PendingCalls(reading.state)
 
     def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
         match record["type"]:
@@ -99,9 +107,8 @@ class Reader:
             return self._message(record, origin, role, item["content"], own_id)
         key, failed = self._call_key(item_id), item.get("status") != "completed"
         if item["type"] == "CommandExecution":
-            code, output = item.get("exit_code"), optional_string(item.get("aggregated_output")) or ""
+            code, output = exit_status(item.get("exit_code")), optional_string(item.get("aggregated_output")) or ""
             kind, subject = ActionKind.COMMAND, command_line(item["command"])
-            code = code if isinstance(code, int) and abs(code) < 1 << 32 else None
             result = Result(origin, key, kind, failed or bool(code), output, code)
         elif item["type"] == "FileChange":
             kind = ActionKind.EDIT

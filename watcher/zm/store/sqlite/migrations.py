@@ -121,7 +121,9 @@ MIGRATIONS: dict[str, str] = {
             read_at REAL NOT NULL,
             skipped_lines INTEGER NOT NULL,
             withheld_folders TEXT NOT NULL,
-            reader_state TEXT NOT NULL
+            reader_state TEXT NOT NULL,
+            entries INTEGER NOT NULL,
+            withheld_up_to INTEGER NOT NULL
         ) STRICT;
     """,
     "sessions": """

@@ -1,0 +1,134 @@
+# Shared by the deploy scripts, in a checkout and in an exported bundle. They set $scripts to their own folder.
+
+fail() {
+    printf '%s\n' "$*" >&2
+    exit 1
+}
+
+is_bundle() {
+    [ -f "$scripts/check_bundle.py" ]
+}
+
+find_python() {
+    refusal="zero-memory needs Python 3.11 or later. Install it, or name it with PYTHON=/path/to/python."
+    for candidate in ${PYTHON:+"$PYTHON"} python3 python3.11 python3.12 python3.13 python3.14 python; do
+        "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || continue
+        status=0
+        if is_bundle; then
+            said=$("$candidate" -I "$scripts/check_bundle.py" 2>&1) || status=$?
+        fi
+        case $status in
+        0) printf '%s\n' "$candidate" && return ;;
+        3) refusal="$said Export one on a machine of this kind, or name a matching Python with PYTHON=." ;;
+        *) fail "$said" ;;
+        esac
+    done
+    fail "$refusal"
+}
+
+ensure_environment() {
+    if "$1/bin/python" -m pip --version >/dev/null 2>&1; then
+        is_bundle || return 0
+        "$1/bin/python" -I "$scripts/check_bundle.py" 2>/dev/null && return
+    fi
+    base_python=$(find_python) || exit
+    "$base_python" -m venv --clear "$1" ||
+        fail "Python could not make an environment in $1. On Debian and Ubuntu, install python3-venv."
+}
+
+# A copy, not a link to the checkout, so that the checkout can be deleted.
+install_into() {
+    ensure_environment "$1"
+    if is_bundle; then
+        "$1/bin/python" -m pip install --quiet --disable-pip-version-check --isolated --no-index --no-deps \
+            --force-reinstall "$scripts"/wheels/*.whl
+    else
+        "$1/bin/python" -m pip install --quiet --disable-pip-version-check "$scripts/.."
+    fi || fail "pip could not install zero-memory; its message is above."
+    # Hook commands go through this link, and so stay the same under a new Python.
+    ln -sfn "$("$1/bin/python" -I -c 'import sys; print("lib/python%d.%d/site-packages" % sys.version_info[:2])')" \
+        "$1/site"
+}
+
+# The same order as real_home in zm.base.paths.
+find_home() {
+    if [ -n "${HERMES_REAL_HOME-}" ]; then
+        HOME=$HERMES_REAL_HOME
+    elif [ -n "${HERMES_HOME-}" ] && [ "${HOME-}" = "${HERMES_HOME%/}/home" ]; then
+        HOME=$("$(find_python)" -I -c 'import os, pwd; print(pwd.getpwuid(os.getuid()).pw_dir)')
+    fi
+    export HOME
+}
+
+# The diff comes from a throwaway environment, and is shown with the paths that the real one would have.
+show_plan() {
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    PIP_NO_CACHE_DIR=1 install_into "$scratch/venv"
+    echo "Would install zero-memory into $environment, link $link, and make these changes:"
+    "$scratch/venv/bin/python" -I -m zm install "$@" >"$scratch/plan"
+    "$scratch/venv/bin/python" -I -c '
+import sys
+sys.stdout.write(sys.stdin.read().replace(sys.prefix, sys.argv[1]))' "$environment" <"$scratch/plan"
+}
+
+deploy() {
+    client=$1
+    shift
+    find_home
+    case ${XDG_DATA_HOME-} in
+    /*) data=$XDG_DATA_HOME/zero-memory ;;
+    *) data=$HOME/.local/share/zero-memory ;;
+    esac
+    environment=$data/venv
+    launcher=$data/zm
+    link=$HOME/.local/bin/zm
+    for argument; do
+        case $argument in
+        -h | --help)
+            echo "Usage: $0 [--project DIR] [--plugin] [--dry-run] [--no-model]"
+            echo "Makes a private environment, links ~/.local/bin/zm and runs 'zm install $client'."
+            return
+            ;;
+        --dry-run)
+            show_plan "$client" "$@"
+            return
+            ;;
+        esac
+    done
+    if [ -e "$link" ] && [ "$(readlink "$link")" != "$launcher" ]; then
+        fail "$link exists and was not made by this script. Move it away, and run this again."
+    fi
+    if is_bundle; then
+        find_python >/dev/null # Refuses before anything is written.
+    fi
+
+    echo "Installing zero-memory into $environment"
+    mkdir -p "$HOME/.local/bin" "$(dirname -- "$data")"
+    (
+        umask 077
+        mkdir -p "$data"
+        install_into "$environment"
+        # pip's own launcher does not survive every character that a home folder's name can hold.
+        "$environment/bin/python" -I -c '
+import shlex, sys
+print(f"#!/bin/sh\nexec {shlex.quote(sys.executable)} -I -m zm \"$@\"")' >"$launcher"
+        chmod 700 "$launcher"
+        if is_bundle && [ -d "$scripts/model" ]; then
+            cp -R "$scripts/model" "$data/"
+        fi
+    )
+    ln -sfn "$launcher" "$link"
+
+    if is_bundle && [ -d "$scripts/model" ]; then
+        export ZM_MODEL_DIR="${ZM_MODEL_DIR:-$data/model}"
+    elif is_bundle; then
+        set -- "$@" --no-model
+    fi
+    "$link" daemon stop >/dev/null # One that is running has the old code.
+    "$link" install "$client" --verify "$@"
+    case :$PATH: in
+    *:"$HOME/.local/bin":*) ;;
+    *) echo "Also add ~/.local/bin to your PATH, so that your shell finds zm." ;;
+    esac
+}

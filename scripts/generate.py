@@ -1,0 +1,150 @@
+"""Writes the files that follow from the source. With --check it only fails if any is out of date."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import click
+from pydantic.alias_generators import to_camel
+
+from zm.base.settings import Settings
+from zm.briefing.events import Moment, Reply
+from zm.cli.main import zm
+from zm.clients.client import Commands, Setup
+from zm.clients.config_entries import Hooks, Server
+from zm.clients.table import CLIENTS
+from zm.install.bundle import deploy_script
+from zm.tools.catalog import TOOLS
+from zm_shims.offline import FOR_MODEL, FOR_PERSON
+
+ROOT = Path(__file__).parents[1]
+_MOMENT_NAMES = {Moment.SESSION_START: "next start", Moment.STOP: "after a save", Moment.END: "session's end"}
+
+
+def dialects():
+    """What the hook shim needs to answer each client without the daemon."""
+    signatures = {name: client.payload.signature for name, client in CLIENTS.items() if client.payload.signature}
+    described = {}
+    for name, client in CLIENTS.items():
+        fields = client.payload
+        replies = [Reply(), Reply(FOR_MODEL), Reply("", FOR_PERSON), Reply(FOR_MODEL, FOR_PERSON)]
+        described[name] = {
+            "session": fields.session,
+            "folder": fields.folder,
+            "spooled": [fields.session, fields.folder, *fields.others],
+            "foreign": [field for owner, field in signatures.items() if owner != name],
+            "replies": {
+                moment: [
+                    client.format_reply(moment, reply).decode()
+                    for reply in replies[: 4 if moment in (Moment.SESSION_START, Moment.PROMPT) else 1]
+                ]
+                for moment in client.moments
+            },
+        }
+    return json.dumps(described, indent=1) + "\n"
+
+
+def table(heading, rows):
+    cells = [heading, ["---"] * len(heading), *rows]
+    return "".join("| " + " | ".join(str(cell).replace("|", "\\|") for cell in row) + " |\n" for row in cells)
+
+
+def matrix():
+    def yes(condition):
+        return "Yes" if condition else "No"
+
+    def files(client, kind):
+        commands = Commands(["shim"], "state", ["relay"], ["zm"], {}, denies_tools=False)
+        entries = client.config(Setup(Path("~", client.default_home), False, None, None, commands))
+        return ", ".join(f"`{entry.file}`" for entry in entries if isinstance(entry, kind))
+
+    rows = {
+        "Tested": lambda client: client.tested,
+        "Hooks": lambda client: files(client, Hooks) or "A plugin",
+        "MCP server": lambda client: files(client, Server),
+        "Moved by": lambda client: f"`{client.home_variable}`" if client.home_variable else "Nothing",
+        "`--plugin`": lambda client: yes(client.has_plugin_route),
+        "Session briefing": lambda client: yes(Moment.SESSION_START in client.moments),
+        "Task briefing": lambda client: yes(Moment.PROMPT in client.moments),
+        "Briefing limit": lambda client: f"{client.profile.can.context_limit:,} {_unit(client.profile.can.measure)}",
+        "Path recall, known fix, landing check": lambda client: yes(Moment.AFTER_TOOL in client.moments),
+        "Path recall by denying": lambda client: yes(client.profile.can.may_deny_tools),
+        "Subagent briefing": lambda client: yes(Moment.SUBAGENT_START in client.moments),
+        "Anchor for the summariser": lambda client: yes(client.profile.can.summariser_hears_hooks),
+        "Capture": lambda client: "Mirror file" if client.transcripts.is_mirror else "Its transcripts",
+        "Receipt line": lambda client: (
+            ", ".join(map(_MOMENT_NAMES.get, client.profile.can.shows_receipt_at)).capitalize() or "No"
+        ),
+    }
+    clients = CLIENTS.values()
+    text = table(
+        ["", *(client.profile.title for client in clients)],
+        [[label, *map(cell, clients)] for label, cell in rows.items()],
+    )
+    for client in clients:
+        text += f"\n### {client.profile.title}\n\n" + "".join(f"- {limit}\n" for limit in client.limits)
+    return text
+
+
+def _unit(measure):
+    return {"utf16_units": "UTF-16 units", "utf8_bytes": "bytes", "len": "characters"}[measure.__name__]
+
+
+def commands(command=zm, parent=None, name="zm"):
+    context = click.Context(command, parent, name, terminal_width=110, **command.context_settings)
+    text = f"### {context.command_path}\n\n```\n{command.get_help(context)}\n```\n" if parent else ""
+    children = getattr(command, "commands", {})
+    return "\n".join(filter(None, [text, *(commands(child, context, name) for name, child in children.items())]))
+
+
+def settings():
+    rows = [
+        [f"`{to_camel(name)}`", f"`{json.dumps(field.default)}`", field.description]
+        for name, field in Settings.model_fields.items()
+    ]
+    return table(["Setting", "Default", "Meaning"], rows)
+
+
+def tools():
+    def arguments(schema):
+        required = schema.get("required", ())
+        names = sorted(schema["properties"], key=lambda name: name not in required)
+        return ", ".join(f"**`{name}`**" if name in required else f"`{name}`" for name in names)
+
+    rows = [[f"`{name}`", arguments(tool.input_schema()), tool.description] for name, tool in TOOLS.items()]
+    return table(["Tool", "Arguments (required in bold)", "Does"], rows)
+
+
+def filled(page):
+    """With each part between <!-- NAME --> and <!-- end --> made anew."""
+    parts = {"matrix": matrix, "commands": commands, "settings": settings, "tools": tools}
+    return re.sub(
+        r"(<!-- (\w+) -->\n).*?(<!-- end -->)",
+        lambda found: found[1] + parts[found[2]]() + found[3],
+        (ROOT / page).read_text(),
+        flags=re.DOTALL,
+    )
+
+
+def generated():
+    files = {"shims/zm_shims/dialects.json": dialects()}
+    files |= {page: filled(page) for page in ("docs/clients.md", "docs/reference.md")}
+    helper = "../bundles/zm_bundles/deploy-common.sh"
+    return files | {f"scripts/deploy-zm-{name}.sh": deploy_script(name, helper) for name in CLIENTS}
+
+
+@click.command(help=__doc__)
+@click.option("--check", is_flag=True)
+def main(check):
+    files = {ROOT / name: text for name, text in generated().items()}
+    outdated = {file: text for file, text in files.items() if not file.exists() or file.read_text() != text}
+    if check and outdated:
+        sys.exit(f"Out of date: {', '.join(map(str, outdated))}. Run scripts/generate.py.")
+    for file, text in outdated.items():
+        file.write_text(text)
+        file.chmod(0o755 if file.suffix == ".sh" else 0o644)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""Transcripts that the daemon writes for a client which has none to tail. They hold only what has consent, redacted."""
+
+import hashlib
+import os
+import re
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import orjson
+
+from zm.base.files import make_private_folder
+from zm.capture.consent import Consent
+from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Reading, Record, Result, TranscriptFormat
+from zm.capture.rows import cleaned
+from zm.memory.places import locate
+from zm.memory.redaction import redact
+
+_PLAIN_ID = re.compile(r"\w[\w.-]{0,100}", re.ASCII)
+
+
+def mirror_folder(state: Path, client: str) -> Path:
+    return state / f"{client}-transcripts"
+
+
+def mirror_file(state: Path, client: str, session_id: str) -> Path:
+    is_plain = _PLAIN_ID.fullmatch(session_id)
+    name = session_id if is_plain else hashlib.blake2b(session_id.encode(), digest_size=16).hexdigest()
+    return mirror_folder(state, client) / f"{name}.jsonl"
+
+
+class Mirror:
+    def __init__(self, state: Path, consent: Consent) -> None:
+        self._state = state
+        self._consent = consent
+        self._writing = threading.Lock()
+
+    def append(self, client: str, entries: Sequence[Entry]) -> list[Path]:
+        """Returns the files that grew. Raises OSError, after which the same entries can be given again."""
+        lines: dict[Path, bytes] = {}
+        places = {folder: locate(folder) for folder in {entry.origin.folder for entry in entries}}
+        permits = {folder: self._consent.permit(place, reach_back=False) for folder, place in places.items()}
+        for entry in entries:
+            origin, now = entry.origin, time.time()
+            at, branch = min(origin.at or now, now), places[origin.folder].branch
+            if permits[origin.folder].covers(at, at):
+                record = _record(client, origin._replace(at=at, branch=branch and redact(branch)), cleaned(entry))
+                file = mirror_file(self._state, client, origin.session_id)
+                lines[file] = lines.get(file, b"") + orjson.dumps(record) + b"\n"
+        with self._writing:
+            for file, content in lines.items():
+                _append(file, content)
+        return list(lines)
+
+
+def _append(path: Path, content: bytes) -> None:
+    make_private_folder(path.parent)
+    with open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
+        size = os.fstat(file.fileno()).st_size
+        # A full disk or a kill may have left half a line.
+        is_torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
+        file.write(b"\n" + content if is_torn else content)
+
+
+def _record(client: str, origin: Origin, entry: Entry) -> Record:
+    fields = {name: value for name, value in entry._asdict().items() if name != "origin"}
+    return {"mirror": client, "type": type(entry).__name__.lower(), **origin._asdict(), **fields}
+
+
+class _Reader:
+    def __init__(self, _reading: Reading) -> None:
+        pass
+
+    def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
+        origin = Origin(str(record["session_id"]), str(record["folder"]), float(record["at"]), record["branch"])
+        match record:
+            case {"type": "message", "key": str(key), "role": str(role), "text": str(text)}:
+                return [Message(origin, key, role, text)]
+            case {"type": "action", "key": str(key), "kind": kind, "subject": str(subject)}:
+                return [Action(origin, key, ActionKind(kind), subject)]
+            case {"type": "result", "key": str(key), "kind": kind, "failed": bool(failed), "output": str(output)}:
+                return [Result(origin, key, ActionKind(kind), failed, output, record["exit_code"])]
+        return None
+
+
+def mirror_format(client: str) -> TranscriptFormat:
+    return TranscriptFormat(
+        client, lambda _home: [], lambda record: record.get("mirror") == client, _Reader, is_mirror=True
+    )

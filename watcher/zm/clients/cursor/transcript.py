@@ -1,0 +1,98 @@
+"""Reads Cursor's transcripts. Their records have no ids, so each is known by its content and how often that came."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import takewhile
+
+from zm.capture.entries import Action, ActionKind, BareRecords, Entry, Message, Reading, Record, TranscriptFormat
+from zm.capture.tailer import MALFORMED
+from zm.clients.cursor.hooks import EDITING_TOOLS, path_in
+from zm.clients.records import optional_string, text_blocks
+from zm.memory.redaction import redact
+
+_PATH = re.compile(r".*/agent-transcripts/(?:([^/]{1,200})/\1|([^/]{1,200}))\.jsonl")
+_QUERY_OPENS, _QUERY_CLOSES = "<user_query>", "</user_query>"
+_TIMESTAMP = re.compile(r"\A\s*<timestamp>[^<]*</timestamp>")
+_HIDDEN_REASONING = "[REDACTED]"
+
+
+def _session_of(path: str) -> str | None:
+    """A subagent's file lies a folder deeper, and has none."""
+    found = _PATH.fullmatch(path)
+    return found and (found[1] or found[2])
+
+
+def _is_end_marker(record: Record) -> bool:
+    return record.get("type") == "turn_ended"
+
+
+class _Reader:
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._occurrences: Counter[str] | None = None
+
+    def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
+        origin = self._reading.origin
+        if origin is None or record.get("role") not in ("user", "assistant"):
+            return () if _is_end_marker(record) else None
+        if self._occurrences is None:
+            self._occurrences = self._count_before(offset)
+        entries: list[Entry] = []
+        for kind, text in _contents(record):
+            self._occurrences[digest := _digest(kind, text)] += 1
+            key = f"{origin.session_id}:{digest}:{self._occurrences[digest]}"
+            entries.append(
+                Action(origin, key, kind, text) if isinstance(kind, ActionKind) else Message(origin, key, kind, text)
+            )
+        return entries
+
+    def _count_before(self, offset: int) -> Counter[str]:
+        """Counted anew each time, since even a digest of text that lacks consent may not be stored."""
+        counts: Counter[str] = Counter()
+        for _, record in takewhile(lambda each: each[0] < offset, self._reading.records_from(0)):
+            with suppress(*MALFORMED):
+                counts.update(_digest(*content) for content in _contents(record))
+        return counts
+
+
+def _digest(kind: str, text: str) -> str:
+    # Of the redacted text, or a stored key could confirm a guessed password.
+    return hashlib.blake2b(f"{kind} {redact(text)}".encode(), digest_size=12).hexdigest()
+
+
+def _contents(record: Record) -> Iterator[tuple[str, str]]:
+    """A role or a kind of action, and its text."""
+    content = record["message"]["content"]
+    text = "\n\n".join(text_blocks(content)).strip()
+    text = _typed(text) if record["role"] == "user" else text.removesuffix(_HIDDEN_REASONING).strip()
+    if text:
+        yield record["role"], text
+    for block in content if isinstance(content, list) else ():
+        name, given = block.get("name"), block.get("input")
+        if block.get("type") != "tool_use" or not isinstance(given, dict):
+            continue
+        if name == "Shell" and (command := optional_string(given.get("command"))):
+            yield ActionKind.COMMAND, command
+        elif name in EDITING_TOOLS and (path := path_in(given)):
+            yield ActionKind.EDIT, path
+
+
+def _typed(text: str) -> str:
+    """Attached files and rules stand around the query. Old builds have no tags at all."""
+    if _QUERY_OPENS in text:
+        query = text.partition(_QUERY_OPENS)[2]
+        return (query.rpartition(_QUERY_CLOSES)[0] if _QUERY_CLOSES in query else query).strip()
+    text = _TIMESTAMP.sub("", text).strip()
+    return "" if re.match(r"<[a-z]+_[a-z_]+>", text) else text
+
+
+FORMAT = TranscriptFormat(
+    "cursor",
+    folders=lambda home: [home / "projects"],
+    recognises=lambda record: "role" in record and "message" in record and "type" not in record,
+    reader=_Reader,
+    bare=BareRecords(_session_of, ("*/agent-transcripts/{}/{}.jsonl", "*/agent-transcripts/{}.jsonl"), _is_end_marker),
+)

@@ -1,0 +1,106 @@
+"""Gives a file's text with our entries in it, or without them."""
+
+import difflib
+import hashlib
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from zm import NAME
+from zm.base import jsonc
+from zm.base.json_patch import patch_json
+from zm.clients.config_entries import BriefingFile, ConfigEntry, Line, OwnFile, Setting
+from zm.install import merge
+from zm.install.record import Residue
+from zm.install.toml_patch import parse_toml, patch_toml
+from zm.install.yaml_patch import parse_yaml, patch_yaml
+from zm.memory.redaction import redact
+
+_MENTION = re.compile(f"{NAME}|zm_shims|zm-local")
+_LONGEST_COMPARED = 20_000
+_LONGEST_RESIDUE = 200
+
+
+def parse(text: str, file: Path) -> merge.Config:
+    parser = {".toml": parse_toml, ".yaml": parse_yaml}.get(file.suffix, jsonc.parse_object)
+    return parser(text, file)
+
+
+def with_entries(text: str, entries: Sequence[ConfigEntry]) -> str:
+    for entry in entries:
+        if isinstance(entry, OwnFile):
+            text = entry.text
+        elif isinstance(entry, BriefingFile):
+            text = text if text.startswith(entry.header) else entry.header
+        elif isinstance(entry, Line):
+            newline = "\r\n" if "\r\n" in text else "\n"
+            if entry.text not in text.splitlines():
+                text += ("" if text[-1:] in ("", "\n") else newline) + entry.text + newline
+        else:
+            before, config = parse(text, entry.file), parse(text, entry.file)
+            merge.add(config, entry)
+            text = _patched(text, before, config, entry.file)
+    return text
+
+
+def without_entries(text: str, entries: Sequence[ConfigEntry], there_before: Collection[str]) -> str:
+    for entry in reversed(entries):
+        if isinstance(entry, OwnFile | BriefingFile):
+            text = ""
+        elif isinstance(entry, Line):
+            text = re.sub(rf"(?m)^{re.escape(entry.text)}\r?(?:\n|\Z)", "", text)
+        elif _MENTION.search(text):  # Otherwise it need not even be valid.
+            before, config = parse(text, entry.file), parse(text, entry.file)
+            merge.remove(config, entry, there_before)
+            text = _patched(text, before, config, entry.file)
+    return text
+
+
+def places_in(text: str, entries: Sequence[ConfigEntry]) -> list[str]:
+    settings = [entry for entry in entries if isinstance(entry, Setting)]
+    return [place for entry in settings for place in merge.places_of(parse(text, entry.file), entry)]
+
+
+def residue_between(reverted: str, original: str) -> Residue | None:
+    """What taking our entries out would not put back, such as `null` for an empty table."""
+    if reverted == original:
+        return None
+    start = _common_length(reverted, original)
+    from_end = _common_length(reverted[start:][::-1], original[start:][::-1])
+    left, wanted = reverted[start : len(reverted) - from_end], original[start : len(original) - from_end]
+    if len(left) > _LONGEST_COMPARED:
+        return None
+    # By words, so that a secret is either whole, and then recognised, or not in it.
+    old, new = (re.findall(r"[^\s{}\[\],:]+|.", each, re.DOTALL) for each in (left, wanted))
+    edits = [
+        (start + len("".join(old[:begin])), start + len("".join(old[:end])), "".join(new[new_begin:new_end]))
+        for kind, begin, end, new_begin, new_end in difflib.SequenceMatcher(None, old, new, False).get_opcodes()
+        if kind != "equal"
+    ]
+    kept = "".join(text for _, _, text in edits)
+    return Residue(_digest(reverted), edits) if len(kept) <= _LONGEST_RESIDUE and redact(kept) == kept else None
+
+
+def restored(text: str, residue: Residue | None) -> str:
+    """Only if nobody has changed the file since."""
+    if residue and residue.digest == _digest(text):
+        for start, end, original in reversed(residue.edits):
+            text = text[:start] + original + text[end:]
+    return text
+
+
+def _common_length(one: str, other: str) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((index for index, (left, right) in pairs if left != right), min(len(one), len(other)))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def _patched(text: str, before: merge.Config, config: merge.Config, file: Path) -> str:
+    if repr(config) == repr(before):
+        return text
+    if file.suffix == ".toml":
+        return patch_toml(text, config, file)
+    return patch_yaml(text, config, file) if file.suffix == ".yaml" else patch_json(text, config)
