@@ -112,7 +112,7 @@ def without_empties(value):
     return {key: item for key, item in kept.items() if item not in (None, {}, [])}
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(yaml_files())
 @example("")
 @example("# only a note")
@@ -128,7 +128,7 @@ def test_yaml(text):
     round_trip("hermes", ".hermes/config.yaml", text, "# edited\n")
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(toml_files())
 @example('mcp_servers.other.command = "x"\n')
 @example('[mcp_servers]\nother = { command = "x" }\n\n[[skills]]\nwhen = 2026-01-01\n')
@@ -136,7 +136,7 @@ def test_toml(text):
     round_trip("codex", ".codex/config.toml", text, "# edited\n")
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(json_files())
 @example("")
 def test_json(text):

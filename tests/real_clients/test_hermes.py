@@ -73,12 +73,13 @@ def test_a_project_installation_briefs_a_subagent_whose_words_are_not_the_person
     machine.zm("capture", "on")
     machine.remember(DECISION)
     script = [{"tool": {"name": "delegate_task", "input": {"goal": "Count the wombats."}}}]
+    script += [{"delay": 1}] * 8  # Leaves the background review time to ask before the session ends.
     run = drive_hermes(
         machine,
         ["Research the burrows.", "What else is there?", "And after that?"],
         script,
         env={"HERMES_ENABLE_PROJECT_PLUGINS": "1"},
-        memory={"nudge_interval": 2},
+        memory={"nudge_interval": 1},
     )
     assert DECISION in next(each for each in run.requests if "wombats" in each and "burrows" not in each)
     assert any("Review the conversation above" in request for request in run.requests)

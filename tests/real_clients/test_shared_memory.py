@@ -157,7 +157,7 @@ def test_only_the_conversation_is_captured_and_a_save_forces_no_extra_turn(insta
         == installed.json("status")["counts"]
     )
     receipt = installed.json("receipt")
-    assert (receipt["briefed"], receipt["saved"], receipt["turns_captured"], receipt["used"]) == (1, 1, 3, None)
+    assert (receipt["briefed"], receipt["saved"], receipt["turns_captured"], receipt["used"]) == (1, 1, 3, 0)
     if client == "claude":  # Codex shows a hook's message only in its terminal interface.
         assert "zero-memory saved 1 memory" in run.output
 

@@ -38,6 +38,7 @@ def _overlay(url):
         "model_catalog": {"enabled": False},
         "security": {"tirith_enabled": False, "allow_lazy_installs": False},
         "auxiliary": {"title_generation": {"enabled": False}},
+        "agent": {"verify_on_stop": False},  # It would ask the model again after each edit.
         "approvals": {"destructive_slash_confirm": False},
         "display": {"busy_input_mode": "queue"},
         "onboarding": {"seen": {"busy_input_prompt": True, "tool_progress_prompt": True}},

@@ -75,7 +75,7 @@ class Installer:
     ) -> list[Change]:
         for installation in wanted:
             self._note_new_files(installation, after)
-        old, new = self._entries(before, before), self._entries(after, after)
+        old, new = self._entries(before, self.record.installations), self._entries(after, after)
         # A project's own entries come back when the user-level ones go.
         to_add = self._entries(wanted, after).keys() | {file for file in new if new[file] != old.get(file)}
         changes = []

@@ -46,8 +46,9 @@ def hiding_from_git(file: Path, project: str) -> list[Line]:
     place = locate(project)
     if place.common_git_dir is None or not is_within(str(file), project) or not str(file).isprintable():
         return []
-    pattern = re.sub(r"([*?\[\\])", r"\\\1", os.path.relpath(file, place.root))
-    return [Line(Path(place.common_git_dir, "info/exclude"), f"/{pattern}")]
+    hidden = [file, file.with_name("__pycache__")] if file.suffix == ".py" else [file]
+    patterns = (re.sub(r"([*?\[\\])", r"\\\1", os.path.relpath(path, place.root)) for path in hidden)
+    return [Line(Path(place.common_git_dir, "info/exclude"), f"/{pattern}") for pattern in patterns]
 
 
 def briefing_files(paths: Paths) -> list[tuple[Installation, BriefingFile]]:

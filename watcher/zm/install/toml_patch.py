@@ -29,7 +29,7 @@ def patch_toml(text: str, wanted: dict[str, Any], path: Path) -> str:
     attempts: tuple[Callable[[], str], ...] = (
         lambda: text,
         lambda: text + (newline if text else "") + added,
-        lambda: text.removesuffix(newline + removed) if text != removed else "",
+        lambda: _without_last(text, removed, newline),
         lambda: _edit_in_place(text, wanted),
     )
     for attempt in attempts:
@@ -40,6 +40,11 @@ def patch_toml(text: str, wanted: dict[str, Any], path: Path) -> str:
         except (InvalidInput, TOMLKitError, ValueError):
             continue
     raise InvalidInput(f"{path}: its layout cannot be edited safely")
+
+
+def _without_last(text: str, tables: str, newline: str) -> str:
+    rest = text.removesuffix(tables)
+    return rest.removesuffix(newline) if rest.endswith(newline * 2) else rest
 
 
 def _extra(more: dict[str, Any], less: dict[str, Any]) -> dict[str, Any]:

@@ -131,7 +131,8 @@ class _Document:
 
     def _replaced(self, node: _Node, wanted: Any) -> str:
         space = " " if node.start == node.end else ""
-        return self._text[: node.start] + space + _flow(wanted) + self._text[node.end :]
+        end = node.start + len(self._text[node.start : node.end].rstrip())  # A block of text includes its newline.
+        return self._text[: node.start] + space + _flow(wanted) + self._text[end:]
 
     def _with(self, node: _Node, added: Any) -> str:
         if node.is_flow:
