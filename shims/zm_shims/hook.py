@@ -94,7 +94,7 @@ def main() -> None:
             connection = start_and_connect(state, DEADLINE_SECONDS)
         reply = ask(connection, request(b"hook", [client, event], payload))
     except (OSError, ValueError):
-        allow(0.4, leave)
+        allow(0.3, leave)
         from zm_shims.offline import answer_offline
 
         reply = answer_offline(state, client.decode(), event.decode(), payload)

@@ -78,8 +78,11 @@ def _spool(state: str, content: dict[str, Any]) -> None:
     if len(os.listdir(spool)) >= MAX_SPOOLED_EVENTS:
         return
     path = os.path.join(spool, f"{time.time_ns()}-{os.getpid()}")
-    _write(path, json.dumps(content))
-    os.rename(path, path + ".json")
+    try:
+        _write(path, json.dumps(content))
+        os.rename(path, path + ".json")
+    except OSError:
+        os.unlink(path)
 
 
 def _cached_briefing(state: str, folder: str) -> str | None:

@@ -19,6 +19,10 @@ class Paths(NamedTuple):
         return self.data / "memory.db"
 
     @property
+    def backups(self) -> Path:
+        return self.data / "backups"
+
+    @property
     def installs_file(self) -> Path:
         return self.data / "installs.json"
 

@@ -17,7 +17,7 @@ SectionSize = Annotated[int, Field(ge=0)] | None
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="ZM_", frozen=True, protected_namespaces=())
+    model_config = SettingsConfigDict(env_prefix="ZM_", frozen=True, protected_namespaces=(), allow_inf_nan=False)
 
     server_url: str | None = Field(None, description="Kept for a team server; this version contacts none.")
     model_dir: str | None = Field(None, description="A folder with the embedding model, instead of the download.")
@@ -29,7 +29,9 @@ class Settings(BaseSettings):
     brief_loops_chars: SectionSize = Field(None, description="Most room for open loops.")
     brief_memories_chars: SectionSize = Field(None, description="Most room for memories that are not pinned.")
     brief_task_chars: SectionSize = Field(None, description="Most room for a prompt's memories.")
-    brief_subagent_chars: int = Field(2000, ge=0, description="Size of a subagent's briefing.")
+    brief_subagent_chars: int = Field(
+        2000, ge=0, description="Size of a subagent's briefing: 0 for none, else at least 1000."
+    )
     path_recall: Literal["on", "off", "deny"] = Field(
         "on", description="Give a file's memories with its first read or edit; deny refuses that call, to come first."
     )
@@ -48,6 +50,7 @@ class Settings(BaseSettings):
     ack_words: Annotated[tuple[str, ...], NoDecode] = Field(
         (), description='More words that, like "ok" and "continue", do not make a request.'
     )
+    backups: bool = Field(True, description="Back the store up automatically.")
     scan_interval_seconds: float = Field(
         15, ge=0.1, le=3600, description="Time between scans for changes that no file event announced."
     )
@@ -56,6 +59,13 @@ class Settings(BaseSettings):
     @classmethod
     def _split_words(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("brief_subagent_chars")
+    @classmethod
+    def _has_room(cls, size: int) -> int:
+        if 0 < size < 1000:
+            raise ValueError("must be 0, or at least 1000")
+        return size
 
     @classmethod
     def settings_customise_sources(

@@ -106,7 +106,7 @@ class Briefer:
         size, shelf = audience.settings.brief_subagent_chars, self._shelf(audience)
         if not size or not (shelf.rules or shelf.pinned or shelf.memories):
             return Briefing()
-        budget = replace(audience.budget, size=min(max(size, _SMALLEST_BUDGET), audience.budget.size))
+        budget = replace(audience.budget, size=min(size, audience.budget.size))
         briefing = compose_session_briefing(audience.project_line, shelf, [], budget, audience.caps._replace(loops=0))
         # The parent's window does not get them.
         return Briefing(briefing.text, clipped=briefing.whole + briefing.clipped)

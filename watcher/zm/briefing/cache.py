@@ -40,6 +40,11 @@ class BriefingCache:
         with self._lock:
             (self._folder / cache_name(place.root)).unlink(missing_ok=True)
 
+    def drop_all(self) -> None:
+        with self._lock:
+            for file in self._folder.glob("*"):
+                file.unlink()
+
     def drop_mentions(self, memory_id: str) -> None:
         """A memory that was retired must not come back through the cache."""
         with self._lock:

@@ -6,9 +6,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from zm.base.errors import ZmError
+from zm.base.files import signature
 from zm.capture.consent import Consent
 from zm.capture.entries import TranscriptFormat
 from zm.capture.tailer import Tailer
@@ -23,6 +24,14 @@ log = logging.getLogger(__name__)
 
 # A client writes several records in a row; reading them together saves transactions.
 _GATHER_SECONDS = 0.1
+_FEW_TRANSCRIPTS = 500
+_CPU_SHARE = 0.0002
+_LONGEST_PAUSE = 600
+
+
+class Backlog(NamedTuple):
+    transcripts: int
+    bytes: int
 
 
 class Follower:
@@ -53,6 +62,7 @@ class Follower:
         self._scan_wanted = True
         self._working = False
         self._waiters = 0
+        self._listing_seconds = 0.0
         self.failures: dict[str, str] = {}
 
     def announce(self, path: str, form: TranscriptFormat) -> None:
@@ -80,6 +90,17 @@ class Follower:
             finally:
                 self._waiters -= 1
 
+    def backlog(self) -> Backlog:
+        """Of the files that are known to have grown."""
+        with self._changed:
+            paths = {*self._dirty, *self._held, *self.failures}
+        unread = []
+        for path in paths:
+            if found := signature(path):
+                cursor = self._stored.cursor(path)
+                unread.append(found.size - (cursor.offset if cursor and cursor.offset <= found.size else 0))
+        return Backlog(sum(map(bool, unread)), sum(unread))
+
     @contextmanager
     def holding(self, path: str) -> Iterator[None]:
         """Be the only reader of this transcript for a while."""
@@ -105,10 +126,16 @@ class Follower:
                 must_scan = self._scan_wanted or time.monotonic() >= next_scan
                 self._scan_wanted, self._working = False, True
             if must_scan:
+                self._listing_seconds = 0.0
                 with self._noting_failure("scan"):
                     self._scan()
-                next_scan = time.monotonic() + self._scan_interval()
+                next_scan = time.monotonic() + self._pause_between_scans()
             self._read_dirty()
+
+    def _pause_between_scans(self) -> float:
+        """Where file events work, a scan is only a safety net, and a long history makes it rarer."""
+        is_needed = self.failures or self._watcher is None or self._watcher.has_failed
+        return max(self._scan_interval(), 0 if is_needed else min(self._listing_seconds / _CPU_SHARE, _LONGEST_PAUSE))
 
     def _is_idle(self) -> bool:
         return not (self._working or self._scan_wanted or self._dirty.keys() - self._held)
@@ -119,6 +146,7 @@ class Follower:
             return  # Until someone consents, transcripts are not even listed.
         listed_at, in_force_since, sources = time.time(), self._consent.in_force_since(), self._sources()
         self._watch(sources)
+        began = time.thread_time()
         found = {path: (status, source.form) for source in sources for path, status in transcripts_under(source.folder)}
         offsets = self._stored.offsets()
         for path, (client, _) in offsets.items():
@@ -138,6 +166,7 @@ class Follower:
                 self.announce(path, form)
             elif has_changed and status.st_ctime + 1 >= consent_began:
                 self.announce(path, form)
+        self._listing_seconds = time.thread_time() - began if len(found) > _FEW_TRANSCRIPTS else 0
         self._read_dirty()
         if not any(form.bare and (path in self.failures or path in self._dirty) for path, (_, form) in found.items()):
             self._tailer.bare.note_all_read(listed_at)

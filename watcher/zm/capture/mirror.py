@@ -6,18 +6,25 @@ import re
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import orjson
 
 from zm.base.files import make_private_folder
+from zm.base.times import DAY
 from zm.capture.consent import Consent
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Reading, Record, Result, TranscriptFormat
+from zm.capture.lines import lines_from
 from zm.capture.rows import cleaned
 from zm.memory.places import locate
 from zm.memory.redaction import redact
+from zm.store.protocol import Conversations
 
 _PLAIN_ID = re.compile(r"\w[\w.-]{0,100}", re.ASCII)
+# A store that is restored from a backup reads them again.
+_DAYS_KEPT = 7
+_MOST_BYTES = 50 << 20
 
 
 def mirror_folder(state: Path, client: str) -> Path:
@@ -52,6 +59,28 @@ class Mirror:
             for file, content in lines.items():
                 _append(file, content)
         return list(lines)
+
+    def prune(self, stored: Conversations, *, keep_recent: bool = True) -> list[Path]:
+        """Deletes only files that the store has read to their end. Returns the others that should go."""
+        with self._writing:
+            found = [(file, file.stat()) for file in self._state.glob(f"{mirror_folder(Path(), '*')}/*.jsonl")]
+        unread, total = [], 0
+        for file, status in sorted(found, key=lambda each: -each[1].st_mtime):
+            total += status.st_size
+            if keep_recent and total <= _MOST_BYTES and time.time() - status.st_mtime < _DAYS_KEPT * DAY:
+                continue
+            with self._writing, suppress(FileNotFoundError):
+                cursor = stored.cursor(os.path.realpath(file))
+                if cursor and not _has_line_after(file, cursor.offset):
+                    file.unlink()
+                else:
+                    unread.append(file)
+        return unread
+
+
+def _has_line_after(path: Path, offset: int) -> bool:
+    with path.open("rb") as file:
+        return next(lines_from(file, offset), None) is not None
 
 
 def _append(path: Path, content: bytes) -> None:

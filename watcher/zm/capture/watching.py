@@ -55,5 +55,9 @@ class Watcher:
             log.warning("Cannot watch %s (%s); it is scanned instead", source.folder, error.strerror)
         self._watches[source.folder] = watch
 
+    @property
+    def has_failed(self) -> bool:
+        return None in self._watches.values() or not all(each.is_alive() for each in self._observer.emitters)
+
     def is_watching(self, folder: str) -> bool:
         return folder in self._watches

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from zm import __version__
+from zm.base.disk import obstacle_to_writing
 from zm.base.errors import InvalidInput, ZmError
 from zm.base.files import make_private_folder, write_atomically
 from zm.base.paths import Paths, find_paths
@@ -74,7 +75,9 @@ def working_folder() -> str:
 def record_locations(paths: Paths) -> None:
     """For a daemon that a client starts, with an environment that may lack them."""
     make_private_folder(paths.state)
-    write_atomically(paths.state / os.fsdecode(launch.LOCATIONS_FILE), launch.locations(os.environb), durable=False)
+    file, locations = paths.state / os.fsdecode(launch.LOCATIONS_FILE), launch.locations(os.environb)
+    if not file.exists() or file.read_bytes() != locations:  # So that a daemon can start on a full disk.
+        write_atomically(file, locations, durable=False)
 
 
 def _connect(paths: Paths) -> socket.socket:
@@ -87,6 +90,7 @@ def _connect(paths: Paths) -> socket.socket:
             connection = launch.start_and_connect(state, _START_SECONDS)
     except OSError as error:
         cause = f"{error.filename or paths.state}: {error.strerror}" if error.strerror else error
+        cause = obstacle_to_writing(paths.state) or cause
         raise DaemonUnavailable(f"The daemon cannot be reached or started: {cause}.{_last_logged(paths)}") from None
     return socket.socket(fileno=connection.detach())
 

@@ -1,6 +1,7 @@
 """Commands that run the daemon and the MCP relay."""
 
 import os
+import sys
 
 import click
 
@@ -44,13 +45,42 @@ def restart(context: click.Context, as_json: bool) -> None:
 
 
 @daemon.command()
-def run() -> None:
+@click.option("--replace", is_flag=True, help="Stop one that is running already.")
+def run(replace: bool) -> None:
     """Run it in the foreground, logging to the terminal too."""
+    from zm.daemon import singleton
     from zm.daemon.lifecycle import run_daemon
 
     paths = find_paths()
     record_locations(paths)
+    if replace:
+        singleton.stop(paths)
     run_daemon(paths)
+
+
+@daemon.command()
+@click.option(
+    "--manager", type=click.Choice(["systemd", "launchd"]), help="By default, launchd on macOS and systemd elsewhere."
+)
+@json_option
+def install(manager: str | None, as_json: bool) -> None:
+    """Have it started at login, and again after a crash, by a systemd user unit or a launchd agent."""
+    from zm.install.service import install_service
+
+    manager = manager or ("launchd" if sys.platform == "darwin" else "systemd")
+    file, started = install_service(manager, find_paths(), os.environ)
+    outcome = "and started it." if started else f"but {manager} did not start it now. It can from your next login on."
+    show({"file": str(file), "started": started}, as_json, f"Wrote {file}, {outcome}")
+
+
+@daemon.command()
+@json_option
+def uninstall(as_json: bool) -> None:
+    """Remove that unit or agent. Hooks and commands still start the daemon."""
+    from zm.install.service import remove_service
+
+    removed = [str(file) for file in remove_service(find_paths(), os.environ)]
+    show({"removed": removed}, as_json, *[f"Removed {file}." for file in removed] or ["No unit or agent is installed."])
 
 
 @click.command()

@@ -121,7 +121,7 @@ def _from_status(status: Json, paths: Paths, model_declined: bool) -> list[_Find
     held = f"{counted(counts['memories'], 'memory', 'memories')}, {counted(counts['turns'], 'turn')}"
     consent = faults.get("consent") or f"capture is {describe_consent(status['project'])}"
     return [
-        _Finding("store", True, f"{status['store']['path']} is sound: {held}"),
+        _Finding("store", "store" not in faults, faults.get("store") or f"{status['store']['path']} is sound: {held}"),
         _model(status, paths, model_declined),
         _Finding("consent", "consent" not in faults, consent),
         *findings,

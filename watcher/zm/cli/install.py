@@ -113,6 +113,7 @@ def uninstall(
     from zm.clients.table import CLIENTS, clients_named
     from zm.daemon import singleton
     from zm.install.installer import Installer
+    from zm.install.service import remove_service
 
     if bool(names) == every_client:
         raise click.UsageError("Name the clients, or give --all.")
@@ -124,15 +125,17 @@ def uninstall(
         return
     if purge and sys.stdin.isatty():
         click.confirm("Delete every memory and captured turn, for all clients?", abort=True, err=True)
+    unit_files = remove_service(paths, os.environ) if every_client and not project else []
     if purge or not installer.record.installations:
         singleton.stop(paths)
     installer.apply(changes)
     if purge:
         _purge(paths)
+    changed = [str(file) for file in (*(change.file for change in changes), *unit_files)]
     show(
-        {"changed": [str(change.file) for change in changes], "purged": purge},
+        {"changed": changed, "purged": purge},
         as_json,
-        *(["Removed zero-memory from:", *_listed(changes)] if changes else ["Nothing to remove."]),
+        *(["Removed zero-memory from:", *(f"  {file}" for file in changed)] if changed else ["Nothing to remove."]),
         "All memories, captured turns and consent are deleted." if purge else f"Your memories stay in {paths.data}.",
     )
 
@@ -154,7 +157,8 @@ def _purge(paths: Paths) -> None:
     # Consent goes too, or the next daemon would read the clients' transcripts in again.
     for file in (paths.ingest_file, *paths.data.glob(f"{paths.store_file.stem}.*")):
         file.unlink(missing_ok=True)
-    shutil.rmtree(paths.state, ignore_errors=True)
+    for folder in (paths.backups, paths.state):
+        shutil.rmtree(folder, ignore_errors=True)
     for _, entry in briefing_files(paths):  # Of the clients that stay.
         if entry.file.is_file() and not entry.file.is_symlink():
             write_atomically(entry.file, entry.header.encode())

@@ -10,7 +10,23 @@ from zm import __version__
 from zm.base.errors import ZmError
 from zm.base.paths import real_home
 from zm.base.text import UNSPACED
-from zm.cli import bundle, capture, config, daemon, doctor, exchange, install, memory, model, review, rules, status
+from zm.cli import (
+    backup,
+    bundle,
+    capture,
+    config,
+    daemon,
+    doctor,
+    exchange,
+    forget,
+    install,
+    logs,
+    memory,
+    model,
+    review,
+    rules,
+    status,
+)
 from zm.cli.output import note
 
 _OPTIONS_WITH_VALUES = ("--kind", "--scope", "--path", "--cue", "--supersedes")
@@ -63,7 +79,7 @@ for command in (
     memory.search,
     memory.brief,
     memory.amend,
-    memory.forget,
+    forget.forget,
     memory.restore,
     memory.close,
     memory.receipt,
@@ -75,6 +91,8 @@ for command in (
     install.install,
     install.uninstall,
     doctor.doctor,
+    logs.logs,
+    backup.backup,
     bundle.bundle,
     model.model,
     daemon.daemon,

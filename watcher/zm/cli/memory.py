@@ -137,20 +137,6 @@ def search(query: tuple[str, ...], limit: int, all_projects: bool, as_json: bool
 
 @click.command()
 @click.argument("memory_id", metavar="ID")
-@click.option("--erase", is_flag=True, help="Remove it from the disk. This cannot be undone.")
-@json_option
-def forget(memory_id: str, erase: bool, as_json: bool) -> None:
-    """Retire a memory, so that it is no longer recalled or briefed."""
-    if erase:
-        show(call("erase", memory_id=memory_id), as_json, f"Erased {memory_id}.")
-        return
-    result = call("tool", name="forget", arguments={"memory_id": memory_id})
-    done = f"Forgot {memory_id}." if result["invalidated"] else f"{memory_id} was already forgotten."
-    show(result, as_json, f"{done} `zm restore` brings it back.")
-
-
-@click.command()
-@click.argument("memory_id", metavar="ID")
 @json_option
 def restore(memory_id: str, as_json: bool) -> None:
     """Bring back a memory that was forgotten, superseded or closed."""

@@ -1,5 +1,7 @@
 """`zm status`."""
 
+from pathlib import Path
+
 import click
 
 from zm.base.text import counted
@@ -17,6 +19,7 @@ _UNKNOWN: Json = {
     "search": "keyword",
     "server": None,
     "outbox": 0,
+    "last_error": None,
 }
 _UNREAD = "; turns from a time with no consent on record were left out, and `zm backfill` reads them"
 
@@ -34,7 +37,9 @@ def status(as_json: bool) -> None:
         ("Daemon", f"running, pid {daemon['pid']}, version {daemon['version']}" if daemon["pid"] else "not running")
     ]
     rows += _describe(result) if result["store"]["ok"] else []
-    rows += [("Log", daemon["log"])] if daemon["pid"] else []
+    if last := result["last_error"]:
+        remedy = "" if last["remedy"] in last["message"] else f". {last['remedy']}"
+        rows.append(("Last error", f"{age(last['at'])}: {last['message']}{remedy}"))
     rows += [("PROBLEM", problem) for problem in result["problems"]]
     show(result, as_json, *(f"{label:<12}{text}" for label, text in rows))
     if not result["store"]["ok"]:
@@ -57,9 +62,23 @@ def _describe(result: Json) -> list[tuple[str, str]]:
         *((client["title"], _describe_client(client)) for client in in_use),
         *([] if in_use else [("Clients", "none; `zm install CLIENT` adds one")]),
         ("Stored", stored),
+        ("Backlog", _describe_backlog(result["backlog"])),
         ("Search", search),
+        ("Backup", _describe_backup(result["backup"])),
         ("Server", "none; everything stays on this machine"),
     ]
+
+
+def _describe_backlog(backlog: Json) -> str:
+    unread = f"{counted(backlog['bytes'], 'byte')} unread in {counted(backlog['transcripts'], 'transcript')}"
+    spooled = f"{counted(backlog['spooled_events'], 'hook event')} from an outage"
+    return ", ".join([unread] * bool(backlog["bytes"]) + [spooled] * bool(backlog["spooled_events"])) or "none"
+
+
+def _describe_backup(backup: Json) -> str:
+    earlier = backup["of_earlier_store"]
+    hint = f"; one of an earlier store can be put back: `zm backup restore {Path(earlier).name}`" if earlier else ""
+    return (age(backup["last"]) if backup["last"] else "none yet") + hint
 
 
 def _describe_client(client: Json) -> str:

@@ -78,12 +78,13 @@ def sync(call: Call) -> Json:
         call.report("Reading transcripts", 0, 0)
     core.reflection.catch_up()
     core.encoder.wait()
-    core.vectors_wanted.set()
+    core.embedder.retry()
     total = 0
     while (waiting := core.embedder.backlog()) and not core.embedder.failure:
         total = max(total, waiting)
         call.report("Embedding", total - waiting, total)
         time.sleep(_POLL_SECONDS)
+    core.housekeeping.do_round()
     if failures := [*core.follower.failures.values(), *filter(None, [core.embedder.failure])]:
         raise ZmError("Not everything is up to date. " + " ".join(dict.fromkeys(failures[:3])))
     return {"synced": True, **search_mode(core.encoder)}

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import orjson
 
-from zm import __version__
 from zm.base import fastjson
 from zm.base.errors import ZmError
 from zm.base.text import storable
-from zm.daemon import capture_commands, exchange_commands, heap, memory_commands, review_commands
+from zm.daemon import capture_commands, exchange_commands, heap, memory_commands, review_commands, store_commands
 from zm.daemon.calls import Call
 from zm.daemon.config_command import config
 from zm.daemon.context import Context
 from zm.daemon.server import Request
 from zm.daemon.status import status
+from zm.daemon.upgrade import is_outdated_by
 from zm.memory import model_files
 from zm.tools.results import Json
 
@@ -30,7 +30,8 @@ COMMANDS: dict[str, Callable[[Call], Json]] = {
     "backfill": capture_commands.backfill,
     "sync": capture_commands.sync,
     "tool": memory_commands.tool,
-    "erase": memory_commands.erase,
+    "erase": store_commands.erase,
+    "back-up": store_commands.back_up,
     "recall": memory_commands.recall,
     "search": memory_commands.search,
     "brief": memory_commands.brief,
@@ -51,7 +52,7 @@ class CommandHandler:
 
     def handle(self, request: Request) -> None:
         message = fastjson.load(request.body)
-        if message["version"] != __version__:
+        if is_outdated_by(message["version"]):
             self._context.stop()
             request.send("outdated")
             return

@@ -4,8 +4,9 @@ import logging
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
-from zm.base.errors import StoreError
+from zm.base.errors import StoreError, ZmError
 from zm.base.files import make_private_folder
 from zm.base.paths import Paths
 from zm.base.priority import Foreground
@@ -25,8 +26,11 @@ from zm.capture.learning import Learner
 from zm.capture.mirror import Mirror
 from zm.capture.tailer import Tailer
 from zm.clients.table import CLIENTS, title_of
+from zm.daemon.backing_up import BackupMaker
 from zm.daemon.briefing_files import BriefingFiles
 from zm.daemon.embedding import Embedder
+from zm.daemon.erasing import Eraser
+from zm.daemon.housekeeping import Housekeeping
 from zm.daemon.reflection import Reflection
 from zm.daemon.sources import Sources
 from zm.memory.curation import Curator
@@ -43,6 +47,7 @@ from zm.tools.services import Services
 log = logging.getLogger(__name__)
 
 _CAPTURE_WAIT_SECONDS = 2
+_MIRROR_ATTEMPTS = 5
 
 
 class Core:
@@ -104,8 +109,19 @@ class Core:
         )
         self.backfill = Backfill(tailer, self.follower, self.store.conversations, self.consent)
 
+        self._settings = settings
+        self.backups = BackupMaker(paths, self.store)
+        self.eraser = Eraser(self.store, self.memories, self.cache, self.backups, self._empty_mirrors)
+        self.housekeeping = Housekeeping(
+            {
+                "Erasing": self.eraser.finish,
+                "Backing up": self._back_up,
+                "Pruning mirror files": lambda: self.mirror.prune(self.store.conversations),
+            }
+        )
+
     def start(self) -> None:
-        for work in (self.follower.run, self.embedder.run, self.reflection.run, self._verify):
+        for work in (self.follower.run, self.embedder.run, self.reflection.run, self.housekeeping.run, self._verify):
             threading.Thread(target=work, daemon=True).start()
 
     def announce(self, session: SessionKey, transcript: str | None) -> None:
@@ -130,9 +146,23 @@ class Core:
     def close(self) -> None:
         try:
             self.consent.persist()
+            self._back_up(stopping=True)
+        except (ZmError, OSError):
+            log.exception("Cannot finish with the store")
+        with suppress(StoreError):
             self.store.close()
-        except StoreError:
-            log.exception("Cannot close the store")
+
+    def _back_up(self, *, stopping: bool = False) -> None:
+        if self._settings().backups and self.store.is_in_place():
+            self.backups.make_if_due(stopping=stopping)
+
+    def _empty_mirrors(self) -> None:
+        self.follower.request_scan()
+        for _ in range(_MIRROR_ATTEMPTS):
+            if not (unread := self.mirror.prune(self.store.conversations, keep_recent=False)):
+                return
+            self.follower.catch_up(_CAPTURE_WAIT_SECONDS)
+        raise StoreError(f"{unread[0]} has not been read yet. `zm status` says why.")
 
     def _verify(self) -> None:
         try:

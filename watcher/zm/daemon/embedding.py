@@ -2,8 +2,8 @@
 
 import logging
 import threading
-import time
 
+from zm.base.errors import ZmError
 from zm.base.priority import Foreground
 from zm.daemon import heap
 from zm.memory.encoder import Encoder
@@ -30,6 +30,10 @@ class Embedder:
             return 0
         return self._store.memories.count_without_vector() + self._store.conversations.count_without_vector()
 
+    def retry(self) -> None:
+        self.failure = None
+        self._wanted.set()
+
     def run(self) -> None:
         while True:
             heap.return_free_memory()
@@ -42,8 +46,9 @@ class Embedder:
                     self.failure = None
             except Exception as error:
                 log.exception("Embedding failed")
-                self.failure = f"Embedding failed ({type(error).__name__}); see the log."
-                time.sleep(_RETRY_SECONDS)
+                fault = f"Embedding failed ({type(error).__name__}); see `zm logs`."
+                self.failure = str(error) if isinstance(error, ZmError) else fault
+                self._wanted.wait(_RETRY_SECONDS)
                 self._wanted.set()
 
     def _embed(self, rows: Embeddable, max_tokens: int) -> bool:

@@ -69,6 +69,8 @@ class HookHandler:
             nonlocal has_replied
             if event.moment == Moment.SESSION_START and reply.for_model:
                 reply = self._with_config_warning(reply, event, loaded)
+            if event.moment in (Moment.SESSION_START, Moment.PROMPT) and reply.for_model:
+                reply = self._with_write_warning(reply, event)
             request.send("ok", client.format_reply(event.moment, replace(reply, took_entries=took_entries)))
             has_replied = True
 
@@ -96,6 +98,12 @@ class HookHandler:
         fault = loaded.file_fault or consent.fault
         if fault and self._is_news(event, fault):
             return Reply(reply.for_model, f"zero-memory: capture is off until this is fixed: {fault}")
+        return reply
+
+    def _with_write_warning(self, reply: Reply, event: Event) -> Reply:
+        failure = self._context.core().store.write_failure()
+        if failure and self._is_news(event, failure):
+            return Reply(reply.for_model, f"zero-memory cannot save for now. {failure}")
         return reply
 
     def _failure_notice(self, event: Event, failure: str) -> Reply:

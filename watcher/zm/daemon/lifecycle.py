@@ -16,6 +16,7 @@ from zm.base.paths import Paths
 from zm.daemon import heap, singleton
 from zm.daemon.logs import start_logging
 from zm.daemon.server import Server
+from zm.daemon.upgrade import was_reinstalled
 from zm_shims.offline import WARNED_FILE
 
 log = logging.getLogger(__name__)
@@ -37,16 +38,16 @@ def run_daemon(paths: Paths, start_lock: int | None = None) -> NoReturn:
             raise Conflict("A daemon is already running. Run `zm daemon stop` first.")
         sys.exit(0)
     start_logging(paths.log_file, to_stderr=start_lock is None)
-    status = 0
     try:
-        _serve(paths, start_lock)
+        status = _serve(paths, start_lock)
     except Exception:
         log.exception("The daemon cannot run")
         status = 1
     os._exit(status)  # Threads are left mid-work, which is safe: all that they write is transactional.
 
 
-def _serve(paths: Paths, start_lock: int | None) -> None:
+def _serve(paths: Paths, start_lock: int | None) -> int:
+    """Returns the exit status. A service manager starts it again unless that is 0."""
     stopping = threading.Event()
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: stopping.set())
@@ -66,7 +67,11 @@ def _serve(paths: Paths, start_lock: int | None) -> None:
         log.info("Started, version %s, pid %d", __version__, os.getpid())
         # With its socket or lock deleted, nobody could reach it or stop it.
         while not stopping.wait(_SOCKET_CHECK_SECONDS) and address.exists() and paths.lock_file.exists():
-            pass
+            if server.is_wedged():
+                log.error("A hook has gone unanswered for too long, so the daemon makes way for a new one")
+                return os.EX_TEMPFAIL
+            if was_reinstalled():
+                break
     finally:
         if singleton.running_pid(paths) in (os.getpid(), None):
             address.unlink(missing_ok=True)
@@ -75,3 +80,4 @@ def _serve(paths: Paths, start_lock: int | None) -> None:
                     address.parent.rmdir()
     app.close()
     log.info("Stopped")
+    return os.EX_TEMPFAIL if was_reinstalled() else 0

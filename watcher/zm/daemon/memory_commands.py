@@ -23,11 +23,6 @@ def tool(call: Call) -> Json:
     return call_tool(call.core.services, call.caller, call.given["name"], call.given["arguments"])
 
 
-def erase(call: Call) -> Json:
-    call.core.memories.erase(call.given["memory_id"])
-    return {"memory_id": call.given["memory_id"], "erased": True}
-
-
 def recall(call: Call) -> Json:
     project = call.project()
     call.core.encoder.wait()
@@ -87,7 +82,7 @@ def _explained(decision: Decision, shown_ids: list[str]) -> Json:
 
 def receipt(call: Call) -> Json:
     call.catch_up()
-    session = _named_session(call, call.given["session"]) if call.given["session"] else _last_session(call)
+    session = named_session(call, call.given["session"]) if call.given["session"] else _last_session(call)
     if session:
         call.core.judge.judge(session)
     found = receipt_for(call.core.store, session) if session else Receipt()
@@ -98,7 +93,7 @@ def receipt(call: Call) -> Json:
     }
 
 
-def _named_session(call: Call, session_id: str) -> SessionKey:
+def named_session(call: Call, session_id: str) -> SessionKey:
     if session := call.core.store.sessions.find(session_id):
         return session.key
     for client in call.core.store.conversations.clients_of(session_id):

@@ -16,6 +16,8 @@ from zm_shims.hook import PROTOCOL
 log = logging.getLogger(__name__)
 
 _REQUEST_SECONDS = 5
+# Longer than a hook can wait behind honest work, such as the rewriting of a large store.
+_WEDGED_SECONDS = 20
 
 
 class CallerLeft(Exception):
@@ -48,11 +50,16 @@ class Server:
         self._stop = stop
         self._handlers: Mapping[str, Handler] = {}
         self._opened = threading.Event()
+        self._hooks_began: dict[socket.socket, float] = {}
 
     def open(self, handlers: Mapping[str, Handler]) -> None:
         """Until now, requests other than pings have waited."""
         self._handlers = handlers
         self._opened.set()
+
+    def is_wedged(self) -> bool:
+        """It may still answer pings, so nobody else would replace it."""
+        return any(time.monotonic() - began > _WEDGED_SECONDS for began in list(self._hooks_began.values()))
 
     def accept_forever(self) -> None:
         while True:
@@ -77,7 +84,9 @@ class Server:
                 raise
             except Exception:
                 log.exception("A %s request failed", kind)
-                request.send("error", b"The daemon hit a fault of its own. `zm status` names the log.")
+                request.send("error", b"The daemon hit a fault of its own. `zm logs` shows it.")
+            finally:
+                self._hooks_began.pop(connection, None)
 
     def _dispatch(self, version: int, kind: str, request: Request) -> None:
         if version > PROTOCOL:  # The program was upgraded under us; the caller starts the new daemon.
@@ -89,6 +98,8 @@ class Server:
             if kind in ("command", "mcp"):
                 request.send("progress")  # The acknowledgement.
             self._opened.wait()
+            if kind == "hook":
+                self._hooks_began[request.connection] = time.monotonic()
             if version == PROTOCOL and kind in self._handlers:
                 self._handlers[kind](request)
             else:

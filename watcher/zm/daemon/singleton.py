@@ -5,12 +5,15 @@ import os
 import signal
 import socket
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from zm.base.errors import ZmError
+from zm.base.files import make_private_folder
 from zm.base.paths import Paths
 from zm_shims.hook import ask, connect, request, socket_path
+from zm_shims.launch import START_LOCK
 
 _PATIENCE_SECONDS = 3.0
 
@@ -73,6 +76,18 @@ def stop(paths: Paths, patience: float = 5) -> bool:
                 return True
             time.sleep(0.01)
     raise ZmError(f"The daemon (pid {pid}) does not stop. It may be stuck on its disk, or outside this sandbox.")
+
+
+@contextmanager
+def kept_stopped(paths: Paths) -> Iterator[None]:
+    """No hook or command can start a daemon meanwhile."""
+    make_private_folder(paths.state)
+    with open(os.open(paths.state / os.fsdecode(START_LOCK), os.O_CREAT | os.O_RDWR, 0o600), "rb") as lock:
+        while not _try_lock(lock.fileno(), fcntl.LOCK_EX):
+            stop(paths)  # One that froze as it started still holds it.
+            time.sleep(0.05)
+        stop(paths)
+        yield
 
 
 def _try_lock(descriptor: int, mode: int) -> bool:

@@ -5,6 +5,8 @@ import threading
 from contextlib import suppress
 
 from zm.base import fastjson
+from zm.base.errors import StoreError
+from zm.base.paths import Paths
 from zm.base.settings import Settings
 from zm.briefing.events import Moment
 from zm.clients.table import CLIENTS
@@ -16,11 +18,16 @@ from zm_shims.offline import SPOOL_FOLDER
 _replaying = threading.Lock()
 
 
+def count_spooled(paths: Paths) -> int:
+    return sum(1 for _ in paths.state.glob(f"{SPOOL_FOLDER}/*.json"))
+
+
 def replay_spool(context: Context, core: Core, settings: Settings) -> None:
     folder = f"{context.paths.state}/{SPOOL_FOLDER}"
     if not os.path.isdir(folder):
         return
-    with _replaying, suppress(FileNotFoundError):
+    # While it cannot be written they stay, and must not keep the caller from its own work.
+    with _replaying, suppress(OSError, StoreError):
         for name in sorted(name for name in os.listdir(folder) if name.endswith(".json")):
             with open(f"{folder}/{name}", "rb") as file, suppress(LookupError, TypeError, ValueError, AttributeError):
                 spooled = fastjson.load(file.read())

@@ -1,18 +1,24 @@
 """The daemon's side of `zm status`."""
 
 import os
+import time
 from collections import defaultdict
 
 from zm import __version__
+from zm.base.disk import obstacle_to_writing
 from zm.base.errors import ZmError
 from zm.base.files import is_within
-from zm.base.times import to_iso
+from zm.base.times import DAY, to_iso
 from zm.clients.table import CLIENTS
 from zm.daemon.calls import Call
+from zm.daemon.logs import last_error
+from zm.daemon.spool import count_spooled
 from zm.install.record import read_installations
 from zm.memory.memories import visible_from
 from zm.store.records import View
 from zm.tools.results import Json, search_mode
+
+_DAYS_AN_ERROR_IS_SHOWN = 7
 
 
 def status(call: Call) -> Json:
@@ -31,6 +37,12 @@ def status(call: Call) -> Json:
     except ZmError as error:
         result["store"]["ok"] = False
         faults["store"].append(str(error))
+    if obstacle := obstacle_to_writing(paths.data, paths.state):
+        is_named = any(obstacle in fault for listed in faults.values() for fault in listed)
+        faults["disk"] += [] if is_named else [f"Files cannot be written: {obstacle}."]
+    last = last_error(paths.log_file)
+    is_recent = last and time.time() - last.at < _DAYS_AN_ERROR_IS_SHOWN * DAY
+    result["last_error"] = last._asdict() | {"at": to_iso(last.at)} if last and is_recent else None
     problems = list(dict.fromkeys(fault for listed in faults.values() for fault in listed))
     return result | {"problems": problems, "faults": {part: listed for part, listed in faults.items() if listed}}
 
@@ -38,13 +50,15 @@ def status(call: Call) -> Json:
 def _from_store(call: Call, faults: dict[str, list[str]]) -> Json:
     core, place = call.core, call.place
     core.store.verify()
+    faults["store"] += filter(None, [core.store.write_failure(retry=True)])
+    faults["housekeeping"] += core.housekeeping.failures.values()
     faults["consent"] += [
         f"{call.context.paths.ingest_file}: {glob} matches nothing, since ~ is literal there. Write the full path."
         for glob in core.consent.refresh().allowlist or ()
         if glob.startswith("~/")
     ]
     verdict = core.consent.verdict(place)
-    project = core.projects.find(place) if verdict.marker else core.projects.attach(place)
+    project = core.projects.find(place) if verdict.marker or faults["store"] else core.projects.attach(place)
     faults["consent"] += [f"{core.consent.fault}. Capture is off until it is fixed."] if core.consent.fault else []
     faults["capture"] += list(core.follower.failures.values())[:3]
     faults["embedding"] += filter(None, [core.embedder.failure])
@@ -53,7 +67,13 @@ def _from_store(call: Call, faults: dict[str, list[str]]) -> Json:
     last_captured, withheld = core.store.conversations.last_captured(), core.store.conversations.withheld_folders()
     installed = {each.client for each in read_installations(call.context.paths.installs_file)}
     core.encoder.wait()
+    backups, earlier = core.backups.own(), core.backups.of_earlier_stores()
     return {
+        "backlog": {**core.follower.backlog()._asdict(), "spooled_events": count_spooled(call.context.paths)},
+        "backup": {
+            "last": to_iso(backups[0].made_at) if backups else None,
+            "of_earlier_store": str(earlier[0].file) if earlier else None,
+        },
         "project": {
             "id": project.id,
             "name": project.name,

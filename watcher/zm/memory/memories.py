@@ -168,15 +168,6 @@ class MemoryService:
             raise Conflict(f"{memory.id} is {memory.state}, so it is not open.")
         return self._move_to("closed", memory_id)
 
-    def erase(self, memory_id: str) -> None:
-        memory = self.get(memory_id)
-        self.bar(memory)
-        try:
-            with self._changing:
-                self._stored.erase(memory.id)
-        finally:
-            self._on_changed(memory.id)
-
     def bar(self, memory: Memory) -> None:
         """Keep this text from being taken in where it was, though its row is about to leave."""
         self._journal.set_note(_barred(digest_of(memory.content), memory.project_id), time.time())

@@ -1,6 +1,7 @@
 """What the rest of the program may ask of a store. Every method may raise StoreError."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Protocol
 
 from zm.store.matching import Evidence, Query
@@ -10,6 +11,8 @@ from zm.store.records import (
     ConsentSpan,
     Cursor,
     Delivery,
+    Erased,
+    Erasure,
     Fact,
     IgnoreSpan,
     Link,
@@ -53,9 +56,6 @@ class Memories(Embeddable, Protocol):
 
     def save(self, added: Sequence[NewMemory] = (), changed: Sequence[Memory] = ()) -> None:
         """All or nothing. A memory's content and cues never change."""
-
-    def erase(self, memory_id: str) -> None:
-        """Leave none of its text in any file."""
 
     def get(self, memory_id: str) -> Memory | None: ...
 
@@ -200,6 +200,23 @@ class Ledger(Protocol):
     def save_claim(self, root: str, project_id: str) -> None: ...
 
 
+class Erasing(Protocol):
+    def memories_in(self, erasure: Erasure) -> list[Memory]:
+        """In any state."""
+
+    def delete(self, erasure: Erasure, memories: Sequence[Memory], turn_keys: Sequence[str]) -> Erased:
+        """The erasure's conversations, and these besides. It is then unfinished until `finish`."""
+
+    def sessions_quoting(self, text: str) -> list[str]: ...
+
+    def is_unfinished(self) -> bool: ...
+
+    def wipe(self) -> None:
+        """Leave no byte of what was deleted in the store's files."""
+
+    def finish(self) -> None: ...
+
+
 class Store(Protocol):
     @property
     def projects(self) -> Projects: ...
@@ -221,6 +238,19 @@ class Store(Protocol):
 
     @property
     def ledger(self) -> Ledger: ...
+
+    @property
+    def erasing(self) -> Erasing: ...
+
+    @property
+    def created_at(self) -> float:
+        """Tells this store, and its copies, from any other."""
+
+    def copy_to(self, file: Path) -> None:
+        """A copy that has been checked."""
+
+    def write_failure(self, *, retry: bool = False) -> str | None:
+        """Why the last write failed, unless one has succeeded since."""
 
     def verify(self) -> None:
         """Look for damage, once. A store found damaged refuses everything from then on."""

@@ -250,3 +250,15 @@ class Totals(NamedTuple):
     turns: int
     sessions: int
     skipped_lines: int
+
+
+class Erasure(NamedTuple):
+    """One memory, or all of a session or of a project."""
+
+    field: Literal["id", "session_id", "project_id"]
+    value: str
+
+
+class Erased(NamedTuple):
+    memories: int
+    turns: int

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from zm.store.matching import Evidence, Query
 from zm.store.records import Batch, Cursor, Fact, SessionKey, Totals, Turn, Vector, Work
 from zm.store.sqlite.database import Database
+from zm.store.sqlite.erasure import without_erased
 from zm.store.sqlite.keywords import indexed_form
 from zm.store.sqlite.rows import Table, slots
 
@@ -37,6 +38,7 @@ class SqliteConversations:
     def append(self, batch: Batch) -> list[Turn]:
         added: list[tuple[int | None, Turn]] = []
         with self._database.write() as connection:
+            batch = without_erased(connection, batch)
             for turn in batch.turns:
                 inserted = connection.execute(f"INSERT OR IGNORE {TURNS.into}", TURNS.row(turn))
                 if inserted.rowcount:

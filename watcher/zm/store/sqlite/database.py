@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from zm.base.disk import obstacle_to_writing
 from zm.base.errors import StoreError
 from zm.base.files import signature
 from zm.store.sqlite.migrations import migrate
@@ -22,6 +23,7 @@ class Database:
         self._path = path
         self._damage: str | None = None
         self._verified = False
+        self.write_failure: str | None = None
         self._write_lock = threading.Lock()
         self._readers: list[sqlite3.Connection] = []
         with self._translating():
@@ -31,6 +33,9 @@ class Database:
             with path.open("rb") as file:
                 if file.read(len(_MAGIC)) != _MAGIC:
                     raise self._damaged("it is not a SQLite database")
+            # SQLite would open it for reading only, and stay so after the mode is put right.
+            if not all(os.access(each, os.W_OK) for each in (path.parent, path)):
+                raise self._unusable("it is read-only")
             if path.stat().st_size <= _VERIFY_AT_ONCE_BYTES:
                 self.verify()
             self._inode = path.stat().st_ino
@@ -61,15 +66,41 @@ class Database:
     @contextmanager
     def write(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
         """One transaction. `durable` survives a power cut too: for what cannot be read again from a transcript."""
-        with self._write_lock, self._translating():
-            self._writer.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            self._writer.execute("BEGIN IMMEDIATE")
-            with self._writer:
-                yield self._writer
+        try:
+            with self._write_lock, self._translating():
+                self._writer.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                self._writer.execute("BEGIN IMMEDIATE")
+                changes = self._writer.total_changes
+                with self._writer:
+                    yield self._writer
+                if self._writer.total_changes != changes:
+                    self.write_failure = None
+        except StoreError as error:
+            self.write_failure = str(error)
+            raise
 
     def is_in_place(self) -> bool:
         found = signature(self._path)
         return found is not None and found.inode == self._inode
+
+    def rewrite(self) -> None:
+        """Leaves no trace of deleted rows. Zeroing them is not enough: pages keep copies of rows that once moved."""
+        with self._write_lock, self._translating():
+            self._writer.execute("PRAGMA temp_store = FILE")  # Or the whole store would be copied into RAM.
+            try:
+                self._writer.execute("VACUUM")
+            finally:
+                self._writer.execute("PRAGMA temp_store = MEMORY")
+        self.flush_log()
+
+    def copy_to(self, file: Path) -> None:
+        """Of one moment, while writing goes on."""
+        with self.read() as connection, closing(sqlite3.connect(file)) as copy:
+            connection.backup(copy)
+        if fault := fault_in(file):
+            self._verified = False
+            self.verify()
+            raise StoreError(f"The copy of the store came out damaged ({fault}). Check its disk.")
 
     def flush_log(self) -> None:
         """Empty the write-ahead log, which keeps old versions of pages."""
@@ -80,11 +111,9 @@ class Database:
     def verify(self) -> None:
         if self._verified:
             return
-        # Read-only, so that closing it cannot fold the log into a damaged file.
-        with self._translating(), closing(sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)) as connection:
-            verdict = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
-            if verdict != "ok":
-                raise self._damaged(verdict.splitlines()[-1])
+        with self._translating():
+            if fault := _check(f"{self._path.as_uri()}?mode=ro"):  # Closing it then cannot fold the log into it.
+                raise self._damaged(fault)
         self._verified = True
 
     def close(self) -> None:
@@ -128,13 +157,35 @@ class Database:
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 raise self._damaged(str(error)) from error
-            raise StoreError(f"The store {self._path} cannot be used: {error}. Check its disk and mode.") from error
+            raise self._unusable(str(error)) from error
         except OSError as error:
-            raise StoreError(f"The store {self._path} cannot be opened: {error.strerror}.") from error
+            raise self._unusable(str(error.strerror)) from error
+
+    def _unusable(self, symptom: str) -> StoreError:
+        remedy = "Close the program that has it open" if "locked" in symptom else "Check its disk and mode"
+        cause = obstacle_to_writing(self._path.parent, self._path) or f"{symptom}. {remedy}"
+        return StoreError(f"The store {self._path} cannot be used: {cause}, and zero-memory carries on by itself.")
 
     def _damaged(self, cause: str) -> StoreError:
         self._damage = (
             f"The store {self._path} is damaged ({cause}) and was left as it is. "
-            "Run `zm daemon stop`, then put a copy back, or move the file away to start an empty store."
+            "Run `zm backup restore`; or `zm daemon stop`, and move the file away to start an empty store."
         )
         return StoreError(self._damage)
+
+
+def fault_in(copy: Path) -> str | None:
+    """For a store's file that nobody has open."""
+    uri = f"{copy.as_uri()}?immutable=1"
+    try:
+        with closing(sqlite3.connect(uri, uri=True)) as connection:
+            connection.execute("SELECT name, applied_at FROM migrations")
+        return _check(uri)
+    except sqlite3.Error as error:
+        return str(error)
+
+
+def _check(uri: str) -> str | None:
+    with closing(sqlite3.connect(uri, uri=True)) as connection:
+        verdict: str = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+    return None if verdict == "ok" else verdict.splitlines()[-1]

@@ -40,7 +40,7 @@ class SqliteMemories:
             for memory, digest, vector in added:
                 values = [*MEMORIES.row(memory), digest, None if vector is None else _packed(vector)]
                 number = connection.execute(f"INSERT {MEMORIES.into_with('digest', 'vector')}", values).lastrowid or 0
-                connection.execute("INSERT INTO memory_words (rowid, text) VALUES (?, ?)", (number, _words(memory)))
+                connection.execute("INSERT INTO memory_words (rowid, text) VALUES (?, ?)", (number, words_of(memory)))
                 numbers.append(number)
             for memory in changed:
                 updated = connection.execute(
@@ -48,21 +48,6 @@ class SqliteMemories:
                 )
                 numbers += [number for (number,) in updated]
         self._changed(numbers)
-
-    def erase(self, memory_id: str) -> None:
-        with self._database.write(durable=True) as connection:
-            rows = connection.execute(f"SELECT number, {MEMORIES.columns} FROM memories WHERE id = ?", [memory_id])
-            erased = [(row[0], _words(MEMORIES.record(row[1:]))) for row in rows]
-            connection.execute("DELETE FROM memories WHERE id = ?", [memory_id])
-            connection.executemany(
-                "INSERT INTO memory_words (memory_words, rowid, text) VALUES ('delete', ?, ?)", erased
-            )
-            # Deleting only notes the words as gone; merging the index drops them.
-            connection.execute("INSERT INTO memory_words (memory_words) VALUES ('optimize')")
-            connection.execute("DELETE FROM rules WHERE memory_id = ?", [memory_id])
-            connection.execute("DELETE FROM links WHERE ?1 IN (source, target)", [memory_id])
-        self._changed([number for number, _ in erased])
-        self._database.flush_log()
 
     def get(self, memory_id: str) -> Memory | None:
         return next(iter(self._select("id = ?", [memory_id])), None)
@@ -168,7 +153,7 @@ class SqliteMemories:
             return [MEMORIES.record(row) for row in connection.execute(f"{MEMORIES.select} WHERE {condition}", values)]
 
 
-def _words(memory: Memory) -> str:
+def words_of(memory: Memory) -> str:
     return indexed_form("\n".join([memory.content, *memory.cues]))
 
 

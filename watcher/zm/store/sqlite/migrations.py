@@ -181,6 +181,7 @@ MIGRATIONS: dict[str, str] = {
             folder TEXT NOT NULL, since REAL NOT NULL, until REAL, PRIMARY KEY (folder, since)
         ) STRICT;
     """,
+    "erasures": "CREATE TABLE erased (name TEXT PRIMARY KEY, at REAL NOT NULL) STRICT, WITHOUT ROWID",
 }
 
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from dataclasses import replace
 
 import orjson
 
@@ -12,12 +13,18 @@ from zm.store.sqlite.rows import Table
 SESSIONS = Table("sessions", Session, noted=list)
 DELIVERIES = Table("deliveries", Delivery, whole_ids=tuple, clipped_ids=tuple)
 
+_MOST_UNSAVED = 500
+
 
 class SqliteSessions:
     def __init__(self, database: Database) -> None:
         self._database = database
+        # While the disk is full. Forgetting them would bring the whole briefing again at every prompt.
+        self._unsaved: dict[SessionKey, Session] = {}
 
     def get(self, key: SessionKey) -> Session | None:
+        if unsaved := self._unsaved.get(key):
+            return replace(unsaved)
         return next(iter(self._select("client = ? AND session_id = ?", key)), None)
 
     def find(self, id_or_thread: str) -> Session | None:
@@ -28,10 +35,14 @@ class SqliteSessions:
         return self._select("project_id = ? ORDER BY seen_at DESC LIMIT ?", (project_id, limit))
 
     def save(self, session: Session, delivery: Delivery | None = None) -> None:
+        if len(self._unsaved) >= _MOST_UNSAVED:
+            self._unsaved.clear()
+        self._unsaved[session.key] = session
         with self._database.write() as connection:
             connection.execute(f"REPLACE {SESSIONS.into}", SESSIONS.row(session))
             if delivery:
                 _insert(connection, session, delivery)
+        self._unsaved.pop(session.key, None)
 
     def record(self, session: Session, delivery: Delivery) -> None:
         with self._database.write() as connection:

@@ -1,10 +1,14 @@
 """Puts the parts together."""
 
+import time
+from contextlib import suppress
 from pathlib import Path
 
+from zm.base.errors import StoreError
 from zm.store.sqlite.activity import SqliteActivity
 from zm.store.sqlite.conversations import SqliteConversations
 from zm.store.sqlite.database import Database
+from zm.store.sqlite.erasure import SqliteErasure
 from zm.store.sqlite.journal import SqliteJournal
 from zm.store.sqlite.ledger import SqliteLedger
 from zm.store.sqlite.memories import SqliteMemories
@@ -22,6 +26,18 @@ class SqliteStore:
         self.activity = SqliteActivity(self._database)
         self.journal = SqliteJournal(self._database)
         self.ledger = SqliteLedger(self._database)
+        self.erasing = SqliteErasure(self._database, self.memories.forget_index)
+        with self._database.read() as connection:
+            self.created_at: float = connection.execute("SELECT min(applied_at) FROM migrations").fetchone()[0]
+
+    def copy_to(self, file: Path) -> None:
+        self._database.copy_to(file)
+
+    def write_failure(self, *, retry: bool = False) -> str | None:
+        if retry and self._database.write_failure:
+            with suppress(StoreError):
+                self.journal.set_note("writable again at", time.time())
+        return self._database.write_failure
 
     def verify(self) -> None:
         self._database.verify()

@@ -1,0 +1,56 @@
+"""The daemon's side of the commands that erase and back up."""
+
+import os
+
+from zm.base.errors import NotFound
+from zm.daemon.calls import Call
+from zm.daemon.memory_commands import named_session
+from zm.memory.places import locate
+from zm.store.backups import files_set_aside
+from zm.store.records import Erasure
+from zm.tools.results import Json
+
+
+def erase(call: Call) -> Json:
+    core, given, text = call.core, call.given, ""
+    call.catch_up()
+    if given["memory_id"]:
+        erasure, text = Erasure("id", given["memory_id"]), core.memories.get(given["memory_id"]).content
+    elif given["session_id"]:
+        erasure = Erasure("session_id", _known_session(call, given["session_id"]))
+    else:
+        erasure = Erasure("project_id", _known_project(call, given["project"]))
+    try:
+        erased = core.eraser.erase(erasure)
+    finally:
+        core.housekeeping.request_round()  # For a new backup.
+    others = [*files_set_aside(call.context.paths), *(each.file for each in core.backups.of_earlier_stores())]
+    return {
+        "memory_id" if erasure.field == "id" else erasure.field: erasure.value,
+        "erased": True,
+        **erased._asdict(),
+        "quoted_in_sessions": core.store.erasing.sessions_quoting(text) if text else [],
+        "earlier_stores": [str(file) for file in others],
+    }
+
+
+def back_up(call: Call) -> Json:
+    return {"backup": str(call.core.backups.make())}
+
+
+def _known_session(call: Call, session_id: str) -> str:
+    has_memories = call.core.store.erasing.memories_in(Erasure("session_id", session_id))
+    return session_id if has_memories else named_session(call, session_id).session_id
+
+
+def _known_project(call: Call, hint: str) -> str:
+    """By folder, id or name. The folder may be gone."""
+    projects = call.core.projects
+    folder = os.path.abspath(os.path.join(call.folder, hint))
+    named = [each for each in projects.all() if hint in (each.id, each.name) and not os.path.isdir(folder)]
+    project = named[0] if len(named) == 1 else projects.find(locate(folder))
+    # A mistyped name must not stand for the repository around it.
+    is_exact = len(named) == 1 or os.path.isdir(folder) or folder in projects.roots(project)
+    if not is_exact or projects.get(project.id) is None:
+        raise NotFound(f"No one project is known as {hint!r}. Give its folder, or the id from `zm status --json`.")
+    return project.id

@@ -1,0 +1,22 @@
+"""Notices that the running daemon is no longer the installed program."""
+
+import re
+
+import zm
+from zm.base.files import signature
+
+_CODE_AT_START = signature(zm.__file__)
+
+
+def was_reinstalled() -> bool:
+    """It would go on to load parts of another version."""
+    return signature(zm.__file__) != _CODE_AT_START
+
+
+def is_outdated_by(callers_version: str) -> bool:
+    """Never by an older caller: two installations would take turns to replace each other's daemon."""
+    return was_reinstalled() or _numbers(callers_version) > _numbers(zm.__version__)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]

@@ -1,0 +1,121 @@
+"""Deletes rows for good, and keeps a second reading of the transcripts from bringing them back."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import orjson
+
+from zm.store.records import Batch, Erased, Erasure, Memory
+from zm.store.sqlite.database import Database
+from zm.store.sqlite.keywords import indexed_form
+from zm.store.sqlite.memories import MEMORIES, words_of
+
+_UNFINISHED = "erasure unfinished since"
+_LISTED = "(SELECT value FROM json_each(?))"
+
+
+class SqliteErasure:
+    def __init__(self, database: Database, on_memories_erased: Callable[[], None]) -> None:
+        self._database = database
+        self._on_memories_erased = on_memories_erased
+
+    def memories_in(self, erasure: Erasure) -> list[Memory]:
+        condition = f"{erasure.field} = ?1"
+        if erasure.field == "id":  # With the versions that differ only in their cues.
+            condition = "(digest, project_id) IN (SELECT digest, project_id FROM memories WHERE id = ?1)"
+        with self._database.read() as connection:
+            rows = connection.execute(f"{MEMORIES.select} WHERE {condition}", [erasure.value])
+            return [MEMORIES.record(row) for row in rows]
+
+    def delete(self, erasure: Erasure, memories: Sequence[Memory], turn_keys: Sequence[str]) -> Erased:
+        with self._database.write(durable=True) as connection:
+            _delete_memories(connection, memories)
+            turns = _delete_turns(connection, f"key IN {_LISTED}", _listed(turn_keys))
+            if erasure.field != "id":
+                turns += _delete_conversations(connection, erasure)
+            connection.execute("REPLACE INTO notes VALUES (?, ?)", (_UNFINISHED, time.time()))
+        self._on_memories_erased()
+        return Erased(len(memories), turns)
+
+    def sessions_quoting(self, text: str) -> list[str]:
+        with self._database.read() as connection:
+            rows = connection.execute("SELECT DISTINCT session_id FROM turns WHERE instr(text, ?) LIMIT 20", [text])
+            return [session_id for (session_id,) in rows]
+
+    def is_unfinished(self) -> bool:
+        with self._database.read() as connection:
+            return connection.execute("SELECT 1 FROM notes WHERE key = ?", [_UNFINISHED]).fetchone() is not None
+
+    def wipe(self) -> None:
+        with self._database.write() as connection:
+            for index in ("memory_words", "turn_words"):
+                # Deleting only notes the words as gone; merging the index drops them.
+                connection.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
+        self._database.rewrite()
+
+    def finish(self) -> None:
+        with self._database.write() as connection:
+            connection.execute("DELETE FROM notes WHERE key = ?", [_UNFINISHED])
+
+
+def without_erased(connection: sqlite3.Connection, batch: Batch) -> Batch:
+    """By key, which a fork's copy shares; and by time, for what had not been read when it was erased."""
+    if not connection.execute("SELECT 1 FROM erased LIMIT 1").fetchone():
+        return batch
+    names = [turn.key for turn in batch.turns] + [fact.key for fact in batch.facts]
+    names += [name for work in batch.work for name in _names_of(work.session_id, work.project_id)]
+    erased_at = dict(connection.execute(f"SELECT name, at FROM erased WHERE name IN {_LISTED}", [_listed(names)]))
+
+    def stays(session_id: str, project_id: str, at: float, key: str = "") -> bool:
+        return key not in erased_at and all(at > erased_at.get(name, -1) for name in _names_of(session_id, project_id))
+
+    return replace(
+        batch,
+        turns=[each for each in batch.turns if stays(each.session_id, each.project_id, each.at, each.key)],
+        facts=[each for each in batch.facts if stays(each.session_id, each.project_id, each.at, each.key)],
+        work=[each for each in batch.work if stays(each.session_id, each.project_id, each.last_at)],
+    )
+
+
+def _names_of(session_id: str, project_id: str) -> tuple[str, str]:
+    return f"session_id {session_id}", f"project_id {project_id}"
+
+
+def _delete_memories(connection: sqlite3.Connection, memories: Sequence[Memory]) -> None:
+    connection.executemany(
+        "INSERT INTO memory_words (memory_words, rowid, text) SELECT 'delete', number, ? FROM memories WHERE id = ?",
+        [(words_of(memory), memory.id) for memory in memories],
+    )
+    ids = _listed([memory.id for memory in memories])
+    for place in ("memories WHERE id", "rules WHERE memory_id", "links WHERE source", "links WHERE target"):
+        connection.execute(f"DELETE FROM {place} IN {_LISTED}", [ids])
+
+
+def _delete_turns(connection: sqlite3.Connection, condition: str, value: str) -> int:
+    chosen = f"FROM turns WHERE {condition}"
+    connection.executemany(
+        "INSERT INTO turn_words (turn_words, rowid, text) VALUES ('delete', ?, ?)",
+        ((number, indexed_form(text)) for number, text in connection.execute(f"SELECT number, text {chosen}", [value])),
+    )
+    for table in ("turn_vectors", "turns_to_embed"):
+        connection.execute(f"DELETE FROM {table} WHERE number IN (SELECT number {chosen})", [value])
+    connection.execute(f"REPLACE INTO erased SELECT key, ? {chosen}", [time.time(), value])
+    return connection.execute(f"DELETE {chosen}", [value]).rowcount
+
+
+def _delete_conversations(connection: sqlite3.Connection, erasure: Erasure) -> int:
+    field, value = erasure
+    connection.execute("REPLACE INTO erased VALUES (?, ?)", (f"{field} {value}", time.time()))
+    connection.execute(f"REPLACE INTO erased SELECT key, ? FROM facts WHERE {field} = ?", (time.time(), value))
+    for table in ("deliveries", "usage"):
+        sessions = f"SELECT session_id FROM sessions WHERE {field} = ?"
+        connection.execute(f"DELETE FROM {table} WHERE session_id IN ({sessions})", [value])
+    for table in ("facts", "work", "sessions", *(("rules", "links") if field == "project_id" else ())):
+        connection.execute(f"DELETE FROM {table} WHERE {field} = ?", [value])
+    return _delete_turns(connection, f"{field} = ?", value)
+
+
+def _listed(values: Sequence[str]) -> str:
+    return orjson.dumps(values).decode()
