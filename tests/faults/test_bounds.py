@@ -68,7 +68,7 @@ def test_the_write_ahead_log_is_bounded(capturing):
 
 def mirror(machine, session, text):
     said = {"key": session, "session_id": session, "cwd": str(machine.project), "at": time.time()}
-    payload = {"session_id": session, "cwd": str(machine.project), "unsent": [said | {"role": "user", "text": text}]}
+    payload = {"session_id": session, "cwd": str(machine.project), "unsent": [said | {"user_message": text}]}
     shim = [sys.executable, "-m", "zm_shims.hook", "hermes", "stop", machine.paths.state]
     subprocess.run(shim, input=json.dumps(payload).encode(), env=machine.env, capture_output=True, check=True)
     return machine.paths.state / f"hermes-transcripts/{session}.jsonl"

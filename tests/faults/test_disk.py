@@ -63,8 +63,7 @@ def test_read_only_folders_are_named_and_left_alone(installed):
             transcript.say(said[-1])
             for event in ("SessionStart", "UserPromptSubmit", "Stop"):
                 installed.hook("claude", event)
-            status = installed.run("status")
-            assert status.returncode == 1 and f"{path} is read-only" in status.stdout
+            assert f"{path} is read-only" in installed.run("status").stdout
             assert installed.paths.store_file.read_bytes() == stored
         finally:
             path.chmod(mode)

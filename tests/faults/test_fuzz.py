@@ -91,7 +91,7 @@ def test_hook_payloads_and_socket_frames(capturing):
         fields = [client.encode(), chance.choice(list(Moment)).encode()]
         reply = send(capturing, hook.request(b"hook", fields, json.dumps(mutated(payload, chance)).encode()))
         assert reply.startswith(b"ok "), capturing.zm("logs")
-    command = {"version": "0", "command": "hello", "folder": "/", "cached_model": None, "given": {}}
+    command = {"command": "hello", "folder": "/", "cached_model": None, "given": {}}
     frames = [
         hook.request(b"hook", [b"claude", b"stop"], b"{}"),
         hook.request(b"command", [], json.dumps(command).encode()),

@@ -15,11 +15,12 @@ from zm.base.files import make_private_folder
 from zm.base.times import DAY
 from zm.capture.consent import Consent
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Reading, Record, Result, TranscriptFormat
-from zm.capture.lines import lines_from
+from zm.capture.lines import fingerprint, lines_from
 from zm.capture.rows import cleaned
 from zm.memory.places import locate
 from zm.memory.redaction import redact
 from zm.store.protocol import Conversations
+from zm.store.records import Cursor
 
 _PLAIN_ID = re.compile(r"\w[\w.-]{0,100}", re.ASCII)
 # A store that is restored from a backup reads them again.
@@ -71,16 +72,17 @@ class Mirror:
                 continue
             with self._writing, suppress(FileNotFoundError):
                 cursor = stored.cursor(os.path.realpath(file))
-                if cursor and not _has_line_after(file, cursor.offset):
+                if cursor and _is_read(file, cursor):
                     file.unlink()
                 else:
                     unread.append(file)
         return unread
 
 
-def _has_line_after(path: Path, offset: int) -> bool:
+def _is_read(path: Path, cursor: Cursor) -> bool:
     with path.open("rb") as file:
-        return next(lines_from(file, offset), None) is not None
+        is_same_file = fingerprint(file, cursor.offset) == cursor.fingerprint
+        return is_same_file and next(lines_from(file, cursor.offset), None) is None
 
 
 def _append(path: Path, content: bytes) -> None:

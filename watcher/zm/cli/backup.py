@@ -52,11 +52,11 @@ def restore(file: Path | None, as_json: bool) -> None:
     paths = find_paths()
     make_private_folder(paths.data)
     chosen, draft = _first_sound(paths, file)
+    made_at = to_iso(chosen.stat().st_mtime)
     with singleton.kept_stopped(paths):
         set_aside = swap_in(paths, draft)
         shutil.rmtree(paths.state / CACHE_FOLDER, ignore_errors=True)
     call("hello")
-    made_at = to_iso(chosen.stat().st_mtime)
     show(
         {"restored": str(chosen), "made_at": made_at, "set_aside": set_aside and str(set_aside)},
         as_json,

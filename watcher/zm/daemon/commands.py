@@ -8,9 +8,9 @@ from pathlib import Path
 
 import orjson
 
-from zm.base import fastjson
 from zm.base.errors import ZmError
 from zm.base.text import storable
+from zm.clients.records import embedded_object
 from zm.daemon import capture_commands, exchange_commands, heap, memory_commands, review_commands, store_commands
 from zm.daemon.calls import Call
 from zm.daemon.config_command import config
@@ -46,15 +46,25 @@ COMMANDS: dict[str, Callable[[Call], Json]] = {
 }
 
 
+def _is_known(message: Json) -> bool:
+    match message:
+        case {"command": str(command), "folder": str(), "given": dict(), "cached_model": str() | None}:
+            return command in COMMANDS
+    return False
+
+
 class CommandHandler:
     def __init__(self, context: Context) -> None:
         self._context = context
 
     def handle(self, request: Request) -> None:
-        message = fastjson.load(request.body)
-        if is_outdated_by(message["version"]):
+        message = embedded_object(request.body.decode(errors="replace"))
+        if is_outdated_by(str(message.get("version"))):
             self._context.stop()
             request.send("outdated")
+            return
+        if not _is_known(message):
+            request.send("error", b"The daemon does not know this command. Run `zm daemon restart`.")
             return
         reported_at = 0.0
 

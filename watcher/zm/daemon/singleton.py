@@ -86,7 +86,7 @@ def kept_stopped(paths: Paths) -> Iterator[None]:
         while not _try_lock(lock.fileno(), fcntl.LOCK_EX):
             stop(paths)  # One that froze as it started still holds it.
             time.sleep(0.05)
-        stop(paths)
+        stop(paths, patience=0)  # Given time, it would make a backup, which ousts an earlier one.
         yield
 
 
