@@ -14,6 +14,40 @@ def test_paths_times_and_numbers_do_not_matter_but_names_do():
     assert len(set(missing)) == 2 and None not in missing
 
 
+PYTEST_BANNER = "=== test session starts ===\nplugins: rerunfailures-14.0, error-for-skips-2.0\ncollected 3 items\n"
+
+
+@pytest.mark.parametrize(
+    ("output", "one", "other"),
+    [
+        (
+            PYTEST_BANNER + "____ ERROR collecting tests/test_a.py ____\n"
+            "ImportError while importing test module '/a/test_a.py'.\nE   ModuleNotFoundError: No module named '{}'",
+            "yaml",
+            "numpy",
+        ),
+        (
+            PYTEST_BANNER + "    # must not be missing\nE   assert 1 == 2\nFAILED a.py::{} - assert",
+            "test_tax",
+            "test_fee",
+        ),
+        (PYTEST_BANNER + "    cannot_happen('invalid input')\nE   fixture '{}' not found", "database", "browser"),
+        ("Compiling thiserror v1.0\nCompiling error-chain v0.1\nerror[E0425]: cannot find value `{}`", "tax", "fee"),
+        ("Requirement already satisfied: six in /a\nERROR: No matching distribution found for {}", "yamll", "numpi"),
+        ("  throw err;\nError: Cannot find module '{}'\nRequire stack:", "./utils/date", "@aws-sdk/client-s3"),
+        ("a.ts(1,2): error TS2307: Cannot find module '{}'.", "@aws-sdk/client-s3", "@aws-sdk/client-sqs"),
+        ("a.go:4:2: no required module provides package {}; to add it:", "example.com/a/b", "example.com/a/c"),
+    ],
+)
+def test_different_errors_under_the_same_banner_differ(output, one, other):
+    assert len({signature_of(output.format(one)), signature_of(output.format(other)), None}) == 3
+
+
+def test_a_missing_module_is_the_same_from_any_folder():
+    for names in (("./utils/date", "../../utils/date"), ("/srv/a/main.js", "/tmp/b/main.js")):
+        assert len({signature_of(f"Error: Cannot find module '{name}'") for name in names}) == 1
+
+
 @pytest.mark.parametrize(
     "output",
     [
@@ -22,6 +56,7 @@ def test_paths_times_and_numbers_do_not_matter_but_names_do():
         "Error",
         "FAIL\nexit status 1",
         "make: *** [Makefile:3: test] Error 2",
+        "npm error code 1\nnpm error A complete log of this run can be found in: /tmp/a.log",
         "1 failed, 20 passed in 0.3s",
     ],
 )

@@ -6,14 +6,27 @@ from zm.base.text import printable
 from zm.memory.redaction import redact
 
 _READ_FROM_EACH_END = 8000
-_SOUNDS_LIKE_ERROR = re.compile(
-    r"error|exception|fatal|panic|fail|cannot|can't|could ?n[o']t|unable|denied|refused|not found|no such|missing"
-    r"|undefined|unknown|unrecognized|invalid|unexpected|not (?:set|defined|installed|allowed|supported)|required"
-    r"|conflict|timed out|already|mismatch|must |:\d+:\d+: ",
-    re.IGNORECASE,
+# The surest sign first: an exception, then a line labelled as an error, then a word that errors use.
+_SIGNS_OF_ERROR = (
+    re.compile(r"^E {2,}(?![\s+?-])|(?<![\w-])[A-Z]\w*(?:Error|Exception)(?: \[\w+\])?: "),
+    re.compile(r"(?i:(?<![\w./-])(?:error|fatal|panic)(?: ?\[?[a-z]*\d+\]?)?: )|:\d+:\d+: |^(?:FAILED|--- FAIL:) "),
+    re.compile(
+        r"(?<![\w./-])(?:err|errors?|exception|fatal|panic(?:ked)?|fail(?:s|ed|ure)?|cannot|can't|could ?n[o']t|unable"
+        r"|denied|refused|not found|no such|missing|undefined|unknown|unrecognized|invalid|unexpected|required|must"
+        r"|not (?:set|defined|installed|allowed|supported)|conflicts?|timed out|already (?:exists|in use|used)|mismatch"
+        r"|(?-i:[A-Z]\w*(?:Error|Exception)))(?![\w/-])",
+        re.IGNORECASE,
+    ),
 )
 _ASIDE = re.compile(
-    r"(?i)\W*(?:warn|hint|note\b|usage|traceback|file \"|at \S|raise |return |if |except|=== RUN|--- PASS|ok\s|\$ )"
+    r"(?i)\W*(?:(?:npm )?warn|hint|note\b|usage|traceback|file \"|at \S|raise |throw |return |if |except\b|ok\s|\$ "
+    r"|=== RUN|--- PASS|(?:compiling|checking|downloading|downloaded|collecting|installing|plugins:) )"
+    r"|([=_!*-])\1{2,} .* \1{3,}$|.*(?::\d+: warning: |complete log of this run|error collecting |while importing test)"
+)
+# What could not be imported is the error itself, however much it looks like a path.
+_MODULE_NAME = re.compile(
+    r"\b(?:module|package|import|resolve|crate|named) [\"'`‘]?([\w@.~/-]+)"
+    r"|\"([\w./-]+)\" imported|(?<![\w/])(@[\w-]+/[\w-]+)"
 )
 _VARYING = re.compile(
     r"(?<![\w.~@+-])(?:[a-z]+://\S+|[\w.~@+-]*+(?:/[\w.~@+\[\]-]*+)++"  # URLs and paths
@@ -24,12 +37,12 @@ _VARYING = re.compile(
 # A line that has nothing but these would match every failure.
 _GENERIC = frozenset(
     """
-    a abort aborted above an and assert assertion assertionerror build check code command compilation complete
-    completed could deselected due during elifecycle err error errors exception execution exit exited expected fail
-    failed failing failure failures false fatal for found got had has in is lint log make more non none not npm of
-    occurred one or passed previous problem problems process recipe redacted result returned run script see skipped
-    some something status suite suites target task test tests the there this to total true unknown value was warning
-    warnings went were with wrong zero
+    a abort aborted above an and assert assertion assertionerror be build check code command compilation complete
+    completed could deselected due during elifecycle equal err error errors exception execution exit exited expected
+    fail failed failing failure failures false fatal for found got had has in is lint log make more non none not npm
+    of occurred one or passed previous problem problems process recipe redacted result returned run script see skipped
+    some something status subprocess suite suites target task test tests the there this to total true unknown value
+    was warning warnings went were with wrong zero
     """.split()  # noqa: SIM905
 )
 _LEAST_TELLING_WORDS = 2
@@ -46,11 +59,21 @@ def signature_of(output: str) -> str | None:
     """None for an error too generic to be recognised again, such as a bare `exit 1`."""
     lines = [line.strip()[:400] for line in telling_ends(output).splitlines()]
     lines = [line for line in lines if line and not _ASIDE.match(line)]
+    suspects = [line for sign in _SIGNS_OF_ERROR for line in lines if sign.search(line)]
     # A short output is all error, whatever its words.
-    suspects = [line for line in lines if _SOUNDS_LIKE_ERROR.search(line)] + (lines if len(lines) <= 2 else [])
-    for line in suspects:
-        words = re.findall(r"[^\W\d]\w*", _VARYING.sub(" ", line.lower()))
+    for line in suspects + (lines if len(lines) <= 2 else []):
+        words = _lasting_words(re.sub(r"^E\s+", "", line).lower())
         telling = [word for word in words if word not in _GENERIC and len(word) > 1]
         if len(telling) >= _LEAST_TELLING_WORDS or any(len(word) >= 12 for word in telling):
             return " ".join(words)[:300]
     return None
+
+
+def _lasting_words(line: str) -> list[str]:
+    words = re.findall(r"[^\W\d]\w*", _VARYING.sub(" ", line))
+    for match in _MODULE_NAME.finditer(line):
+        name = match[match.lastindex or 0]
+        if "/" in name:
+            # The way to a module depends on where the checkout and the importing file are.
+            words.append(name.rpartition("/")[2] if name.startswith("/") else name.strip("./"))
+    return words
