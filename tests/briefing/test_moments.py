@@ -6,6 +6,7 @@ import pytest
 
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
+from zm.capture.shell import steps_of
 
 ROUNDING = "Rounding happens once, at the end."
 NUDGE = "call recall"
@@ -128,6 +129,42 @@ def test_the_landing_check_names_a_matching_open_loop(started):
     loop = started.remember("Cover leap years in the refund window tests.", "--task")
     assert loop not in commit(started, "Rename the basket component")
     assert loop in commit(started, "Test the refund window across leap years")
+
+
+@pytest.mark.parametrize(
+    ("command", "lands"),
+    [
+        ("# it's ready\ngit commit -m fix#1", True),
+        ("git add . # all\ngit \\\n  commit -m x", True),
+        ("cat > a.txt <<'EOF'\n" + "it's \"data\n" * 999 + "EOF\ngit commit -am x", True),
+        ('echo "$(cat <<-EOF\n\ta " b\n\tEOF\n)" && git commit -m x', True),
+        ("cat > notes.md <<EOF\ngit commit -m x\nEOF", False),
+        ("ls # && git commit -m x", False),
+    ],
+    ids=["comment", "continuation", "here-document", "quoted here-document", "as data", "commented out"],
+)
+def test_a_commit_is_seen_past_comments_and_here_documents(command, lands):
+    assert any(step.git_subcommand == "commit" for step in steps_of(command)) == lands
+
+
+def test_a_commit_lands_although_the_push_after_it_fails(started):
+    def failed(message):
+        given = {"command": f"git commit -m '{message}' && git push"}
+        return started.hook("claude", "PostToolUseFailure", tool_input=given, error="Exit code 1\nrejected").for_model
+
+    assert "has landed" not in failed("Refused by a hook")
+    started.git("commit", "--allow-empty", "-m", "Add refunds")
+    assert "has landed" in failed("Add refunds")
+
+
+@pytest.mark.parametrize("command", ["git -C {} commit -m x", "cd {} && git commit -m x"])
+def test_the_landing_check_looks_where_the_commit_was_made(started, command):
+    started.repository("other")
+    assert after(started, "Bash", command=command.format("../other")).text == ""
+    started.git("worktree", "add", "../tree")
+    started.git("-C", "../tree", "commit", "--allow-empty", "-m", "Add refunds")
+    made = started.git("-C", "../tree", "rev-parse", "--short", "HEAD").decode().strip()
+    assert f"Commit {made} " in after(started, "Bash", command=command.format("../tree")).for_model
 
 
 def test_an_old_commit_is_not_this_sessions_work(started):

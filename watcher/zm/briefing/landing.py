@@ -1,16 +1,19 @@
 """The landing check: one line after a commit that may close an open loop, or that leaves nothing saved."""
 
+import os
 import time
 
 from zm.base.text import clip, one_line, storable
 from zm.briefing.briefer import Audience
+from zm.briefing.events import ToolUse
 from zm.briefing.receipt import saved_by
 from zm.briefing.windows import is_first
-from zm.capture.shell import steps_of
+from zm.capture.shell import steps_with_folders
 from zm.memory import fence
 from zm.memory.git import git_output
 from zm.memory.kinds import LOOP_KINDS
 from zm.memory.memories import MemoryService, visible_from
+from zm.memory.places import Place, locate
 from zm.store.protocol import Store
 from zm.store.records import Memory, Session
 
@@ -20,19 +23,22 @@ _MATCHING_SIMILARITY = 0.55
 _MATCHING_COVERAGE = 0.4
 
 
-def landing_check(store: Store, memories: MemoryService, audience: Audience, session: Session, command: str) -> str:
-    if not any(step.git_subcommand in _LANDINGS and "--dry-run" not in step.words for step in steps_of(command)):
-        return ""
-    described = git_output(audience.place.folder, "log", "-1", "--format=%h %ct %B")
+def landing_check(store: Store, memories: MemoryService, audience: Audience, session: Session, tool: ToolUse) -> str:
+    folder = _landing_folder(tool.command, audience.place)
+    described = folder and git_output(folder, "log", "-1", "--format=%h %ct %B")
     if not described:
         return ""
     commit, made_at, message = storable(described).split(" ", 2)
+    subject = message.strip().partition("\n")[0]
     # An older commit is not this session's work. It is also what a command that failed leaves at HEAD.
     if int(made_at) < min(session.started_at - 1, time.time() - _JUST_MADE_SECONDS):
         return ""
+    # The step that failed may have come after the commit.
+    if tool.failed and not (f" {commit}]" in tool.output or (subject and subject in tool.command)):
+        return ""
     if not is_first(session, f"landing of {commit}"):
         return ""
-    if loop := _matching_loop(memories, audience.project.id, message):
+    if loop := _matching_loop(memories, audience.project.id, subject):
         title = fence.as_data(clip(one_line(loop.content), 120))
         return (
             f"[zero-memory] Commit {commit} may finish the open loop {loop.id}: {fence.OPEN}{title}{fence.CLOSE}. "
@@ -46,8 +52,19 @@ def landing_check(store: Store, memories: MemoryService, audience: Audience, ses
     return ""
 
 
-def _matching_loop(memories: MemoryService, project_id: str, message: str) -> Memory | None:
-    subject = message.strip().partition("\n")[0]
+def _landing_folder(command: str, place: Place) -> str | None:
+    """Where the command commits, merges or pushes, if that is in this project's repository."""
+    for step, entered in steps_with_folders(command):
+        if step.git_subcommand in _LANDINGS and "--dry-run" not in step.words:
+            # Some clients report the folder that a `cd` has already led to.
+            start = os.path.join(place.folder, entered)
+            folder = os.path.join(start if os.path.isdir(start) else place.folder, step.git_folder)
+            if os.path.isdir(folder) and locate(folder, place.root).common_git_dir == place.common_git_dir:
+                return folder
+    return None
+
+
+def _matching_loop(memories: MemoryService, project_id: str, subject: str) -> Memory | None:
     for hit in memories.recall(subject, visible_from(project_id, LOOP_KINDS), 1) if subject else ():
         shares_words = hit.evidence.terms_matched > 1 and hit.evidence.coverage >= _MATCHING_COVERAGE
         if shares_words or (hit.evidence.similarity or 0) >= _MATCHING_SIMILARITY:

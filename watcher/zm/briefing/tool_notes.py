@@ -44,8 +44,8 @@ class ToolNotes:
         notes = [briefing.text]
         if tool.kind == ToolKind.SHELL and settings.known_fixes and tool.failed is not False:
             notes.append(self._about_error(audience, session, tool))
-        if tool.kind == ToolKind.SHELL and settings.landing_check and not tool.failed:
-            notes.append(landing_check(self._store, self._memories, audience, session, tool.command))
+        if tool.kind == ToolKind.SHELL and settings.landing_check:
+            notes.append(landing_check(self._store, self._memories, audience, session, tool))
         reminder = self._reminders.after_tool(settings, session, tool)
         briefing.text = "\n".join(filter(None, notes)) or reminder
         return briefing

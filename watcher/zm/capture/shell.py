@@ -3,11 +3,15 @@
 import os
 import re
 import shlex
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 _LONGEST = 4000
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?[ \t]*\\?(["']?)([A-Za-z_][\w.-]*)\1""")
+_COMMENT_OR_CONTINUATION = re.compile(r"""\\\n|('[^']*'|"(?:\\.|[^"\\])*+"|\\.)|(?<![^\s;&|(])#[^\n]*""", re.DOTALL)
 _WRAPPERS = ("env", "time", "sudo", "command", "exec", "nice")
 SEARCHERS = frozenset(["grep", "rg", "ag", "ack", "find", "fd"])
 FILE_VIEWERS = frozenset(["cat", "head", "tail", "less", "more", "nl", "bat", "sed"])
@@ -47,8 +51,14 @@ class Step(NamedTuple):
     def git_subcommand(self) -> str | None:
         if self.program != "git":
             return None
-        pairs = zip(self.words, self.words[1:], strict=False)
+        pairs = pairwise(self.words)
         return next((word for before, word in pairs if not word.startswith("-") and before not in ("-C", "-c")), None)
+
+    @property
+    def git_folder(self) -> str:
+        """Where `-C` sends git, relative to where it is run."""
+        options = self.words[: self.words.index(self.git_subcommand)] if self.git_subcommand else ()
+        return os.path.join("", *(os.path.expanduser(word) for flag, word in pairwise(options) if flag == "-C"))
 
     @property
     def only_looks(self) -> bool:
@@ -61,12 +71,10 @@ class Step(NamedTuple):
 
 @lru_cache(maxsize=256)
 def steps_of(command: str) -> tuple[Step, ...]:
-    # What follows the start of a here-document is data.
-    head, here_document, rest = command[:_LONGEST].partition("<<")
-    lexer = shlex.shlex(
-        (head + " " + rest.partition("\n")[0] if here_document else head), posix=True, punctuation_chars="();<>|&\n"
-    )
-    lexer.whitespace, lexer.whitespace_split = " \t\r", True
+    # Not left to shlex, which drops the line end with a comment, and sees one in the middle of a word.
+    code = _COMMENT_OR_CONTINUATION.sub(r"\1", _without_here_documents(command)[:_LONGEST])
+    lexer = shlex.shlex(code, posix=True, punctuation_chars="();<>|&\n")
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     tokens: list[str] = []
     try:
         tokens.extend(lexer)
@@ -83,20 +91,38 @@ def steps_of(command: str) -> tuple[Step, ...]:
     return tuple(steps)
 
 
+def steps_with_folders(command: str) -> Iterator[tuple[Step, str]]:
+    """Each with the folder that it runs in, relative to where the command started."""
+    folder = ""
+    for step in steps_of(command):
+        yield step, folder
+        if step.program == "cd" and (operands := _operands(step)):
+            folder = os.path.join(folder, os.path.expanduser(operands[0]))
+
+
 def files_viewed(command: str) -> list[str]:
     """The words that may be files which it prints, relative to where it started."""
-    folder, files = "", list[str]()
-    for step in steps_of(command):
-        operands = [os.path.join(folder, word) for word in step.words[1:] if not word.startswith("-")]
-        if step.program == "cd" and operands:
-            folder = operands[0]
-        elif step.program in FILE_VIEWERS:
-            files += operands
-    return files
+    viewers = [(step, folder) for step, folder in steps_with_folders(command) if step.program in FILE_VIEWERS]
+    return [os.path.join(folder, word) for step, folder in viewers for word in _operands(step)]
 
 
 def only_looks(command: str) -> bool:
     return all(step.only_looks for step in steps_of(command))
+
+
+def _operands(step: Step) -> list[str]:
+    return [word for word in step.words[1:] if not word.startswith("-")]
+
+
+def _without_here_documents(command: str) -> str:
+    code, awaited = [], list[str]()
+    for line in command.split("\n"):
+        if not awaited:
+            code.append(_HERE_DOCUMENT.sub(" ", line))
+            awaited = [] if line.lstrip().startswith("#") else [end for _, end in _HERE_DOCUMENT.findall(line)]
+        elif line.strip() == awaited[0]:
+            del awaited[0]
+    return "\n".join(code)
 
 
 def _step(tokens: list[str], is_piped: bool) -> Step:
