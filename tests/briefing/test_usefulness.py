@@ -45,6 +45,23 @@ def test_use_is_an_echo_of_what_the_prompt_lacked(shop, said, used):
     assert (receipt["briefed"], receipt["used"]) == (2, used)
 
 
+@pytest.mark.parametrize(
+    ("memory", "said", "used"),
+    [
+        ("Workflows live in .github/.", {"answer": "GitHub workflows are live."}, 0),
+        ("Workflows live in .github/.", {"command": "ls .github/workflows"}, 1),
+        ("Issues are kept on GitHub.", {"command": "ls .github/workflows"}, 0),
+        ("Use pnpm, not npm.", {"answer": "I will add it with pnpm."}, 1),
+        ("Use pnpm, not npm.", {"command": "npm install"}, 0),
+        ("Install packages with uv.", {"command": "uv add httpx"}, 1),
+        ("Always make backups first.", {"command": "make test"}, 0),
+    ],
+)
+def test_a_short_name_tells_but_its_look_alike_does_not(shop, memory, said, used):
+    shop.remember(memory)
+    assert work(shop, "s1", **said)["used"] == used
+
+
 def test_the_same_test_on_unshown_memories_gives_the_chance_rate(shop):
     shop.configure(briefMemoriesChars=0)
     shop.remember("Prices are kept in integer cents.", "--pin")

@@ -8,31 +8,35 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from zm.briefing.telling_terms import HIDDEN_FILE, telling_terms
 from zm.capture.entries import ActionKind
+from zm.capture.shell import steps_of
 from zm.memory.memories import MemoryService, visible_from
-from zm.memory.terms import STOP_WORDS, words
+from zm.memory.terms import words
 from zm.store.protocol import Store
 from zm.store.records import Memory, SessionKey, Usage
 
 _CONTROLS = 30
 _CONTROL_POOL = 300
-_MOST_TERMS = 40
 _COMMON_ABOVE_SHARE = 0.02
 # A name or an identifier is evidence enough alone; ordinary words only together, in one message or command.
 _ORDINARY_WORDS_NEEDED = 3
-_TOKEN = re.compile(r"\w[\w./=-]*\w")
-_NAME_LIKE = re.compile(r".*(?:[a-z][A-Z]|[A-Za-z][_=]\w|\w{2}\.\w{2}|[A-Za-z]\d|\d[A-Za-z]|/.+/).*")
-_SENTENCE_START = re.compile(r"(?:^|[.!?:\n]\W*)$")
 
 
 class _Said(NamedTuple):
     at: float
     text: str  # In lower case.
     words: frozenset[str]
+    programs: frozenset[str] = frozenset()
 
 
 def _said(at: float, text: str) -> _Said:
-    return _Said(at, text[:20_000].lower(), frozenset(words(text[:20_000])))
+    return _Said(at, text[:20_000].lower(), frozenset(words(HIDDEN_FILE.sub(" ", text[:20_000]))))
+
+
+def _ran(at: float, command: str) -> _Said:
+    programs = frozenset(step.program for step in steps_of(command) if not step.only_looks)
+    return _said(at, command)._replace(programs=programs)
 
 
 class Judge:
@@ -52,7 +56,7 @@ class Judge:
         shown, turns = self._first_shown(session), self._store.activity.turns_of(session)
         commands = self._store.activity.facts_of(session, [ActionKind.COMMAND])
         by_agent = [_said(turn.at, turn.text) for turn in turns if turn.role == "assistant"]
-        by_agent += [_said(fact.at, fact.subject) for fact in commands]
+        by_agent += [_ran(fact.at, fact.subject) for fact in commands]
         if not shown or not by_agent:
             return
         by_person = [_said(turn.at, turn.text) for turn in turns if turn.role != "assistant"]
@@ -82,13 +86,14 @@ class Judge:
         return random.Random(session.session_id).sample(pool, min(len(pool), _CONTROLS))
 
     def _was_used(self, memory: Memory, shown_at: float, by_agent: list[_Said], by_person: list[_Said]) -> bool:
-        names, ordinary = _terms(memory.content[:4000])
+        names, programs, ordinary = telling_terms(memory.content[:4000])
         for said in by_agent:
             if said.at < shown_at:
                 continue
             if memory.id in said.text:
                 return True
             echoed_names, echoed = [name for name in names if _holds(said, name)], ordinary & said.words
+            echoed_names += programs & said.programs
             if not echoed_names and len(echoed) < min(_ORDINARY_WORDS_NEEDED, max(len(ordinary), 2)):
                 continue
             # What the person had said, or the agent before it was shown, did not come from the memory.
@@ -120,21 +125,6 @@ class Judge:
 
 
 def _holds(said: _Said, term: str) -> bool:
-    return term in said.words if term.isalnum() else term in said.text
-
-
-def _terms(content: str) -> tuple[list[str], set[str]]:
-    """A memory's names and identifiers, and its other words that could tell."""
-    names = [
-        token[0].lower()
-        for token in _TOKEN.finditer(content)
-        if len(token[0]) > 3
-        and (
-            _NAME_LIKE.fullmatch(token[0][:100])
-            or (
-                token[0][0].isupper() and not _SENTENCE_START.search(content[max(token.start() - 6, 0) : token.start()])
-            )
-        )
-    ]
-    ordinary = [word for word in words(content) if word not in STOP_WORDS and (len(word) > 3 or not word.isascii())]
-    return [name for name in names if name not in STOP_WORDS][:_MOST_TERMS], set(ordinary[:_MOST_TERMS])
+    if term.isalnum():
+        return term in said.words
+    return term in said.text and bool(re.search(rf"(?<!\w){re.escape(term)}(?!\w)", said.text))
