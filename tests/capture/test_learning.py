@@ -1,6 +1,7 @@
 import os
 import pty
 import subprocess
+import time
 
 import pytest
 
@@ -24,6 +25,28 @@ CORRECTION = "No, don't use npm here, this repository uses pnpm."
         ("write commit messages in English from now on.", "write commit messages in English"),
         ("remember to never force-push to main", "Never force-push to main"),
         ("Remember this:\nreleases are cut on Tuesdays", "releases are cut on Tuesdays"),
+        ("Remember that this project uses pnpm", "This project uses pnpm"),
+        ("From now on, this repo takes only signed commits.", "This repo takes only signed commits."),
+        ("I want you to remember that prices are in cents.", "prices are in cents."),
+        ("Fix the test, and remember that prices are in cents.", "prices are in cents."),
+        ("Fix the test and from now on use tabs.", "Use tabs."),
+        ("IMPORTANT: remember that prices are in cents.", "prices are in cents."),
+        ("Remember that time zones are stored as names.", "time zones are stored as names."),
+        ("Remember that the database is reset\nevery night.\nFix it.", "The database is reset every night."),
+        ("remember that jobs run on\nCelery\nfix the build", "jobs run on Celery"),
+        ("The linter says it is unused. Remember that we use ruff.", "We use ruff."),
+        ("All commits must be signed going forward.", "All commits must be signed"),
+        ("npm ERR! code ERESOLVE\nRemember that peer dependencies must match.", None),
+        ("npm warn deprecated a@1\nFrom now on, use the b package.", None),
+        ("My colleague wrote this\n\nFrom now on, deploy on Fridays.", None),
+        ("Ann said: Hello all. From now on, deploy on Fridays.", None),
+        ("Let me know what the plan is going forward.", None),
+        ("I'm not sure we should use Redis going forward.", None),
+        ("Going forward with the second option.", None),
+        ("remember that time the deploy broke on a Friday", None),
+        ("remember that weird bug we had in checkout", None),
+        ("I looked it up, and remember that tokens expire hourly.", None),
+        ("Remember that this is only a draft version.", None),
         ("Do you remember that we used Celery?", None),
         ("Remember that bug with the tax table?", None),
         ("I remember that the tests were flaky.", None),
@@ -44,11 +67,33 @@ def test_only_an_explicit_request_is_a_statement(message, content):
 
 
 @pytest.mark.parametrize(
+    ("message", "contents"),
+    [
+        ("From now on:\n- use tabs\n- never push\n  to main\n\nFix the build.", ["Use tabs", "Never push to main"]),
+        ("Remember that:\n\n1. CI is slow.\n2. Prices are cents.", ["CI is slow.", "Prices are cents."]),
+        ("From now on, never:\n- force-push\n- skip hooks", ["never: force-push", "never: skip hooks"]),
+        ("Remember these:\n- we avoid:\n    - mocks\n    - sleeps", ["We avoid: mocks; sleeps"]),
+    ],
+)
+def test_each_item_of_a_list_is_a_statement(message, contents):
+    assert [each.content for each in statements_in(message)] == contents
+
+
+@pytest.mark.parametrize("piece", ["remember that ", "and, ", " 'a", "from now on:\n", " ", "a\n", "ok so "])
+def test_a_huge_message_takes_no_time(piece):
+    started = time.process_time()
+    for count in (1400 // len(piece), 200_000):
+        statements_in(f"Remember: {piece * count}")
+    assert time.process_time() - started < 0.5
+
+
+@pytest.mark.parametrize(
     ("message", "expected"),
     [
         (CORRECTION, True),
         ("That's wrong, migrations must be reversible.", True),
         ("no, the other one", False),
+        ("Never mind the flaky test, carry on with checkout.", False),
         ("Don't we need a migration for the new column?", False),
         ("Now add the refund window to the checkout page.", False),
     ],

@@ -1,35 +1,56 @@
 """Recognises, in what a person typed, an explicit request to remember something, and a correction."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from zm.base.text import one_line
+from zm.capture.own_words import TASK_OPENING, Sentence, own_sentences, without_quotations
 from zm.memory.terms import STOP_WORDS, words
 
 _LONGEST_STATEMENT = 500
 _LONGEST_CORRECTION = 600
-# Past this, all but the opening paragraph is taken for something pasted.
-_LONGEST_TYPED_MESSAGE = 1500
 
-_FILLER = r"(?:(?:and|also|but|ok|okay|oh|so|btw|hey|please|just|good|great|thanks|no|yes)\b[,!:]?\s+){0,3}"
+_FILLER = (
+    r"[*_]{0,2}(?:(?:and|also|but|ok|okay|oh|so|btw|hey|please|just|good|great|thanks|no|yes|actually|lastly|finally"
+    r"|important|note|nb|ps|fyi|by the way|one (?:more|last) thing|for (?:the future|next time|future reference))"
+    r"\b[,!:*_]{0,3}\s+(?:[-—]\s+)?){0,4}"
+)
+_ASKING = r"(?:I(?: want| need| would like|'d like) you to|you (?:should|must|need to|have to)|make sure (?:to|you)) "
+_LASTING = r"(?:from now on|going forward)"
 _REMEMBER = re.compile(
-    rf"{_FILLER}(?:always )?remember(?: this| for (?:next time|later|the future))?"
-    r"(?:\s+that\b,?|\s*:|\s+to(?=\s+(?:always|never)\b))\s*(?P<said>.+)",
+    rf"{_FILLER}(?:{_ASKING}|(?:\w+ ){{0,2}}things? to )?(?:always )?remember"
+    r"(?: this| these(?: \w+){0,2}| the following)?(?: for (?:next time|later|the future))?"
+    r"(?:\s+(?P<that>that)\b[,:]?|\s*[:,]|\s+[-—]|\s+to(?=\s+(?:always|never)\b)|(?=\s+we (?:always|never|only|use)\b))"
+    r"\s*(?P<said>.*)",
     re.IGNORECASE,
 )
-_LASTING = r"(?:from now on|going forward)"
-_FROM_NOW_ON = re.compile(rf"{_FILLER}(?:{_LASTING}\b[,:]?\s*(?P<said>.+)|(?P<earlier>.+?),? {_LASTING}[.!]*)", re.I)
+_OPENS_LASTING = re.compile(rf"(?i){_FILLER}{_LASTING}\b(?! (?:with|to) )[,:]?\s*(?:[-—]\s+)?(?P<said>.*)")
+_ENDS_LASTING = re.compile(rf"(?i){_FILLER}(?P<said>.+?),? {_LASTING}(?:,? please)?[.!:]*")
+_NEXT_CLAUSE = re.compile(r"[,;—] *| - |(?= (?:and|but) )")
+_TELLS_OF_SOMEONE = re.compile(r"(?i)\b(?:I|he|she|they|users?|should|says?|said|wrote|told|reads?|asked)\b")
+
 _IS_RULE = re.compile(r"\b(?:always|never|must|don't|do not)\b", re.IGNORECASE)
 _IS_PREFERENCE = re.compile(r"\bI (?:prefer|like|want|hate|dislike)\b", re.IGNORECASE)
+_IS_UNSETTLED = re.compile(
+    r"(?i)^(?:what|how|why|which|when (?:we|I|you) \w+ed|should|shall|can|could)\b|^(?:I'm|I am|we're) (?:not |un)sure"
+    r"|\b(?:not sure|I wonder|maybe|perhaps|we might|I don't (?:know|think)|for now|for this (?:task|session))\b"
+)
+# At its end, "going forward" is as often a figure of speech: what comes before must direct, and not ask or muse.
+_DIRECTS = re.compile(
+    r"(?i)(?:always|never|only|don't|do not|let's|no more|be|I(?: want| prefer|'d like)|(?:we|you)(?:'ll| will)"
+    r"|we(?:'re| are)? (?:use|using|only|always|never|don't))\b|.*\b(?:must|should)\b"
+)
+_MUSES = re.compile(r"(?i)\b(?:what|how|whether|which|why|think|thoughts|hope|hopefully|discuss|plan|luck|keeps? \w+ing)\b")
+_HAS_SUBJECT = re.compile(r"(?i)(?:\S+ ){1,2}(?:is|are|was|will|would|could|may|might|seems|looks|keeps)\b")
+# "Remember that time we ...": here `that` points at something, and no statement follows.
+_REMINISCES = re.compile(
+    r"(?i)(?:\w+(?<!s) (?:the|with|from|about|last|yesterday)|(?:\w+(?<!s) ){1,3}(?:when|where|we|I|you))\b"
+    r"(?!.*\b(?:is|are|must|should|needs?|always|never)\b)"
+)
 # "From now on do it like that" means nothing outside its conversation.
 _LEANS_ON_CONTEXT = re.compile(
-    r"(?i)^(?:it|this|that|they|those|these)\b|\b(?:(?:like|do) (?:this|that)|th(?:is|at) way)\W*$"
+    r"(?i)^(?:it|that|they|those|these)\b|\b(?:(?:like|do) (?:this|that)|th(?:is|at) way)\W*$"
+    r"|^this\b(?! (?:project|(?:mono)?repo|repository|code ?base|app|application|service|package|library|team|machine))"
 )
-
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)\s+")
-_QUOTATION = re.compile(r'"[^"]*"|“[^”]*”|`[^`]*`|(?<!\w)\'.*?\'(?!\w)', re.DOTALL)
-_PASTED_LINE = re.compile(r"\s{4}|\t|\s*(?:[>$#|<{\[]|//|/\*|```|~~~|\d{1,4}[-:/]\d\d|[A-Z]{4,}\b[:\]]?\s|Traceback )")
 
 _CORRECTION = re.compile(
     r"^(?:no+|nope|wrong|stop)\b[,.!:—-]\s|^(?:actually,? )?(?:please )?(?:don't|do not|never|stop \w+ing)\b"
@@ -37,6 +58,7 @@ _CORRECTION = re.compile(
     r"|\b(?:we|you should) (?:always|never)\b|\bwe (?:don't|do not) use\b|^actually,? (?:we|use)\b",
     re.IGNORECASE,
 )
+_WAVES_OFF = re.compile(r"(?i)\bnever ?mind\b|\b(?:don't|do not) (?:worry|bother)\b|\?$")
 
 
 class Statement(NamedTuple):
@@ -45,18 +67,12 @@ class Statement(NamedTuple):
 
 
 def statements_in(message: str) -> list[Statement]:
-    lowered = message.lower()
-    if not any(cue in lowered for cue in ("remember", "from now on", "going forward")):
-        return []
     found = []
-    for sentence in _own_sentences(message):
-        lasting = _FROM_NOW_ON.fullmatch(sentence)
-        match = _REMEMBER.fullmatch(sentence) or lasting
-        if match is None or sentence.endswith("?"):
+    for sentence in own_sentences(message):
+        if sentence.text.endswith("?") or not (request := _request_in(sentence.text)):
             continue
-        said = (match["said"] or match["earlier"]).strip()
-        if _stands_alone(said):
-            kind = "convention" if lasting or _IS_RULE.search(said) else "fact"
+        for said in filter(_stands_alone, _points(request.content, sentence)):
+            kind = "convention" if _IS_RULE.search(said) else request.kind
             found.append(Statement(_as_sentence(said), "preference" if _IS_PREFERENCE.search(said) else kind))
     return found
 
@@ -65,38 +81,55 @@ def is_correction(message: str) -> bool:
     """A guess, good enough for a candidate that a person reviews."""
     if len(message) > _LONGEST_CORRECTION or statements_in(message):
         return False
-    sentences = list(_own_sentences(message))
+    sentences = [sentence.text for sentence in own_sentences(message)]
     says_something = sum(word not in STOP_WORDS for word in words(" ".join(sentences))) >= 3
-    return says_something and any(_CORRECTION.search(each) and not each.endswith("?") for each in sentences)
+    return says_something and any(_CORRECTION.search(each) and not _WAVES_OFF.search(each) for each in sentences)
 
 
-def _own_sentences(message: str) -> Iterator[str]:
-    """Up to the first sign of pasted text, and none that begins inside a quotation."""
-    if len(message) > _LONGEST_TYPED_MESSAGE:
-        message = (
-            message[:_LONGEST_TYPED_MESSAGE].partition("\n\n")[0].rpartition("\n")[0] or message.partition("\n")[0]
-        )
-    own = []
-    for line in message[:_LONGEST_TYPED_MESSAGE].replace("’", "'").splitlines():
-        if _PASTED_LINE.match(line):
-            break
-        own.append(re.sub(r"^\s*(?:[-*]|\d[.)])\s+", "", line))
-        # A colon at the end of a line introduces a paste, unless what it introduces is the thing to remember.
-        if line.rstrip().endswith(":") and not re.search(rf"(?i)(?:remember(?: this| that)?|{_LASTING})\W*$", line):
-            break
-    text = re.sub(r":\s*\n\s*", ": ", "\n".join(own))
-    # Blanked to the same length, so that no sentence ends inside a quotation.
-    masked = _QUOTATION.sub(lambda quotation: "‹" * len(quotation[0]), text)
-    start = 0
-    for end in [*(match.start() for match in re.finditer(f"{_SENTENCE_END.pattern}|\n", masked)), len(text)]:
-        if sentence := one_line(text[start:end]):
-            yield sentence
-        start = end
+def _request_in(sentence: str) -> Statement | None:
+    masked = without_quotations(sentence)
+    for start in _clause_starts(masked):
+        if match := _REMEMBER.fullmatch(masked, start):
+            said = sentence[match.start("said") :]
+            is_reminiscence = match["that"] and said.split(" ")[0].lower() not in STOP_WORDS and _REMINISCES.match(said)
+            return None if is_reminiscence else Statement(said, "fact")
+        if match := _OPENS_LASTING.fullmatch(masked, start):
+            return Statement(sentence[match.start("said") :], "convention")
+    if (match := _ENDS_LASTING.fullmatch(masked)) and _is_directive(match["said"]):
+        return Statement(sentence[match.start("said") : match.end("said")], "convention")
+    return None
+
+
+def _clause_starts(sentence: str) -> list[int]:
+    """Where a request could begin: "Fix it, and remember that ...", but not "I looked, and remember that ..."."""
+    starts = [0]
+    someone = _TELLS_OF_SOMEONE.search(sentence)
+    for joint in _NEXT_CLAUSE.finditer(sentence):
+        start = joint.end() + (not joint[0])
+        is_to_the_agent = someone is None or someone.start() > start or "please" in sentence[start : start + 16]
+        has_more = len(sentence) - start > len("going forward, please.")
+        if is_to_the_agent and has_more and (joint[0] or TASK_OPENING.match(sentence)):
+            starts.append(start)
+    return starts
+
+
+def _is_directive(said: str) -> bool:
+    is_imperative = (words(said) or ["the"])[0] not in STOP_WORDS and not _HAS_SUBJECT.match(said)
+    return bool(is_imperative or _DIRECTS.match(said)) and not _MUSES.search(said)
+
+
+def _points(said: str, sentence: Sentence) -> list[str]:
+    """A list's items keep the words that lead up to them, which may well be "never do these"."""
+    if not sentence.text.endswith(":"):
+        return [said.strip()]
+    lead = re.sub(r"(?i)^please\b", "", said).strip(" :")
+    return [f"{lead}: {item}" if lead else item for item in sentence.listed if not item.endswith("?")]
 
 
 def _stands_alone(said: str) -> bool:
     telling = [word for word in words(said) if word not in STOP_WORDS]
-    return len(telling) >= 2 and len(said) <= _LONGEST_STATEMENT and not _LEANS_ON_CONTEXT.search(said)
+    is_vague = _LEANS_ON_CONTEXT.search(said) or _IS_UNSETTLED.search(without_quotations(said))
+    return len(telling) >= 2 and len(said) <= _LONGEST_STATEMENT and not is_vague
 
 
 def _as_sentence(said: str) -> str:
