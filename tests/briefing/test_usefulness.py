@@ -48,8 +48,8 @@ def test_use_is_an_echo_of_what_the_prompt_lacked(shop, said, used):
 @pytest.mark.parametrize(
     ("memory", "said", "used"),
     [
-        ("Workflows live in .github/.", {"answer": "GitHub workflows are live."}, 0),
-        ("Workflows live in .github/.", {"command": "ls .github/workflows"}, 1),
+        ("Workflows are in .github/.", {"answer": "GitHub runs the workflows."}, 0),
+        ("Workflows are in .github/.", {"command": "ls .github/workflows"}, 1),
         ("Issues are kept on GitHub.", {"command": "ls .github/workflows"}, 0),
         ("Use pnpm, not npm.", {"answer": "I will add it with pnpm."}, 1),
         ("Use pnpm, not npm.", {"command": "npm install"}, 0),

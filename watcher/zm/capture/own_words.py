@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from zm.base.text import one_line
@@ -80,7 +81,7 @@ def _own_lines(message: str) -> list[str]:
 
 def _unwrapped(lines: list[str]) -> list[str]:
     joined = lines[:1]
-    for before, line in zip(lines, lines[1:], strict=False):
+    for before, line in pairwise(lines):
         if _continues(line, before, joined[-1]):
             joined[-1] += f" {line.lstrip()}"
         else:
@@ -95,7 +96,7 @@ def _continues(line: str, before: str, so_far: str) -> bool:
     opening, last = line.split()[0], before.split()[-1]
     if line.startswith(" ") or last.endswith(",") or (last in STOP_WORDS and last not in ("it", "this", "on", "here")):
         return True
-    if CUE.match(opening) or line.lower().startswith(("from now on", "going forward")) or TASK_OPENING.match(opening):
+    if CUE.match(line) or TASK_OPENING.match(opening):
         return False
     if opening[0].isupper():
         return last == "on" or (len(before) >= _WRAPPED_FROM and opening.lower() not in STOP_WORDS)

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from zm.capture.own_words import TASK_OPENING, Sentence, own_sentences, without_quotations
+from zm.capture.own_words import CUE, TASK_OPENING, Sentence, own_sentences, without_quotations
 from zm.memory.terms import STOP_WORDS, words
 
 _LONGEST_STATEMENT = 500
@@ -39,7 +39,9 @@ _DIRECTS = re.compile(
     r"(?i)(?:always|never|only|don't|do not|let's|no more|be|I(?: want| prefer|'d like)|(?:we|you)(?:'ll| will)"
     r"|we(?:'re| are)? (?:use|using|only|always|never|don't))\b|.*\b(?:must|should)\b"
 )
-_MUSES = re.compile(r"(?i)\b(?:what|how|whether|which|why|think|thoughts|hope|hopefully|discuss|plan|luck|keeps? \w+ing)\b")
+_MUSES = re.compile(
+    r"(?i)\b(?:what|how|whether|which|why|think|thoughts|hope|hopefully|discuss|plan|luck|keeps? \w+ing)\b"
+)
 _HAS_SUBJECT = re.compile(r"(?i)(?:\S+ ){1,2}(?:is|are|was|will|would|could|may|might|seems|looks|keeps)\b")
 # "Remember that time we ...": here `that` points at something, and no statement follows.
 _REMINISCES = re.compile(
@@ -68,7 +70,7 @@ class Statement(NamedTuple):
 
 def statements_in(message: str) -> list[Statement]:
     found = []
-    for sentence in own_sentences(message):
+    for sentence in own_sentences(message) if CUE.search(message) else ():
         if sentence.text.endswith("?") or not (request := _request_in(sentence.text)):
             continue
         for said in filter(_stands_alone, _points(request.content, sentence)):
