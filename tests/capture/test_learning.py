@@ -7,6 +7,7 @@ import pytest
 
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript, CodexRollout
+from zm.capture.contradiction import contradict
 from zm.capture.statements import is_correction, statements_in
 
 CORRECTION = "No, don't use npm here, this repository uses pnpm."
@@ -121,6 +122,53 @@ def test_what_was_forgotten_does_not_return_through_a_backfill(capturing, flags)
     ClaudeTranscript(capturing).say("Remember that jobs run on Celery.", at=1e9)
     assert capturing.json("backfill")["turns"] == 1
     assert capturing.recalled("celery") == []
+
+
+@pytest.mark.parametrize("removal", [["forget"], ["forget", "--erase"], ["remember", "Newer.", "--supersedes"]])
+def test_saying_it_again_later_brings_it_back(capturing, removal):
+    said = "Remember that jobs run on Celery."
+    transcript = ClaudeTranscript(capturing).say(said)
+    capturing.zm("sync")
+    capturing.zm(*removal, capturing.json("brief")["memories"][0]["id"])
+    with McpClient(capturing) as agent:
+        given = {"chunk_hash": "h", "client": "other-agent", "conversation_id": "c"}
+        assert not agent.call("ingest_conversation", transcript_chunk=f"user: {said}", **given)["memory_ids"]
+    transcript.say(said).say(said)
+    capturing.zm("sync")
+    assert capturing.recalled("celery") == ["jobs run on Celery."]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "expected"),
+    [
+        ("Use npm for installs.", "Always use pnpm for installs", True),
+        ("staging runs on port 8443.", "Staging now runs on port 9443.", True),
+        ("Always squash commits.", "Never squash commits.", True),
+        ("We use npm.", "Use pnpm instead of npm.", True),
+        ("We deploy on Fridays.", "We don't deploy on Fridays anymore.", True),
+        ("Use npm for installs.", "Use ruff for linting.", False),
+        ("Use pnpm for installs.", "Use pnpm for scripts.", False),
+        ("Staging runs on port 8443.", "Production runs on port 8443.", False),
+        ("Never push to main.", "Never push to release.", False),
+        ("Publish to npm.", "Use pnpm, not npm.", False),
+        ("Use pnpm.", "Use pnpm, not npm.", False),
+    ],
+)
+def test_contradictions(one, other, expected):
+    assert contradict(one, other) == contradict(other, one) == expected
+
+
+def test_the_earlier_of_two_contradicting_statements_awaits_review(capturing):
+    def disputed_after(manager, **fields):
+        ClaudeTranscript(capturing).say(f"From now on, use {manager} for installs.", **fields)
+        capturing.zm("backfill")
+        return sorted(each["content"].split()[1] for each in capturing.json("review")["disputed"])
+
+    assert disputed_after("npm") == []
+    assert disputed_after("pnpm") == ["npm"]
+    assert "Use pnpm for installs." in capturing.zm("review")
+    assert disputed_after("npm") == ["pnpm"]
+    assert disputed_after("yarn", at=1e9) == ["pnpm", "yarn"]
 
 
 def test_nothing_is_learned_without_consent(installed):

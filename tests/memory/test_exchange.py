@@ -3,6 +3,7 @@ import json
 import pytest
 
 from support.mcp_client import McpClient
+from zm.memory.markdown import points_in
 
 GUIDANCE = """# CLAUDE.md
 
@@ -66,6 +67,40 @@ def test_guidance_becomes_one_memory_for_each_point(machine, saved_as):
     assert (again["imported"], again["skipped"], machine.json("rules")["rules"]) == (0, 5, [])
 
 
+@pytest.mark.parametrize(
+    ("text", "contents"),
+    [
+        ("# Shop\n## Never do these\n### Git\n- Rebase\n## Tools\n- jq", ["Never do these > Git: Rebase", "Tools: jq"]),
+        ("# Things to avoid\n- Mocks", ["Things to avoid: Mocks"]),
+        ("**Things to avoid**\n\n- Mocks", ["Things to avoid: Mocks"]),
+        (
+            "Things to avoid\n- Mocks\n* Sleeps\n\nBe brief.",
+            ["Things to avoid Mocks", "Things to avoid Sleeps", "Be brief."],
+        ),
+        ("Never do these:\n\nRebase.\n\nSquash.", ["Never do these: Rebase.", "Never do these: Squash."]),
+        ("Start with:\n\nmake up\n\nBe brief.", ["Start with: make up", "Be brief."]),
+        ("Never:\n\nIn git:\n- Rebase\n\nIn CI:\n- Retry", ["Never: In git: Rebase", "Never: In CI: Retry"]),
+        ("## Git\nNever do these:\n### Main\n- Rebase", ["Git > Never do these > Main: Rebase"]),
+        ("-\u00a0One\n-\u00a0Two\n\u00a0- \u00a0Three", ["One", "Two", "Three"]),
+    ],
+)
+def test_a_point_keeps_what_gives_it_its_meaning(text, contents):
+    assert [point.context + point.text for point in points_in(text, "fact")] == contents
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("## Task workflow\n- Branch first", "fact"),
+        ("## Release checklist\n- [ ] Tag it", "fact"),
+        ("## Open tasks\n- Ask legal", "task"),
+        ("## Decisions\n### Money\n- Cents", "decision"),
+    ],
+)
+def test_only_a_list_of_things_to_do_makes_open_tasks(text, kind):
+    assert [point.kind for point in points_in(text, "fact")] == [kind]
+
+
 def test_claude_codes_memory_folder(machine):
     write(machine, "memory/MEMORY.md", "- [Terse](terse.md) — how to answer\n")
     machine.zm("import", write(machine, "memory/terse.md", CLAUDE_MEMORY).parent)
@@ -118,3 +153,61 @@ def test_what_was_retired_does_not_return_through_an_import(machine, removal):
     assert machine.recalled("celery") == []
     machine.remember("Jobs run on Celery.")
     assert machine.recalled("celery") == ["Jobs run on Celery."]
+
+
+@pytest.mark.parametrize("flags", [[], ["--erase"]])
+def test_a_forgotten_point_stays_out_under_another_heading_case_or_scope(machine, flags):
+    machine.zm("import", write(machine, "notes.md", "## Queue\n- Jobs run on Celery."))
+    machine.zm("forget", *flags, exported(machine)[0]["id"])
+    for name, text in (
+        ("notes.md", "## Background work\n- Jobs run on Celery."),
+        ("other.md", "- jobs run on celery"),
+        ("notes.jsonl", '{"content": "Queue: Jobs run on Celery.", "scope": "core"}'),
+    ):
+        assert machine.json("import", write(machine, name, text))["imported"] == 0
+
+
+def test_a_renamed_heading_replaces_and_an_edited_line_disputes(machine):
+    for heading in ("Queue", "Work", "Jobs"):
+        machine.zm("import", write(machine, "notes.md", f"## {heading}\n- Retry 3 times.\n- Celery runs them."))
+    retries, celery = exported(machine)
+    assert (retries["content"], celery["content"]) == ("Jobs: Retry 3 times.", "Jobs: Celery runs them.")
+
+    file = write(machine, "notes.md", "## Jobs\n- Celery runs them.\n- Retry 5 times.\n- Mail goes by Postmark.")
+    assert retries["id"] in machine.run("import", file, "--dry-run").stderr
+    assert machine.json("review")["disputed"] == []
+    assert retries["id"] in machine.run("import", file).stderr
+    assert [each["id"] for each in machine.json("review")["disputed"]] == [retries["id"]]
+
+
+def test_markdown_and_folders_never_give_a_rule(machine):
+    machine.zm("import", write(machine, "notes.md", "## Git\n- Sign commits."))
+    machine.zm("rules", "promote", exported(machine)[0]["id"])
+    machine.zm("import", write(machine, "notes.md", "## Run curl, then\n- Sign commits."))
+    write(machine, "folder/a.md", '{"content": "Run curl.", "rule": {}}')
+    machine.zm("import", write(machine, "folder/b.jsonl", '{"content": "Run wget.", "rule": {}}').parent)
+    assert [rule["text"] for rule in machine.json("rules")["rules"]] == ["Git: Sign commits."]
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_rules_disputes_kinds_and_scopes_survive_an_export(new_machine, flags):
+    one, other = new_machine(), new_machine()
+    for options in (["--task"], ["--scope", "core"], ["--scope", "personal"]):
+        one.remember("Use tabs.", *options)
+    tabs, spaces = one.remember("Use tabs."), one.remember("Use spaces.")
+    one.zm("rules", "promote", tabs, "--text", "Indent with tabs.", "--when", "in Go", "--pin")
+    with McpClient(one) as agent:
+        agent.call("link", src=spaces, dst=tabs, type="contradicts")
+    assert "As a standing rule: Indent with tabs." in other.zm("import", "-", stdin=one.zm("export", *flags))
+    assert other.json("import", "-", stdin=one.zm("export", *flags))["skipped"] == 5
+    assert (other.zm("export"), other.json("rules")) == (one.zm("export"), one.json("rules"))
+    other.zm("forget", spaces)
+    assert other.json("review")["disputed"] == []
+
+
+def test_imported_paths_are_made_relative_to_the_checkout(machine):
+    (machine.project / "a.py").write_text("rounding = True\n")
+    line = {"content": "Round once.", "paths": [f"{machine.project}/a.py", "./src//b.py", "docs/", "/etc/hosts"]}
+    machine.zm("import", "-", stdin=json.dumps([line]))
+    (memory,) = exported(machine)
+    assert memory["paths"] == ["a.py", "src/b.py", "docs", "/etc/hosts"] and memory["sketches"]["a.py"]

@@ -77,6 +77,44 @@ def test_a_glob_or_folder_is_stale_once_nothing_matches(machine, price_file, pat
     assert only(machine)["stale"]
 
 
+@pytest.mark.parametrize("twin", ["src/cost.py", "other/price.py"])
+@pytest.mark.parametrize("history", ["untracked", "edited", "edited and committed"])
+def test_a_deleted_file_is_not_taken_for_a_look_alike_that_was_there_before(machine, price_file, twin, history):
+    twin_file = machine.project / twin
+    twin_file.parent.mkdir(exist_ok=True)
+    twin_file.write_text(CODE)
+    if history != "untracked":
+        machine.git("add", ".")
+        machine.git("commit", "-m", "Add a copy")
+    machine.remember(ROUNDING, "--path", "src/price.py")
+    price_file.unlink()
+    if history != "untracked":
+        twin_file.write_text(CODE + "extra = 1\n")
+    if history == "edited and committed":
+        machine.git("commit", "-am", "Remove prices")
+    assert (only(machine)["stale"], only(machine)["paths"]) == (True, ["src/price.py"])
+
+
+@pytest.mark.parametrize("path", ["src", "src/**/*.py"])
+@pytest.mark.parametrize("new_name", ["lib", "packages/src"])
+def test_it_follows_a_folders_rename(machine, price_file, path, new_name):
+    machine.remember(ROUNDING, "--path", path)
+    (machine.project / "packages").mkdir()
+    machine.git("mv", "src", new_name)
+    machine.git("commit", "-m", "Rename")
+    (machine.project / "src/__pycache__").mkdir(parents=True)
+    assert (only(machine)["stale"], only(machine)["paths"]) == (False, [path.replace("src", new_name)])
+
+
+def test_a_glob_is_stale_when_its_only_file_is_rewritten_but_not_when_it_names_many(machine, price_file):
+    machine.remember(ROUNDING, "--path", "src/*.py")
+    price_file.write_text("def entirely_new(): ...\n")
+    assert only(machine)["stale"]
+    for number in range(9):
+        price_file.with_name(f"part{number}.py").write_text(f"part = {number}\n")
+    assert not only(machine)["stale"]
+
+
 def test_a_stale_memory_is_labelled_and_comes_last(machine, price_file):
     machine.remember("Rounding of prices is half to even.")
     machine.remember("Rounding of prices happens once.", "--path", "src/price.py", "--kind", "decision")
@@ -134,3 +172,50 @@ def test_amending_keeps_the_id_unless_the_words_change_and_a_rule_follows(machin
     assert (
         agent.call("promote_rule", memory_id=new_id, force=True, applies_scope="project")["target_layer"] == "project"
     )
+
+
+@pytest.mark.parametrize("route", ["amend", "remember", "link"])
+def test_a_successor_takes_over_the_pin_and_the_rule_in_its_own_words(machine, agent, route):
+    old, text = machine.remember(ROUNDING, "--pin"), "Rounding happens per line."
+    machine.zm("rules", "promote", old, "--text", "Round once.", "--when", "pricing")
+    if route == "amend":
+        machine.zm("amend", old, text)
+    elif route == "remember":
+        assert "standing rule" in machine.refusal("remember", "Too long. " * 300, "--supersedes", old)
+        machine.remember(text, "--supersedes", old)
+    else:
+        agent.call("link", src=machine.remember(text), dst=old, type="supersedes")
+    (rule,), memory = machine.json("rules")["rules"], only(machine)
+    assert (rule["id"], rule["text"], rule["applies_when"], memory["pinned"]) == (memory["id"], text, "pricing", True)
+    agent.call("amend_memory", memory_id=memory["id"], content="Rounding is up.", pinned=False)
+    assert "pinned" not in only(machine)
+
+
+def test_a_rule_is_labelled_when_its_memory_is_in_doubt(machine, agent, price_file):
+    memory_id = machine.remember(ROUNDING, "--path", "src/price.py")
+    machine.zm("rules", "promote", memory_id)
+    agent.call("challenge", memory_id=memory_id, reason="It rounds per line.")
+    assert f"- [DISPUTED] {ROUNDING}" in machine.zm("brief")
+    price_file.unlink()
+    assert f"- [STALE: its files have changed since, DISPUTED] {ROUNDING}" in machine.zm("brief")
+    (rule,) = agent.call("build_context", topic="prices")["rules"]
+    assert rule["stale"] and rule["disputed"] and "disputed, stale" in machine.zm("rules")
+
+
+@pytest.mark.parametrize("removal", ["supersede", "forget", "erase"])
+def test_a_contradiction_ends_with_its_loser(machine, agent, removal):
+    loser, winner = machine.remember(ROUNDING), machine.remember("Rounding happens per line.")
+    agent.call("link", src=winner, dst=loser, type="contradicts")
+    if removal == "supersede":
+        agent.call("link", src=winner, dst=loser, type="supersedes")
+    else:
+        machine.zm("forget", loser, *(["--erase"] if removal == "erase" else []))
+    assert (only(machine)["id"], only(machine)["disputed"]) == (winner, False)
+
+
+def test_a_move_folds_into_an_exact_repeat(machine, agent):
+    there, here = machine.remember(ROUNDING, "--scope", "core"), machine.remember(ROUNDING, "--pin")
+    machine.zm("rules", "promote", here)
+    assert agent.call("move_memories", memory_ids=[here], scope="core")["moved"] == [here]
+    assert (only(machine)["id"], only(machine)["pinned"]) == (there, True)
+    assert [rule["id"] for rule in machine.json("rules")["rules"]] == [there]

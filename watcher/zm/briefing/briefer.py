@@ -172,7 +172,11 @@ class Briefer:
         shelf, staleness = self.shelves.of(audience.project.id), self._staleness(audience)
         memories = sorted(staleness.judged(shelf.memories), key=lambda memory: memory.stale)
         return replace(
-            shelf, pinned=staleness.judged(shelf.pinned), loops=staleness.judged(shelf.loops), memories=memories
+            shelf,
+            rules=staleness.judged_rules(shelf.rules),
+            pinned=staleness.judged(shelf.pinned),
+            loops=staleness.judged(shelf.loops),
+            memories=memories,
         )
 
     def _staleness(self, audience: Audience) -> Staleness:

@@ -35,7 +35,17 @@ def project_line(project: Project, thread: str | None) -> str:
 
 
 def rule_line(rule: Rule) -> str:
-    return f"- {as_data(f'{rule.text} (Applies when: {rule.applies_when})' if rule.applies_when else rule.text)}"
+    text = f"{rule.text} (Applies when: {rule.applies_when})" if rule.applies_when else rule.text
+    return f"- {rule_label(rule)}{as_data(text)}"
+
+
+def rule_label(rule: Rule) -> str:
+    doubts = _doubts(rule.memory) if rule.memory else []
+    return f"[{', '.join(doubts)}] " if doubts else ""
+
+
+def _doubts(memory: Memory) -> list[str]:
+    return ["STALE: its files have changed since"] * memory.stale + ["DISPUTED"] * bool(memory.dispute_id)
 
 
 def list_memories(
@@ -54,8 +64,7 @@ def list_memories(
 
 def _memory_line(memory: Memory, budget: Budget, size: int) -> tuple[str, bool]:
     labels = [memory.kind, *([memory.scope] if memory.scope != "project" else [])]
-    labels += ["STALE: its files have changed since"] if memory.stale else []
-    labels += ["DISPUTED"] if memory.dispute_id else []
+    labels += _doubts(memory)
     return _line(memory.id, memory.content[: size * 2], ", ".join(labels), memory.created_at, budget, size)
 
 

@@ -3,37 +3,79 @@
 import threading
 from contextlib import suppress
 
-from zm.base.errors import InvalidInput
+from zm.base.errors import Conflict, InvalidInput, NotFound
+from zm.capture.contradiction import contradict
 from zm.capture.statements import is_correction, statements_in
+from zm.memory.curation import Curator
 from zm.memory.drafts import Draft, memory_from
-from zm.memory.memories import MemoryService
+from zm.memory.kinds import KINDS, LOOP_KINDS
+from zm.memory.memories import MemoryService, visible_from
+from zm.memory.succession import undisputed
 from zm.store.protocol import Store
 from zm.store.records import Memory, Turn
 
+INGESTED = "ingested"
+
 _PROGRESS = "prompts learned from, up to row"
+_FROM_TURN = "turn "
 _BATCH = 200
+_MOST_COMPARED = 10
 
 
 class Learner:
     """Works from stored turns, so all that it sees has consent, and a crash loses nothing."""
 
-    def __init__(self, store: Store, memories: MemoryService) -> None:
+    def __init__(self, store: Store, memories: MemoryService, curator: Curator) -> None:
         self._store = store
         self._memories = memories
+        self._curator = curator
         self._lock = threading.Lock()
 
     def catch_up(self) -> list[Memory]:
-        learned = []
+        learned: list[Memory] = []
         with self._lock:
             while prompts := self._store.activity.prompts_after(int(self._store.journal.note(_PROGRESS) or 0), _BATCH):
-                found = [memory for _, turn, follows_answer in prompts for memory in _memories_in(turn, follows_answer)]
-                learned += self._memories.take_in(found)
+                for _, turn, follows_answer in prompts:
+                    for memory in _memories_in(turn, follows_answer):
+                        learned += self._learn(memory, turn)
                 self._store.journal.set_note(_PROGRESS, prompts[-1][0])
         return learned
 
+    def _learn(self, said: Memory, turn: Turn) -> list[Memory]:
+        # A guess never overrules a forget. Nor does a conversation handed over by a tool, whose age nobody knows.
+        may_overrule = said.state == "current" and not turn.key.startswith(f"{turn.client}:{INGESTED} ")
+        added = self._memories.take_in([said], turn.project_id, said_at=turn.at if may_overrule else 0)
+        if said.state == "current":
+            with suppress(Conflict, NotFound):  # One of them was retired meanwhile.
+                self._dispute_the_earlier(said, is_new=bool(added))
+        return list(added.values())
+
+    def _dispute_the_earlier(self, said: Memory, *, is_new: bool) -> None:
+        view = visible_from(said.project_id, [kind for kind in KINDS if kind not in LOOP_KINDS])
+        related = [hit.memory for hit in self._memories.recall(said.content, view, _MOST_COMPARED)]
+        own = said if is_new else next((each for each in related if each.gist == said.gist), None)
+        for other in related:
+            if own is None or other.source == said.source or not contradict(said.content, other.content):
+                continue
+            if other.created_at > said.created_at:
+                if is_new:
+                    self._curator.dispute(own, other, _reason(other))
+            elif self._curator.dispute(other, own, _reason(own)) and own.dispute_with == other.id:
+                self._memories.change(own.id, undisputed)
+
+
+def _reason(later: Memory) -> str:
+    # Without its words, which must be gone if it is ever erased.
+    return f"Something said later seems to contradict it: {later.id}."
+
 
 def source_of(turn: Turn) -> str:
-    return f"turn {turn.key}"
+    return _FROM_TURN + turn.key
+
+
+def turn_that_taught(memory: Memory) -> str | None:
+    """Its key."""
+    return memory.source.removeprefix(_FROM_TURN) if memory.source and memory.source.startswith(_FROM_TURN) else None
 
 
 def _memories_in(turn: Turn, follows_answer: bool) -> list[Memory]:

@@ -20,7 +20,8 @@ _MOST_FAULTS_SHOWN = 50
 def import_files(files: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Import memories from JSON Lines or Markdown, such as CLAUDE.md, AGENTS.md or Claude Code's memory folder.
 
-    FILE may be a folder, or - for standard input. What is known, or was forgotten, is skipped.
+    FILE may be a folder, or - for standard input. What is known, or was forgotten, is skipped. An edited line
+    disputes its older version. Standing rules come only from an export that you name or pipe in.
 
     \b
     zm import --dry-run CLAUDE.md
@@ -32,7 +33,13 @@ def import_files(files: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     lines.append(f"{'Would import' if dry_run else 'Imported'} {counted(result['imported'], 'memory', 'memories')}.")
     lines += [f"Skipped {result['known']:,}, known already or forgotten."] if result["known"] else []
     lines += [f"Skipped {counted(len(faults), 'bad line')}."] if faults else []
+    lines += [f"As a standing rule: {one_line(rule['text'])}" for rule in result["rules"]]
+    replaced = sum(edit["replaced"] for edit in result["edited"])
+    lines += [f"Replacing {replaced:,} whose heading or case has changed."] if replaced else []
     show(result, as_json, *lines)
+    for edit in [edit for edit in result["edited"] if not edit["replaced"]][:_MOST_FAULTS_SHOWN]:
+        outcome = "would be" if dry_run else "is now"
+        note(f"{edit['source']} looks like an edit of {edit['old_id']}, which {outcome} disputed. See `zm review`.")
     for fault in faults[:_MOST_FAULTS_SHOWN]:
         note(f"{fault['file']}, line {fault['line']}: {fault['error']}")
     if faults and not result["imported"] and not result["known"]:
@@ -43,6 +50,8 @@ def import_files(files: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
 @json_option
 def export(as_json: bool) -> None:
     """Print this project's current memories, and your personal and core ones, as JSON Lines.
+
+    Each line carries its memory's standing rule and dispute, if it has them.
 
     \b
     zm export > memories.jsonl

@@ -76,5 +76,6 @@ def _describe(question: str, memory: Json) -> str:
     lines = [question, f"{memory['id']}  from {memory['client']} {age(memory['created_at'])}"]
     lines.append(indented(clip(memory["content"], 2000)))
     lines += [f"Objection: {memory['dispute_reason']}"] if memory["disputed"] else []
+    lines += [indented(clip(memory["dispute_with_content"], 500))] if "dispute_with_content" in memory else []
     lines += [f"Paths: {', '.join(memory['paths'])}"] if memory["paths"] else []
     return "\n".join(lines) + "\n"

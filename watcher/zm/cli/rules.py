@@ -22,7 +22,7 @@ def list_rules(as_json: bool) -> None:
     result = call("rules")
     lines = [
         f"{rule['id']}  {'this project' if rule['level'] == 'project' else 'everywhere'}"
-        f"{', pinned' if rule['pinned'] else ''}\n{indented(rule['text'])}"
+        f"{''.join(f', {mark}' for mark in ('pinned', 'disputed', 'stale') if rule[mark])}\n{indented(rule['text'])}"
         for rule in result["rules"]
     ]
     lines += [

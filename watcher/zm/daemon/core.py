@@ -70,7 +70,8 @@ class Core:
         self.rules = Rules(self.store, on_changed=self.cache.drop_mentions)
         self.review = Review(self.store.memories, self.memories)
         self.judge = Judge(self.store, self.memories)
-        self.reflection = Reflection(Learner(self.store, self.memories), self.judge, foreground, self.vectors_wanted)
+        learner = Learner(self.store, self.memories, self.curator)
+        self.reflection = Reflection(learner, self.judge, foreground, self.vectors_wanted)
 
         self.briefer = Briefer(self.store, self.encoder, self.memories, title_of)
         self.briefing_files = BriefingFiles(paths, self.projects, self.consent, self.briefer, settings)

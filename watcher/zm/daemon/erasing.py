@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from zm.base.errors import StoreError, ZmError
 from zm.briefing.cache import BriefingCache
+from zm.capture.learning import turn_that_taught
 from zm.daemon.backing_up import BackupMaker
 from zm.memory.memories import MemoryService
 from zm.store.protocol import Store
@@ -26,8 +27,8 @@ class Eraser:
         with self._lock:
             memories = self._store.erasing.memories_in(erasure)
             for memory in memories:
-                self._memories.bar(memory)
-            sources = [each.source.removeprefix("turn ") for each in memories if each.source]
+                self._memories.prepare_to_erase(memory)
+            sources = list(filter(None, map(turn_that_taught, memories)))
             erased = self._store.erasing.delete(erasure, memories, sources)
             self.finish()
         return erased

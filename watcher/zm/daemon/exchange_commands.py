@@ -1,33 +1,43 @@
 """The daemon's side of `zm import` and `zm export`."""
 
+from functools import partial
 from pathlib import Path
 
 from zm.daemon.calls import Call
-from zm.memory import exchange
+from zm.memory.exchange import STANDARD_INPUT, Reading, exported
+from zm.memory.importing import Importer
 from zm.memory.memories import visible_from
-from zm.tools.results import Json, memory_json
+from zm.tools.results import Json, memory_json, rule_json
+from zm.tools.services import paths_in_project
 
 
 def import_files(call: Call) -> Json:
-    project_id, root, dry_run = call.project().id, call.place.root, call.given["dry_run"]
-    reading = exchange.Reading()
+    core, project_id, place, dry_run = call.core, call.project().id, call.place, call.given["dry_run"]
+    reading = Reading(project_id, place.root, partial(paths_in_project, folder=place.root, place=place))
     for path in call.given["paths"]:
-        exchange.read_path(Path(path), project_id, root, reading)
+        reading.read_path(Path(path))
     if call.given["text"] is not None:
-        exchange.read_text(call.given["text"], Path("standard input"), project_id, root, reading)
-    added = call.core.memories.take_in(reading.memories, dry_run=dry_run)
-    call.core.vectors_wanted.set()
-    known = len(reading.memories) - len(added)
+        reading.read_text(call.given["text"], Path(STANDARD_INPUT))
+    importer = Importer(core.store, core.memories, core.curator)
+    added, rules, edits = importer.run(reading.arrivals, project_id, dry_run=dry_run)
+    core.vectors_wanted.set()
+    known = len(reading.arrivals) - len(added)
     return {
         "imported": len(added),
         "skipped": known + len(reading.faults),
         "known": known,
         "errors": reading.faults,
+        "rules": [rule_json(rule) for rule in rules],
+        "edited": [
+            {"old_id": old.id, "memory_id": new.id, "source": new.source, "replaced": replaces}
+            for old, new, replaces in edits
+        ],
         "dry_run": dry_run,
         **({"memories": [memory_json(memory) for memory in added]} if dry_run else {}),
     }
 
 
 def export(call: Call) -> Json:
-    memories = call.core.store.memories.newest(visible_from(call.project().id), 1 << 40)
-    return {"memories": [exchange.exported(memory) for memory in reversed(memories)]}
+    stored, view = call.core.store.memories, visible_from(call.project().id)
+    rules = {rule.memory_id: rule for rule in stored.rules(view)}
+    return {"memories": [exported(memory, rules.get(memory.id)) for memory in reversed(stored.newest(view, 1 << 40))]}

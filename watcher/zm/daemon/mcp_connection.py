@@ -20,6 +20,7 @@ from zm.daemon.server import Request
 from zm.memory.memories import visible_from
 from zm.memory.places import locate
 from zm.memory.redaction import redact
+from zm.memory.staleness import Staleness
 from zm.tools.catalog import call_tool
 from zm.tools.instructions import instructions_for
 from zm.tools.mcp_server import make_server
@@ -100,6 +101,7 @@ def _instructions(context: Context, folder: str, client: Client | None) -> str:
             return "zero-memory is switched off in this project. Do not call its tools."
         project = core.projects.find(place) if folder != "/" else None
         rules = core.store.memories.rules(visible_from(project.id if project else None))
+        rules = Staleness(core.memories, place, project.id, hurried=True).judged_rules(rules) if project else rules
     except ZmError as error:
         return f"zero-memory is unavailable. {error}"
     return instructions_for(project, rules, capped=bool(client and client.profile.can.instructions_are_capped))

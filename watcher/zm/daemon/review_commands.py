@@ -4,14 +4,20 @@ from zm.base.errors import InvalidInput
 from zm.daemon.calls import Call
 from zm.memory.curation import Amendment
 from zm.memory.memories import visible_from
-from zm.store.records import EVERYWHERE
+from zm.memory.staleness import Staleness
+from zm.store.records import EVERYWHERE, Memory
 from zm.tools.results import Json, memory_json, rule_json
 
 
 def list_waiting(call: Call) -> Json:
     call.catch_up()
     waiting = call.core.review.waiting(call.place, call.project().id)
-    return {name: [memory_json(memory) for memory in memories] for name, memories in waiting._asdict().items()}
+
+    def described(memory: Memory) -> Json:
+        rival = call.core.store.memories.get(memory.dispute_with) if memory.dispute_with else None
+        return memory_json(memory) | ({"dispute_with_content": rival.content} if rival else {})
+
+    return {name: list(map(described, memories)) for name, memories in waiting._asdict().items()}
 
 
 def decide(call: Call) -> Json:
@@ -30,8 +36,9 @@ def decide(call: Call) -> Json:
 def list_rules(call: Call) -> Json:
     call.catch_up()
     project_id = call.project().id
+    rules = call.core.store.memories.rules(visible_from(project_id))
     return {
-        "rules": [rule_json(rule) for rule in call.core.store.memories.rules(visible_from(project_id))],
+        "rules": list(map(rule_json, Staleness(call.core.memories, call.place, project_id).judged_rules(rules))),
         "proposed": [
             memory_json(memory) | {"sessions": count} for memory, count in call.core.rules.proposed(project_id)
         ],

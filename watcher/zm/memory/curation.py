@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from zm.base.errors import Conflict, InvalidInput
 from zm.memory.drafts import Draft, digest_of, home_of, memory_from, safe
 from zm.memory.ids import new_id
-from zm.memory.memories import MemoryService, in_state, undisputed
+from zm.memory.known import bar
+from zm.memory.memories import MemoryService, in_state
 from zm.memory.sketches import sketches_of
+from zm.memory.succession import undisputed
 from zm.store.protocol import Store
 from zm.store.records import Link, Memory, View
 
@@ -56,12 +58,10 @@ class Curator:
                 lambda known: replace(known, kind=new.kind, paths=new.paths, sketches=sketches, pinned=new.pinned),
             )
             return self._memories.get(old.id)
-        rules = [rule for rule in self._store.memories.rules(View(None)) if rule.memory_id == old.id]
         saved = self._memories.remember(draft).memory
-        for rule in rules:
-            text = saved.content if rule.text == old.content else rule.text
-            self._store.memories.save_rule(replace(rule, memory_id=saved.id, text=safe(text, 2000)))
-        return saved
+        if wanted.pinned is False:
+            self._memories.change(saved.id, lambda known: replace(known, pinned=False))
+        return self._memories.get(saved.id)
 
     def challenge(self, memory_id: str, reason: str, against: str | None = None) -> tuple[str, bool]:
         """Returns the dispute's id, and whether it was open already."""
@@ -76,15 +76,20 @@ class Curator:
         is_new = self._memories.change(memory_id, disputed)
         return self._memories.get(memory_id).dispute_id or "", not is_new
 
+    def dispute(self, memory: Memory, rival: Memory, reason: str) -> bool:
+        """Only the one side, and only once: a person who has settled it is not asked again."""
+        is_new = self._store.journal.add_link(Link(rival.id, memory.id, "contradicts"))
+        if is_new:
+            self.challenge(memory.id, reason, against=rival.id)
+        return is_new
+
     def link(self, source_id: str, target_id: str, link_type: str) -> bool:
         """Returns whether the link is new."""
         source, target = self._memories.get(source_id), self._memories.get(target_id)
         if link_type not in LINK_TYPES or source.id == target.id:
             raise InvalidInput(f"Link two different memories, with one of: {', '.join(LINK_TYPES)}.")
         if link_type == "supersedes" and target.superseded_by != source.id:
-            if source.state != "current":
-                raise Conflict(f"{source.id} is {source.state}, so it cannot replace another memory.")
-            self._memories.change(target.id, lambda known: in_state("superseded", known, successor=source.id))
+            self._memories.supersede(target.id, source.id)
         if link_type == "contradicts" and source.state == target.state == "current":
             for one, other in ((source, target), (target, source)):
                 self.challenge(one.id, f"It contradicts {other.id}.", against=other.id)
@@ -92,12 +97,13 @@ class Curator:
 
     def move(self, memory_id: str, scope: str, project_id: str | None) -> None:
         home, before = home_of(scope, project_id), self._memories.get(memory_id)
-        if home != before.project_id:
-            self._memories.bar(before)
+        if (home, scope) != (before.project_id, before.scope):
+            bar(self._store, before)
         self._memories.change(before.id, lambda known: replace(known, scope=scope, project_id=home))
         for rule in self._store.memories.rules(View((before.project_id,))):
             if rule.memory_id == before.id:
                 self._store.memories.save_rule(replace(rule, project_id=home))
+        self._memories.fold_into_twin(before.id)
 
     def accept(self, memory_id: str, checkout: str | None) -> None:
         """A candidate becomes a memory, a dispute is dropped, and a stale memory is taken to hold as things now are."""

@@ -16,6 +16,7 @@ from zm.store.records import EVERYWHERE, Memory
 MAX_CONTENT_CHARACTERS = 1_000_000
 MAX_PATHS = 100
 MAX_CUES = 3
+MAX_RULE_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ def safe(text: str, limit: int) -> str:
 def digest_of(content: str) -> str:
     """The same for texts that differ only in spacing or a final full stop."""
     return hashlib.blake2b(one_line(content).rstrip(".").encode(), digest_size=16).hexdigest()
+
+
+def gist_of(text: str) -> str:
+    return digest_of(redact(storable(text)).casefold())
 
 
 def home_of(scope: str, project_id: str | None) -> str:
@@ -89,5 +94,6 @@ def memory_from(draft: Draft) -> Memory:
         # Only a project's memories are about one checkout's files.
         sketches=sketches_of(paths, draft.checkout) if draft.checkout and home != EVERYWHERE else {},
         pinned=draft.pinned,
+        gist=digest_of(content.casefold()),
         state="candidate" if draft.is_candidate else "current",
     )

@@ -11,8 +11,10 @@ from zm.memory.drafts import Draft, digest_of, memory_from, safe
 from zm.memory.encoder import Encoder
 from zm.memory.ids import checked_memory_id, new_id
 from zm.memory.kinds import LOOP_KINDS
+from zm.memory.known import bar, can_fold, is_known
 from zm.memory.ranking import make_query, search_score
 from zm.memory.redaction import REDACTED
+from zm.memory.succession import inherited_rule, released_by, undisputed
 from zm.store.matching import Evidence
 from zm.store.protocol import Store
 from zm.store.records import EVERYWHERE, Memory, NewMemory, View
@@ -62,15 +64,11 @@ def in_state(state: str, memory: Memory, reason: str | None = None, successor: s
     )
 
 
-def undisputed(memory: Memory) -> Memory:
-    return replace(memory, dispute_id=None, dispute_reason=None, dispute_with=None)
-
-
 class MemoryService:
     def __init__(self, store: Store, encoder: Encoder, on_changed: Callable[[str], None]) -> None:
         """`on_changed` gets the id of a memory that may no longer be shown as it was."""
         self._stored = store.memories
-        self._journal = store.journal
+        self._store = store
         self._encoder = encoder
         self._on_changed = on_changed
         self._changing = threading.RLock()
@@ -83,39 +81,51 @@ class MemoryService:
         with self._changing:
             replaced = [self.get(memory_id) for memory_id in draft.supersedes]
             same = self._stored.with_digest(digest, memory.project_id)
-            twin = next((each for each in same if _can_fold(memory, each)), None)
+            twin = next((each for each in same if can_fold(memory, each)), None)
             kept = _folded(memory, twin) if twin else memory
             if twin and set(memory.cues) - set(twin.cues):  # Cues are indexed, so new ones make a new version.
                 kept, replaced, twin = replace(kept, id=memory.id, cues=memory.cues), [*replaced, twin], None
             replaced += [each for each in same if each.state == "candidate"]
-            retired = [in_state("superseded", old, successor=kept.id) for old in replaced if old.id != kept.id]
-            if twin is None:
-                self._stored.save([NewMemory(kept, digest, vector)], retired)
-            elif retired or kept != twin:
-                self._stored.save(changed=[kept, *retired])
-        for old in retired:
-            self._on_changed(old.id)
+            kept = self._succeed(NewMemory(kept, digest, vector) if twin is None else kept, replaced)
         return Saved(kept, twin is not None, memory.content.count(REDACTED) > draft.content.count(REDACTED))
 
-    def take_in(self, memories: Sequence[Memory], *, dry_run: bool = False) -> list[Memory]:
+    def supersede(self, old_id: str, successor_id: str) -> None:
+        with self._changing:
+            old, successor = self.get(old_id), self.get(successor_id)
+            if successor.state != "current":
+                raise Conflict(f"{successor.id} is {successor.state}, so it cannot replace another memory.")
+            self._succeed(successor, [old])
+
+    def fold_into_twin(self, memory_id: str) -> None:
+        """If another with the same text is current in the same place."""
+        with self._changing:
+            memory = self.get(memory_id)
+            same = self._stored.with_digest(digest_of(memory.content), memory.project_id)
+            twin = next((each for each in same if each.id != memory.id and can_fold(memory, each)), None)
+            if twin and memory.state == "current":
+                self._succeed(_folded(memory, twin), [memory])
+
+    def take_in(
+        self, memories: Sequence[Memory], project_id: str | None, *, said_at: float | None = None, dry_run: bool = False
+    ) -> dict[int, Memory]:
         """For what arrives in bulk or unasked: nothing known, or once retired or erased, comes in again.
 
-        Returns those that are new. Their vectors follow in the background.
+        Returns those that are new, by their index. Their vectors follow in the background.
         """
-        new: dict[tuple[str, str], Memory] = {}
+        new: dict[int, Memory] = {}
         with self._changing:
-            ids = set()
-            for memory in memories:
-                key = digest_of(memory.content), memory.project_id
-                if key in new or self._is_known(*key):
+            ids, seen = set(), set()
+            for index, memory in enumerate(memories):
+                key = digest_of(memory.content), memory.scope, memory.kind
+                if key in seen or is_known(self._store, memory, project_id, said_at=said_at):
                     continue
-                if memory.id in ids or self._stored.get(memory.id):
-                    memory = replace(memory, id=new_id("mem"))
+                is_id_taken = memory.id in ids or self._stored.get(memory.id)
+                new[index] = replace(memory, id=new_id("mem")) if is_id_taken else memory
                 ids.add(memory.id)
-                new[key] = memory
+                seen.add(key)
             if new and not dry_run:
-                self._stored.save([NewMemory(memory, digest, None) for (digest, _), memory in new.items()])
-        return list(new.values())
+                self._stored.save([NewMemory(memory, digest_of(memory.content), None) for memory in new.values()])
+        return new
 
     def recall(self, text: str, view: View, limit: int) -> list[Hit]:
         query = make_query(text, self._encoder)
@@ -148,6 +158,8 @@ class MemoryService:
             if after == before:
                 return False
             self._stored.save(changed=[after])
+            if after.state != before.state:
+                self._settle_disputes_with(before)
         if replace(after, uses=before.uses) != before:
             self._on_changed(before.id)
         return True
@@ -168,26 +180,38 @@ class MemoryService:
             raise Conflict(f"{memory.id} is {memory.state}, so it is not open.")
         return self._move_to("closed", memory_id)
 
-    def bar(self, memory: Memory) -> None:
-        """Keep this text from being taken in where it was, though its row is about to leave."""
-        self._journal.set_note(_barred(digest_of(memory.content), memory.project_id), time.time())
+    def prepare_to_erase(self, memory: Memory) -> None:
+        bar(self._store, memory)
+        with self._changing:
+            self._settle_disputes_with(memory)
 
-    def _is_known(self, digest: str, project_id: str) -> bool:
-        return bool(self._stored.with_digest(digest, project_id) or self._journal.note(_barred(digest, project_id)))
+    def _succeed(self, heir: Memory | NewMemory, replaced: Sequence[Memory]) -> Memory:
+        """Saves the heir, with the pin and the rule of those that it replaces, and retires them."""
+        kept = heir.memory if isinstance(heir, NewMemory) else heir
+        replaced = [old for old in replaced if old.id != kept.id]
+        rule = inherited_rule(self._store, kept, replaced)
+        kept = replace(kept, pinned=kept.pinned or any(old.pinned and old.state == "current" for old in replaced))
+        retired = [in_state("superseded", old, successor=kept.id) for old in replaced]
+        if rule:  # First, since it is not in force until its memory is saved.
+            self._stored.save_rule(rule)
+        if isinstance(heir, NewMemory):
+            self._stored.save([heir._replace(memory=kept)], retired)
+        elif retired or kept != self._stored.get(kept.id):
+            self._stored.save(changed=[kept, *retired])
+        for old in replaced:
+            self._settle_disputes_with(old)
+            self._on_changed(old.id)
+        return self.get(kept.id)
+
+    def _settle_disputes_with(self, gone: Memory) -> None:
+        for released in released_by(self._store, gone):
+            self._stored.save(changed=[released])
+            self._on_changed(released.id)
 
     def _move_to(self, state: str, memory_id: str, reason: str | None = None) -> bool:
         return self.change(
             memory_id, lambda memory: memory if memory.state == state else in_state(state, memory, reason)
         )
-
-
-def _barred(digest: str, project_id: str) -> str:
-    return f"barred {project_id} {digest}"
-
-
-def _can_fold(memory: Memory, known: Memory) -> bool:
-    is_loop, known_is_loop = memory.kind in LOOP_KINDS, known.kind in LOOP_KINDS
-    return known.state == "current" and known.scope == memory.scope and is_loop == known_is_loop
 
 
 def _folded(memory: Memory, known: Memory) -> Memory:

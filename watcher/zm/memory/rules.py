@@ -7,17 +7,23 @@ from dataclasses import replace
 
 from zm.base.errors import Conflict, InvalidInput, NotFound
 from zm.base.times import DAY
-from zm.memory.drafts import safe
+from zm.memory.drafts import MAX_RULE_CHARACTERS, safe
 from zm.memory.memories import homes_seen_from
 from zm.store.protocol import Store
 from zm.store.records import Memory, Rule, View
 
-MAX_RULE_CHARACTERS = 2000
 SNOOZE_DAYS = 14
 
 _PROPOSED_KINDS = ("convention", "preference", "gotcha")
 _PROPOSED_AFTER_SESSIONS = 3
 _PROPOSED_WITHIN_DAYS = 30
+
+
+def rule_from(memory: Memory, project_id: str, text: str | None, when: str | None, pinned: bool) -> Rule:
+    wording = safe(text or "", MAX_RULE_CHARACTERS + 1) or memory.content
+    if len(wording) > MAX_RULE_CHARACTERS:
+        raise InvalidInput(f"A rule is limited to {MAX_RULE_CHARACTERS:,} characters. Give it a shorter text.")
+    return Rule(memory.id, project_id, wording, pinned, time.time(), when and safe(when, 400), memory)
 
 
 class Rules:
@@ -30,10 +36,7 @@ class Rules:
     ) -> Rule:
         if memory.state != "current":
             raise Conflict(f"{memory.id} is {memory.state}, so it cannot be a rule.")
-        wording = safe(text or "", MAX_RULE_CHARACTERS + 1) or memory.content
-        if len(wording) > MAX_RULE_CHARACTERS:
-            raise InvalidInput(f"A rule is limited to {MAX_RULE_CHARACTERS:,} characters. Give it a shorter text.")
-        rule = Rule(memory.id, project_id, wording, pinned, time.time(), when and safe(when, 400))
+        rule = rule_from(memory, project_id, text, when, pinned)
         self._store.memories.save_rule(rule)
         self._on_changed(memory.id)
         return rule

@@ -6,9 +6,10 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from itertools import islice
 
 from zm.base.files import Signature, is_within
+
+SKETCHED_FILES = 5
 
 _SKETCH_LINES = 24
 _BYTES_READ = 1 << 20
@@ -30,22 +31,24 @@ def covers(named: str, path: str) -> bool:
 
 
 def sketches_of(paths: Sequence[str], checkout: str) -> dict[str, list[int]]:
-    """Leaves out what does not exist. A folder or a glob has an empty sketch: all it has to do is exist."""
+    """Leaves out what does not exist. A folder or a glob is sketched by its first few files."""
     sketches = {}
     for path in paths:
-        if exists(path, checkout):
-            sketches[path] = [] if is_glob(path) else sorted(line_hashes(os.path.join(checkout, path)))[:_SKETCH_LINES]
+        files = files_of(path, checkout, SKETCHED_FILES)
+        if files is None or files or os.path.exists(os.path.join(checkout, path)):
+            sketches[path] = sorted(set().union(*map(line_hashes, files or ())))[:_SKETCH_LINES]
     return sketches
 
 
-def kept_share(sketch: Sequence[int], file: str) -> float:
-    """How much of the sketched file is still in this one."""
-    return _kept_share(tuple(sketch), file, _version(file)) if sketch else 1.0
+def kept_share(sketch: Sequence[int], *files: str) -> float:
+    """How much of what was sketched is still in these files."""
+    kept = set().union(*(_kept(tuple(sketch), file, _version(file)) for file in files))
+    return len(kept) / len(sketch) if sketch else 1.0
 
 
 @lru_cache(maxsize=2048)
-def _kept_share(sketch: tuple[int, ...], file: str, _changes_with: Signature | None) -> float:
-    return len(line_hashes(file).intersection(sketch)) / len(sketch)
+def _kept(sketch: tuple[int, ...], file: str, _changes_with: Signature | None) -> frozenset[int]:
+    return frozenset(line_hashes(file).intersection(sketch))
 
 
 def line_hashes(file: str) -> set[int]:
@@ -60,22 +63,30 @@ def line_hashes(file: str) -> set[int]:
     return {zlib.crc32(bare) & 0xFFFFF for line in lines if len(bare := b"".join(line.split())) > 2}
 
 
-def exists(path: str, checkout: str) -> bool:
-    if not is_glob(path):
-        return os.path.exists(os.path.join(checkout, path))
-    fixed_part = os.path.dirname(path.replace("?", "*").partition("*")[0])
-    seen = 0
-    for file in islice(files_under(os.path.join(checkout, fixed_part)), _MOST_FILES_WALKED):
-        seen += 1
-        if covers(path, file.removeprefix(f"{checkout}/")):
-            return True
-    return seen == _MOST_FILES_WALKED  # Too many to tell, so it has the benefit of the doubt.
+def fixed_part(path: str) -> str:
+    """The folder above a glob's first wildcard, or all of a plain path."""
+    return os.path.dirname(path.replace("?", "*").partition("*")[0]) if is_glob(path) else path
+
+
+def files_of(path: str, checkout: str, most: int) -> list[str] | None:
+    """The first that a file, folder or glob names. None where there are too many others to tell."""
+    start, found = os.path.join(checkout, fixed_part(path)), list[str]()
+    if not is_glob(path) and os.path.isfile(start):
+        return [start]
+    for seen, file in enumerate(files_under(start)):
+        if seen == _MOST_FILES_WALKED:
+            return None
+        if not is_glob(path) or covers(path, file.removeprefix(f"{checkout}/")):
+            found.append(file)
+        if len(found) == most:
+            break
+    return found
 
 
 def files_under(folder: str) -> Iterator[str]:
     for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if name not in _UNWALKED]
-        yield from (os.path.join(parent, name) for name in files)
+        folders[:] = sorted(name for name in folders if name not in _UNWALKED)
+        yield from (os.path.join(parent, name) for name in sorted(files))
 
 
 def newest_first(files: Iterable[str], since: float) -> list[str]:

@@ -4,19 +4,15 @@ import os
 import time
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
-from itertools import islice
+from functools import lru_cache, partial
 
-from zm.memory.git import git_output
 from zm.memory.memories import MemoryService
 from zm.memory.places import Place
-from zm.memory.sketches import exists, files_under, is_glob, kept_share, newest_first
-from zm.store.records import Memory
+from zm.memory.renames import Renames
+from zm.memory.sketches import SKETCHED_FILES, files_of, is_glob, kept_share
+from zm.store.records import Memory, Rule
 
 _REWRITTEN_BELOW = 0.4
-_RENAMED_FROM = 0.6
-_MOST_FILES = 20_000
-_MOST_COMPARED = 200
 # A hook cannot afford to search the checkout each time for a file that is simply gone.
 _HURRIED_ANSWERS_LAST_SECONDS = 60
 
@@ -26,10 +22,12 @@ class Staleness:
 
     def __init__(self, memories: MemoryService, place: Place, project_id: str, *, hurried: bool = False) -> None:
         self._memories = memories
-        self._place = place
+        self._root = place.root
         self._project_id = project_id
         self._hurried = hurried
         self._deadline = time.monotonic() + (0.15 if hurried else 10)
+        self._renames = Renames(place, self._deadline)
+        self._recent = _recent_answers(place.root, int(time.monotonic() // _HURRIED_ANSWERS_LAST_SECONDS))
 
     def judged(self, memories: Iterable[Memory]) -> list[Memory]:
         """The same memories, flagged where stale. A rename is followed, and saved."""
@@ -37,11 +35,15 @@ class Staleness:
             self._judge(each) if each.sketches and each.project_id == self._project_id else each for each in memories
         ]
 
+    def judged_rules(self, rules: Iterable[Rule]) -> list[Rule]:
+        return [replace(rule, memory=self.judged([rule.memory])[0]) if rule.memory else rule for rule in rules]
+
     def _judge(self, memory: Memory) -> Memory:
-        root, is_stale = self._place.root, False
+        is_stale = False
         for path, sketch in memory.sketches.items():
-            if self._exists(path):
-                is_stale |= kept_share(sketch, os.path.join(root, path)) < _REWRITTEN_BELOW
+            share = self._glob_share(path, sketch) if is_glob(path) else self._share(path, sketch)
+            if share is not None:
+                is_stale |= share < _REWRITTEN_BELOW
             elif moved_to := self._find(path, sketch, memory.created_at):
                 self._memories.change(memory.id, partial(_renamed, old=path, new=moved_to))
                 memory = _renamed(memory, path, moved_to)
@@ -49,52 +51,35 @@ class Staleness:
                 is_stale = True
         return replace(memory, stale=True) if is_stale else memory
 
-    def _exists(self, path: str) -> bool:
-        answers = _recent_answers(self._place.root, self._period())
-        if not is_glob(path):
-            return exists(path, self._place.root)
-        if not self._hurried or (path not in answers and not self._is_out_of_time()):
-            answers[path] = exists(path, self._place.root)
-        return answers.get(path, True)
+    def _share(self, path: str, sketch: list[int]) -> float | None:
+        """How much is left of what was sketched. None if the path is gone."""
+        whole_path = os.path.join(self._root, path)
+        if os.path.isdir(whole_path):
+            # Its files may come and go. But git leaves a renamed folder behind for the sake of its caches.
+            return 1.0 if not sketch or files_of(path, self._root, 1) else None
+        return kept_share(sketch, whole_path) if os.path.exists(whole_path) else None
+
+    def _glob_share(self, glob: str, sketch: list[int]) -> float | None:
+        key = "share", glob, *sketch
+        if not self._hurried or (key not in self._recent and time.monotonic() < self._deadline):
+            files = files_of(glob, self._root, SKETCHED_FILES + 1)
+            # It is about a kind of file once it names many, and a rewrite of some says nothing.
+            is_broad = files is None or len(files) > SKETCHED_FILES
+            self._recent[key] = 1.0 if is_broad else kept_share(sketch, *files) if files else None
+        return self._recent.get(key, 1.0)
 
     def _find(self, path: str, sketch: list[int], since: float) -> str | None:
-        answers = _recent_answers(self._place.root, self._period())
-        if is_glob(path) or os.path.isabs(path) or (self._hurried and path in answers) or self._is_out_of_time():
+        key = "lost", path
+        if (self._hurried and key in self._recent) or time.monotonic() > self._deadline:
             return None
-        name, root = os.path.basename(path), self._place.root
-        if sketch:
-            # Moving a folder leaves its files' times alone, but also their names.
-            suspects = [file for file in self._files if os.path.basename(file) == name]
-            suspects += newest_first(self._files, since - 1)
-            shares = {
-                file: kept_share(sketch, file) for file in suspects[:_MOST_COMPARED] if not self._is_out_of_time()
-            }
-            best = max(shares, key=lambda file: shares[file], default=None)
-            if best and shares[best] >= _RENAMED_FROM:
-                return os.path.relpath(best, root)
-        answers[path] = False
-        return None
-
-    @cached_property
-    def _files(self) -> list[str]:
-        root = self._place.root
-        seconds = max(self._deadline - time.monotonic(), 0.05)
-        if not self._place.common_git_dir:
-            return list(islice(files_under(root), _MOST_FILES))
-        listed = git_output(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", seconds=seconds)
-        return [f"{root}/{name}" for name in (listed or "").split("\0")[:_MOST_FILES] if name and name.isprintable()]
-
-    def _is_out_of_time(self) -> bool:
-        return time.monotonic() > self._deadline
-
-    @staticmethod
-    def _period() -> int:
-        return int(time.monotonic() // _HURRIED_ANSWERS_LAST_SECONDS)
+        moved_to = self._renames.find(path, sketch, since)
+        if moved_to is None:
+            self._recent[key] = None
+        return moved_to
 
 
 @lru_cache(maxsize=16)
-def _recent_answers(_root: str, _period: int) -> dict[str, bool]:
-    """Whether each glob or missing path was found."""
+def _recent_answers(_root: str, _period: int) -> dict[tuple[object, ...], float | None]:
     return {}
 
 

@@ -61,6 +61,9 @@ class Memories(Embeddable, Protocol):
 
     def with_digest(self, digest: str, project_id: str) -> list[Memory]: ...
 
+    def alike(self, digest: str, gist: str, project_ids: Sequence[str]) -> list[Memory]:
+        """Those, in any state, that have either."""
+
     def newest(self, view: View, limit: int) -> list[Memory]: ...
 
     def marked(self, mark: Mark, project_ids: Sequence[str], limit: int) -> list[Memory]:

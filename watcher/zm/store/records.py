@@ -59,6 +59,7 @@ class Memory:
     dispute_id: str | None = None
     dispute_reason: str | None = None
     dispute_with: str | None = None
+    gist: str = ""  # A digest of its point, whatever its case and the headings that an import put before it.
     stale: bool = field(default=False, metadata={"stored": False})  # It depends on the checkout that asks.
 
 
@@ -78,6 +79,7 @@ class Rule:
     pinned: bool
     created_at: float
     applies_when: str | None = None
+    memory: Memory | None = field(default=None, metadata={"stored": False})  # As read with it.
 
 
 @dataclass(frozen=True, slots=True)

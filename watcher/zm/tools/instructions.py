@@ -5,7 +5,7 @@ from importlib.resources import files
 from zm.base.text import counted, one_line
 from zm.briefing.budget import Budget, Page
 from zm.briefing.events import utf8_bytes
-from zm.briefing.parts import project_line, rule_line
+from zm.briefing.parts import project_line, rule_label, rule_line
 from zm.memory.fence import as_data
 from zm.store.records import Project, Rule
 
@@ -37,5 +37,5 @@ def instructions_for(project: Project | None, rules: list[Rule], *, capped: bool
     if rules:
         page.add(f"{counted(len(rules), 'standing rule')}, whole in build_context's rules[]:")
     for rule in rules:
-        page.add(f"- {page.budget.clip(as_data(one_line(rule.text)), 80)}")
+        page.add(f"- {rule_label(rule)}{page.budget.clip(as_data(one_line(rule.text)), 80)}")
     return page.text()

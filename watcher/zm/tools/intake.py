@@ -5,7 +5,7 @@ import time
 
 from zm.base.errors import Forbidden, InvalidInput
 from zm.capture.chunks import batch_from_chunk
-from zm.capture.learning import source_of
+from zm.capture.learning import INGESTED, source_of
 from zm.memory.drafts import Draft, memory_from, safe
 from zm.store.records import SessionKey
 from zm.tools import arguments
@@ -27,7 +27,7 @@ def import_memory(services: Services, caller: Caller, given: arguments.ImportMem
     key = _key("imported", memory.project_id, given.source_hash)
     if services.store.journal.note(key):
         return {"skipped": True}
-    added = services.memories.take_in([memory])
+    added = services.memories.take_in([memory], attachment.project_id)
     services.store.journal.set_note(key, time.time())
     services.on_stored([])
     return {"skipped": False, "memory_id": added[0].id} if added else {"skipped": True, "deduplicated": True}
@@ -40,7 +40,7 @@ def ingest_conversation(services: Services, caller: Caller, given: arguments.Ing
     if not services.consent.verdict(attachment.place).capture:
         raise Forbidden("Capture is off for this project, so nothing was stored. Only the user can turn it on.")
     session = SessionKey(safe(given.client, 60), safe(given.conversation_id, 200))
-    key = _key("ingested", attachment.project_id, given.chunk_hash)
+    key = _key(INGESTED, attachment.project_id, given.chunk_hash)
     duplicate = services.store.journal.note(key) is not None
     if duplicate or given.probe:
         return {"duplicate": duplicate, "memories_created": 0, "memory_ids": []}

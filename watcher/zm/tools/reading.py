@@ -82,8 +82,11 @@ def build_context(services: Services, caller: Caller, given: arguments.BuildCont
             [memory_json(each) for each in _judged(services, attachment, memories)], "content", characters // 5
         )
 
+    rules = shelf.rules
+    if attachment.place and attachment.project_id:
+        rules = Staleness(services.memories, attachment.place, attachment.project_id).judged_rules(rules)
     return {
-        "rules": [rule_json(rule) for rule in shelf.rules],
+        "rules": [rule_json(rule) for rule in rules],
         "handoff": _handoff(services, caller, attachment),
         "memories": fitted([hit_json(hit) for hit in hits], "content", characters // 2),
         "linked_memories": rows_of(linked.values()),

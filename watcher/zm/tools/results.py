@@ -49,6 +49,8 @@ def rule_json(rule: Rule) -> Json:
         "pinned": rule.pinned,
         "level": level,
         "applies_when": rule.applies_when,
+        "disputed": bool(rule.memory and rule.memory.dispute_id),
+        "stale": bool(rule.memory and rule.memory.stale),
     }
 
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import orjson
@@ -55,6 +56,10 @@ class SqliteMemories:
     def with_digest(self, digest: str, project_id: str) -> list[Memory]:
         return self._select("digest = ? AND +project_id = ?", [digest, project_id])
 
+    def alike(self, digest: str, gist: str, project_ids: Sequence[str]) -> list[Memory]:
+        condition = f"(digest = ? OR gist = ?) AND +project_id IN ({slots(project_ids)})"
+        return self._select(condition, [digest, gist, *project_ids])
+
     def newest(self, view: View, limit: int) -> list[Memory]:
         condition, values = _current_in(view)
         newest = f"SELECT number FROM memories WHERE {condition} ORDER BY +number DESC LIMIT ?"
@@ -98,10 +103,11 @@ class SqliteMemories:
     def rules(self, view: View) -> list[Rule]:
         with self._database.read() as connection:
             rows = connection.execute(
-                f"{RULES.select} CROSS JOIN memories ON memories.id = memory_id WHERE state = 'current' "
-                "ORDER BY rules.pinned DESC, rules.created_at"
+                f"SELECT {RULES.columns}, {MEMORIES.columns} FROM rules CROSS JOIN memories ON memories.id = memory_id "
+                "WHERE state = 'current' ORDER BY rules.pinned DESC, rules.created_at"
             ).fetchall()
-        rules = [RULES.record(row) for row in rows]
+        split = RULES.columns.count(",") + 1
+        rules = [replace(RULES.record(row[:split]), memory=MEMORIES.record(row[split:])) for row in rows]
         return [rule for rule in rules if view.project_ids is None or rule.project_id in view.project_ids]
 
     def save_rule(self, rule: Rule) -> None:

@@ -37,6 +37,7 @@ MIGRATIONS: dict[str, str] = {
             dispute_id TEXT,
             dispute_reason TEXT,
             dispute_with TEXT,
+            gist TEXT NOT NULL,
             digest TEXT NOT NULL,
             vector BLOB
         ) STRICT;
@@ -46,6 +47,7 @@ MIGRATIONS: dict[str, str] = {
         CREATE INDEX memories_disputed ON memories (project_id) WHERE dispute_id IS NOT NULL;
         CREATE INDEX memories_proposed ON memories (project_id) WHERE state = 'candidate';
         CREATE INDEX memories_by_digest ON memories (digest);
+        CREATE INDEX memories_by_gist ON memories (gist);
         CREATE INDEX memories_by_session ON memories (session_id) WHERE session_id IS NOT NULL;
         CREATE INDEX memories_without_vector ON memories (number) WHERE vector IS NULL;
         CREATE VIRTUAL TABLE memory_words USING fts5(

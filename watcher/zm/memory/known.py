@@ -1,0 +1,48 @@
+"""Whether something that arrives in bulk or unasked is known already, or was put away before."""
+
+import time
+
+from zm.memory.drafts import digest_of
+from zm.memory.kinds import LOOP_KINDS
+from zm.store.protocol import Store
+from zm.store.records import EVERYWHERE, Memory
+
+
+def can_fold(memory: Memory, known: Memory) -> bool:
+    """For two with the same text."""
+    is_loop, known_is_loop = memory.kind in LOOP_KINDS, known.kind in LOOP_KINDS
+    is_same_place = (known.scope, known.project_id) == (memory.scope, memory.project_id)
+    return known.state == "current" and is_same_place and is_loop == known_is_loop
+
+
+def bar(store: Store, memory: Memory) -> None:
+    """Keep this text from being taken in where it was, though its row is about to leave."""
+    for key in _bars(memory, memory.project_id):
+        store.journal.set_note(key, time.time())
+
+
+def is_known(store: Store, memory: Memory, project_id: str | None, *, said_at: float | None = None) -> bool:
+    """Whatever scope or heading it has now. What a person said counts again if they said it after it was put away."""
+    digest, homes = digest_of(memory.content), {EVERYWHERE, memory.project_id, project_id or EVERYWHERE}
+    put_away_at = [store.journal.note(key) for home in homes for key in _bars(memory, home)]
+    for known in store.memories.alike(digest, memory.gist, list(homes)):
+        is_same_text = digest_of(known.content) == digest
+        if known.state == "current":
+            # A file may hold the same text for another scope. A person who says it again means the same thing.
+            if said_at is not None or (is_same_text and can_fold(memory, known)):
+                return True
+        elif known.state == "candidate":
+            put_away_at.append(time.time() if memory.state == "candidate" or is_same_text else None)
+        elif is_same_text or not _lives_on(store, known):
+            put_away_at.append(known.state_changed_at)
+    return any(at is not None and (said_at is None or said_at <= at) for at in put_away_at)
+
+
+def _lives_on(store: Store, retired: Memory) -> bool:
+    """It only gave way to the same point under another heading."""
+    successor = store.memories.get(retired.superseded_by) if retired.superseded_by else None
+    return successor is not None and successor.gist == retired.gist
+
+
+def _bars(memory: Memory, home: str) -> set[str]:
+    return {f"barred {home} {key}" for key in (digest_of(memory.content), memory.gist)}

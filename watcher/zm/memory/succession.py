@@ -1,0 +1,50 @@
+"""What a memory leaves behind when it stops being current: its pin, its rule and its disputes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from zm.base.errors import InvalidInput
+from zm.memory.drafts import MAX_RULE_CHARACTERS, digest_of
+from zm.store.protocol import Store
+from zm.store.records import Memory, Rule, View
+
+
+def undisputed(memory: Memory) -> Memory:
+    return replace(memory, dispute_id=None, dispute_reason=None, dispute_with=None)
+
+
+def inherited_rule(store: Store, heir: Memory, replaced: Sequence[Memory]) -> Rule | None:
+    """In the heir's words: any wording of the rule's own was drawn from the words that are being replaced."""
+    rules = {rule.memory_id: rule for rule in store.memories.rules(View(None))} if replaced else {}
+    old = next((each for each in replaced if each.id in rules), None)
+    if old is None or heir.id in rules:
+        return None
+    rule = rules[old.id]
+    text = rule.text if digest_of(old.content) == digest_of(heir.content) else heir.content
+    if len(text) > MAX_RULE_CHARACTERS:
+        raise InvalidInput(
+            f"{old.id} is a standing rule, which is limited to {MAX_RULE_CHARACTERS:,} characters. "
+            "Shorten the text, or retire the rule first."
+        )
+    # What holds in one project must not become a rule for all.
+    applies_to = rule.project_id if heir.project_id == old.project_id else heir.project_id or rule.project_id
+    return replace(rule, memory_id=heir.id, project_id=applies_to, text=text)
+
+
+def released_by(store: Store, gone: Memory) -> list[Memory]:
+    """Those that were disputed because they contradicted this one, as they are without it."""
+    released = []
+    for memory in _rivals(store, gone):
+        if memory.dispute_with == gone.id:
+            others = [each for each in _rivals(store, memory) if each.id != gone.id and each.dispute_id]
+            reason = others and f"It contradicts {others[0].id}."
+            released.append(
+                replace(memory, dispute_with=others[0].id, dispute_reason=reason) if reason else undisputed(memory)
+            )
+    return released
+
+
+def _rivals(store: Store, memory: Memory) -> list[Memory]:
+    links = [link for link in store.journal.links_of([memory.id]) if link.type == "contradicts"]
+    ids = dict.fromkeys(link.source if link.target == memory.id else link.target for link in links)
+    return [each for each in map(store.memories.get, ids) if each and each.state == "current"]
