@@ -57,7 +57,8 @@ def own_sentences(message: str) -> Iterator[Sentence]:
                 listed, index = _list_at(lines, index)
             if bare.strip("‹ "):
                 yield Sentence(text, listed)
-            if not CUE.search(bare.partition(":")[0]) and (text.endswith(":") or _INTRODUCES_OTHERS_WORDS.search(bare)):
+            may_introduce = (end == len(line) or ":" in bare) and not CUE.search(bare.partition(":")[0])
+            if may_introduce and (text.endswith(":") or _INTRODUCES_OTHERS_WORDS.search(bare)):
                 return
 
 

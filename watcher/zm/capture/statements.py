@@ -14,12 +14,16 @@ _FILLER = (
     r"|important|note|nb|ps|fyi|by the way|one (?:more|last) thing|for (?:the future|next time|future reference))"
     r"\b[,!:*_]{0,3}\s+(?:[-—]\s+)?){0,4}"
 )
-_ASKING = r"(?:I(?: want| need| would like|'d like) you to|you (?:should|must|need to|have to)|make sure (?:to|you)) "
+_ASKING = (
+    r"(?:I(?: want| need| would like|'d like) you to|(?:can|could|would) you please"
+    r"|you (?:should|must|need to|have to)|make sure (?:to|you)) "
+)
 _LASTING = r"(?:from now on|going forward)"
 _REMEMBER = re.compile(
     rf"{_FILLER}(?:{_ASKING}|(?:\w+ ){{0,2}}things? to )?(?:always )?remember"
     r"(?: this| these(?: \w+){0,2}| the following)?(?: for (?:next time|later|the future))?"
-    r"(?:\s+(?P<that>that)\b[,:]?|\s*[:,]|\s+[-—]|\s+to(?=\s+(?:always|never)\b)|(?=\s+we (?:always|never|only|use)\b))"
+    r"(?:\s+(?P<that>that)\b[,:]?|[\s*_]*[:,][*_]{0,2}(?!\w)|\s*:|\s+[-—]"
+    r"|\s+to(?=\s+(?:always|never)\b)|(?=\s+we (?:always|never|only|use)\b))"
     r"\s*(?P<said>.*)",
     re.IGNORECASE,
 )
@@ -40,7 +44,8 @@ _DIRECTS = re.compile(
     r"|we(?:'re| are)? (?:use|using|only|always|never|don't))\b|.*\b(?:must|should)\b"
 )
 _MUSES = re.compile(
-    r"(?i)\b(?:what|how|whether|which|why|think|thoughts|hope|hopefully|discuss|plan|luck|keeps? \w+ing)\b"
+    r"(?i)^(?:fix|explain|describe|investigate)\b"
+    r"|\b(?:what|how|whether|which|why|where|think|thoughts|hope|hopefully|discuss|plan|luck|keeps? \w+ing)\b"
 )
 _HAS_SUBJECT = re.compile(r"(?i)(?:\S+ ){1,2}(?:is|are|was|will|would|could|may|might|seems|looks|keeps)\b")
 # "Remember that time we ...": here `that` points at something, and no statement follows.
