@@ -10,7 +10,7 @@ UNSPACED = (
 )
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_CONTROLS = re.compile("\x1b\\[[0-9;?]*[A-Za-z]|[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069](?:(?<=\x1b)\\[[0-9;?]*[A-Za-z])?")
 
 
 def storable(text: str) -> str:

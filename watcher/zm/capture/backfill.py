@@ -1,7 +1,9 @@
 """Reads earlier transcripts: the only route that reaches back before consent."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from zm.base.errors import InvalidInput, NotFound
@@ -9,12 +11,16 @@ from zm.capture.bare import UNKNOWN_FOLDER
 from zm.capture.consent import Consent
 from zm.capture.entries import TranscriptFormat
 from zm.capture.follower import Follower
-from zm.capture.tailer import Tailer
+from zm.capture.tailer import Progress, Tailer
 from zm.capture.transcripts import first_origin, recognise, transcripts_under
 from zm.memory.places import locate
 from zm.store.protocol import Conversations
+from zm.store.records import Batch
 
 Transcripts = Mapping[str, TranscriptFormat]
+
+# Several files share a transaction, since each rewrites much of every index. Hooks wait for the end of one.
+_WEIGHT_OF_A_TRANSACTION = 1000
 
 
 @dataclass
@@ -32,6 +38,7 @@ class Backfill:
         self._follower = follower
         self._stored = stored
         self._consent = consent
+        self._running = threading.Lock()  # Two would wait for each other's files.
 
     def run(self, transcripts: Transcripts, on_progress: Callable[[int, int], None]) -> Report:
         """`on_progress` gets the bytes done and their total."""
@@ -41,23 +48,42 @@ class Backfill:
             return report
         sizes = {path: _size(path) for path in transcripts}
         done, total = 0, sum(sizes.values())
-        for path, form in transcripts.items():
-            try:
-                with self._follower.holding(path):
-                    rewind, at_end = self._tailer.has_consent_for_withheld(path, form), False
-                    while not at_end:
-                        progress = self._tailer.step(path, form, reach_back=True, rewind=rewind)
-                        rewind, at_end = False, progress.at_end
-                        report.sessions.update((turn.client, turn.session_id) for turn in progress.turns)
-                        report.turns += len(progress.turns)
-                        report.skipped_lines += progress.skipped_lines
-                        on_progress(done + min(progress.offset, sizes[path]), total)
-            except (FileNotFoundError, PermissionError) as error:
-                report.unreadable.append(f"{path}: {error.strerror}")
-            done += sizes[path]
-            cursor = self._stored.cursor(path)
-            report.without_consent += bool(cursor and cursor.withheld_folders)
+        waiting: list[Batch] = []
+
+        def store() -> None:
+            turns = self._stored.append(*waiting)
+            waiting.clear()
+            report.sessions.update((turn.client, turn.session_id) for turn in turns)
+            report.turns += len(turns)
+
+        with self._running, ExitStack() as held:
+            for path, form in transcripts.items():
+                held.enter_context(self._follower.holding(path))
+                for progress in self._read(path, form, report):
+                    waiting += filter(None, [progress.batch])
+                    if not progress.at_end:
+                        store()
+                    on_progress(done + min(progress.offset, sizes[path]), total)
+                done += sizes[path]
+                if sum(map(_weight, waiting)) > _WEIGHT_OF_A_TRANSACTION:
+                    store()
+                if not waiting:
+                    held.close()
+            store()
+        cursors = map(self._stored.cursor, transcripts)
+        report.without_consent = sum(bool(cursor and cursor.withheld_folders) for cursor in cursors)
         return report
+
+    def _read(self, path: str, form: TranscriptFormat, report: Report) -> Iterator[Progress]:
+        try:
+            rewind, at_end = self._tailer.has_consent_for_withheld(path, form), False
+            while not at_end:
+                progress = self._tailer.read(path, form, reach_back=True, rewind=rewind)
+                rewind, at_end = False, progress.at_end
+                report.skipped_lines += progress.skipped_lines
+                yield progress
+        except (FileNotFoundError, PermissionError) as error:
+            report.unreadable.append(f"{path}: {error.strerror}")
 
     def count_waiting(self, transcripts: Transcripts) -> int:
         """The sessions that a run would add to, judged by where each began."""
@@ -94,6 +120,11 @@ def transcripts_at(paths: Sequence[str], forms: Sequence[TranscriptFormat]) -> d
             elif not is_folder:
                 raise InvalidInput(f"{path} is not a transcript of a known client.")
     return found
+
+
+def _weight(batch: Batch) -> int:
+    """In ordinary rows."""
+    return 10 + len(batch.facts) + sum(1 + len(turn.text) // 1000 for turn in batch.turns)
 
 
 def _size(path: str) -> int:

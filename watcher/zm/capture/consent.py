@@ -43,9 +43,12 @@ class Permit:
 
     def covers(self, earliest: float, latest: float) -> bool:
         """For a record that is known to have been written between these times."""
-        return any(since <= earliest and latest <= until for since, until in self.allowed) and not any(
-            since <= latest and earliest <= until for since, until in self.ignored
-        )
+        for since, until in self.allowed:
+            if since <= earliest and latest <= until:
+                return not (
+                    self.ignored and any(since <= latest and earliest <= until for since, until in self.ignored)
+                )
+        return False
 
 
 class Consent:

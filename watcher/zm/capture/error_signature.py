@@ -1,6 +1,7 @@
 """Reduces a failed command's output to the line that identifies its error, whatever its paths, times and numbers."""
 
 import re
+from itertools import chain
 
 from zm.base.text import printable
 from zm.memory.redaction import redact
@@ -57,11 +58,16 @@ def telling_ends(output: str) -> str:
 
 def signature_of(output: str) -> str | None:
     """None for an error too generic to be recognised again, such as a bare `exit 1`."""
-    lines = [line.strip()[:400] for line in telling_ends(output).splitlines()]
+    return signature_in(telling_ends(output))
+
+
+def signature_in(ends: str) -> str | None:
+    """Given an output's `telling_ends`."""
+    lines = [line.strip()[:400] for line in ends.splitlines()]
     lines = [line for line in lines if line and not _ASIDE.match(line)]
-    suspects = [line for sign in _SIGNS_OF_ERROR for line in lines if sign.search(line)]
+    suspects = (line for sign in _SIGNS_OF_ERROR for line in lines if sign.search(line))
     # A short output is all error, whatever its words.
-    for line in suspects + (lines if len(lines) <= 2 else []):
+    for line in chain(suspects, lines if len(lines) <= 2 else []):
         words = _lasting_words(re.sub(r"^E\s+", "", line).lower())
         telling = [word for word in words if word not in _GENERIC and len(word) > 1]
         if len(telling) >= _LEAST_TELLING_WORDS or any(len(word) >= 12 for word in telling):

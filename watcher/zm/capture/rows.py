@@ -3,9 +3,9 @@
 import os
 
 from zm.base.files import is_within
-from zm.base.text import clip, printable, storable
+from zm.base.text import clip, storable
 from zm.capture.entries import Action, ActionKind, Entry, Message, Result
-from zm.capture.error_signature import signature_of, telling_ends
+from zm.capture.error_signature import signature_in, telling_ends
 from zm.memory.fence import without_briefings
 from zm.memory.ids import MEMORY_ID
 from zm.memory.places import Place
@@ -41,7 +41,7 @@ class BatchBuilder:
             self._batch.facts.append(fact)
             self._note_work(entry, project_id, at)
         else:
-            result = FactResult(key, entry.failed, entry.exit_code, _detail(entry), _signature(entry))
+            result = _result(key, entry)
             if fact_in_batch := self._facts.get(key):
                 fact_in_batch.failed, fact_in_batch.exit_code = result.failed, result.exit_code
                 fact_in_batch.detail, fact_in_batch.signature = result.detail, result.signature
@@ -65,9 +65,7 @@ def cleaned(entry: Entry) -> Entry:
         return entry._replace(text=_text(entry))
     if isinstance(entry, Action):
         return entry._replace(subject=_subject(entry, None))
-    if entry.kind == ActionKind.COMMAND and entry.failed:
-        return entry._replace(output=telling_ends(storable(entry.output)))
-    return entry._replace(output=_detail(entry))
+    return entry._replace(output=_kept_output(entry))
 
 
 def _text(message: Message) -> str:
@@ -91,17 +89,19 @@ def within_checkout(path: str, place: Place) -> str:
     return os.path.normpath(path).removeprefix(place.root + "/")
 
 
-def _detail(result: Result) -> str:
+def _kept_output(result: Result) -> str:
     if result.kind == ActionKind.RECALL:
         return " ".join(list(dict.fromkeys(MEMORY_ID.findall(result.output)))[:200])
     if result.kind == ActionKind.TODO_ADDED or (result.kind == ActionKind.COMMAND and result.failed):
-        output = redact(printable(storable(result.output))).strip()
-        half = _EXCERPT_CHARACTERS // 2
-        return output if len(output) <= _EXCERPT_CHARACTERS else f"{output[:half]}\n…\n{output[-half:]}"
+        return telling_ends(storable(result.output))
     return ""
 
 
-def _signature(result: Result) -> str | None:
-    """Not without an exit status: then it was refused or interrupted, and never failed."""
+def _result(key: str, result: Result) -> FactResult:
+    output = _kept_output(result)
+    # Not without an exit status: then it was refused or interrupted, and never failed.
     has_failed = result.kind == ActionKind.COMMAND and result.failed and result.exit_code
-    return signature_of(storable(result.output)) if has_failed else None
+    detail, half = output.strip(), _EXCERPT_CHARACTERS // 2
+    if len(detail) > _EXCERPT_CHARACTERS and result.kind != ActionKind.RECALL:
+        detail = f"{detail[:half]}\n…\n{detail[-half:]}"
+    return FactResult(key, result.failed, result.exit_code, detail, signature_in(output) if has_failed else None)

@@ -29,7 +29,8 @@ MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 class Progress:
     """What one step read."""
 
-    turns: list[Turn] = field(default_factory=list)
+    batch: Batch | None = None
+    turns: list[Turn] = field(default_factory=list)  # Those that were new, once it is stored.
     skipped_lines: int = 0
     offset: int = 0
     at_end: bool = True
@@ -46,7 +47,14 @@ class Tailer:
         self.bare = BareTranscripts(store, consent)
 
     def step(self, path: str, form: TranscriptFormat, *, reach_back: bool = False, rewind: bool = False) -> Progress:
-        """Read one bounded batch. Raises OSError if the file cannot be read."""
+        """Read one bounded batch, and store it. Raises OSError if the file cannot be read."""
+        progress = self.read(path, form, reach_back=reach_back, rewind=rewind)
+        if progress.batch:
+            progress.turns = self._stored.append(progress.batch)
+        return progress
+
+    def read(self, path: str, form: TranscriptFormat, *, reach_back: bool, rewind: bool) -> Progress:
+        """The batch must be stored before this file is read again."""
         stored, origin = self._stored.cursor(path), self.bare.origin(path, form)
         if form.bare and origin is None:
             return Progress()
@@ -54,9 +62,7 @@ class Tailer:
         # What has no time is judged by the last read, so the first read under a new consent counts even if it is empty.
         is_overtaken = origin is not None and cursor.read_at < self._consent.in_force_since()
         if origin and origin.folder == UNKNOWN_FOLDER and not is_overtaken:
-            if stored is None:
-                self._stored.append(Batch(cursor))
-            return Progress()
+            return Progress(None if stored else Batch(cursor))
         with open(path, "rb", buffering=1 << 18) as file:
             # Starting over is always safe, since rows are keyed by their source records.
             if rewind:
@@ -65,16 +71,15 @@ class Tailer:
                 read_at = cursor.read_at if origin else 0
                 cursor = Cursor(path, form.client, read_at=read_at, withheld_up_to=cursor.withheld_up_to)
             start, began_at = cursor.offset, time.time()
-            entries, progress = self._read(file, cursor, form, origin)
+            entries, progress = self._entries(file, cursor, form, origin)
             if progress.offset == start and start > 0 and not is_overtaken:
                 return progress
             cursor.offset, cursor.fingerprint = progress.offset, fingerprint(file, progress.offset)
             cursor.skipped_lines += progress.skipped_lines
             written_by = os.fstat(file.fileno()).st_ctime + _FILE_CLOCK_SLACK_SECONDS
-        batch = self._admit(entries, cursor, written_by, reach_back)
+        progress.batch = self._admit(entries, cursor, written_by, reach_back)
         if progress.at_end:
             cursor.read_at = began_at
-        progress.turns = self._stored.append(batch)
         return progress
 
     def has_consent_for_withheld(self, path: str, form: TranscriptFormat) -> bool:
@@ -85,7 +90,7 @@ class Tailer:
             folders = [origin.folder]
         return any(self._consent.verdict(locate(folder)).capture for folder in folders)
 
-    def _read(
+    def _entries(
         self, file: BinaryIO, cursor: Cursor, form: TranscriptFormat, origin: Origin | None
     ) -> tuple[list[Entry], Progress]:
         reader = form.reader(reading_of(cursor.path, cursor.reader_state, origin))

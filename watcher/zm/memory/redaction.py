@@ -1,6 +1,7 @@
 """The one redactor. Everything that a person or an agent wrote passes through it before it is kept."""
 
 import re
+from collections.abc import Iterator
 
 from zm.memory.secret_patterns import (
     IN_CONTEXT,
@@ -17,7 +18,7 @@ REDACTED = "[REDACTED]"
 _TOKEN_CHARACTERS_AS_X = bytes(
     120 if byte < 128 and (chr(byte).isalnum() or chr(byte) in "_-.") else 32 for byte in range(256)
 )
-_PRIVATE_TAG = re.compile(r"(?<!`)<(/)?private(?:\s[^<>]{0,200})?>|<(/)?private>(?!`)", re.IGNORECASE)
+_PRIVATE_TAG = re.compile(r"<(?:(?<!`<)(/)?private(?:\s[^<>]{0,200})?>|(/)?private>(?!`))", re.IGNORECASE)
 _MIXED = re.compile(r"[0-9](?:[A-Za-z]|(?<=[A-Za-z][0-9]))")
 _SHORTEST_TOKEN = b"x" * 15
 
@@ -37,8 +38,7 @@ def redact(text: str) -> str:
 
 
 def _without_random_values(text: str) -> str:
-    lowered = text.encode("ascii", "replace").lower()  # A byte for each character, so positions hold.
-    spans = []
+    lowered, spans = _lowered(text), []
     for word in TELLING_WORDS:
         position = 0
         while (position := lowered.find(word, position)) >= 0:
@@ -64,8 +64,27 @@ def _without_private_blocks(text: str) -> str:
 def _replace(secret: Secret, text: str) -> str:
     pattern = re.compile(secret.pattern)  # On first use, which keeps it out of the daemon's start.
     group = "value" if "value" in pattern.groupindex else 0
-    confirmed = (match for match in pattern.finditer(text) if secret.confirms is None or secret.confirms(match))
+    matches = _matches_at(secret.openings, pattern, text) if secret.openings else pattern.finditer(text)
+    confirmed = (match for match in matches if secret.confirms is None or secret.confirms(match))
     return _cut_out(text, [match.span(group) for match in confirmed])
+
+
+def _matches_at(openings: tuple[bytes, ...], pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    lowered, starts = _lowered(text), []
+    for opening in openings:
+        start = -1
+        while (start := lowered.find(opening, start + 1)) >= 0:
+            starts.append(start)
+    end = 0
+    for start in sorted(starts):
+        if start >= end and (match := pattern.match(text, start)):
+            end = match.end()
+            yield match
+
+
+def _lowered(text: str) -> bytes:
+    """A byte for each character, so positions hold."""
+    return text.encode("ascii", "replace").lower()
 
 
 def _cut_out(text: str, spans: list[tuple[int, int]]) -> str:

@@ -11,6 +11,8 @@ class Secret(NamedTuple):
     clues: tuple[str, ...]
     pattern: str  # Replaced whole, or only its group `value`.
     confirms: Callable[[re.Match[str]], bool] | None = None
+    # For a pattern that is slow to try at every position: each match begins with one of these, in any case.
+    openings: tuple[bytes, ...] = ()
 
 
 _PLACEHOLDER = re.compile(r"\$[A-Z_]+|\$\{?[a-z_]+\}?|\$[({].*|\{.*\}|<.*>|%\(?\w+[%)]s?|\[REDACTED\]?|[*.…xX]+")
@@ -55,9 +57,11 @@ _VALUE = (
     r"""(?P<value>(?(quote)(?:(?!(?P=quote))(?:\\.|[^\n]))++|[^\s"'`=>](?:[^\s"'`,;]|[,;](?=[^\s"'`]))*+))"""
 )
 _SUFFIXED = ("password_", "secret_", "token_", "key_")
+_KINDS_OF_KEY = "api|access|private|auth|signing|encryption|license|account|master|app|client|service"
+_SECRET_NAME_OPENINGS = tuple(f"pass|pwd|secret|token|credential|key|{_KINDS_OF_KEY}".encode().split(b"|"))
 _SECRET_NAME = (
     r"pass(?:word|wd|phrase)|(?<=[_.-])(?:pass|pwd)|(?<=;)pwd|secret(?:[_-]?key(?:[_-]?base)?)?|token|credentials?"
-    r"|(?:api|access|private|auth|signing|encryption|license|account|master|app|client|service)[_-]?key"
+    rf"|(?:{_KINDS_OF_KEY})[_-]?key"
     r"|(?-i:(?<=[A-Z]_)(?<!PRIMARY_)(?<!FOREIGN_)(?<!CACHE_)(?<!SORT_)KEY|(?<![A-Za-z-])PASS(?==))"
 )
 
@@ -151,6 +155,7 @@ IN_CONTEXT = (
         r"""\\?["'`]?\]?(?:\*\*)?(?:: ?(?:str|string|String)(?= ?=))?+"""
         rf"""(?P<sign>[ \t]{{0,20}}+(?::=|=>|[:=])(?![=:])(?:\*\*(?= ))?+[ \t]{{0,20}}+){_VALUE}""",
         _is_assigned_secret,
+        _SECRET_NAME_OPENINGS,
     ),
     Secret(
         "SQL password",

@@ -92,8 +92,8 @@ class Conversations(Embeddable, Protocol):
 
     def drop_cursor(self, path: str) -> None: ...
 
-    def append(self, batch: Batch) -> list[Turn]:
-        """Store the rows and move the cursor in one transaction. Returns the turns that were new."""
+    def append(self, *batches: Batch) -> list[Turn]:
+        """Store the rows and move the cursors in one transaction. Returns the turns that were new."""
 
     def match(self, query: Query, project_ids: Sequence[str], limit: int) -> list[tuple[Turn, Evidence]]:
         """The turns most worth ranking, in no order."""

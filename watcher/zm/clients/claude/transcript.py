@@ -70,7 +70,7 @@ class Reader:
         )
 
     def _from_assistant(self, record: Record) -> list[Entry]:
-        message, origin = record["message"], self._origin(record)
+        message = record["message"]
         # The client files its own notices, such as API errors and limits, under the assistant's name.
         if message.get("model") == "<synthetic>" or record.get("isApiErrorMessage"):
             return []
@@ -80,27 +80,34 @@ class Reader:
             for queued, text in self._queue.take_unlogged():
                 typed_at = queued.get("timestamp")
                 key = f"queued:{identifier(typed_at)}:{len(text)}"  # The same in a fork's copy.
-                entries.append(Message(origin._replace(at=from_iso(typed_at)), key, "user", text))
+                entries.append(Message(self._origin(record)._replace(at=from_iso(typed_at)), key, "user", text))
             if texts := text_blocks(content):
-                entries.append(Message(origin, identifier(record["uuid"]), "assistant", "\n\n".join(texts)))
+                entries.append(
+                    Message(self._origin(record), identifier(record["uuid"]), "assistant", "\n\n".join(texts))
+                )
         for block in content if isinstance(content, list) else ():
             if block["type"] == "tool_use" and (action := _action(block["name"], block["input"])):
                 self._pending.add(identifier(block["id"]), action[0])
-                entries.append(Action(origin, block["id"], *action))
+                entries.append(Action(self._origin(record), block["id"], *action))
         return entries
 
     def _from_user(self, record: Record) -> list[Entry]:
-        content, origin = record["message"]["content"], self._origin(record)
+        content = record["message"]["content"]
+        if "first_folder" not in self._state:
+            self._origin(record)
         entries: list[Entry] = []
-        typed = []
+        typed, is_all_results = [], isinstance(content, list)
         for block in content if isinstance(content, list) else ():
             if block["type"] == "tool_result":
                 if kind := self._pending.take(block.get("tool_use_id")):
-                    entries.append(_result(origin, kind, block))
+                    entries.append(_result(self._origin(record), kind, block))
                 if block.get("is_error"):
                     typed.append(refusal_comment(_output(block)))
-        if any(map(record.get, _NOT_TYPED)) or not _is_from_person(record):
+            else:
+                is_all_results = False
+        if (is_all_results and not typed) or any(map(record.get, _NOT_TYPED)) or not _is_from_person(record):
             return entries
+        origin = self._origin(record)
         text = "\n\n".join(filter(None, [*typed, *map(typed_text, text_blocks(content))]))
         if not text:
             command = slash_command(content) if isinstance(content, str) else None
@@ -154,9 +161,10 @@ def _output(block: dict[str, Any]) -> str:
 
 
 def _result(origin: Origin, kind: ActionKind, block: dict[str, Any]) -> Result:
-    key, failed, output = block["tool_use_id"], bool(block.get("is_error")), _output(block)
+    key, failed = block["tool_use_id"], bool(block.get("is_error"))
     if kind == ActionKind.COMMAND and not failed:
         return Result(origin, key, kind, False, exit_code=0)
+    output = _output(block)
     if kind == ActionKind.COMMAND and (exit_code := _EXIT_CODE.match(output)):
         return Result(origin, key, kind, True, output[exit_code.end() :], int(exit_code[1]))
     if kind == ActionKind.TODO_ADDED:

@@ -1,5 +1,6 @@
 """Captured turns, facts about tool calls, and the cursors that say how far each transcript has been read."""
 
+import sqlite3
 from collections.abc import Sequence
 
 from zm.store.matching import Evidence, Query
@@ -35,36 +36,9 @@ class SqliteConversations:
         with self._database.write() as connection:
             connection.execute("DELETE FROM cursors WHERE path = ?", [path])
 
-    def append(self, batch: Batch) -> list[Turn]:
-        added: list[tuple[int | None, Turn]] = []
+    def append(self, *batches: Batch) -> list[Turn]:
         with self._database.write() as connection:
-            batch = without_erased(connection, batch)
-            for turn in batch.turns:
-                inserted = connection.execute(f"INSERT OR IGNORE {TURNS.into}", TURNS.row(turn))
-                if inserted.rowcount:
-                    added.append((inserted.lastrowid, turn))
-            connection.executemany(
-                "INSERT INTO turn_words (rowid, text) VALUES (?, ?)",
-                [(number, indexed_form(turn.text)) for number, turn in added],
-            )
-            connection.executemany("INSERT INTO turns_to_embed VALUES (?)", [(number,) for number, _ in added])
-            connection.executemany(
-                f"INSERT {FACTS.into} ON CONFLICT DO UPDATE SET (failed, exit_code, detail, signature) = "
-                "(excluded.failed, excluded.exit_code, excluded.detail, excluded.signature) WHERE failed IS NULL",
-                map(FACTS.row, batch.facts),
-            )
-            connection.executemany(
-                "UPDATE facts SET failed = ?, exit_code = ?, detail = ?, signature = ? WHERE key = ?",
-                [(each.failed, each.exit_code, each.detail, each.signature, each.key) for each in batch.results],
-            )
-            connection.executemany(
-                f"INSERT {WORK.into} ON CONFLICT DO UPDATE SET last_at = excluded.last_at, "
-                "branch = coalesce(excluded.branch, branch) WHERE excluded.last_at >= last_at",
-                map(WORK.row, batch.work),
-            )
-            if batch.cursor:
-                connection.execute(f"REPLACE {CURSORS.into}", CURSORS.row(batch.cursor))
-        return [turn for _, turn in added]
+            return [turn for batch in batches for turn in _append(connection, batch)]
 
     def match(self, query: Query, project_ids: Sequence[str], limit: int) -> list[tuple[Turn, Evidence]]:
         from zm.store.sqlite.turn_search import match_turns
@@ -166,3 +140,34 @@ class SqliteConversations:
     def _number(self, query: str, values: Sequence[object] = ()) -> int:
         with self._database.read() as connection:
             return int(connection.execute(query, values).fetchone()[0])
+
+
+def _append(connection: sqlite3.Connection, batch: Batch) -> list[Turn]:
+    added: list[tuple[int | None, Turn]] = []
+    batch = without_erased(connection, batch)
+    for turn in batch.turns:
+        inserted = connection.execute(f"INSERT OR IGNORE {TURNS.into}", TURNS.row(turn))
+        if inserted.rowcount:
+            added.append((inserted.lastrowid, turn))
+    connection.executemany(
+        "INSERT INTO turn_words (rowid, text) VALUES (?, ?)",
+        [(number, indexed_form(turn.text)) for number, turn in added],
+    )
+    connection.executemany("INSERT INTO turns_to_embed VALUES (?)", [(number,) for number, _ in added])
+    connection.executemany(
+        f"INSERT {FACTS.into} ON CONFLICT DO UPDATE SET (failed, exit_code, detail, signature) = "
+        "(excluded.failed, excluded.exit_code, excluded.detail, excluded.signature) WHERE failed IS NULL",
+        map(FACTS.row, batch.facts),
+    )
+    connection.executemany(
+        "UPDATE facts SET failed = ?, exit_code = ?, detail = ?, signature = ? WHERE key = ?",
+        [(each.failed, each.exit_code, each.detail, each.signature, each.key) for each in batch.results],
+    )
+    connection.executemany(
+        f"INSERT {WORK.into} ON CONFLICT DO UPDATE SET last_at = excluded.last_at, "
+        "branch = coalesce(excluded.branch, branch) WHERE excluded.last_at >= last_at",
+        map(WORK.row, batch.work),
+    )
+    if batch.cursor:
+        connection.execute(f"REPLACE {CURSORS.into}", CURSORS.row(batch.cursor))
+    return [turn for _, turn in added]

@@ -142,7 +142,7 @@ class Database:
         connection = sqlite3.connect(
             f"{path.as_uri()}?mode=rw", uri=True, timeout=5, isolation_level=None, check_same_thread=False
         )
-        connection.execute("PRAGMA secure_delete = ON")
+        connection.execute("PRAGMA secure_delete = FAST")
         connection.execute("PRAGMA wal_autocheckpoint = 4000")  # Pages. Each checkpoint waits for the disk.
         connection.execute("PRAGMA journal_size_limit = 16777216")
         connection.execute("PRAGMA temp_store = MEMORY")
