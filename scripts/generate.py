@@ -94,7 +94,8 @@ def _unit(measure):
 def commands(command=zm, parent=None, name="zm"):
     context = click.Context(command, parent, name, terminal_width=110, **command.context_settings)
     text = f"### {context.command_path}\n\n```\n{command.get_help(context)}\n```\n" if parent else ""
-    children = getattr(command, "commands", {})
+    names = command.list_commands(context) if isinstance(command, click.Group) else []
+    children = {name: command.get_command(context, name) for name in names}
     return "\n".join(filter(None, [text, *(commands(child, context, name) for name, child in children.items())]))
 
 

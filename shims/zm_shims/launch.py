@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Mapping
 
-from zm_shims.hook import connect
+from zm_shims.exchange import connect
 
 START_LOCK = b"start.lock"
 LOCATIONS_FILE = b"locations"

@@ -12,7 +12,7 @@ import pytest
 from support.machine import eventually
 from support.transcripts import ClaudeTranscript
 from zm.daemon import singleton
-from zm_shims import hook
+from zm_shims import exchange as shim
 
 FACT = "The wombat service owns billing."
 
@@ -28,7 +28,7 @@ def pid_of(machine):
 
 def exchange(machine, message):
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(hook.socket_path(os.fsencode(machine.paths.state)))
+        connection.connect(shim.socket_path(os.fsencode(machine.paths.state)))
         connection.sendall(message)
         connection.shutdown(socket.SHUT_WR)
         return connection.recv(1000)
@@ -128,8 +128,8 @@ def test_the_cache_is_for_its_own_project_while_fresh_and_not_ignored(installed)
 
 def test_the_shim_gives_up_on_a_client_that_never_closes_its_input(installed):
     command = installed.hook_command("claude", "SessionStart").removesuffix(" || true")
-    with subprocess.Popen(command, shell=True, stdin=subprocess.PIPE, env=installed.env) as shim:
-        assert shim.wait(timeout=20) == 0
+    with subprocess.Popen(command, shell=True, stdin=subprocess.PIPE, env=installed.env) as hook:
+        assert hook.wait(timeout=20) == 0
 
 
 def test_the_shim_imports_nothing_but_the_socket_module(installed):
@@ -154,7 +154,7 @@ def test_garbage_on_the_socket_is_dropped_and_a_newer_protocol_retires_the_daemo
         assert exchange(machine, garbage) == b""
     assert exchange(machine, b"ZM 1 dance 0 0\n").startswith(b"error")
     assert pid_of(machine) == pid
-    assert exchange(machine, b"ZM %d hook 0 0\n" % (hook.PROTOCOL + 1)).startswith(b"outdated")
+    assert exchange(machine, b"ZM %d hook 0 0\n" % (shim.PROTOCOL + 1)).startswith(b"outdated")
     eventually(lambda: singleton.running_pid(machine.paths) is None)
 
 
@@ -176,7 +176,7 @@ def test_any_home_works_and_its_files_are_private(new_machine, name):
     machine.remember(FACT)
     assert FACT in machine.hook("codex", "SessionStart").for_model
     assert neighbour.recalled("wombat", cwd=machine.project) == []
-    socket_folder = type(machine.home)(os.fsdecode(hook.socket_path(os.fsencode(machine.paths.state)))).parent
+    socket_folder = type(machine.home)(os.fsdecode(shim.socket_path(os.fsencode(machine.paths.state)))).parent
     for folder in (machine.paths.data, machine.paths.state, machine.paths.ingest_file.parent, socket_folder):
         for path in (folder, *folder.rglob("*")):
             assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600), path
@@ -185,7 +185,7 @@ def test_any_home_works_and_its_files_are_private(new_machine, name):
 
 def test_a_socket_folder_that_others_can_enter_is_refused(new_machine):
     machine = new_machine("long" * 30)
-    folder = os.path.dirname(hook.socket_path(os.fsencode(machine.paths.state)))
+    folder = os.path.dirname(shim.socket_path(os.fsencode(machine.paths.state)))
     os.mkdir(folder)
     try:
         os.chmod(folder, 0o777)

@@ -7,6 +7,7 @@ import sys
 import time
 
 from support.abandoned import abandon_sessions, footprint
+from support.machine import CHECKOUT
 from support.transcripts import ClaudeTranscript
 from zm_shims.offline import MAX_SPOOLED_EVENTS
 
@@ -69,7 +70,7 @@ def test_the_write_ahead_log_is_bounded(capturing):
 def mirror(machine, session, text):
     said = {"key": session, "session_id": session, "cwd": str(machine.project), "at": time.time()}
     payload = {"session_id": session, "cwd": str(machine.project), "unsent": [said | {"user_message": text}]}
-    shim = [sys.executable, "-m", "zm_shims.hook", "hermes", "stop", machine.paths.state]
+    shim = [sys.executable, CHECKOUT / "shims/zm_shims/hook.py", "hermes", "stop", machine.paths.state]
     subprocess.run(shim, input=json.dumps(payload).encode(), env=machine.env, capture_output=True, check=True)
     return machine.paths.state / f"hermes-transcripts/{session}.jsonl"
 

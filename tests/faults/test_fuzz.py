@@ -11,7 +11,7 @@ import pytest
 from support.machine import SAMPLES
 from support.transcripts import ClaudeTranscript, CodexRollout
 from zm.briefing.events import Moment
-from zm_shims import hook
+from zm_shims import exchange as shim
 
 # FUZZ_SEED and FUZZ_ROUNDS make a longer run of it.
 SEED, ROUNDS = int(os.environ.get("FUZZ_SEED", "1")), int(os.environ.get("FUZZ_ROUNDS", "1"))
@@ -74,7 +74,7 @@ def test_transcripts(machine, client):
 def send(machine, message):
     with socket.socket(socket.AF_UNIX) as connection, suppress(ConnectionError):
         connection.settimeout(20)
-        connection.connect(hook.socket_path(os.fsencode(machine.paths.state)))
+        connection.connect(shim.socket_path(os.fsencode(machine.paths.state)))
         connection.sendall(message)
         connection.shutdown(socket.SHUT_WR)
         return connection.makefile("rb").read()
@@ -89,13 +89,13 @@ def test_hook_payloads_and_socket_frames(capturing):
         client, payload = chance.choice(samples)
         payload = payload | {"cwd": str(capturing.project)} if isinstance(payload, dict) else payload
         fields = [client.encode(), chance.choice(list(Moment)).encode()]
-        reply = send(capturing, hook.request(b"hook", fields, json.dumps(mutated(payload, chance)).encode()))
+        reply = send(capturing, shim.request(b"hook", fields, json.dumps(mutated(payload, chance)).encode()))
         assert reply.startswith(b"ok "), capturing.zm("logs")
     command = {"command": "hello", "folder": "/", "cached_model": None, "given": {}}
     frames = [
-        hook.request(b"hook", [b"claude", b"stop"], b"{}"),
-        hook.request(b"command", [], json.dumps(command).encode()),
-        hook.request(b"mcp", [b"/"]) + b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n',
+        shim.request(b"hook", [b"claude", b"stop"], b"{}"),
+        shim.request(b"command", [], json.dumps(command).encode()),
+        shim.request(b"mcp", [b"/"]) + b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n',
     ]
     for _ in range(ROUNDS * 300):
         # Past the version, since a higher one rightly retires the daemon.

@@ -11,7 +11,7 @@ from support.machine import eventually
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
 from zm.daemon import singleton
-from zm_shims import hook
+from zm_shims import exchange as shim
 
 
 class Footprint(NamedTuple):
@@ -26,7 +26,7 @@ def abandon_sessions(machine, numbers):
         for event in ("SessionStart", "UserPromptSubmit"):
             machine.hook("claude", event, transcript.session, transcript_path=str(transcript.path))
         with socket.socket(socket.AF_UNIX) as cut_off:
-            cut_off.connect(hook.socket_path(os.fsencode(machine.paths.state)))
+            cut_off.connect(shim.socket_path(os.fsencode(machine.paths.state)))
             cut_off.sendall(b"ZM 1 hook 5 500\ncla")
         if number % 5 == 0:
             with McpClient(machine) as agent:

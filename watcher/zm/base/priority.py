@@ -1,10 +1,13 @@
 """Lets background work step aside, because a busy thread slows every other one in the interpreter."""
 
+import os
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 _LONGEST_PAUSE_SECONDS = 0.05
+_BACKGROUND_NICENESS = 5
 
 
 class Foreground:
@@ -28,3 +31,10 @@ class Foreground:
         if self._active:
             with self._changed:
                 self._changed.wait_for(lambda: not self._active, seconds)
+
+
+def lower_this_thread() -> None:
+    """Only a little: a hook may be waiting for a lock that it holds. Elsewhere than Linux, threads share a priority."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.nice(_BACKGROUND_NICENESS)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 from zm.base.settings import Settings
 from zm.base.text import clip, one_line, storable
@@ -68,6 +69,7 @@ class Briefer:
         self._memories = memories
         self.title_of = title_of
         self.shelves = Shelves(store.memories)
+        self._handoffs_given = lru_cache(maxsize=2)(partial(Handoffs, store.conversations))
 
     def session_briefing(
         self, audience: Audience, *, after_compaction: bool = False, beside: Briefing | None = None
@@ -183,4 +185,4 @@ class Briefer:
         return Staleness(self._memories, audience.place, audience.project.id, hurried=audience.session is not None)
 
     def _handoffs(self, audience: Audience) -> Handoffs:
-        return Handoffs(self._store.conversations, audience.settings.ack_words)
+        return self._handoffs_given(audience.settings.ack_words)

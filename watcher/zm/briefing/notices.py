@@ -1,6 +1,7 @@
 """The lines that are shown to the person, and not to the model."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from zm.store.protocol import Store
 from zm.store.records import Session
 
 _REVIEW_NOTICE_DAYS = 7
+_LOOK_AGAIN_SECONDS = 3600
 _LAST_REVIEW_NOTICE = "last review notice"
 
 
@@ -27,6 +29,7 @@ class Notices:
         self._store = store
         self._review = review
         self._title_of = title_of
+        self._found_nothing: deque[tuple[str, int, float]] = deque(maxlen=20)
 
     def at(self, event: Event, audience: Audience, session: Session) -> list[Notice]:
         match event.moment:
@@ -63,6 +66,10 @@ class Notices:
             or now - (journal.note(_LAST_REVIEW_NOTICE) or 0) < _REVIEW_NOTICE_DAYS * DAY
         ):
             return []
+        # Looking takes longer than the briefing, so finding nothing holds for a while, unless a memory changes.
+        occasion = audience.place.root, self._store.memories.version, now // _LOOK_AGAIN_SECONDS
+        if occasion in self._found_nothing:
+            return []
         waiting = self._review.waiting(audience.place, audience.project.id, hurried=True)
         parts = [
             counted(len(items), *names)
@@ -73,5 +80,8 @@ class Notices:
             )
             if items
         ]
+        if not parts:
+            self._found_nothing.append(occasion)
+            return []
         text = f"zero-memory has {', '.join(parts)} for `zm review`."
-        return [Notice(text, lambda: journal.set_note(_LAST_REVIEW_NOTICE, now))] if parts else []
+        return [Notice(text, lambda: journal.set_note(_LAST_REVIEW_NOTICE, now))]

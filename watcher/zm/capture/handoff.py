@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import lru_cache
 from itertools import islice
 
 from zm.capture.entries import ActionKind
@@ -52,6 +53,7 @@ class Handoffs:
     def __init__(self, conversations: Conversations, more_acknowledgements: Collection[str]) -> None:
         self._conversations = conversations
         self._acknowledgements = more_acknowledgements
+        self._remembered = lru_cache(maxsize=16)(lambda fields, _version: self._gather(Work(*fields)))
 
     def own(self, session: SessionKey, project_id: str) -> Handoff | None:
         work = self._conversations.work_of(session, project_id)
@@ -70,6 +72,9 @@ class Handoffs:
         return list(islice((turn for turn in requests if is_substantive(turn.text, self._acknowledgements)), most))
 
     def _describe(self, work: Work) -> Handoff | None:
+        return self._remembered(astuple(work), self._conversations.version)
+
+    def _gather(self, work: Work) -> Handoff | None:
         conversations = self._conversations
         requests = self._substantive(conversations.last_turns(work, "user", 30), _LONG_SESSION_REQUESTS)
         request = next(iter(requests), None)

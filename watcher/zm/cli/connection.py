@@ -1,10 +1,12 @@
 """Calls the daemon, starting or replacing it if need be."""
 
+import _socket
+import io
 import json
 import os
-import socket
 import time
 from collections.abc import Callable
+from contextlib import closing
 from typing import Any
 
 from zm import __version__
@@ -14,7 +16,7 @@ from zm.base.files import make_private_folder, write_atomically
 from zm.base.paths import Paths, find_paths
 from zm.memory.model_files import find_in_cache
 from zm_shims import launch, wire
-from zm_shims.hook import MAX_BODY_BYTES, connect, request
+from zm_shims.exchange import MAX_BODY_BYTES, connect, request
 
 Json = dict[str, Any]
 OnProgress = Callable[[str, int, int], None]
@@ -33,6 +35,19 @@ class _MustBeReplaced(Exception):
 
 class _WasStopping(Exception):
     """It has not acted on the request."""
+
+
+class _Incoming(io.RawIOBase):
+    """What `socket.makefile` gives, without the time that it takes to import that module."""
+
+    def __init__(self, connection: _socket.socket) -> None:
+        self._connection = connection
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._connection.recv_into(buffer)
 
 
 def call(command: str, on_progress: OnProgress | None = None, /, **given: object) -> Json:
@@ -80,7 +95,7 @@ def record_locations(paths: Paths) -> None:
         write_atomically(file, locations, durable=False)
 
 
-def _connect(paths: Paths) -> socket.socket:
+def _connect(paths: Paths) -> _socket.socket:
     state = os.fsencode(paths.state)
     try:
         try:
@@ -92,11 +107,11 @@ def _connect(paths: Paths) -> socket.socket:
         cause = f"{error.filename or paths.state}: {error.strerror}" if error.strerror else error
         cause = obstacle_to_writing(paths.state) or cause
         raise DaemonUnavailable(f"The daemon cannot be reached or started: {cause}.{_last_logged(paths)}") from None
-    return socket.socket(fileno=connection.detach())
+    return connection
 
 
-def _exchange(connection: socket.socket, body: bytes, on_progress: OnProgress | None) -> Json:
-    with connection, connection.makefile("rb") as stream:
+def _exchange(connection: _socket.socket, body: bytes, on_progress: OnProgress | None) -> Json:
+    with closing(connection), io.BufferedReader(_Incoming(connection)) as stream:
         connection.settimeout(wire.ACKNOWLEDGE_SECONDS)
         try:
             connection.sendall(request(b"command", [], body))

@@ -16,7 +16,7 @@ from zm.cli.capture import describe_consent
 from zm.cli.connection import DaemonUnavailable, Json, call, record_locations
 from zm.cli.model import obtain_model
 from zm.cli.output import age, json_option, show
-from zm_shims.hook import ask, connect, request, socket_path
+from zm_shims.exchange import ask, connect, request, socket_path
 
 if TYPE_CHECKING:
     from zm.install.record import Installation

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from importlib import import_module
 
 import click
 
@@ -10,29 +11,42 @@ from zm import __version__
 from zm.base.errors import ZmError
 from zm.base.paths import real_home
 from zm.base.text import UNSPACED
-from zm.cli import (
-    backup,
-    bundle,
-    capture,
-    config,
-    daemon,
-    doctor,
-    exchange,
-    forget,
-    install,
-    logs,
-    memory,
-    model,
-    review,
-    rules,
-    status,
-)
 from zm.cli.output import note
 
+# By module. Only the one that is run gets imported.
+_COMMANDS = {
+    "backup": ["backup"],
+    "bundle": ["bundle"],
+    "capture": ["backfill", "capture", "sync"],
+    "config": ["config"],
+    "daemon": ["daemon", "mcp"],
+    "doctor": ["doctor"],
+    "exchange": ["export", "import"],
+    "forget": ["forget"],
+    "install": ["install", "uninstall"],
+    "logs": ["logs"],
+    "memory": ["amend", "brief", "close", "recall", "receipt", "remember", "restore", "search"],
+    "model": ["model"],
+    "review": ["review"],
+    "rules": ["rules"],
+    "status": ["status"],
+}
+_MODULES = {name: module for module, names in _COMMANDS.items() for name in names}
 _OPTIONS_WITH_VALUES = ("--kind", "--scope", "--path", "--cue", "--supersedes")
 
 
 class _Zm(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return sorted(_MODULES)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        # For a name that is unknown, click suggests a near one from those that it has.
+        for module in [_MODULES[name]] if name in _MODULES else _COMMANDS:
+            for value in vars(import_module(f"zm.cli.{module}")).values():
+                if isinstance(value, click.Command) and value.name in _COMMANDS[module]:
+                    self.add_command(value)
+        return self.commands.get(name)
+
     def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
         return super().parse_args(context, ["remember", *arguments] if _is_quick_capture(arguments) else arguments)
 
@@ -67,38 +81,6 @@ def zm() -> None:
     zm capture on                                  keep this project's conversations, for hand-offs
     zm status                                      see that it works
     """
-
-
-for command in (
-    status.status,
-    capture.capture,
-    capture.backfill,
-    capture.sync,
-    memory.remember,
-    memory.recall,
-    memory.search,
-    memory.brief,
-    memory.amend,
-    forget.forget,
-    memory.restore,
-    memory.close,
-    memory.receipt,
-    review.review,
-    rules.rules,
-    exchange.import_files,
-    exchange.export,
-    config.config,
-    install.install,
-    install.uninstall,
-    doctor.doctor,
-    logs.logs,
-    backup.backup,
-    bundle.bundle,
-    model.model,
-    daemon.daemon,
-    daemon.mcp,
-):
-    zm.add_command(command)
 
 
 def main() -> None:

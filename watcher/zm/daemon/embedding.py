@@ -4,7 +4,7 @@ import logging
 import threading
 
 from zm.base.errors import ZmError
-from zm.base.priority import Foreground
+from zm.base.priority import Foreground, lower_this_thread
 from zm.daemon import heap
 from zm.memory.encoder import Encoder
 from zm.memory.history import TURN_TOKENS
@@ -35,6 +35,7 @@ class Embedder:
         self._wanted.set()
 
     def run(self) -> None:
+        lower_this_thread()
         while True:
             heap.return_free_memory()
             self._wanted.wait()

@@ -26,7 +26,7 @@ from zm.tools.instructions import instructions_for
 from zm.tools.mcp_server import make_server
 from zm.tools.results import Json
 from zm.tools.services import Caller
-from zm_shims.hook import MAX_BODY_BYTES
+from zm_shims.exchange import MAX_BODY_BYTES
 
 
 class _Lines:

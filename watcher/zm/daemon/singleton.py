@@ -12,7 +12,7 @@ from pathlib import Path
 from zm.base.errors import ZmError
 from zm.base.files import make_private_folder
 from zm.base.paths import Paths
-from zm_shims.hook import ask, connect, request, socket_path
+from zm_shims.exchange import ask, connect, request, socket_path
 from zm_shims.launch import START_LOCK
 
 _PATIENCE_SECONDS = 3.0

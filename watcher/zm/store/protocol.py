@@ -85,6 +85,10 @@ class Memories(Embeddable, Protocol):
 
 
 class Conversations(Embeddable, Protocol):
+    @property
+    def version(self) -> int:
+        """Changes whenever a turn or a fact does."""
+
     def cursor(self, path: str) -> Cursor | None: ...
 
     def offsets(self) -> dict[str, tuple[str, int]]:

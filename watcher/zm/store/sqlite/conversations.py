@@ -21,6 +21,7 @@ _OF_WORK = "session_id = ? AND client = ? AND +project_id = ?"
 class SqliteConversations:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.version = 0
 
     def cursor(self, path: str) -> Cursor | None:
         with self._database.read() as connection:
@@ -38,7 +39,10 @@ class SqliteConversations:
 
     def append(self, *batches: Batch) -> list[Turn]:
         with self._database.write() as connection:
-            return [turn for batch in batches for turn in _append(connection, batch)]
+            added = [turn for batch in batches for turn in _append(connection, batch)]
+        if any(batch.turns or batch.facts or batch.results for batch in batches):
+            self.version += 1
+        return added
 
     def match(self, query: Query, project_ids: Sequence[str], limit: int) -> list[tuple[Turn, Evidence]]:
         from zm.store.sqlite.turn_search import match_turns

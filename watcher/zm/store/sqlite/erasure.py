@@ -17,9 +17,9 @@ _LISTED = "(SELECT value FROM json_each(?))"
 
 
 class SqliteErasure:
-    def __init__(self, database: Database, on_memories_erased: Callable[[], None]) -> None:
+    def __init__(self, database: Database, on_deleted: Callable[[], None]) -> None:
         self._database = database
-        self._on_memories_erased = on_memories_erased
+        self._on_deleted = on_deleted
 
     def memories_in(self, erasure: Erasure) -> list[Memory]:
         condition = f"{erasure.field} = ?1"
@@ -36,7 +36,7 @@ class SqliteErasure:
             if erasure.field != "id":
                 turns += _delete_conversations(connection, erasure)
             connection.execute("REPLACE INTO notes VALUES (?, ?)", (_UNFINISHED, time.time()))
-        self._on_memories_erased()
+        self._on_deleted()
         return Erased(len(memories), turns)
 
     def sessions_quoting(self, text: str) -> list[str]:

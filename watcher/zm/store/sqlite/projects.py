@@ -13,9 +13,9 @@ _TABLES_BY_PROJECT = ("checkouts", "memories", "rules", "links", "turns", "facts
 
 
 class SqliteProjects:
-    def __init__(self, database: Database, on_memories_moved: Callable[[], None]) -> None:
+    def __init__(self, database: Database, on_absorbed: Callable[[], None]) -> None:
         self._database = database
-        self._on_memories_moved = on_memories_moved
+        self._on_absorbed = on_absorbed
 
     def all(self) -> tuple[list[Project], list[Checkout]]:
         with self._database.read() as connection:
@@ -35,4 +35,4 @@ class SqliteProjects:
                     )
                 connection.execute("DELETE FROM projects WHERE id = ?", [absorbing])
         if absorbing:
-            self._on_memories_moved()
+            self._on_absorbed()

@@ -20,13 +20,13 @@ class SqliteStore:
     def __init__(self, path: Path) -> None:
         self._database = Database(path)
         self.memories = SqliteMemories(self._database)
-        self.projects = SqliteProjects(self._database, self.memories.forget_index)
+        self.projects = SqliteProjects(self._database, self._note_change_in_bulk)
         self.conversations = SqliteConversations(self._database)
         self.sessions = SqliteSessions(self._database)
         self.activity = SqliteActivity(self._database)
         self.journal = SqliteJournal(self._database)
         self.ledger = SqliteLedger(self._database)
-        self.erasing = SqliteErasure(self._database, self.memories.forget_index)
+        self.erasing = SqliteErasure(self._database, self._note_change_in_bulk)
         with self._database.read() as connection:
             self.created_at: float = connection.execute("SELECT min(applied_at) FROM migrations").fetchone()[0]
 
@@ -47,3 +47,7 @@ class SqliteStore:
 
     def close(self) -> None:
         self._database.close()
+
+    def _note_change_in_bulk(self) -> None:
+        self.memories.forget_index()
+        self.conversations.version += 1
