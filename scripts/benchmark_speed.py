@@ -13,11 +13,12 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
 import orjson
+import psutil
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
@@ -123,6 +124,17 @@ def time_at_rest(machine, sessions, rounds):
     return {name: statistics.median(each) for name, each in times.items()}
 
 
+def slowest_while_frozen(machine):
+    daemon, commands = daemon_of(machine), [machine.hook_command("claude", event) for event in EVENTS]
+    payload = json.dumps({"session_id": "frozen", "cwd": str(machine.project)}).encode()
+    daemon.suspend()
+    try:
+        return max(timed(machine, command, payload)[0] for command in commands)
+    finally:
+        with suppress(psutil.NoSuchProcess):  # It has been replaced.
+            daemon.resume()
+
+
 def idle_share(machine, seconds):
     for _ in range(OLD_TRANSCRIPTS):
         ClaudeTranscript(machine).append({"type": "summary"})
@@ -165,6 +177,7 @@ def main(history, scale, memories, rounds, trials, idle):
         print(f"{'Daemon':<16}{resident / 1e6:6.0f} MB resident", flush=True)
         if idle:
             print(f"{'Idle':<16}{idle_share(machine, idle):6.2%} of a core, with {OLD_TRANSCRIPTS:,} more transcripts")
+        print(f"{'Frozen daemon':<16}{slowest_while_frozen(machine):6.2f} s for the slowest hook")
 
 
 def report(medians, during, backfills):

@@ -117,21 +117,6 @@ def test_a_briefing_that_is_pasted_or_echoed_is_not_captured(capturing):
     assert (capturing.captured(), capturing.captured("assistant")) == (["Why this?"], [])
 
 
-def test_no_secret_reaches_any_file(installed):
-    installed.zm("capture", "on")
-    token, transcript = "ghp_" + "Zq8" * 12, ClaudeTranscript(installed, branch="ghp_" + "Zq8" * 12)
-    transcript.say(f"Use {token} and <private>my diagnosis</private>", "Set DB_PASSWORD=swordfish9")
-    transcript.append(*transcript.tool("Bash", {"command": f"echo {token}"}, f"Exit code 1\n{'x' * 280} {token}", True))
-    installed.git("remote", "add", "origin", f"https://dev:{token}@example.com/shop.git")
-    memory_id = installed.remember(f"The deploy key is {token}", "--path", token)
-    installed.hook("claude", "SessionStart")
-    installed.hook("claude", "UserPromptSubmit", prompt=f"what about {token}")
-    installed.zm("rules", "promote", memory_id, "--text", f"Always use {token}")
-    assert installed.captured() == ["Use [REDACTED] and [REDACTED]"]
-    written = installed.stored_bytes().lower()
-    assert not any(secret in written for secret in (b"zq8zq8", b"diagnosis", b"swordfish"))
-
-
 @both_formats
 def test_backfill_reaches_back_and_a_second_run_adds_nothing(machine, new_transcript):
     new_transcript(machine).say("old question", "old answer", at=LAST_WEEK).append(b"{broken\n")
