@@ -25,7 +25,7 @@ def test_a_damaged_store_is_restored_and_later_turns_are_read_again(capturing):
     assert "zm backup restore" in capturing.run("status").stdout
     restored = capturing.json("backup", "restore")
     assert restored["restored"] == backup
-    with open(restored["set_aside"], "rb") as kept:
+    with open(restored["set_aside"][0], "rb") as kept:
         assert kept.read() == damaged
     assert capturing.recalled("wombat") == [FACT]
     assert capturing.captured() == ["before the backup", "after the backup"]
@@ -71,3 +71,17 @@ def test_a_purge_takes_the_backups_too(machine):
     machine.zm("backup", "restore")
     machine.zm("uninstall", "--all", "--purge")
     assert b"wombat" not in machine.stored_bytes()
+
+
+def test_a_restore_can_be_undone_and_keeps_the_record_of_consent(capturing):
+    capturing.configure(backups=False)
+    capturing.remember(FACT)
+    capturing.zm("backup", "create")
+    capturing.remember("The wombat came later.")
+    ClaudeTranscript(capturing).say("after the backup")
+    capturing.zm("capture", "on", cwd=capturing.repository("other"))
+
+    set_aside = capturing.json("backup", "restore")["set_aside"]
+    assert capturing.recalled("wombat") == [FACT] and capturing.captured() == ["after the backup"]
+    capturing.zm("backup", "restore", set_aside[0])
+    assert len(capturing.recalled("wombat")) == 2

@@ -105,3 +105,26 @@ def test_what_is_to_be_erased_must_be_named_clearly(machine):
     assert "Give one of" in machine.refusal("forget", "--erase")
     assert "Add --erase" in machine.refusal("forget", "--session", "s1")
     assert "No session" in machine.refusal("forget", "--erase", "--session", "s1")
+
+
+def test_the_command_that_saved_a_memory_goes_and_its_earlier_version_is_named(capturing):
+    earlier, text = capturing.remember("The gate opens at eight."), "The xylopterix gate opens at nine."
+    transcript = ClaudeTranscript(capturing)
+    transcript.append(*transcript.tool("Bash", {"command": f'zm remember "{text}"'}))
+    said = capturing.zm("forget", "--erase", capturing.remember(text, "--supersedes", earlier))
+    assert f"zm forget --erase {earlier}" in said and not holds(capturing, "xylopterix")
+
+
+def test_an_erasure_holds_for_an_older_store_and_for_a_new_one(capturing):
+    erased = converse(capturing, "xylopterix")
+    ClaudeTranscript(capturing).say("This stays.")
+    capturing.zm("sync")
+    older = shutil.copy(capturing.json("backup", "create")["backup"], capturing.root)
+    capturing.zm("forget", "--erase", "--session", erased.session)
+
+    capturing.zm("backup", "restore", older)
+    assert capturing.captured() == ["This stays."] and not holds(capturing, "xylopterix")
+    capturing.zm("daemon", "stop")
+    capturing.paths.store_file.unlink()
+    capturing.zm("backfill")
+    assert capturing.captured() == ["This stays."] and not holds(capturing, "xylopterix")

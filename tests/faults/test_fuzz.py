@@ -102,3 +102,10 @@ def test_hook_payloads_and_socket_frames(capturing):
         send(capturing, b"ZM 1 " + mangled(chance.choice(frames)[5:], chance))
     assert capturing.json("status")["daemon"]["pid"] == pid
     assert_no_fault(capturing)
+
+
+def test_a_line_with_too_many_values_is_skipped_and_a_pasted_table_is_not(capturing):
+    transcript, table = ClaudeTranscript(capturing), '1,"2",[3]\\\n' * 200_000
+    transcript.append(transcript.user("dense", toolUseResult=[[]] * 600_000), b"1 " * 1000 + b"\n")
+    transcript.append(transcript.user("A table.", toolUseResult=table))
+    assert capturing.captured() == ["A table."] and capturing.json("status")["counts"]["skipped_lines"] == 2

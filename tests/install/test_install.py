@@ -201,3 +201,25 @@ def test_moved_xdg_folders_reach_hooks_that_are_not_told_of_them(machine):
     with mock.patch.object(machine, "env", bare):
         assert "integer cents" in machine.hook("claude", "SessionStart").for_model
     assert not (machine.home / ".local").exists()
+
+
+def test_comments_that_follow_our_table_stay(machine):
+    machine.zm("install", "codex", "--no-model")
+    file, theirs = machine.home / ".codex/config.toml", '# Ask first\n[profiles.work]\nmodel = "a"\n# model = "b"\n'
+    file.write_text(file.read_text() + theirs)
+    machine.zm("uninstall", "codex")
+    assert file.read_text() == theirs
+
+
+def test_what_the_user_made_is_not_taken_for_ours(machine):
+    by_hand, file = '[mcp_servers.zero-memory]\ncommand = "zm"\nargs = ["mcp"]\n', machine.home / ".codex/config.toml"
+    command = machine.project / ".cursor/commands/zm-recall.md"
+    for path, text in ((file, by_hand), (command, "Mine.")):
+        path.parent.mkdir(parents=True)
+        path.write_text(text)
+    machine.zm("install", "codex", "--no-model")
+    assert "is not ours" in machine.refusal("install", "cursor", "--project", ".")
+    assert "every project's" in machine.refusal("uninstall", "--all", "--project", ".", "--purge")
+    machine.zm("uninstall", "--all", "--project", ".")
+    machine.zm("uninstall", "--all")
+    assert (file.read_text(), command.read_text()) == (by_hand, "Mine.")

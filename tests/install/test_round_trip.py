@@ -132,6 +132,7 @@ def test_yaml(text):
 @given(toml_files())
 @example('mcp_servers.other.command = "x"\n')
 @example('[mcp_servers]\nother = { command = "x" }\n\n[[skills]]\nwhen = 2026-01-01\n')
+@example('[mcp_servers.other]\nenv = {\n  A = "1",  # note\n}\n')
 def test_toml(text):
     round_trip("codex", ".codex/config.toml", text, "# edited\n")
 

@@ -34,6 +34,8 @@ _ARGUMENTS = {
     "mcp__zero_memory__build_context": (),
 }
 _SHIM_SECONDS = 2  # The shim has a shorter deadline of its own.
+_UNANSWERED_SECONDS = 1
+_JUST_NOW_SECONDS = 0.1
 _COMMAND_SECONDS = 20
 _MOST_UNSENT = 2000
 _MOST_BYTES_AT_ONCE = 4 << 20
@@ -46,6 +48,7 @@ class _Daemon:
         self._programs = programs
         self._lock = threading.Lock()
         self._unsent: deque[Json] = deque(maxlen=_MOST_UNSENT)
+        self._unanswered_at = -_JUST_NOW_SECONDS
 
     def keep(self, session_id: str, **fields: Any) -> None:
         """In RAM, until a daemon has taken it."""
@@ -57,16 +60,23 @@ class _Daemon:
         unsent = self._next_unsent()
         payload = json.dumps({"session_id": session_id, "cwd": _folder(), "unsent": unsent, **fields}, default=str)
         command = [*self._programs["shim"], moment, self._programs["state"]]
+        began = time.monotonic()
         try:
             done = subprocess.run(command, input=payload.encode(), capture_output=True, timeout=_SHIM_SECONDS)
             reply: Json = json.loads(done.stdout)
         except (OSError, ValueError, subprocess.TimeoutExpired):
             return {}
+        finally:
+            if time.monotonic() - began > _UNANSWERED_SECONDS:
+                self._unanswered_at = time.monotonic()
         if reply.get("taken"):
             taken = {happening["key"] for happening in unsent}
             with self._lock:
                 self._unsent = deque((each for each in self._unsent if each["key"] not in taken), _MOST_UNSENT)
         return reply
+
+    def has_just_kept_us_waiting(self) -> bool:
+        return time.monotonic() - self._unanswered_at < _JUST_NOW_SECONDS
 
     def run_zm(self, words: list[str]) -> str:
         try:
@@ -129,7 +139,7 @@ class _Plugin:
                 del self._open_turns[old]
         prompt = _without_images(turn.get("user_message"))
         self._daemon.keep(session_id, user_message=prompt)
-        if not _can_take_context(turn):
+        if not _can_take_context(turn) or self._daemon.has_just_kept_us_waiting():  # Once is enough for a prompt.
             return None
         held = sorted(set(_MEMORY_ID.findall(_injections(conversation_history))))
         return self._daemon.tell("prompt", session_id, user_message=prompt, held_ids=held).get("context")

@@ -23,6 +23,10 @@ class Paths(NamedTuple):
         return self.data / "backups"
 
     @property
+    def erasures_file(self) -> Path:
+        return self.data / "erasures.jsonl"
+
+    @property
     def installs_file(self) -> Path:
         return self.data / "installs.json"
 

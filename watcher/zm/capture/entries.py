@@ -66,7 +66,8 @@ class Reading(NamedTuple):
 
     state: dict[str, Any]  # It may change this. It is stored, so it must hold no text of the conversation.
     records_from: Callable[[int], Iterator[tuple[int, Record]]]  # The file again, from an offset.
-    origin: Origin | None = None  # For bare records.
+    origin: Origin | None  # For bare records.
+    scratch: dict[str, Any]  # As `state`, but only in RAM, and so it may be empty again at any read.
 
     def record_at(self, offset: int) -> Record:
         return next((record for _, record in self.records_from(offset)), {})

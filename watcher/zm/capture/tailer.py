@@ -20,6 +20,7 @@ from zm.store.records import Batch, Cursor, Turn
 
 _BATCH_BYTES = 8 << 20
 _BATCH_ENTRIES = 1000
+_MOST_SCRATCHES = 8
 # A file's times come from a coarser clock than the records in it.
 _FILE_CLOCK_SLACK_SECONDS = 0.02
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
@@ -44,6 +45,7 @@ class Tailer:
         self._consent = consent
         self._projects = projects
         self._foreground = foreground
+        self._scratches: dict[tuple[str, int, str], dict[str, Any]] = {}  # By path, offset and fingerprint.
         self.bare = BareTranscripts(store, consent)
 
     def step(self, path: str, form: TranscriptFormat, *, reach_back: bool = False, rewind: bool = False) -> Progress:
@@ -71,10 +73,14 @@ class Tailer:
                 read_at = cursor.read_at if origin else 0
                 cursor = Cursor(path, form.client, read_at=read_at, withheld_up_to=cursor.withheld_up_to)
             start, began_at = cursor.offset, time.time()
-            entries, progress = self._entries(file, cursor, form, origin)
+            reading = reading_of(path, cursor.reader_state, origin)
+            reading.scratch.update(self._scratches.pop((path, start, cursor.fingerprint), {}))
+            entries, progress = self._entries(file, start, form, reading)
+            end_mark = fingerprint(file, progress.offset)
+            self._keep_scratch((path, progress.offset, end_mark), reading.scratch)
             if progress.offset == start and start > 0 and not is_overtaken:
                 return progress
-            cursor.offset, cursor.fingerprint = progress.offset, fingerprint(file, progress.offset)
+            cursor.offset, cursor.fingerprint = progress.offset, end_mark
             cursor.skipped_lines += progress.skipped_lines
             written_by = os.fstat(file.fileno()).st_ctime + _FILE_CLOCK_SLACK_SECONDS
         progress.batch = self._admit(entries, cursor, written_by, reach_back)
@@ -90,20 +96,26 @@ class Tailer:
             folders = [origin.folder]
         return any(self._consent.verdict(locate(folder)).capture for folder in folders)
 
+    def _keep_scratch(self, place: tuple[str, int, str], scratch: dict[str, Any]) -> None:
+        if scratch:
+            self._scratches[place] = scratch
+            for old in list(self._scratches)[:-_MOST_SCRATCHES]:
+                self._scratches.pop(old, None)
+
     def _entries(
-        self, file: BinaryIO, cursor: Cursor, form: TranscriptFormat, origin: Origin | None
+        self, file: BinaryIO, start: int, form: TranscriptFormat, reading: Reading
     ) -> tuple[list[Entry], Progress]:
-        reader = form.reader(reading_of(cursor.path, cursor.reader_state, origin))
+        reader = form.reader(reading)
         entries: list[Entry] = []
-        progress = Progress(offset=cursor.offset)
-        for line in lines_from(file, cursor.offset):
+        progress = Progress(offset=start)
+        for line in lines_from(file, start):
             self._foreground.give_way()
             if form.bare and line.values is not None and _is_provisional(form.bare.is_provisional, line.values):
                 continue
             if line.values is None or not _read_line(reader, line.values, line.start, entries):
                 progress.skipped_lines += 1
             progress.offset = line.end
-            if line.end - cursor.offset > _BATCH_BYTES or len(entries) > _BATCH_ENTRIES:
+            if line.end - start > _BATCH_BYTES or len(entries) > _BATCH_ENTRIES:
                 progress.at_end = False
                 break
         return entries, progress
@@ -168,4 +180,4 @@ def records_of(path: str, offset: int = 0) -> Iterator[tuple[int, Record]]:
 
 
 def reading_of(path: str, state: dict[str, Any], origin: Origin | None = None) -> Reading:
-    return Reading(state, partial(records_of, path), origin)
+    return Reading(state, partial(records_of, path), origin, {})

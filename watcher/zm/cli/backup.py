@@ -58,11 +58,12 @@ def restore(file: Path | None, as_json: bool) -> None:
         shutil.rmtree(paths.state / CACHE_FOLDER, ignore_errors=True)
     call("hello")
     show(
-        {"restored": str(chosen), "made_at": made_at, "set_aside": set_aside and str(set_aside)},
+        {"restored": str(chosen), "made_at": made_at, "set_aside": list(map(str, set_aside))},
         as_json,
         f"Restored {chosen}, made {age(made_at)}.",
-        "Later turns are read again from the transcripts. Later changes to memories are not in it.",
-        *([f"The store that was there is now {set_aside}. Delete it when you are satisfied."] if set_aside else []),
+        "Later changes to memories are not in it. Later turns are read again where their consent is still on record.",
+        *(["The store that was there is kept, until you delete it:"] if set_aside else []),
+        *(f"  {file}" for file in set_aside),
     )
 
 

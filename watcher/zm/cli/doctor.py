@@ -67,7 +67,7 @@ def doctor(fix: bool, as_json: bool) -> None:
 
 
 def _examine(paths: Paths) -> list[_Finding]:
-    from zm.install.record import read_record
+    from zm.install.record import is_damaged, read_record
 
     record = read_record(paths.installs_file)
     try:
@@ -81,7 +81,10 @@ def _examine(paths: Paths) -> list[_Finding]:
     findings.append(_permissions(paths))
     for installation in record.installations:
         findings += _client(installation, paths, status)
-    if not record.installations:
+    if is_damaged(paths.installs_file):
+        remedy = "Run `zm install` again for each client."
+        findings.append(_Finding("clients", False, f"their record, {paths.installs_file}, is damaged", remedy))
+    elif not record.installations:
         findings.append(_Finding("clients", True, "none is installed; `zm install CLIENT` adds one"))
     return findings
 

@@ -8,6 +8,13 @@ from zm.base.text import counted
 from zm.cli.connection import Json, call
 from zm.cli.output import json_option, show
 
+_LEFT_OVER = {
+    "quoted_in_sessions": "A captured turn says the same. `zm forget --erase --session {}` erases its session.",
+    "earlier_versions": "It had superseded another memory. `zm forget --erase {}` erases that one.",
+    "earlier_stores": "{} is of an earlier store, and may hold it too. Delete it.",
+    "lost_projects": "{} is gone. If it was moved, its rule file with the briefing may hold it too.",
+}
+
 
 @click.command()
 @click.argument("memory_id", metavar="[ID]", required=False)
@@ -42,9 +49,5 @@ def forget(
 
 
 def _describe_erasure(result: Json, name: str) -> list[str]:
-    lines = [f"Erased {name}: {counted(result['memories'], 'memory', 'memories')}, {counted(result['turns'], 'turn')}."]
-    for session in result["quoted_in_sessions"]:
-        lines.append(f"A captured turn says the same. `zm forget --erase --session {session}` erases its session.")
-    return lines + [
-        f"{file} is of an earlier store, and may hold it too. Delete it." for file in result["earlier_stores"]
-    ]
+    erased = f"Erased {name}: {counted(result['memories'], 'memory', 'memories')}, {counted(result['turns'], 'turn')}."
+    return [erased, *(line.format(each) for field, line in _LEFT_OVER.items() for each in result[field])]

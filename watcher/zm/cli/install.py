@@ -113,12 +113,17 @@ def uninstall(
     from zm.clients.table import CLIENTS, clients_named
     from zm.daemon import singleton
     from zm.install.installer import Installer
+    from zm.install.record import lost_projects
     from zm.install.service import remove_service
 
     if bool(names) == every_client:
         raise click.UsageError("Name the clients, or give --all.")
+    if purge and project:
+        raise click.UsageError("--purge deletes every project's memories. For one, use `zm forget --erase --project`.")
     paths = find_paths()
     installer = Installer(paths, os.environ)
+    for folder in lost_projects(installer.record.installations):
+        note(f"{folder} is gone. If it was moved, run `zm uninstall --all --project` on its new place.")
     changes = installer.plan_uninstall(clients_named(names or CLIENTS), project)
     if dry_run:
         _show_plan(changes, as_json, *(["All memories, captured turns and consent would go too."] if purge else []))
@@ -155,7 +160,7 @@ def _purge(paths: Paths) -> None:
     from zm.install.layout import briefing_files
 
     # Consent goes too, or the next daemon would read the clients' transcripts in again.
-    for file in (paths.ingest_file, *paths.data.glob(f"{paths.store_file.stem}.*")):
+    for file in (paths.ingest_file, paths.erasures_file, *paths.data.glob(f"{paths.store_file.stem}.*")):
         file.unlink(missing_ok=True)
     for folder in (paths.backups, paths.state):
         shutil.rmtree(folder, ignore_errors=True)

@@ -112,7 +112,9 @@ class Core:
 
         self._settings = settings
         self.backups = BackupMaker(paths, self.store)
-        self.eraser = Eraser(self.store, self.memories, self.cache, self.backups, self._empty_mirrors)
+        self.eraser = Eraser(
+            paths.erasures_file, self.store, self.memories, self.cache, self.backups, self._empty_mirrors
+        )
         self.housekeeping = Housekeeping(
             {
                 "Erasing": self.eraser.finish,
@@ -120,6 +122,8 @@ class Core:
                 "Pruning mirror files": lambda: self.mirror.prune(self.store.conversations),
             }
         )
+        if self.eraser.repeat_missed():
+            self.housekeeping.request_round()
 
     def start(self) -> None:
         for work in (self.follower.run, self.embedder.run, self.reflection.run, self.housekeeping.run, self._verify):

@@ -1,10 +1,13 @@
 """The daemon's side of the commands that erase and back up."""
 
 import os
+import time
 
 from zm.base.errors import NotFound
 from zm.daemon.calls import Call
 from zm.daemon.memory_commands import named_session
+from zm.install.layout import briefing_files
+from zm.install.record import lost_projects
 from zm.memory.places import locate
 from zm.store.backups import files_set_aside
 from zm.store.records import Erasure
@@ -12,14 +15,15 @@ from zm.tools.results import Json
 
 
 def erase(call: Call) -> Json:
-    core, given, text = call.core, call.given, ""
+    core, given, text, earlier_versions = call.core, call.given, "", []
     call.catch_up()
-    if given["memory_id"]:
-        erasure, text = Erasure("id", given["memory_id"]), core.memories.get(given["memory_id"]).content
+    if memory_id := given["memory_id"]:
+        erasure, text = Erasure("id", memory_id, time.time()), core.memories.get(memory_id).content
+        earlier_versions = core.store.erasing.superseded_by(memory_id)
     elif given["session_id"]:
-        erasure = Erasure("session_id", _known_session(call, given["session_id"]))
+        erasure = Erasure("session_id", _known_session(call, given["session_id"]), time.time())
     else:
-        erasure = Erasure("project_id", _known_project(call, given["project"]))
+        erasure = Erasure("project_id", _known_project(call, given["project"]), time.time())
     try:
         erased = core.eraser.erase(erasure)
     finally:
@@ -30,6 +34,8 @@ def erase(call: Call) -> Json:
         "erased": True,
         **erased._asdict(),
         "quoted_in_sessions": core.store.erasing.sessions_quoting(text) if text else [],
+        "earlier_versions": list(filter(core.store.memories.get, earlier_versions)),
+        "lost_projects": lost_projects(each for each, _ in briefing_files(call.context.paths)),
         "earlier_stores": [str(file) for file in others],
     }
 
@@ -39,7 +45,7 @@ def back_up(call: Call) -> Json:
 
 
 def _known_session(call: Call, session_id: str) -> str:
-    has_memories = call.core.store.erasing.memories_in(Erasure("session_id", session_id))
+    has_memories = call.core.store.erasing.memories_in(Erasure("session_id", session_id, time.time()))
     return session_id if has_memories else named_session(call, session_id).session_id
 
 

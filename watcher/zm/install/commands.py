@@ -35,7 +35,10 @@ def is_our_hook(handler: object) -> bool:
 
 
 def is_our_server(entry: object) -> bool:
-    if not isinstance(entry, dict):
-        return False
-    by_hand = os.path.basename(str(entry.get("command"))) == "zm" and entry.get("args") == ["mcp"]
-    return by_hand or "/zm_shims/relay.py" in str(entry.get("args"))
+    return isinstance(entry, dict) and "/zm_shims/relay.py" in str(entry.get("args"))
+
+
+def is_registered_by_hand(entry: object) -> bool:
+    """It serves the same tools, and is the user's to change or remove."""
+    command, arguments = (entry.get("command"), entry.get("args")) if isinstance(entry, dict) else ("", [])
+    return os.path.basename(str(command)) == "zm" and arguments == ["mcp"]

@@ -9,10 +9,11 @@ from pathlib import Path
 from zm import NAME
 from zm.base import jsonc
 from zm.base.json_patch import patch_json
+from zm.base.toml import parse_toml
 from zm.clients.config_entries import BriefingFile, ConfigEntry, Line, OwnFile, Setting
 from zm.install import merge
 from zm.install.record import Residue
-from zm.install.toml_patch import parse_toml, patch_toml
+from zm.install.toml_patch import patch_toml
 from zm.install.yaml_patch import parse_yaml, patch_yaml
 from zm.memory.redaction import redact
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from zm import NAME
 from zm.base.errors import Conflict, InvalidInput
 from zm.base.files import make_private_folder, read_text_file
 from zm.base.paths import Paths
@@ -107,7 +108,15 @@ class Installer:
             is_own = isinstance(entry, OwnFile | BriefingFile)
             if installation.project and is_own and (entry.file.is_symlink() or is_tracked(entry.file)):
                 raise Conflict(f"{entry.file} is a link or is tracked by git, so it is not ours to write. Remove it.")
+            if installation.project and is_own and self._is_someone_elses(entry.file):
+                raise Conflict(f"{entry.file} exists and is not ours. Rename or remove it.")
             self._note_created(entry.file, is_own=is_own)
+
+    def _is_someone_elses(self, file: Path) -> bool:
+        """By its folder and content too, in case the record has been lost."""
+        if str(file) in self.record.created or not file.exists() or file.is_relative_to(self._paths.data):
+            return False
+        return NAME not in (file.parent.name, file.parent.parent.name) and NAME not in read_text_file(file).text
 
     def _note_created(self, file: Path, *, is_own: bool = False) -> None:
         absent = [str(path) for path in (file, *file.parents) if not os.path.lexists(path) or (is_own and path == file)]
@@ -117,6 +126,8 @@ class Installer:
         saved, name, record = read_text_file(file), str(file), self.record
         is_own = any(isinstance(entry, OwnFile | BriefingFile) for entry in old + new)
         there_before = record.there_before.get(name, [])
+        if is_own and not new and self._is_someone_elses(file):
+            return []
         leaving = [entry for entry in old if entry not in new]
         if not new:
             text = editing.without_entries(saved.text, leaving, there_before)

@@ -7,7 +7,7 @@ from typing import Any
 from zm import NAME
 from zm.base.errors import Conflict, InvalidInput
 from zm.clients.config_entries import Hooks, ListItem, Member, Server, Setting
-from zm.install.commands import is_our_hook, is_our_server
+from zm.install.commands import is_our_hook, is_our_server, is_registered_by_hand
 
 Config = dict[str, Any]
 _HOOKS = ("hooks",)
@@ -15,6 +15,8 @@ _HOOKS = ("hooks",)
 
 def add(config: Config, entry: Setting) -> None:
     match entry:
+        case Server() if is_registered_by_hand(installed_server(config, entry)):
+            pass
         case Server():
             servers = _made(config, entry.table, dict, entry.file)
             if NAME in servers and not is_our_server(servers[NAME]):

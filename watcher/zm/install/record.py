@@ -1,6 +1,8 @@
 """Where each client was installed, and what its files were like before. It holds no copy of any."""
 
 import json
+import os
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -42,14 +44,27 @@ class Record:
     model_declined: bool = False
 
 
+def lost_projects(installations: Iterable[Installation]) -> list[str]:
+    """Our files in them may have moved along."""
+    return sorted({each.project for each in installations if each.project and not os.path.isdir(each.project)})
+
+
+def is_damaged(file: Path) -> bool:
+    return file.exists() and _read(file) is None
+
+
 def read_record(file: Path) -> Record:
     """A lost record is no obstacle: our entries are recognised by their commands."""
+    return _read(file) or Record()
+
+
+def _read(file: Path) -> Record | None:
     try:
         record = Record(**jsonc.read_object(file))
         record.installations = [Installation(**each) for each in vars(record)["installations"]]
         record.residues = {path: Residue(**each) for path, each in vars(record)["residues"].items()}
     except (InvalidInput, TypeError, AttributeError):
-        return Record()
+        return None
     return record
 
 

@@ -1,5 +1,6 @@
 """Changes a TOML file's value and nothing else."""
 
+import re
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -9,15 +10,10 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from zm.base.errors import InvalidInput
+from zm.base.toml import parse_toml
 
 _BOM = "\ufeff"
-
-
-def parse_toml(text: str, path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text.removeprefix(_BOM))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InvalidInput(f"{path}: not valid TOML ({error})") from None
+_HEADER = re.compile(r"\s*\[[^\[\],=]+\]\s*(#.*\s*)?")
 
 
 def patch_toml(text: str, wanted: dict[str, Any], path: Path) -> str:
@@ -30,7 +26,8 @@ def patch_toml(text: str, wanted: dict[str, Any], path: Path) -> str:
         lambda: text,
         lambda: text + (newline if text else "") + added,
         lambda: _without_last(text, removed, newline),
-        lambda: _edit_in_place(text, wanted),
+        lambda: _without_tables(text, wanted),
+        lambda: _edit_in_place(text, present, wanted),
     )
     for attempt in attempts:
         try:
@@ -47,6 +44,22 @@ def _without_last(text: str, tables: str, newline: str) -> str:
     return rest.removesuffix(newline) if rest.endswith(newline * 2) else rest
 
 
+def _without_tables(text: str, wanted: dict[str, Any]) -> str:
+    """By lines, since tomlkit would take the comments that follow a table along with it."""
+    kept: list[str] = []
+    is_leaving = False
+    for line in re.findall(r".*\n|.+", text.removeprefix(_BOM)):
+        if line.lstrip().startswith("[["):
+            is_leaving = False
+        elif _HEADER.fullmatch(line):
+            is_leaving = bool(_extra(tomllib.loads(line), wanted))
+            if is_leaving and kept and not kept[-1].strip():
+                kept.pop()
+        if not is_leaving or line.strip()[:1] in ("", "#"):
+            kept.append(line)
+    return (_BOM if text.startswith(_BOM) else "") + "".join(kept)
+
+
 def _extra(more: dict[str, Any], less: dict[str, Any]) -> dict[str, Any]:
     extra = {key: value for key, value in more.items() if key not in less}
     for key, value in more.items():
@@ -59,9 +72,9 @@ def _tables(value: dict[str, Any], newline: str) -> str:
     return tomlkit.dumps(value).replace("\n", newline)
 
 
-def _edit_in_place(text: str, wanted: dict[str, Any]) -> str:
+def _edit_in_place(text: str, present: dict[str, Any], wanted: dict[str, Any]) -> str:
     document = tomlkit.parse(text.removeprefix(_BOM))
-    _update(document, tomllib.loads(text.removeprefix(_BOM)), wanted)
+    _update(document, present, wanted)
     return (_BOM if text.startswith(_BOM) else "") + tomlkit.dumps(document)
 
 

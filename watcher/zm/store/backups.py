@@ -12,6 +12,7 @@ from zm.base.errors import InvalidInput
 from zm.base.paths import Paths
 from zm.base.times import DAY
 from zm.store.sqlite.database import fault_in
+from zm.store.sqlite.salvage import carry_over, fold_log_into
 
 _NAME = re.compile(r"memory-[\d-]+-of-([0-9a-f]+)\.db")
 _DAYS_KEPT = 3
@@ -62,32 +63,43 @@ def files_set_aside(paths: Paths) -> list[Path]:
 def prepare_restore(paths: Paths, backup: Path) -> Path:
     """A checked copy beside the store. Raises InvalidInput if the backup is no good."""
     draft = paths.store_file.with_suffix(".restoring")
+    _remove(draft)
     try:
-        with (
-            backup.open("rb") as source,
-            open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as to,
-        ):
-            shutil.copyfileobj(source, to)
-            to.flush()
-            os.fsync(to.fileno())
+        _copy(backup, draft)
+        if os.path.exists(f"{backup}-wal"):  # A store that was set aside has its last changes there.
+            _copy(Path(f"{backup}-wal"), Path(f"{draft}-wal"))
+            fold_log_into(draft)
         if fault := fault_in(draft):
             raise InvalidInput(f"{backup} is not a sound backup ({fault}).")
     except BaseException:
-        draft.unlink(missing_ok=True)
+        _remove(draft)
         raise
     return draft
 
 
-def swap_in(paths: Paths, draft: Path) -> Path | None:
-    """Only while no daemon runs. Returns where the store that was there now is."""
+def swap_in(paths: Paths, draft: Path) -> list[Path]:
+    """Only while no daemon runs. Returns the files of the store that was there."""
     store = paths.store_file
     aside = store.with_name(f"{store.name}.{_SET_ASIDE}-{_stamp(time.time())}")
+    carry_over(store, draft)
     Path(f"{store}-shm").unlink(missing_ok=True)
     for suffix in ("-wal", ""):
         if os.path.exists(f"{store}{suffix}"):
             os.rename(f"{store}{suffix}", f"{aside}{suffix}")
     draft.rename(store)
-    return aside if aside.exists() else None
+    return sorted(paths.data.glob(f"{aside.name}*"))
+
+
+def _copy(source: Path, target: Path) -> None:
+    with source.open("rb") as old, open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as new:
+        shutil.copyfileobj(old, new)
+        new.flush()
+        os.fsync(new.fileno())
+
+
+def _remove(database: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        Path(f"{database}{suffix}").unlink(missing_ok=True)
 
 
 def _stamp(at: float) -> str:

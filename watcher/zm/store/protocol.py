@@ -211,10 +211,15 @@ class Erasing(Protocol):
     def memories_in(self, erasure: Erasure) -> list[Memory]:
         """In any state."""
 
-    def delete(self, erasure: Erasure, memories: Sequence[Memory], turn_keys: Sequence[str]) -> Erased:
-        """The erasure's conversations, and these besides. It is then unfinished until `finish`."""
+    def delete(self, erasure: Erasure, memories: Sequence[Memory]) -> Erased:
+        """It is then unfinished until `finish`."""
+
+    def has_done(self, erasure: Erasure) -> bool: ...
 
     def sessions_quoting(self, text: str) -> list[str]: ...
+
+    def superseded_by(self, memory_id: str) -> list[str]:
+        """At any remove."""
 
     def is_unfinished(self) -> bool: ...
 

@@ -1,5 +1,6 @@
 """The rows that a store keeps and returns. All text in them is already redacted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
@@ -259,6 +260,8 @@ class Erasure(NamedTuple):
 
     field: Literal["id", "session_id", "project_id"]
     value: str
+    at: float
+    turn_keys: Sequence[str] = ()  # Turns that go besides.
 
 
 class Erased(NamedTuple):

@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import tomllib
 from typing import Any
 
 from zm.base import jsonc
 from zm.base.files import read_text_file
 from zm.base.json_lines_program import JsonLinesProgram
+from zm.base.toml import parse_toml
 from zm.clients.client import Check, Setup
 from zm.clients.marketplace import PLUGIN_ID
 
@@ -42,7 +42,7 @@ def _as_codex_sees_them(setup: Setup) -> list[dict[str, Any]]:
 
 def _from_config(setup: Setup) -> Check:
     """Without the program. This shows that trust was given, but not that it still matches."""
-    config = tomllib.loads(read_text_file(setup.home / "config.toml").text.removeprefix("\ufeff"))
+    config = parse_toml(read_text_file(setup.home / "config.toml").text, setup.home / "config.toml")
     trusted = [key for key, state in config.get("hooks", {}).get("state", {}).items() if state.get("trusted_hash")]
     file = (setup.project / ".codex" if setup.project else setup.home) / "hooks.json"
     starts = jsonc.read_object(file).get("hooks", {}).get("SessionStart", [])

@@ -32,25 +32,25 @@ def _is_end_marker(record: Record) -> bool:
 class _Reader:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._occurrences: Counter[str] | None = None
 
     def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
         origin = self._reading.origin
         if origin is None or record.get("role") not in ("user", "assistant"):
             return () if _is_end_marker(record) else None
-        if self._occurrences is None:
-            self._occurrences = self._count_before(offset)
+        if "occurrences" not in self._reading.scratch:
+            self._reading.scratch["occurrences"] = self._count_before(offset)
+        occurrences: Counter[str] = self._reading.scratch["occurrences"]
         entries: list[Entry] = []
         for kind, text in _contents(record):
-            self._occurrences[digest := _digest(kind, text)] += 1
-            key = f"{origin.session_id}:{digest}:{self._occurrences[digest]}"
+            occurrences[digest := _digest(kind, text)] += 1
+            key = f"{origin.session_id}:{digest}:{occurrences[digest]}"
             entries.append(
                 Action(origin, key, kind, text) if isinstance(kind, ActionKind) else Message(origin, key, kind, text)
             )
         return entries
 
     def _count_before(self, offset: int) -> Counter[str]:
-        """Counted anew each time, since even a digest of text that lacks consent may not be stored."""
+        """Not in the state, since even a digest of text that lacks consent may not be stored."""
         counts: Counter[str] = Counter()
         for _, record in takewhile(lambda each: each[0] < offset, self._reading.records_from(0)):
             with suppress(*MALFORMED):

@@ -62,6 +62,8 @@ CLIENT = Client(
         "gets no briefing.",
         "Only prompts, final answers and tool facts are mirrored, and only while capture is on: there is nothing to "
         "backfill. If Hermes exits while no daemon can start, the turns since the outage began are lost.",
+        'A prompt that opens as Hermes\' own do, such as "Review the conversation above" or "[IMPORTANT: ", is not '
+        "taken for yours.",
         "The hand-off has no to-dos. With `--project`, the MCP server is still registered for the whole profile.",
     ),
     home_variable="HERMES_HOME",

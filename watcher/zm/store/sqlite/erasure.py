@@ -13,6 +13,8 @@ from zm.store.sqlite.keywords import indexed_form
 from zm.store.sqlite.memories import MEMORIES, words_of
 
 _UNFINISHED = "erasure unfinished since"
+_LEAST_TELLING_CHARACTERS = 12
+_QUOTED_CHARACTERS = 200  # A fact holds only the start of a long command.
 _LISTED = "(SELECT value FROM json_each(?))"
 
 
@@ -29,20 +31,39 @@ class SqliteErasure:
             rows = connection.execute(f"{MEMORIES.select} WHERE {condition}", [erasure.value])
             return [MEMORIES.record(row) for row in rows]
 
-    def delete(self, erasure: Erasure, memories: Sequence[Memory], turn_keys: Sequence[str]) -> Erased:
+    def delete(self, erasure: Erasure, memories: Sequence[Memory]) -> Erased:
         with self._database.write(durable=True) as connection:
             _delete_memories(connection, memories)
-            turns = _delete_turns(connection, f"key IN {_LISTED}", _listed(turn_keys))
+            names = [f"{erasure.field} {erasure.value}", *erasure.turn_keys]
+            connection.executemany("REPLACE INTO erased VALUES (?, ?)", [(name, erasure.at) for name in names])
+            turns = _delete_turns(connection, f"key IN {_LISTED}", _listed(erasure.turn_keys))
             if erasure.field != "id":
-                turns += _delete_conversations(connection, erasure)
+                turns += _delete_conversations(connection, erasure.field, erasure.value)
+            elif memories and len(text := memories[0].content) >= _LEAST_TELLING_CHARACTERS:
+                # Such as the command that saved it.
+                _delete_facts(connection, "instr(subject, ?1) OR instr(detail, ?1)", text[:_QUOTED_CHARACTERS])
             connection.execute("REPLACE INTO notes VALUES (?, ?)", (_UNFINISHED, time.time()))
         self._on_deleted()
         return Erased(len(memories), turns)
+
+    def has_done(self, erasure: Erasure) -> bool:
+        with self._database.read() as connection:
+            query = "SELECT 1 FROM erased WHERE name = ? AND at >= ?"
+            return connection.execute(query, (f"{erasure.field} {erasure.value}", erasure.at)).fetchone() is not None
 
     def sessions_quoting(self, text: str) -> list[str]:
         with self._database.read() as connection:
             rows = connection.execute("SELECT DISTINCT session_id FROM turns WHERE instr(text, ?) LIMIT 20", [text])
             return [session_id for (session_id,) in rows]
+
+    def superseded_by(self, memory_id: str) -> list[str]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "WITH RECURSIVE line (id) AS (SELECT ?1 UNION SELECT memories.id FROM line JOIN memories "
+                "ON superseded_by = line.id) SELECT id FROM line WHERE id != ?1",
+                [memory_id],
+            )
+            return [earlier for (earlier,) in rows]
 
     def is_unfinished(self) -> bool:
         with self._database.read() as connection:
@@ -105,14 +126,17 @@ def _delete_turns(connection: sqlite3.Connection, condition: str, value: str) ->
     return connection.execute(f"DELETE {chosen}", [value]).rowcount
 
 
-def _delete_conversations(connection: sqlite3.Connection, erasure: Erasure) -> int:
-    field, value = erasure
-    connection.execute("REPLACE INTO erased VALUES (?, ?)", (f"{field} {value}", time.time()))
-    connection.execute(f"REPLACE INTO erased SELECT key, ? FROM facts WHERE {field} = ?", (time.time(), value))
+def _delete_facts(connection: sqlite3.Connection, condition: str, value: str) -> None:
+    connection.execute(f"REPLACE INTO erased SELECT key, ?2 FROM facts WHERE {condition}", (value, time.time()))
+    connection.execute(f"DELETE FROM facts WHERE {condition}", [value])
+
+
+def _delete_conversations(connection: sqlite3.Connection, field: str, value: str) -> int:
+    _delete_facts(connection, f"{field} = ?1", value)
     for table in ("deliveries", "usage"):
         sessions = f"SELECT session_id FROM sessions WHERE {field} = ?"
         connection.execute(f"DELETE FROM {table} WHERE session_id IN ({sessions})", [value])
-    for table in ("facts", "work", "sessions", *(("rules", "links") if field == "project_id" else ())):
+    for table in ("work", "sessions", *(("rules", "links") if field == "project_id" else ())):
         connection.execute(f"DELETE FROM {table} WHERE {field} = ?", [value])
     return _delete_turns(connection, f"{field} = ?", value)
 
