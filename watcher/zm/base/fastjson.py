@@ -28,7 +28,7 @@ def load_all(raw: bytes) -> list[Any]:
     except orjson.JSONDecodeError:
         pass
     text = raw.decode("utf-8-sig", "replace").strip()
-    values, position = [], 0
+    values, position = list[Any](), 0
     try:
         while position < len(text):
             if len(values) == _MOST_IN_A_ROW:
