@@ -16,6 +16,9 @@ _QUOTED_BONUS = 0.25
 _IDENTICAL_BONUS = 1.0  # More than any context can make up.
 # Neighbours lift each other, so without this one exchange would fill the page.
 _BEST_OF_SESSION_BONUS = 0.04
+# If the first few results missed, another session is a better bet than more of the same.
+_HEAD = 7
+_REPEAT_SHARE = 0.8
 
 
 def search_turns(
@@ -28,12 +31,19 @@ def search_turns(
         for turn, evidence in stored.match(query, project_ids, limit + 200)
         if is_match(evidence) or _is_vouched_for(query, evidence)
     ]
-    seen, spread = set[tuple[str, str]](), []
-    for turn, score in _best_first(scored):
-        session = turn.client, turn.session_id
-        spread.append((turn, score if session in seen else score + _BEST_OF_SESSION_BONUS))
-        seen.add(session)
-    return _best_first(spread)[:limit]
+    return _spread(scored)[:limit]
+
+
+def _spread(scored: list[tuple[Turn, float]]) -> list[tuple[Turn, float]]:
+    """Best first, with a leaning towards sessions that are not listed yet."""
+    leaders = {(turn.client, turn.session_id): turn for turn, _ in reversed(_best_first(scored))}
+
+    def leads(turn: Turn) -> bool:
+        return leaders[turn.client, turn.session_id] is turn
+
+    ranked = _best_first([(turn, score + _BEST_OF_SESSION_BONUS * leads(turn)) for turn, score in scored])
+    rest = [(turn, score if leads(turn) else score * _REPEAT_SHARE) for turn, score in ranked[_HEAD:]]
+    return ranked[:_HEAD] + _best_first(rest)
 
 
 def _is_vouched_for(query: Query, evidence: Evidence) -> bool:
