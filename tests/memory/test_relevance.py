@@ -7,6 +7,7 @@ import pytest
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
 from zm.memory.periods import periods_in
+from zm.memory.shop_talk import is_everyday
 
 HOLDS = "Seat holds live in Redis with an eight-minute expiry."
 ABOUT_HOLDS = "Why do seat holds vanish during checkout?"
@@ -57,6 +58,17 @@ def test_a_quoted_prompt_beats_any_context(machine, has_model):
     assert found(machine, prompt)[0] == prompt
 
 
+def test_one_busy_session_does_not_fill_the_page(machine):
+    capture(machine, has_model=False)
+    busy = ClaudeTranscript(machine)
+    for number in range(7):
+        busy.say(f"The invoice rounding is off in case {number}.", f"I corrected the rounding in invoice {number}.")
+    elsewhere = ["Look at the invoice.", "Its rounding is fine."]
+    ClaudeTranscript(machine).say(*elsewhere)
+    results = found(machine, "rounding of an invoice")
+    assert results[0] not in elsewhere and set(results[:10]) & set(elsewhere)
+
+
 def test_a_date_in_the_query_prefers_turns_from_then(machine):
     capture(machine, has_model=False)
     for month, text in ((3, "We released the widget."), (6, "We released the console.")):
@@ -92,19 +104,41 @@ def test_cues_reach_a_prompt_in_other_words(machine):
     assert briefed(machine, prompt) == [fact]
 
 
+def test_everyday_words_are_known_in_any_form():
+    assert all(map(is_everyday, ["file", "files", "entries", "parsing", "committed", "quickly"]))
+    assert not any(map(is_everyday, ["redis", "webhooks", "s", "ing", "注文"]))
+
+
+def test_a_handful_on_one_subject_is_no_crowd(machine):
+    notes = [
+        "Refunds go back to the card that paid.",
+        "Refunds of gift vouchers are issued as new vouchers.",
+        "Partial refunds keep the booking fee.",
+        "Refunds take five working days to reach the buyer.",
+        "Refunds are refused once the show has started.",
+        "A refund releases the seat for sale again.",
+    ]
+    with McpClient(machine.with_model()) as agent:
+        for content in notes:
+            agent.call("remember", content=content)
+    machine.zm("sync")
+    assert briefed(machine, "How soon do customers get their money back?")[0] == notes[3]
+    assert briefed(machine, "Can you go back and look at why that test fails?") == []
+
+
 def test_the_gate_tightens_in_a_crowd(machine):
     things = ["list", "tuple", "string", "set", "dictionary", "queue", "buffer", "iterator", "array", "heap"]
     verbs = ["copies", "reverses", "prints", "hashes", "slices", "joins", "clears", "pickles", "counts", "splits"]
     notes = [
         f"The helper {verb} a {thing} {how}." for how in ("lazily", "in place") for verb in verbs for thing in things
     ]
-    vague = "Write a helper that turns a list into a table"
+    vague = "Does anything lazily flatten a tuple?"
     with McpClient(machine.with_model()) as agent:
-        for content in [HOLDS, *notes[:20]]:
+        for content in [HOLDS, *notes[:10]]:
             agent.call("remember", content=content)
         machine.zm("sync")
         assert briefed(machine, vague)
-        for content in notes[20:]:
+        for content in notes[10:]:
             agent.call("remember", content=content)
     assert briefed(machine, vague) == []
     assert briefed(machine, ABOUT_HOLDS) == [HOLDS]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _NOT_DOWNLOADED = "the embedding model is not downloaded; run `zm model download`"
 _CUE_TOKENS = 48
 _CUES_WEIGHT = 0.7  # Of all the cues together, against 1 for the text.
+_NEAREST_SHOP_TALK = 3
 
 
 class Encoder:
@@ -59,20 +60,22 @@ class Encoder:
         text, *cues = texts
         vector = self._model.embed(text, max_tokens)
         if cues:
-            vector = vector + _CUES_WEIGHT * self._model.mean(cues, _CUE_TOKENS)
+            vector = vector + _CUES_WEIGHT * self._model.embed_each(cues, _CUE_TOKENS).mean(axis=0)
             vector /= float(vector @ vector) ** 0.5
         return vector
 
     def ordinariness(self, vector: Vector) -> float:
-        """The mean similarity to what is said in any software project."""
-        return 0.0 if self._shop_talk is None else float(self._shop_talk @ vector)
+        """The similarity to the nearest few things that are said in any software project."""
+        if self._shop_talk is None:
+            return 0.0
+        return float(sum(sorted(self._shop_talk @ vector)[-_NEAREST_SHOP_TALK:])) / _NEAREST_SHOP_TALK
 
     def _load(self, files: ModelFiles) -> None:
         try:
             from zm.memory.onnx_model import OnnxModel
 
             model = OnnxModel(files)
-            self._shop_talk = model.mean(SHOP_TALK, 32)  # Also takes the first run, which is the slow one.
+            self._shop_talk = model.embed_each(SHOP_TALK, 32)  # Also takes the first run, which is the slow one.
             self._model = model
         except Exception as error:  # onnxruntime's errors share no other base.
             self.absence = (

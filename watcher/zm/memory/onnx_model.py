@@ -34,7 +34,6 @@ class OnnxModel:
         vector: Vector = pooled / np.linalg.norm(pooled)
         return vector
 
-    def mean(self, texts: Sequence[str], max_tokens: int) -> Vector:
-        """Not normalised: its product with a vector is that vector's mean similarity to the texts."""
-        vector: Vector = np.mean([self.embed(text, max_tokens) for text in texts], axis=0)
-        return vector
+    def embed_each(self, texts: Sequence[str], max_tokens: int) -> Vector:
+        """A matrix with a row for each text."""
+        return np.array([self.embed(text, max_tokens) for text in texts])

@@ -2,10 +2,12 @@
 
 import math
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from zm.memory.encoder import Encoder
 from zm.memory.ranking import make_query
+from zm.memory.shop_talk import is_everyday
 from zm.store.matching import Backdrop, Evidence
 from zm.store.protocol import Memories
 from zm.store.records import Memory, View
@@ -13,24 +15,30 @@ from zm.store.records import Memory, View
 _PASSAGE_CHARACTERS = 300
 _PASSAGE_TOKENS = 64
 _OPENING_LINES = re.compile(r".{40}[^\n]*", re.DOTALL)
-_CANDIDATES = 12
+_CANDIDATES = 24  # In a large store, the nearest dozen may all belong to one crowd.
+_ASSESSED = 12
 
-_WORDS_WEIGHT = 0.65
+_WORDS_WEIGHT = 1.8
+_EVERYDAY_WORD_SHARE = 0.4
 _LONE_WORD_SHARE = 0.5  # One word in common is often the same word in another sense.
-_MOST_FOR_TOPIC = 0.1
+_UNMATCHED_WORDS = 2
+
+_TOPIC_WEIGHT = 3
+_USUAL_LEAN = -0.03  # Of a prompt that is about the project.
+_MOST_FOR_TOPIC = 0.25
 _FEW_MEMORIES = 10  # So few say little about what the project's topic is.
 
 # The gate is an absolute score, never a rank: the best of a bad lot must stay out.
-_THRESHOLD = 0.35
-_THRESHOLD_WITHOUT_MODEL = 0.15
-_PER_EXTRA_CHANCE = 0.03  # Cues, and a second passage, each give luck another try.
+_THRESHOLD = 0.33
+_PER_TENFOLD = 0.03  # The more memories, the closer the nearest comes by luck.
+_PER_EXTRA_CHANCE = 0.05  # Cues, and a second passage, each give luck another try.
+_CROWDING_WEIGHT = 2
+_USUAL_CROWDING = 0.18
+_MOST_FOR_CROWDING = 0.7  # A near quotation passes in any crowd.
 
-# The more memories, the closer the nearest comes by luck. Between these sizes, crowding comes to count in full.
-_SMALL_STORE, _LARGE_STORE = 60, 130
-_CROWDING_WEIGHT = 0.9
-_USUAL_CROWDING = 0.24
-_PER_TENFOLD_WITHOUT_MODEL = 0.2
-_HIGHEST_THRESHOLD = 0.95  # A near quotation passes in any crowd.
+_THRESHOLD_WITHOUT_MODEL = 0.095
+_PER_TENFOLD_WITHOUT_MODEL = 0.1
+_SMALL_STORE = 50
 
 
 class Assessment(NamedTuple):
@@ -49,6 +57,7 @@ def assess(stored: Memories, encoder: Encoder, prompt: str, view: View) -> list[
     passages, assessed = _passages(prompt.strip()), []
     for passage in passages:
         query = make_query(passage, encoder, _PASSAGE_TOKENS)
+        query = replace(query, term_weights=dict.fromkeys(filter(is_everyday, query.terms), _EVERYDAY_WORD_SHARE))
         ordinariness = 0.0 if query.vector is None else encoder.ordinariness(query.vector)
         assessed += [
             _assessed(memory, evidence, ordinariness, len(passages) - 1 + bool(memory.cues))
@@ -57,7 +66,7 @@ def assess(stored: Memories, encoder: Encoder, prompt: str, view: View) -> list[
     best: dict[str, Assessment] = {}
     for each in sorted(assessed, key=lambda each: (each.passes, each.score), reverse=True):
         best.setdefault(each.memory.id, each)
-    return list(best.values())[:_CANDIDATES]
+    return list(best.values())[:_ASSESSED]
 
 
 def _passages(prompt: str) -> list[str]:
@@ -82,7 +91,7 @@ def _assessed(memory: Memory, evidence: Evidence, ordinariness: float, extra_cha
     else:
         topic = _topic(backdrop, ordinariness)
         score, least = evidence.similarity + _WORDS_WEIGHT * words + topic, _THRESHOLD
-        raised = min(_crowding(backdrop), _HIGHEST_THRESHOLD - least)
+        raised = _PER_TENFOLD * math.log10(backdrop.population) + _crowding(backdrop)
         basis = f"similarity {evidence.similarity:.2f}, {basis}, topic {topic:+.2f}"
     if raised >= 0.005:
         basis += f"; threshold {raised:+.2f} among {backdrop.population:,} memories"
@@ -90,18 +99,20 @@ def _assessed(memory: Memory, evidence: Evidence, ordinariness: float, extra_cha
 
 
 def _shared_words(evidence: Evidence) -> float:
-    """Coverage as if the prompt had one more rare word, so that all of a short prompt is not taken for proof."""
+    """Coverage as if the prompt had a few more rare words, so that all of a short prompt is not taken for proof."""
     weight = evidence.backdrop.query_weight
-    return evidence.coverage * weight / (weight + 1) * (1 if evidence.terms_matched > 1 else _LONE_WORD_SHARE)
+    held = evidence.coverage * weight
+    is_lone = round(held, 3) <= 1  # Or several that together weigh no more than one rare word.
+    return held / (weight + _UNMATCHED_WORDS) * (_LONE_WORD_SHARE if is_lone else 1)
 
 
 def _topic(backdrop: Backdrop, ordinariness: float) -> float:
     """Above zero if the prompt is more like this project's memories than like talk about any software."""
-    lean = (backdrop.mean_similarity - ordinariness) * backdrop.population / (backdrop.population + _FEW_MEMORIES)
-    return min(max(lean, -_MOST_FOR_TOPIC), _MOST_FOR_TOPIC)
+    lean = _TOPIC_WEIGHT * (backdrop.near_query - ordinariness - _USUAL_LEAN)
+    certainty = (backdrop.population - 1) / (backdrop.population + _FEW_MEMORIES)
+    return certainty * min(max(lean, -_MOST_FOR_TOPIC), _MOST_FOR_TOPIC)
 
 
 def _crowding(backdrop: Backdrop) -> float:
-    """Where many memories lie near the prompt or near this one, being near is no distinction."""
-    size = math.log(max(backdrop.population / _SMALL_STORE, 1)) / math.log(_LARGE_STORE / _SMALL_STORE)
-    return min(size, 1) * _CROWDING_WEIGHT * max(backdrop.near_query + backdrop.near_memory - _USUAL_CROWDING, 0)
+    """Where many memories resemble this one, being near it is no distinction."""
+    return min(_CROWDING_WEIGHT * max(backdrop.near_memory - _USUAL_CROWDING, 0), _MOST_FOR_CROWDING)

@@ -1,6 +1,7 @@
 """What a search asks of a store, and what it gets back."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from zm.store.records import Vector
 
@@ -11,6 +12,7 @@ class Query:
     terms: tuple[str, ...]
     vector: "Vector | None"
     periods: tuple[tuple[float, float], ...] = ()  # Turns from these spans of time are preferred.
+    term_weights: Mapping[str, float] = field(default_factory=dict)  # For memories: scales a term's rarity.
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,8 +21,7 @@ class Backdrop:
 
     population: int = 1  # How many memories were compared.
     query_weight: float = 1.0  # The query's idf mass, in words that only one memory holds.
-    mean_similarity: float = 0.0  # Of all those memories to the query.
-    near_query: float = 0.0  # The similarity of the runners-up to the query.
+    near_query: float = 0.0  # The similarity to the query of the nearest tenth of them, without the very nearest.
     near_memory: float = 0.0  # The similarity of this memory's own neighbours to it.
 
 

@@ -17,8 +17,8 @@ _NOT_CURRENT = 0
 _UNSEEN = 20
 # A memory's neighbours are sought only among this many nearest the query, which spares a second scan.
 _VICINITY = 256
-# Ranks 4 to 20: the first three may be real matches, or a memory itself and its twins.
-_RUNNERS_UP = slice(-20, -3)
+# Ranks 4 to 20: the first three may be a memory itself and its twins.
+_NEIGHBOURS = slice(-20, -3)
 
 
 class MemoryIndex:
@@ -45,7 +45,8 @@ class MemoryIndex:
         population = int(scores.visible.sum())
         for term in query.terms:
             found = holders(connection, "memory_words", term, scores.visible)
-            scores.add_term(found, rarity(len(found), population + _UNSEEN) / rarity(1, population + _UNSEEN))
+            weight = rarity(len(found), population + _UNSEEN) / rarity(1, population + _UNSEEN)
+            scores.add_term(found, weight * query.term_weights.get(term, 1))
         if query.vector is not None:
             for start, block in self._blocks.items():
                 if scores.visible[start : start + _BLOCK].any():
@@ -63,14 +64,10 @@ class MemoryIndex:
         if not len(compared):
             return [plain] * len(best)
         vicinity = highest(scores.similarity, compared, _VICINITY)
-        shared = replace(
-            plain,
-            mean_similarity=float(scores.similarity[compared].mean()),
-            near_query=_runners_up(scores.similarity[vicinity]),
-        )
+        shared = replace(plain, near_query=_nearest_tenth(scores.similarity[compared]))
         vectors = np.array([self._vector(number) for number in vicinity.tolist()])
         return [
-            replace(shared, near_memory=_runners_up(vectors @ self._vector(number)))
+            replace(shared, near_memory=_neighbours(vectors @ self._vector(number)))
             if self._has_vector[number]
             else shared
             for number in best.tolist()
@@ -100,6 +97,12 @@ class MemoryIndex:
             self._has_vector = np.pad(self._has_vector, (0, missing))
 
 
-def _runners_up(similarities: Vector) -> float:
-    chosen = np.sort(similarities)[_RUNNERS_UP]
+def _nearest_tenth(similarities: Vector) -> float:
+    """Without the nearest, so that a memory does not vouch for itself."""
+    chosen = np.sort(similarities)[-1 - max(len(similarities) // 10, 1) : -1]
     return float(chosen.mean()) if len(chosen) else 0.0
+
+
+def _neighbours(similarities: Vector) -> float:
+    """Ranks that a small store lacks count as zero: a handful of memories on one subject is no crowd."""
+    return float(np.sort(similarities)[_NEIGHBOURS].sum()) / (_NEIGHBOURS.stop - _NEIGHBOURS.start)
