@@ -10,7 +10,7 @@ from pydoc_data.topics import topics
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 
-def sentences(texts):
+def _sentences(texts):
     """Distinct, about as long as a memory, and in a fixed random order."""
     found = {
         " ".join(sentence.split()).strip("-*# ")
@@ -29,14 +29,7 @@ def python_documentation():
         if path.parent.name not in ("test", "site-packages", "encodings"):
             nodes = ast.walk(ast.parse(path.read_bytes()))
             texts += [ast.get_docstring(node) or "" for node in nodes if isinstance(node, _DOCUMENTED)]
-    return sentences(texts)
-
-
-def mixture(replies, documentation, count):
-    """Agents' replies come first in equal share, as long as they last."""
-    replies = sentences(replies)[: count // 2]
-    assert len(replies) + len(documentation) >= count, "This Python has too little documentation."
-    return replies + documentation[: count - len(replies)]
+    return _sentences(texts)
 
 
 def _is_prose(text):

@@ -1,47 +1,59 @@
 """The task briefing on labelled prompts and on real ones, as the store grows."""
 
 import json
+from itertools import chain
 from pathlib import Path
 
-from relevance.distractors import mixture, python_documentation
+from relevance.distractors import python_documentation
 from relevance.scratch import ask, print_row, scratch_machine
 from support.mcp_client import McpClient
 
 _HERE = Path(__file__).parent
+_TUNED_ON = ("shop", "fleet", "radiology", "game", "backup", "payroll")
+_HELD_OUT = ("podcast", "warehouse")
 
 
 def measure_gate(data, with_model, sizes):
-    sets, (prompts, replies) = _labelled_sets(data), _real_turns(data)
-    documentation = python_documentation() if sizes else []
-    print_row("Set", "Memories", "Direct", "Reworded", "Silent", "Silent without the fact", "Silent on real prompts")
+    sets, prompts = _labelled_sets(data), _real_prompts(data)
+    print_row("Set", "Memories", "Direct", "Reworded", "Silent", "Silent on real prompts", "Silent without the fact")
     with scratch_machine(with_model) as machine:
-        plain = {name: _Project(machine, name, labelled) for name, labelled in sets.items()}
-        cued = {
-            f"{name}, cues": _Project(machine, f"{name}-cues", labelled, with_cues=True)
-            for name, labelled in sets.items()
-            if "cues" in labelled["facts"][0]
-        }
-        for name, project in (plain | cued).items():
-            print_row(name, str(len(project.ids)), *project.figures(), project.without_fact(), project.silence(prompts))
-    # The replies answer the real prompts, so those are tried among the documentation alone.
-    for title, agents_words in (("documentation", []), ("documentation and replies", replies)) if sizes else ():
-        with scratch_machine(with_model) as machine:
-            projects, saved = {name: _Project(machine, name, labelled) for name, labelled in sets.items()}, set()
-            for size in sorted(sizes):
-                distractors = mixture(agents_words, documentation, size - len(sets["shop"]["facts"]))
-                with McpClient(machine) as client:
-                    for text in distractors:
-                        if text not in saved:
-                            client.call("remember", content=text, scope="personal")  # Seen from every project.
-                saved.update(distractors)
-                for name, project in projects.items():
-                    real = "" if agents_words else project.silence(prompts)
-                    print_row(f"{name}, {title}", str(len(project.ids) + len(saved)), *project.figures(), "", real)
+        projects = {name: _Project(machine, name, labelled) for name, labelled in sets.items()}
+        figures = {name: [*project.figures(prompts), project.without_fact()] for name, project in projects.items()}
+        for name, project in projects.items():
+            print_row(name, str(len(project.ids)), *figures[name])
+        _print_pooled("own", figures)
+
+        for name, labelled in sets.items():
+            if "cues" in labelled["facts"][0]:
+                cued = _Project(machine, f"{name}-cues", labelled, with_cues=True)
+                print_row(f"{name}, cues", str(len(cued.ids)), *cued.figures(prompts), cued.without_fact())
+
+        merged = {name: _Project(machine, "merged", labelled) for name, labelled in sets.items()}
+        total = sum(len(project.ids) for project in merged.values())
+        _print_pooled(f"{total}, all sets", {name: project.figures(prompts) for name, project in merged.items()})
+
+        documentation, saved = python_documentation() if sizes else [], 0
+        for size in sorted(sizes):
+            wanted = size - len(projects["shop"].ids)
+            assert wanted <= len(documentation), "This Python has too little documentation."
+            with McpClient(machine) as client:
+                for text in documentation[saved:wanted]:
+                    client.call("remember", content=text, scope="personal")  # Seen from every project.
+            saved = wanted
+            _print_pooled(f"{size:,}", {name: project.figures(prompts) for name, project in projects.items()})
+
+
+def _print_pooled(memories, figures):
+    for title, names in (("tuned on", _TUNED_ON), ("held out", _HELD_OUT)):
+        columns = zip(*(figures[name] for name in names), strict=True)
+        print_row(title, memories, *(list(chain(*column)) for column in columns))
 
 
 class _Project:
     def __init__(self, machine, name, labelled, with_cues=False):
-        self._machine, self._labelled, self._folder = machine, labelled, machine.repository(f"set-{name}")
+        self._machine, self._labelled, self._folder = machine, labelled, machine.root / f"set-{name}"
+        if not self._folder.exists():
+            machine.repository(self._folder.name)
         with McpClient(machine, cwd=self._folder) as client:
             self.ids = [
                 client.call(
@@ -52,9 +64,9 @@ class _Project:
         self._facts = list(zip(self.ids, labelled["facts"], strict=True))
         machine.zm("sync")
 
-    def figures(self):
+    def figures(self, real_prompts):
         hits = [[own in self._briefed(fact[key]) for own, fact in self._facts] for key in ("direct", "reworded")]
-        return *hits, self.silence(self._labelled["unrelated"] + self._labelled["chat"])
+        return *hits, self.silence(self._labelled["unrelated"] + self._labelled["chat"]), self.silence(real_prompts)
 
     def silence(self, prompts):
         return [not self._briefed(prompt) for prompt in prompts]
@@ -79,12 +91,12 @@ def _labelled_sets(data):
     if len(cues) == len(shop["facts"]):
         shop["facts"] = [fact | {"cues": its} for fact, its in zip(shop["facts"], cues, strict=True)]
     return {"shop": shop} | {
-        name: json.loads((_HERE / f"{name}.json").read_text()) for name in ("fleet", "radiology", "game")
+        name: json.loads((_HERE / f"{name}.json").read_text()) for name in (*_TUNED_ON, *_HELD_OUT) if name != "shop"
     }
 
 
-def _real_turns(data):
-    """The prompts and the replies, as the product captures them."""
+def _real_prompts(data):
+    """As the product captures them."""
     with scratch_machine(with_model=False) as machine:
         machine.zm("backfill", data / "claude-sessions")
-        return machine.captured("user"), machine.captured("assistant")
+        return machine.captured("user")
