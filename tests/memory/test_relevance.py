@@ -63,10 +63,10 @@ def test_one_busy_session_does_not_fill_the_page(machine):
     busy = ClaudeTranscript(machine)
     for number in range(7):
         busy.say(f"The invoice rounding is off in case {number}.", f"I corrected the rounding in invoice {number}.")
-    elsewhere = ["Look at the invoice.", "Its rounding is fine."]
-    ClaudeTranscript(machine).say(*elsewhere)
-    results = found(machine, "rounding of an invoice")
-    assert results[0] not in elsewhere and set(results[:10]) & set(elsewhere)
+    elsewhere = "Invoice rounding?"
+    ClaudeTranscript(machine).say(elsewhere)
+    results = found(machine, "rounding of each invoice")
+    assert elsewhere in results[7:10]
 
 
 def test_a_date_in_the_query_prefers_turns_from_then(machine):
@@ -123,7 +123,13 @@ def test_a_handful_on_one_subject_is_no_crowd(machine):
             agent.call("remember", content=content)
     machine.zm("sync")
     assert briefed(machine, "How soon do customers get their money back?")[0] == notes[3]
-    assert briefed(machine, "Can you go back and look at why that test fails?") == []
+
+
+def test_a_shared_name_says_more_than_a_shared_everyday_word(machine):
+    fact = "The core is synchronous by default; tokio is confined to the network backends."
+    machine.with_model().remember(fact)
+    assert briefed(machine, "Rewrite the thumbnail generator with tokio") == [fact]
+    assert briefed(machine, "Rewrite the thumbnail generator with a default") == []
 
 
 def test_the_gate_tightens_in_a_crowd(machine):

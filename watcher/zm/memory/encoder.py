@@ -64,6 +64,10 @@ class Encoder:
             vector /= float(vector @ vector) ** 0.5
         return vector
 
+    def lacks(self, word: str) -> bool:
+        """Whether the model has to spell the word out of pieces."""
+        return self._model is not None and not self._model.has_word(word)
+
     def ordinariness(self, vector: Vector) -> float:
         """The similarity to the nearest few things that are said in any software project."""
         if self._shop_talk is None:

@@ -34,6 +34,9 @@ class OnnxModel:
         vector: Vector = pooled / np.linalg.norm(pooled)
         return vector
 
+    def has_word(self, word: str) -> bool:
+        return self._tokenizer.token_to_id(word) is not None
+
     def embed_each(self, texts: Sequence[str], max_tokens: int) -> Vector:
         """A matrix with a row for each text."""
         return np.array([self.embed(text, max_tokens) for text in texts])

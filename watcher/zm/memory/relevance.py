@@ -19,7 +19,8 @@ _CANDIDATES = 24  # In a large store, the nearest dozen may all belong to one cr
 _ASSESSED = 12
 
 _WORDS_WEIGHT = 1.8
-_EVERYDAY_WORD_SHARE = 0.4
+_EVERYDAY_WORD = 0.6
+_UNKNOWN_WORD = 1.5  # Usually a name or jargon, which has one sense and which the vector conveys badly.
 _LONE_WORD_SHARE = 0.5  # One word in common is often the same word in another sense.
 _UNMATCHED_WORDS = 2
 
@@ -29,8 +30,8 @@ _MOST_FOR_TOPIC = 0.25
 _FEW_MEMORIES = 10  # So few say little about what the project's topic is.
 
 # The gate is an absolute score, never a rank: the best of a bad lot must stay out.
-_THRESHOLD = 0.33
-_PER_TENFOLD = 0.03  # The more memories, the closer the nearest comes by luck.
+_THRESHOLD = 0.34
+_PER_TENFOLD = 0.06  # The more memories, the closer the nearest comes by luck.
 _PER_EXTRA_CHANCE = 0.05  # Cues, and a second passage, each give luck another try.
 _CROWDING_WEIGHT = 2
 _USUAL_CROWDING = 0.18
@@ -57,7 +58,7 @@ def assess(stored: Memories, encoder: Encoder, prompt: str, view: View) -> list[
     passages, assessed = _passages(prompt.strip()), []
     for passage in passages:
         query = make_query(passage, encoder, _PASSAGE_TOKENS)
-        query = replace(query, term_weights=dict.fromkeys(filter(is_everyday, query.terms), _EVERYDAY_WORD_SHARE))
+        query = replace(query, term_weights={term: _weight(term, encoder) for term in query.terms})
         ordinariness = 0.0 if query.vector is None else encoder.ordinariness(query.vector)
         assessed += [
             _assessed(memory, evidence, ordinariness, len(passages) - 1 + bool(memory.cues))
@@ -82,16 +83,23 @@ def _opening(text: str) -> str:
     return lines[0] if lines else text
 
 
+def _weight(word: str, encoder: Encoder) -> float:
+    if is_everyday(word):
+        return _EVERYDAY_WORD
+    # In other scripts the model knows hardly any word.
+    return _UNKNOWN_WORD if word.isascii() and encoder.lacks(word) else 1
+
+
 def _assessed(memory: Memory, evidence: Evidence, ordinariness: float, extra_chances: int) -> Assessment:
     backdrop, words = evidence.backdrop, _shared_words(evidence)
     basis = f"holds {evidence.coverage:.0%} of the prompt's rare words"
     if evidence.similarity is None:
         score, least = words, _THRESHOLD_WITHOUT_MODEL
-        raised = _PER_TENFOLD_WITHOUT_MODEL * math.log10(max(backdrop.population / _SMALL_STORE, 1))
+        raised = _PER_TENFOLD_WITHOUT_MODEL * _tenfolds(backdrop, _SMALL_STORE)
     else:
         topic = _topic(backdrop, ordinariness)
         score, least = evidence.similarity + _WORDS_WEIGHT * words + topic, _THRESHOLD
-        raised = _PER_TENFOLD * math.log10(backdrop.population) + _crowding(backdrop)
+        raised = _PER_TENFOLD * _tenfolds(backdrop, _FEW_MEMORIES) + _crowding(backdrop)
         basis = f"similarity {evidence.similarity:.2f}, {basis}, topic {topic:+.2f}"
     if raised >= 0.005:
         basis += f"; threshold {raised:+.2f} among {backdrop.population:,} memories"
@@ -111,6 +119,10 @@ def _topic(backdrop: Backdrop, ordinariness: float) -> float:
     lean = _TOPIC_WEIGHT * (backdrop.near_query - ordinariness - _USUAL_LEAN)
     certainty = (backdrop.population - 1) / (backdrop.population + _FEW_MEMORIES)
     return certainty * min(max(lean, -_MOST_FOR_TOPIC), _MOST_FOR_TOPIC)
+
+
+def _tenfolds(backdrop: Backdrop, beyond: int) -> float:
+    return math.log10(max(backdrop.population / beyond, 1))
 
 
 def _crowding(backdrop: Backdrop) -> float:
