@@ -45,7 +45,7 @@ def make_server(instructions: str, call: CallTool) -> Server[Any]:
             return _failure(error.code, str(error))
         except Exception:
             log.exception("A tool failed")
-            return _failure("internal", "zero-memory hit a fault of its own. `zm status` names the log.")
+            return _failure("internal", "zero-memory hit a fault of its own. `zm logs` shows it.")
         return types.CallToolResult(content=[_as_text(result)], structured_content=result)
 
     return Server(

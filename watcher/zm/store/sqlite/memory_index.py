@@ -5,14 +5,20 @@ from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zm.store.matching import Backdrop, Evidence, Query
 from zm.store.records import Vector, View
-from zm.store.sqlite.scoring import Numbers, Scores, highest, holders, rarity, unpack
+from zm.store.sqlite.scoring import Numbers, Scores, all_holders, highest, rarity, visible_among
+from zm.store.sqlite.vector_table import VectorTable
 
 _ROWS = "SELECT number, state, project_id, kind, scope, vector FROM memories"
 _BLOCK = 1024
 _NOT_CURRENT = 0
+_ALL_COMPARED_UP_TO = 3000
+_BY_SIGNS, _BY_WORDS, _SAMPLE = 1200, 400, 800
+_COMMON_FROM = 200
+_MOST_COMMON_WORDS = 1000
 # Imagined memories that hold none of the query's words: two memories out of two do not make a word common.
 _UNSEEN = 20
 # A memory's neighbours are sought only among this many nearest the query, which spares a second scan.
@@ -22,13 +28,13 @@ _NEIGHBOURS = slice(-20, -3)
 
 
 class MemoryIndex:
-    """Not thread-safe. Vectors are held in blocks by row number, so that growing never copies them."""
+    """Not thread-safe."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._group_numbers: dict[tuple[str, str, str], int] = defaultdict(lambda: len(self._group_numbers) + 1)
         self._groups = np.zeros(0, np.int32)
-        self._has_vector = np.zeros(0, np.bool_)
-        self._blocks: dict[int, np.ndarray] = {}
+        self._vectors = VectorTable()
+        self._common_words: dict[str, NDArray[np.int32]] = {}
         self._load(connection.execute(f"{_ROWS} WHERE state = 'current'"))
 
     def refresh(self, connection: sqlite3.Connection, number: int) -> None:
@@ -44,38 +50,54 @@ class MemoryIndex:
         scores = Scores.over(wanted[self._groups])
         population = int(scores.visible.sum())
         for term in query.terms:
-            found = holders(connection, "memory_words", term, scores.visible)
+            found = visible_among(self._holders(connection, term), scores.visible)
             weight = rarity(len(found), population + _UNSEEN) / rarity(1, population + _UNSEEN)
             scores.add_term(found, weight * query.term_weights.get(term, 1))
-        if query.vector is not None:
-            for start, block in self._blocks.items():
-                if scores.visible[start : start + _BLOCK].any():
-                    scores.similarity[start : start + _BLOCK] = block @ query.vector
-            scores.similarity[~self._has_vector] = np.nan
+        near_query = None if query.vector is None else self._compare(scores, query.vector, limit)
         best = scores.best(limit)
-        backdrops = self._backdrops(scores, best, Backdrop(population, scores.query_weight))
+        backdrops = self._backdrops(scores, best, Backdrop(population, scores.query_weight), near_query)
         return {
             number: replace(scores.evidence(number), backdrop=backdrop)
             for number, backdrop in zip(best.tolist(), backdrops, strict=True)
         }
 
-    def _backdrops(self, scores: Scores, best: Numbers, plain: Backdrop) -> list[Backdrop]:
-        compared = np.flatnonzero(scores.visible & ~np.isnan(scores.similarity))
-        if not len(compared):
-            return [plain] * len(best)
-        vicinity = highest(scores.similarity, compared, _VICINITY)
-        shared = replace(plain, near_query=_nearest_tenth(scores.similarity[compared]))
-        vectors = np.array([self._vector(number) for number in vicinity.tolist()])
-        return [
-            replace(shared, near_memory=_neighbours(vectors @ self._vector(number)))
-            if self._has_vector[number]
-            else shared
-            for number in best.tolist()
-        ]
+    def _holders(self, connection: sqlite3.Connection, term: str) -> Numbers:
+        """A memory's words never change, so of a common word only the newer holders need be read."""
+        known = self._common_words.pop(term, np.zeros(0, np.int32))
+        found = np.concatenate(
+            [known, all_holders(connection, "memory_words", term, int(known[-1]) if len(known) else 0)]
+        )
+        if len(found) >= _COMMON_FROM:
+            self._common_words[term] = found.astype(np.int32)
+            if len(self._common_words) > _MOST_COMMON_WORDS:
+                del self._common_words[next(iter(self._common_words))]
+        return found
 
-    def _vector(self, number: int) -> Vector:
-        vector: Vector = self._blocks[number - number % _BLOCK][number % _BLOCK]
-        return vector
+    def _compare(self, scores: Scores, vector: Vector, limit: int) -> float | None:
+        """Returns the mean similarity of the nearest tenth. In a large store, only the likely ones are compared."""
+        compared = sample = np.flatnonzero(scores.visible & self._vectors.has)
+        if not len(compared):
+            return None
+        if len(compared) > max(_ALL_COMPARED_UP_TO, 4 * limit):
+            sample = compared[:: len(compared) // _SAMPLE]
+            by_signs = self._vectors.roughly_nearest(vector, compared, max(_BY_SIGNS, 2 * limit))
+            worded = compared[scores.terms_matched[compared] > 0]
+            by_words = highest(scores.matched_weight, worded, max(_BY_WORDS, limit))
+            compared = np.concatenate([sample, by_signs, by_words])
+        scores.similarity[compared] = self._vectors.similarities(compared, vector)
+        return _nearest_tenth(scores.similarity[sample])
+
+    def _backdrops(self, scores: Scores, best: Numbers, plain: Backdrop, near_query: float | None) -> list[Backdrop]:
+        if near_query is None:
+            return [plain] * len(best)
+        shared = replace(plain, near_query=near_query)
+        vicinity = highest(scores.similarity, np.flatnonzero(~np.isnan(scores.similarity)), _VICINITY)
+        embedded = best[self._vectors.has[best]]
+        crowding = _neighbours(self._vectors.units(embedded) @ self._vectors.units(vicinity).T)
+        crowded = dict(zip(embedded.tolist(), crowding.tolist(), strict=True))
+        return [
+            replace(shared, near_memory=crowded[number]) if number in crowded else shared for number in best.tolist()
+        ]
 
     def _load(self, rows: sqlite3.Cursor) -> None:
         while chunk := rows.fetchmany(_BLOCK):
@@ -83,18 +105,13 @@ class MemoryIndex:
             for number, _, project_id, kind, scope, _ in chunk:
                 self._groups[number] = self._group_numbers[project_id, kind, scope]
             if packed := {row[0]: row[5] for row in chunk if row[5]}:
-                for number, vector in zip(packed, unpack(list(packed.values())), strict=True):
-                    start = number - number % _BLOCK
-                    if start not in self._blocks:
-                        self._blocks[start] = np.zeros((_BLOCK, len(vector)), np.float32)
-                    self._blocks[start][number - start] = vector
-                    self._has_vector[number] = True
+                self._vectors.put(list(packed), list(packed.values()))
 
     def _make_room(self, number: int) -> None:
         missing = (number // _BLOCK + 1) * _BLOCK - len(self._groups)
         if missing > 0:
             self._groups = np.pad(self._groups, (0, missing))
-            self._has_vector = np.pad(self._has_vector, (0, missing))
+            self._vectors.make_room(len(self._groups))
 
 
 def _nearest_tenth(similarities: Vector) -> float:
@@ -103,6 +120,7 @@ def _nearest_tenth(similarities: Vector) -> float:
     return float(chosen.mean()) if len(chosen) else 0.0
 
 
-def _neighbours(similarities: Vector) -> float:
+def _neighbours(similarities: Vector) -> Vector:
     """Ranks that a small store lacks count as zero: a handful of memories on one subject is no crowd."""
-    return float(np.sort(similarities)[_NEIGHBOURS].sum()) / (_NEIGHBOURS.stop - _NEIGHBOURS.start)
+    means: Vector = np.sort(similarities)[:, _NEIGHBOURS].sum(axis=1) / (_NEIGHBOURS.stop - _NEIGHBOURS.start)
+    return means

@@ -36,8 +36,17 @@ def numbers_from(connection: sqlite3.Connection, concatenating_query: str, value
 
 
 def holders(connection: sqlite3.Connection, index: str, term: str, visible: NDArray[np.bool_]) -> Numbers:
-    """Only visible rows, so that other projects do not sway a word's rarity."""
-    found = numbers_from(connection, f"SELECT group_concat(rowid) FROM {index} WHERE {index} MATCH ?", [phrase(term)])
+    return visible_among(all_holders(connection, index, term), visible)
+
+
+def all_holders(connection: sqlite3.Connection, index: str, term: str, after: int = 0) -> Numbers:
+    """In order."""
+    query = f"SELECT group_concat(rowid) FROM {index} WHERE {index} MATCH ? AND rowid > ?"
+    return numbers_from(connection, query, [phrase(term), after])
+
+
+def visible_among(found: Numbers, visible: NDArray[np.bool_]) -> Numbers:
+    """So that other projects do not sway a word's rarity."""
     found = found[found < len(visible)]
     return found[visible[found]]
 
