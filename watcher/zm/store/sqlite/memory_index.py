@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +14,8 @@ from zm.store.sqlite.vector_table import VectorTable
 _ROWS = "SELECT number, state, project_id, kind, scope, vector FROM memories"
 _BLOCK = 1024
 _NOT_CURRENT = 0
-_ALL_COMPARED_UP_TO = 3000
-_BY_SIGNS, _BY_WORDS, _SAMPLE = 1200, 400, 800
+_ALL_COMPARED_UP_TO = 2000
+_BY_SIGNS, _BY_WORDS, _SAMPLE = 800, 200, 500
 _COMMON_FROM = 200
 _MOST_COMMON_WORDS = 1000
 # Imagined memories that hold none of the query's words: two memories out of two do not make a word common.
@@ -53,12 +52,14 @@ class MemoryIndex:
             found = visible_among(self._holders(connection, term), scores.visible)
             weight = rarity(len(found), population + _UNSEEN) / rarity(1, population + _UNSEEN)
             scores.add_term(found, weight * query.term_weights.get(term, 1))
-        near_query = None if query.vector is None else self._compare(scores, query.vector, limit)
+        near_query = 0.0 if query.vector is None else self._compare(scores, query.vector, limit)
         best = scores.best(limit)
-        backdrops = self._backdrops(scores, best, Backdrop(population, scores.query_weight), near_query)
+        crowding = self._crowding(scores, best)
         return {
-            number: replace(scores.evidence(number), backdrop=backdrop)
-            for number, backdrop in zip(best.tolist(), backdrops, strict=True)
+            number: scores.evidence(
+                number, Backdrop(population, scores.query_weight, near_query, crowding.get(number, 0))
+            )
+            for number in best.tolist()
         }
 
     def _holders(self, connection: sqlite3.Connection, term: str) -> Numbers:
@@ -73,31 +74,27 @@ class MemoryIndex:
                 del self._common_words[next(iter(self._common_words))]
         return found
 
-    def _compare(self, scores: Scores, vector: Vector, limit: int) -> float | None:
+    def _compare(self, scores: Scores, vector: Vector, limit: int) -> float:
         """Returns the mean similarity of the nearest tenth. In a large store, only the likely ones are compared."""
         compared = sample = np.flatnonzero(scores.visible & self._vectors.has)
         if not len(compared):
-            return None
+            return 0.0
         if len(compared) > max(_ALL_COMPARED_UP_TO, 4 * limit):
             sample = compared[:: len(compared) // _SAMPLE]
             by_signs = self._vectors.roughly_nearest(vector, compared, max(_BY_SIGNS, 2 * limit))
-            worded = compared[scores.terms_matched[compared] > 0]
+            worded = np.flatnonzero((scores.terms_matched > 0) & self._vectors.has)
             by_words = highest(scores.matched_weight, worded, max(_BY_WORDS, limit))
             compared = np.concatenate([sample, by_signs, by_words])
         scores.similarity[compared] = self._vectors.similarities(compared, vector)
         return _nearest_tenth(scores.similarity[sample])
 
-    def _backdrops(self, scores: Scores, best: Numbers, plain: Backdrop, near_query: float | None) -> list[Backdrop]:
-        if near_query is None:
-            return [plain] * len(best)
-        shared = replace(plain, near_query=near_query)
+    def _crowding(self, scores: Scores, best: Numbers) -> dict[int, float]:
+        embedded = best[~np.isnan(scores.similarity[best])]
+        if not len(embedded):
+            return {}
         vicinity = highest(scores.similarity, np.flatnonzero(~np.isnan(scores.similarity)), _VICINITY)
-        embedded = best[self._vectors.has[best]]
-        crowding = _neighbours(self._vectors.units(embedded) @ self._vectors.units(vicinity).T)
-        crowded = dict(zip(embedded.tolist(), crowding.tolist(), strict=True))
-        return [
-            replace(shared, near_memory=crowded[number]) if number in crowded else shared for number in best.tolist()
-        ]
+        near = _neighbours(self._vectors.cosines(embedded, vicinity))
+        return dict(zip(embedded.tolist(), near.tolist(), strict=True))
 
     def _load(self, rows: sqlite3.Cursor) -> None:
         while chunk := rows.fetchmany(_BLOCK):

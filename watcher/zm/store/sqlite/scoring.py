@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from zm.store.matching import Evidence
+from zm.store.matching import Backdrop, Evidence
 from zm.store.records import Vector
 from zm.store.sqlite.keywords import phrase
 
 Numbers = NDArray[np.int64]
 
 _KEYWORD_WEIGHT = 0.5
+_NO_BACKDROP = Backdrop()
 
 
 def pack(vector: Vector) -> bytes:
@@ -86,13 +87,15 @@ class Scores:
         self.query_weight += weight
 
     def best(self, limit: int) -> Numbers:
-        combined = np.nan_to_num(self.similarity) + _KEYWORD_WEIGHT * self.matched_weight / (self.query_weight or 1)
+        combined = self.matched_weight * np.float32(_KEYWORD_WEIGHT / (self.query_weight or 1))
+        np.add(combined, self.similarity, out=combined, where=~np.isnan(self.similarity))
         return highest(combined, np.flatnonzero(self.visible & (combined > 0)), limit)
 
-    def evidence(self, number: int) -> Evidence:
+    def evidence(self, number: int, backdrop: Backdrop = _NO_BACKDROP) -> Evidence:
         similarity = float(self.similarity[number])
         return Evidence(
             None if math.isnan(similarity) else similarity,
             float(self.matched_weight[number]) / (self.query_weight or 1),
             int(self.terms_matched[number]),
+            backdrop=backdrop,
         )

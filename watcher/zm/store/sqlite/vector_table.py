@@ -33,9 +33,10 @@ class VectorTable:
         self._bytes[numbers], self._signs[:, numbers], self.has[numbers] = rows, signs.T, True
         self._lengths[numbers] = np.maximum(np.linalg.norm(rows.astype(np.float32), axis=1), 1e-9)
 
-    def units(self, numbers: Numbers) -> Vector:
-        matrix: Vector = self._bytes[numbers].astype(np.float32) / self._lengths[numbers, None]
-        return matrix
+    def cosines(self, rows: Numbers, columns: Numbers) -> Vector:
+        left, right = (self._bytes.take(numbers, 0).astype(np.float32) for numbers in (rows, columns))
+        products: Vector = left @ right.T
+        return products / np.outer(self._lengths[rows], self._lengths[columns])
 
     def similarities(self, numbers: Numbers, vector: Vector) -> Vector:
         # A few at a time, since the system takes longer to hand out fresh memory than the products take.
