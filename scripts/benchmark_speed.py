@@ -88,7 +88,10 @@ def save_memories(machine, writer, count):
             paths = [f"src/file{number // 50 % 400}.py"] if number % 50 == 0 else []
             kind = writer.random.choice(["fact", "decision", "gotcha"])
             print(json.dumps({"content": content, "kind": kind, "paths": paths}), file=lines)
-    assert machine.json("import", file)["imported"] == count
+    assert (
+        json.loads(timed(machine, shlex.join([*machine.command, "import", str(file), "--json"]))[1])["imported"]
+        == count
+    )
     timed(machine, shlex.join([*machine.command, "sync"]))
     return memories
 
@@ -153,7 +156,8 @@ def idle_share(machine, seconds):
 @click.option("--rounds", default=100, show_default=True, help="Sessions played for each median.")
 @click.option("--trials", default=3, show_default=True, help="Backfills timed.")
 @click.option("--idle", default=120, show_default=True, help="Seconds for which the idle daemon is watched.")
-def main(history, scale, memories, rounds, trials, idle):
+@click.option("--hurry", is_flag=True, help="Time hooks while turns are still being embedded, which is slow at scale.")
+def main(history, scale, memories, rounds, trials, idle, hurry):
     writer = Writer(seed=1)
     with tempfile.TemporaryDirectory() as folder, closing(Machine(folder).with_model()) as machine:
         if history is None:
@@ -164,7 +168,8 @@ def main(history, scale, memories, rounds, trials, idle):
         sessions = Sessions(machine, save_memories(machine, writer, memories or round(10_000 * scale)), writer)
         machine.zm("capture", "on", "--all")
         backfills, during = time_backfills(machine, history.absolute(), sessions, trials)
-        timed(machine, shlex.join([*machine.command, "sync"]))
+        if not hurry:
+            timed(machine, shlex.join([*machine.command, "sync"]))
         with McpClient(machine) as agent:
             agent.call("search_history", query="class attribute lookup")
             medians = time_at_rest(machine, sessions, rounds)
@@ -175,7 +180,7 @@ def main(history, scale, memories, rounds, trials, idle):
         print(f"{megabytes:,.0f} MB, {counts}; {status['search']} search")
         report(medians, during, backfills)
         print(f"{'Daemon':<16}{resident / 1e6:6.0f} MB resident", flush=True)
-        if idle:
+        if idle and not hurry:
             print(f"{'Idle':<16}{idle_share(machine, idle):6.2%} of a core, with {OLD_TRANSCRIPTS:,} more transcripts")
         print(f"{'Frozen daemon':<16}{slowest_while_frozen(machine):6.2f} s for the slowest hook")
 

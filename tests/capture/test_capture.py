@@ -1,3 +1,5 @@
+import json
+
 """Transcripts through the real daemon."""
 
 import shutil
@@ -163,3 +165,12 @@ def test_outside_a_repository_a_session_keeps_its_project_in_a_subfolder(machine
     ClaudeTranscript(machine, cwd=notes).say("first draft").say("second draft", cwd=str(notes / "drafts"))
     machine.zm("sync")
     assert len(machine.json("search", "draft", cwd=notes)["turns"]) == 2
+
+
+def test_a_record_that_follows_a_progress_report_on_its_line_is_still_read(capturing):
+    transcript = ClaudeTranscript(capturing)
+    progress = json.dumps(transcript.record("progress", data={"type": "x"}), separators=(",", ":")).encode()
+    nesting = transcript.user("quoting", toolUseResult={"type": "progress"})
+    transcript.append(progress + b"\n", progress, transcript.user("joined"), progress[:-9] + b"\n")
+    transcript.append(json.dumps(nesting, separators=(",", ":")).encode() + b"\n")
+    assert capturing.captured() == ["joined", "quoting"] and capturing.json("status")["counts"]["skipped_lines"] == 1

@@ -88,5 +88,6 @@ class TranscriptFormat:
     folders: Callable[[Path], Sequence[Path]]  # Given the client's home folder.
     recognises: Callable[[Record], bool]
     reader: Callable[[Reading], TranscriptReader]
+    is_bulk: Callable[[bytes], bool] | None = None  # Whether a line surely holds nothing, and so need not be parsed.
     bare: BareRecords | None = None
     is_mirror: bool = False  # The daemon writes it, from what the client's plugin sends.

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 from zm.base import fastjson
@@ -17,7 +17,7 @@ class Line(NamedTuple):
     values: list[Any] | None  # None if it is broken or too long. A faulty writer may put several on one line.
 
 
-def lines_from(file: BinaryIO, offset: int) -> Iterator[Line]:
+def lines_from(file: BinaryIO, offset: int, is_bulk: Callable[[bytes], bool] | None = None) -> Iterator[Line]:
     """Stops before a last line with no newline, unless that parses whole."""
     file.seek(offset)
     while raw := file.readline(MAX_LINE_BYTES):
@@ -26,6 +26,8 @@ def lines_from(file: BinaryIO, offset: int) -> Iterator[Line]:
         if len(raw) == MAX_LINE_BYTES and not raw.endswith(b"\n"):
             while not raw.endswith(b"\n") and (raw := file.readline(1 << 20)):
                 end += len(raw)
+        elif is_bulk and is_bulk(raw):
+            values = []
         else:
             try:  # noqa: SIM105 (this runs for every line, and `suppress` is slower)
                 values = fastjson.load_all(raw)

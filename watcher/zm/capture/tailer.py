@@ -108,7 +108,7 @@ class Tailer:
         reader = form.reader(reading)
         entries: list[Entry] = []
         progress = Progress(offset=start)
-        for line in lines_from(file, start):
+        for line in lines_from(file, start, form.is_bulk):
             self._foreground.give_way()
             if form.bare and line.values is not None and _is_provisional(form.bare.is_provisional, line.values):
                 continue

@@ -1,5 +1,6 @@
 """Starts and stops the daemon: lock, bind, answer, and only then load what is slow."""
 
+import gc
 import logging
 import os
 import signal
@@ -62,6 +63,7 @@ def _serve(paths: Paths, start_lock: int | None) -> int:
         from zm.daemon.app import App
 
         app = App(paths, stop=stopping.set)
+        gc.freeze()  # What has been loaded stays, so collections need not go through it.
         server.open(app.handlers)
         (paths.state / WARNED_FILE).unlink(missing_ok=True)
         log.info("Started, version %s, pid %d", __version__, os.getpid())

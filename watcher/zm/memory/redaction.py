@@ -21,6 +21,18 @@ _TOKEN_CHARACTERS_AS_X = bytes(
 _PRIVATE_TAG = re.compile(r"<(?:(?<!`<)(/)?private(?:\s[^<>]{0,200})?>|(/)?private>(?!`))", re.IGNORECASE)
 _MIXED = re.compile(r"[0-9](?:[A-Za-z]|(?<=[A-Za-z][0-9]))")
 _SHORTEST_TOKEN = b"x" * 15
+_STEMS = ("pass", "key", "secret", "token", "shp")
+
+
+def _by_stem(secrets: tuple[Secret, ...]) -> list[tuple[str, list[str]]]:
+    """One search for a stem spares a search for each clue that holds it."""
+    groups: dict[str, list[str]] = {}
+    for clue in (clue for secret in secrets for clue in secret.clues):
+        groups.setdefault(next((stem for stem in _STEMS if stem in clue), clue), []).append(clue)
+    return list(groups.items())
+
+
+_ALL_CLUES, _CLUES_BESIDES_TOKENS = _by_stem(SECRETS), _by_stem(KEYS + IN_CONTEXT)
 
 
 def redact(text: str) -> str:
@@ -29,11 +41,11 @@ def redact(text: str) -> str:
     encoded = text.encode(errors="replace").lower()
     may_hold_token = _SHORTEST_TOKEN in encoded.translate(_TOKEN_CHARACTERS_AS_X)
     squeezed = encoded.translate(None, b" \t\"'`*\\]").replace(b"=", b":").decode()
-    for secret in SECRETS if may_hold_token else KEYS + IN_CONTEXT:
-        for clue in secret.clues:
-            if clue in squeezed:
+    groups = _ALL_CLUES if may_hold_token else _CLUES_BESIDES_TOKENS
+    if found := {clue for stem, clues in groups if stem in squeezed for clue in clues if clue in squeezed}:
+        for secret in SECRETS:
+            if not found.isdisjoint(secret.clues):
                 text = _replace(secret, text)
-                break
     return _without_random_values(text) if _MIXED.search(text) else text
 
 

@@ -7,7 +7,7 @@ from zm import NAME
 from zm.briefing.events import Capabilities, Moment, Profile, Reply, ToolKind, ToolUse, utf16_units
 from zm.capture.entries import TranscriptFormat
 from zm.clients import hook_json
-from zm.clients.claude.transcript import EDITING_TOOLS, Reader, recognises
+from zm.clients.claude.transcript import EDITING_TOOLS, Reader, is_bulk, recognises
 from zm.clients.client import Client, Setup
 from zm.clients.config_entries import ConfigEntry, Hooks, ListItem, Member, OwnFile, Server
 from zm.clients.marketplace import MARKETPLACE, PLUGIN_ID, PLUGIN_PATH, json_file, plugin_files
@@ -105,7 +105,7 @@ CLIENT = Client(
     parse_hook=partial(hook_json.parse_hook, _read_tool),
     format_reply=_format_reply,
     calling_session=lambda _metadata, environment: environment.get("CLAUDE_CODE_SESSION_ID"),
-    transcripts=TranscriptFormat("claude", lambda home: [home / "projects"], recognises, Reader),
+    transcripts=TranscriptFormat("claude", lambda home: [home / "projects"], recognises, Reader, is_bulk),
     config=_config,
     left_for_user=lambda _setup: (
         "Restart Claude Code. It asks before it first uses each memory tool; to allow them all, add the rule "

@@ -36,6 +36,14 @@ def recognises(record: Record) -> bool:
     return isinstance(record.get("type"), str) and ("sessionId" in record or record["type"] in _BOOKKEEPING)
 
 
+def is_bulk(line: bytes) -> bool:
+    """A third of all lines report progress. One that has run into the next record is left to the parser."""
+    place = line.find(b'"type":"progress"', 0, 600)
+    if place < 0 or line.find(b"{", 1, place) >= 0 or not line.endswith(b"}\n"):
+        return False
+    return line.find(b'}{"', place) < 0 and line.find(b'{"parentUuid"', place) < 0
+
+
 class Reader:
     def __init__(self, reading: Reading) -> None:
         self._state = reading.state
