@@ -1,7 +1,6 @@
-import json
-
 """Transcripts through the real daemon."""
 
+import json
 import shutil
 import time
 
