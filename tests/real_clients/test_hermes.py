@@ -37,7 +37,7 @@ def test_a_session_is_briefed_mirrored_and_handed_to_claude_code(machine):
     assert (run.first.count(BRIEFING), run.first.count(DECISION), run.last.count(BRIEFING)) == (1, 1, 1)
     assert "STANDING RULES\n- Write every commit subject" in run.first
     assert "Then passed: PORT=1 sh check.sh" in run.last
-    assert "running, pid" in run.output and "zero-memory, this session: 2 memories briefed" in run.output
+    assert "running, pid" in run.output and "zero-memory, this session: 3 memories briefed" in run.output
     assert machine.captured() == ["Add a refund window. My key is [REDACTED]", lines[1]]
     assert machine.json("recall", "refunds close")["memories"][0]["client"] == "hermes"
     assert machine.rows("SELECT detail != '' FROM facts WHERE kind = 'recall'") == [(1,)]
