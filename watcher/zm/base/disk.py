@@ -6,9 +6,10 @@ from pathlib import Path
 _NEARLY_FULL_BYTES = 256 << 10
 
 
-def free_bytes(folder: Path) -> int:
-    space = os.statvfs(folder)
-    return space.f_bavail * space.f_frsize
+def lacks_room(path: Path, size: int) -> bool:
+    space = os.statvfs(path)
+    # Some network file systems report no size at all.
+    return space.f_blocks > 0 and space.f_bavail * space.f_frsize < size
 
 
 def obstacle_to_writing(*paths: Path) -> str | None:
@@ -16,7 +17,6 @@ def obstacle_to_writing(*paths: Path) -> str | None:
     for path in filter(os.path.exists, paths):
         if not os.access(path, os.W_OK):
             return f"{path} is read-only. Make it writable"
-        # Some network file systems report no size at all.
-        if os.statvfs(path).f_blocks and free_bytes(path) < _NEARLY_FULL_BYTES:
+        if lacks_room(path, _NEARLY_FULL_BYTES):
             return f"the disk of {path} is full. Free some space"
     return None

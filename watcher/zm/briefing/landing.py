@@ -14,6 +14,7 @@ from zm.memory.git import git_output
 from zm.memory.kinds import LOOP_KINDS
 from zm.memory.memories import MemoryService, visible_from
 from zm.memory.places import Place, locate
+from zm.memory.ranking import resembles
 from zm.store.protocol import Store
 from zm.store.records import Memory, Session
 
@@ -66,7 +67,6 @@ def _landing_folder(command: str, place: Place) -> str | None:
 
 def _matching_loop(memories: MemoryService, project_id: str, subject: str) -> Memory | None:
     for hit in memories.recall(subject, visible_from(project_id, LOOP_KINDS), 1) if subject else ():
-        shares_words = hit.evidence.terms_matched > 1 and hit.evidence.coverage >= _MATCHING_COVERAGE
-        if shares_words or (hit.evidence.similarity or 0) >= _MATCHING_SIMILARITY:
+        if resembles(hit.evidence, similarity=_MATCHING_SIMILARITY, coverage=_MATCHING_COVERAGE):
             return hit.memory
     return None

@@ -53,11 +53,13 @@ class Judge:
 
     def judge(self, session: SessionKey) -> None:
         """Without captured words there is no evidence, and so no verdict."""
-        shown, turns = self._first_shown(session), self._store.activity.turns_of(session)
+        if not (shown := self._first_shown(session)):
+            return
+        turns = self._store.activity.turns_of(session)
         commands = self._store.activity.facts_of(session, [ActionKind.COMMAND])
         by_agent = [_said(turn.at, turn.text) for turn in turns if turn.role == "assistant"]
         by_agent += [_ran(fact.at, fact.subject) for fact in commands]
-        if not shown or not by_agent:
+        if not by_agent:
             return
         by_person = [_said(turn.at, turn.text) for turn in turns if turn.role != "assistant"]
         began, ended = min(shown.values()), max(each.at for each in by_agent)
@@ -87,6 +89,7 @@ class Judge:
 
     def _was_used(self, memory: Memory, shown_at: float, by_agent: list[_Said], by_person: list[_Said]) -> bool:
         names, programs, ordinary = telling_terms(memory.content[:4000])
+        words_needed = min(_ORDINARY_WORDS_NEEDED, max(len(ordinary), 2))
         for said in by_agent:
             if said.at < shown_at:
                 continue
@@ -94,7 +97,7 @@ class Judge:
                 return True
             echoed_names, echoed = [name for name in names if _holds(said, name)], ordinary & said.words
             echoed_names += programs & said.programs
-            if not echoed_names and len(echoed) < min(_ORDINARY_WORDS_NEEDED, max(len(ordinary), 2)):
+            if not echoed_names and len(echoed) < words_needed:
                 continue
             # What the person had said, or the agent before it was shown, did not come from the memory.
             earlier = [each for each in by_person if each.at <= said.at] + [
@@ -103,7 +106,7 @@ class Judge:
             is_telling = partial(self._is_telling, earlier=earlier, by_agent=by_agent)
             if any(map(is_telling, echoed_names)):
                 return True
-            if sum(map(is_telling, echoed)) >= min(_ORDINARY_WORDS_NEEDED, max(len(ordinary), 2)):
+            if sum(map(is_telling, echoed)) >= words_needed:
                 return True
         return False
 

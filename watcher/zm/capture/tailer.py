@@ -48,9 +48,9 @@ class Tailer:
         self._scratches: dict[tuple[str, int, str], dict[str, Any]] = {}  # By path, offset and fingerprint.
         self.bare = BareTranscripts(store, consent)
 
-    def step(self, path: str, form: TranscriptFormat, *, reach_back: bool = False, rewind: bool = False) -> Progress:
+    def step(self, path: str, form: TranscriptFormat) -> Progress:
         """Read one bounded batch, and store it. Raises OSError if the file cannot be read."""
-        progress = self.read(path, form, reach_back=reach_back, rewind=rewind)
+        progress = self.read(path, form, reach_back=False, rewind=False)
         if progress.batch:
             progress.turns = self._stored.append(progress.batch)
         return progress

@@ -143,7 +143,7 @@ def _client(installation: "Installation", paths: Paths, status: Json) -> list[_F
     from zm.clients.table import CLIENTS
     from zm.install.inspection import Inspection
 
-    if installation.client not in CLIENTS or (installation.project and not os.path.isdir(installation.project)):
+    if installation.client not in CLIENTS or installation.is_lost:
         return []
     where = f" in {installation.project}" if installation.project else ""
     reinstall = partial(_reinstall, installation, paths)

@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -67,7 +67,13 @@ def install(
     record_locations(paths)
     titles = ", ".join(client.profile.title for client in clients)
     if not as_json:
-        say(*([f"Installed for {titles}:", *_listed(changes)] if changes else [f"{titles}: up to date."]))
+        say(
+            *(
+                [f"Installed for {titles}:", *_listed(change.file for change in changes)]
+                if changes
+                else [f"{titles}: up to date."]
+            )
+        )
     if not no_model:
         try:
             obtain_model(paths)
@@ -140,13 +146,13 @@ def uninstall(
     show(
         {"changed": changed, "purged": purge},
         as_json,
-        *(["Removed zero-memory from:", *(f"  {file}" for file in changed)] if changed else ["Nothing to remove."]),
+        *(["Removed zero-memory from:", *_listed(changed)] if changed else ["Nothing to remove."]),
         "All memories, captured turns and consent are deleted." if purge else f"Your memories stay in {paths.data}.",
     )
 
 
-def _listed(changes: Sequence["Change"]) -> list[str]:
-    return [f"  {change.file}" for change in changes]
+def _listed(files: Iterable[object]) -> list[str]:
+    return [f"  {file}" for file in files]
 
 
 def _show_plan(changes: Sequence["Change"], as_json: bool, *remarks: str) -> None:

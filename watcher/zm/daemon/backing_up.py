@@ -5,7 +5,7 @@ import threading
 import time
 from pathlib import Path
 
-from zm.base.disk import free_bytes
+from zm.base.disk import lacks_room
 from zm.base.errors import StoreError
 from zm.base.files import make_private_folder
 from zm.base.paths import Paths
@@ -48,7 +48,7 @@ class BackupMaker:
         with self._lock:
             make_private_folder(folder)
             self._remove_drafts()
-            if os.statvfs(folder).f_blocks and free_bytes(folder) < 2 * self._last_change_and_size()[1]:
+            if lacks_room(folder, 2 * self._last_change_and_size()[1]):
                 raise StoreError(f"The disk of {folder} is too full for a backup. Free some space.")
             try:
                 began = time.time()

@@ -6,12 +6,10 @@ from typing import Any
 
 from zm.base.settings import LoadedSettings
 from zm.daemon.context import Context
-from zm.daemon.core import Core
+from zm.daemon.core import CAPTURE_WAIT_SECONDS, Core
 from zm.memory.places import Place, locate
 from zm.store.records import Project
 from zm.tools.services import Caller
-
-_CAPTURE_WAIT_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Call:
 
     def catch_up(self) -> None:
         """With what has just been said, and what follows from it."""
-        self.core.follower.catch_up(_CAPTURE_WAIT_SECONDS)
+        self.core.follower.catch_up(CAPTURE_WAIT_SECONDS)
         self.core.reflection.catch_up()
 
     def project(self) -> Project:

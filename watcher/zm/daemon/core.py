@@ -46,7 +46,7 @@ from zm.tools.services import Services
 
 log = logging.getLogger(__name__)
 
-_CAPTURE_WAIT_SECONDS = 2
+CAPTURE_WAIT_SECONDS = 2
 _MIRROR_ATTEMPTS = 5
 
 
@@ -142,7 +142,7 @@ class Core:
     def capture_session(self, session: SessionKey) -> None:
         if session.client in CLIENTS:
             self.announce(session, None)
-        self.follower.catch_up(_CAPTURE_WAIT_SECONDS)
+        self.follower.catch_up(CAPTURE_WAIT_SECONDS)
 
     def _note_turns(self, turns: list[Turn]) -> None:
         self.reflection.note_turns(turns)
@@ -166,7 +166,7 @@ class Core:
         for _ in range(_MIRROR_ATTEMPTS):
             if not (unread := self.mirror.prune(self.store.conversations, keep_recent=False)):
                 return
-            self.follower.catch_up(_CAPTURE_WAIT_SECONDS)
+            self.follower.catch_up(CAPTURE_WAIT_SECONDS)
         raise StoreError(f"{unread[0]} has not been read yet. `zm status` says why.")
 
     def _verify(self) -> None:

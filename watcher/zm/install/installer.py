@@ -93,7 +93,7 @@ class Installer:
         by_file: Entries = {}
         for installation in installations:
             project = installation.project
-            if project and not os.path.isdir(project):
+            if installation.is_lost:
                 continue
             entries = entries_of(installation, among, self._paths)
             for file in dict.fromkeys(entry.file for entry in entries) if project else ():

@@ -23,6 +23,11 @@ class Installation:
     def replaces(self, other: "Installation") -> bool:
         return (self.client, self.home, self.project) == (other.client, other.home, other.project)
 
+    @property
+    def is_lost(self) -> bool:
+        """Its project has been moved or deleted."""
+        return self.project is not None and not os.path.isdir(self.project)
+
     def covers(self, folder: str) -> bool:
         return self.project is None or is_within(folder, self.project)
 
@@ -46,7 +51,7 @@ class Record:
 
 def lost_projects(installations: Iterable[Installation]) -> list[str]:
     """Our files in them may have moved along."""
-    return sorted({each.project for each in installations if each.project and not os.path.isdir(each.project)})
+    return sorted({each.project for each in installations if each.project and each.is_lost})
 
 
 def is_damaged(file: Path) -> bool:

@@ -29,10 +29,6 @@ class Encoder:
         self._settled.set()
         self.absence: str | None = _NOT_DOWNLOADED
 
-    @property
-    def is_ready(self) -> bool:
-        return self._model is not None
-
     def use(self, folder: Path | None) -> None:
         """Load the model from this folder in the background, unless there is one already."""
         with self._lock:

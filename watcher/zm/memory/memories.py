@@ -12,7 +12,7 @@ from zm.memory.encoder import Encoder
 from zm.memory.ids import checked_memory_id, new_id
 from zm.memory.kinds import LOOP_KINDS
 from zm.memory.known import bar, can_fold, is_known
-from zm.memory.ranking import make_query, search_score
+from zm.memory.ranking import make_query, resembles, search_score
 from zm.memory.redaction import REDACTED
 from zm.memory.succession import inherited_rule, released_by, undisputed
 from zm.store.matching import Evidence
@@ -141,7 +141,8 @@ class MemoryService:
         return [
             hit
             for hit in self.recall(memory.content[:2000], view, 4)
-            if hit.memory.id != memory.id and _resembles(hit.evidence)
+            if hit.memory.id != memory.id
+            and resembles(hit.evidence, similarity=_RESEMBLING_SIMILARITY, coverage=_RESEMBLING_COVERAGE)
         ][:3]
 
     def get(self, memory_id: str) -> Memory:
@@ -223,8 +224,3 @@ def _folded(memory: Memory, known: Memory) -> Memory:
         sketches=known.sketches | memory.sketches,
         pinned=known.pinned or memory.pinned,
     )
-
-
-def _resembles(evidence: Evidence) -> bool:
-    shares_words = evidence.terms_matched > 1 and evidence.coverage >= _RESEMBLING_COVERAGE
-    return shares_words or (evidence.similarity or 0) >= _RESEMBLING_SIMILARITY

@@ -39,6 +39,11 @@ def is_match(evidence: Evidence) -> bool:
     return evidence.terms_matched > 0 or (evidence.similarity or 0) >= _LEAST_SIMILARITY
 
 
+def resembles(evidence: Evidence, *, similarity: float, coverage: float) -> bool:
+    """In meaning, or by more than one word."""
+    return (evidence.terms_matched > 1 and evidence.coverage >= coverage) or (evidence.similarity or 0) >= similarity
+
+
 def verbatim_share(query: Query, text: str, evidence: Evidence) -> float:
     """How much of the text is the query, word for word. Zero if it does not hold it."""
     if evidence.coverage < 0.99:
