@@ -11,7 +11,17 @@ from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
 
 READING = {"recall", "build_context", "search_history", "session_receipt"}
-WRITING = {"remember", "forget", "restore_memory", "close_loop", "amend_memory", "challenge", "link", "move_memories"}
+WRITING = {
+    "remember",
+    "forget",
+    "restore_memory",
+    "close_loop",
+    "amend_memory",
+    "challenge",
+    "link",
+    "share",
+    "move_memories",
+}
 WRITING |= {"promote_rule", "import_memory", "ingest_conversation", "close_session"}
 ABSENT = "mem_" + "0" * 16 + "." + "0" * 10
 

@@ -14,12 +14,21 @@ from zm.base.errors import InvalidInput
 from zm.base.files import Signature, signature
 
 SectionSize = Annotated[int, Field(ge=0)] | None
+Names = Annotated[tuple[str, ...], NoDecode]
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="ZM_", frozen=True, protected_namespaces=(), allow_inf_nan=False)
 
-    server_url: str | None = Field(None, description="Kept for a team server; this version contacts none.")
+    server_url: str | None = Field(None, description="The team server's MCP endpoint. `zm connect` sets it.")
+    local_projects: Names = Field(
+        (), description="Projects kept off the server: folders, with all below them, or remotes. See `zm project`."
+    )
+    team_projects: Names = Field((), description="Projects where a memory with no scope goes to the team.")
+    upload_turns: bool = Field(False, description="Also send captured turns to the server, for your own search there.")
+    sync_interval_seconds: float = Field(30, ge=0.1, le=3600, description="Time between looks for others' changes.")
+    server_ca_file: str | None = Field(None, description="Certificates to trust for the server, beside the system's.")
+    server_proxy: str | None = Field(None, description="An HTTP proxy through which to reach the server.")
     model_dir: str | None = Field(None, description="A folder with the embedding model, instead of the download.")
     brief_hook_budget_chars: int = Field(
         9000, ge=1000, description="Size of a briefing, in the unit that the client counts. Its own limit still holds."
@@ -47,9 +56,7 @@ class Settings(BaseSettings):
     review_notices: bool = Field(True, description="Tell you, at most weekly, when something awaits `zm review`.")
     brief_cache_ttl_days: float = Field(7, ge=0, description="How long a briefing is served while the daemon is down.")
     handoff_ttl_days: float = Field(7, ge=0, description="Age at which a hand-off is no longer shown.")
-    ack_words: Annotated[tuple[str, ...], NoDecode] = Field(
-        (), description='More words that, like "ok" and "continue", do not make a request.'
-    )
+    ack_words: Names = Field((), description='More words that, like "ok" and "continue", do not make a request.')
     backups: bool = Field(True, description="Back the store up automatically.")
     scan_interval_seconds: float = Field(
         15, ge=0.1, le=3600, description="Time between scans for changes that no file event announced."
@@ -59,6 +66,11 @@ class Settings(BaseSettings):
     @classmethod
     def _split_words(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("local_projects", "team_projects", mode="before")
+    @classmethod
+    def _split_names(cls, value: object) -> object:
+        return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
 
     @field_validator("brief_subagent_chars")
     @classmethod

@@ -1,12 +1,13 @@
 """What memory did for a session. It counts only what was observed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from zm.base.text import counted
 from zm.briefing.reminders import BY_TOOL
 from zm.memory.kinds import LOOP_KINDS
-from zm.store.protocol import Store
-from zm.store.records import Memory, SessionKey
+from zm.store.protocol import MemoryStore, Store
+from zm.store.records import Memory, SessionKey, Usage
 
 CLOSED_LOOP = "closed-loop"  # The kind of an empty delivery that notes who closed one.
 
@@ -40,16 +41,16 @@ def estimate_tokens(text: str) -> int:
     return -(-len(text.encode()) // 4)
 
 
-def saved_by(store: Store, session: SessionKey) -> list[Memory]:
+def saved_by(store: MemoryStore, session: SessionKey) -> list[Memory]:
     return [each for each in store.memories.touched(session=session) if each.state not in ("candidate", "rejected")]
 
 
 def receipt_for(store: Store, session: SessionKey) -> Receipt:
-    deliveries, saved, usage = (
-        store.sessions.deliveries(session),
-        saved_by(store, session),
-        store.journal.usage(session),
-    )
+    return receipt_from(store, session, store.journal.usage(session))
+
+
+def receipt_from(store: MemoryStore, session: SessionKey, usage: Sequence[Usage]) -> Receipt:
+    deliveries, saved = store.sessions.deliveries(session), saved_by(store, session)
     by_hook = [each for each in deliveries if each.kind not in (BY_TOOL, CLOSED_LOOP)]
     shown, controls = [each.used for each in usage if each.shown], [each.used for each in usage if not each.shown]
     return Receipt(

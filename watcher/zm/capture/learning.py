@@ -55,7 +55,9 @@ class Learner:
         related = [hit.memory for hit in self._memories.recall(said.content, view, _MOST_COMPARED)]
         own = said if is_new else next((each for each in related if each.gist == said.gist), None)
         for other in related:
-            if own is None or other.source == said.source or not contradict(said.content, other.content):
+            # A guess from a private conversation must not put a mark on what the whole team reads.
+            is_exempt = other.source == said.source or other.scope == "team"
+            if own is None or is_exempt or not contradict(said.content, other.content):
                 continue
             if other.created_at > said.created_at:
                 if is_new:

@@ -25,14 +25,14 @@ _COMMANDS = {
     "forget": ["forget"],
     "install": ["install", "uninstall"],
     "logs": ["logs"],
-    "memory": ["amend", "brief", "close", "recall", "receipt", "remember", "restore", "search"],
+    "memory": ["amend", "brief", "close", "recall", "receipt", "remember", "restore", "search", "share"],
     "model": ["model"],
     "review": ["review"],
     "rules": ["rules"],
     "status": ["status"],
 }
 _MODULES = {name: module for module, names in _COMMANDS.items() for name in names}
-_OPTIONS_WITH_VALUES = ("--kind", "--scope", "--path", "--cue", "--supersedes")
+_OPTIONS_WITH_VALUES = ("--kind", "--scope", "--team", "--path", "--cue", "--supersedes")
 
 
 class _Zm(click.Group):

@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from zm.base.errors import ZmError
 from zm.base.text import clip, counted, one_line
 from zm.cli.connection import Json, call
 from zm.cli.output import age, indented, json_option, note, note_search_mode, say, show
@@ -13,13 +14,15 @@ from zm.memory.kinds import KINDS, SCOPES
 _count_option = click.option(
     "-k", "limit", type=click.IntRange(1, 1000), default=10, show_default=True, metavar="N", help="Most results."
 )
+_team_option = click.option("--team", metavar="NAME", help="Share it with this team, if you are in several.")
 
 
 @click.command(cls=TextCommand)
 @click.argument("text", nargs=-1, required=True)
 @click.option("--kind", type=click.Choice(KINDS), default="fact", show_default=True)
 @click.option("--task", is_flag=True, help="Short for --kind task: it stays open until closed.")
-@click.option("--scope", type=click.Choice(SCOPES), default="project", show_default=True)
+@click.option("--scope", type=click.Choice(SCOPES), help="Default: project, unless `zm project` has made it team.")
+@_team_option
 @click.option("--path", "paths", multiple=True, metavar="PATH", help="A file or glob that it is about.")
 @click.option("--cue", "cues", multiple=True, metavar="TEXT", help="A task for which it matters, in other words.")
 @click.option("--pin", is_flag=True, help="Put it in every session briefing.")
@@ -29,7 +32,8 @@ def remember(
     text: tuple[str, ...],
     kind: str,
     task: bool,
-    scope: str,
+    scope: str | None,
+    team: str | None,
     paths: tuple[str, ...],
     cues: tuple[str, ...],
     pin: bool,
@@ -41,11 +45,13 @@ def remember(
     \b
     zm remember --kind decision "Prices are integer cents; floats once put invoices a cent off."
     """
+    if team and scope not in (None, "team"):
+        raise click.UsageError("--team goes with --scope team.")
     content = sys.stdin.buffer.read(8 << 20).decode("utf-8-sig", "replace") if text == ("-",) else " ".join(text)
     arguments = {
         "content": content.replace("\r\n", "\n") or " ",
         "kind": "task" if task else kind,
-        "scope": scope,
+        "scope": f"team.{team}" if team else scope,
         "paths": paths,
         "cues": cues,
         "pinned": pin,
@@ -101,7 +107,9 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     """
     result = call("recall", query=" ".join(query), limit=limit)
     lines = [
-        f"{each['id']}  {each['kind']}, {each['scope']}, from {each['client']} {age(each['created_at'])}"
+        f"{each['id']}  {each['kind']}, {each['scope']}, "
+        + (f"by {each['author']}, " if each.get("author") else "")
+        + f"from {each['client']} {age(each['created_at'])}"
         + "".join(f", {flag.upper()}" for flag in ("pinned", "stale", "disputed") if each.get(flag))
         + "\n"
         + indented(clip(each["content"], 2000))
@@ -142,6 +150,23 @@ def restore(memory_id: str, as_json: bool) -> None:
     """Bring back a memory that was forgotten, superseded or closed."""
     result = call("tool", name="restore_memory", arguments={"memory_id": memory_id})
     show(result, as_json, f"Restored {memory_id}." if result["restored"] else f"{memory_id} is already current.")
+
+
+@click.command()
+@click.argument("memory_id", metavar="ID")
+@_team_option
+@click.option("--undo", is_flag=True, help="Make it private again. It leaves your teammates' machines.")
+@json_option
+def share(memory_id: str, team: str | None, undo: bool, as_json: bool) -> None:
+    """Move a memory to the team scope, so that teammates get it in this repository."""
+    if undo:
+        result = call("tool", name="move_memories", arguments={"memory_ids": [memory_id], "scope": "project"})
+        if result["failed"]:
+            raise ZmError(result["failed"][0]["error"])
+        show({"memory_id": memory_id, "scope": "project", "shared": False}, as_json, f"{memory_id} is private.")
+        return
+    result = call("tool", name="share", arguments={"memory_id": memory_id, "scope": f"team.{team or ''}"})
+    show(result, as_json, f"Shared {result['memory_id']} with {result['team'] or 'the team'}.")
 
 
 @click.command()

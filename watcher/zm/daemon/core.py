@@ -42,7 +42,8 @@ from zm.memory.rules import Rules
 from zm.store.protocol import Store
 from zm.store.records import SessionKey, Turn
 from zm.store.sqlite.store import SqliteStore
-from zm.tools.services import Services
+from zm.tools.local_directory import LocalDirectory
+from zm.tools.services import Machine, Services
 
 log = logging.getLogger(__name__)
 
@@ -84,15 +85,21 @@ class Core:
         self.services = Services(
             self.store,
             self.encoder,
-            self.projects,
-            self.consent,
+            LocalDirectory(self.store, self.projects, self.consent),
             self.memories,
             self.curator,
             self.rules,
-            self.briefer,
-            self.judge,
-            on_stored=self._note_turns,
-            capture=self.capture_session,
+            self.briefer.shelves,
+            self.vectors_wanted.set,
+            Machine(
+                self.store,
+                self.projects,
+                self.consent,
+                self.briefer,
+                self.judge,
+                self._note_turns,
+                self.capture_session,
+            ),
         )
 
         self.sources = Sources(paths)

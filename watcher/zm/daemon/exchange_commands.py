@@ -40,4 +40,5 @@ def import_files(call: Call) -> Json:
 def export(call: Call) -> Json:
     stored, view = call.core.store.memories, visible_from(call.project().id)
     rules = {rule.memory_id: rule for rule in stored.rules(view)}
-    return {"memories": [exported(memory, rules.get(memory.id)) for memory in reversed(stored.newest(view, 1 << 40))]}
+    own = [memory for memory in reversed(stored.newest(view, 1 << 40)) if not memory.author]
+    return {"memories": [exported(memory, rules.get(memory.id)) for memory in own]}

@@ -14,7 +14,7 @@ from zm.store.records import SessionKey
 from zm.tools.catalog import call_tool
 from zm.tools.reading import find_memories
 from zm.tools.results import Json, hit_json, memory_json, search_mode, turn_json
-from zm.tools.services import Attachment, readable_projects
+from zm.tools.services import Attachment
 
 
 def tool(call: Call) -> Json:
@@ -33,7 +33,7 @@ def recall(call: Call) -> Json:
 
 def search(call: Call) -> Json:
     core, own = call.core, call.project().id
-    project_ids = readable_projects(core.services) if call.given["all_projects"] else [own]
+    project_ids = core.services.directory.readable_projects() if call.given["all_projects"] else [own]
     call.catch_up()
     core.encoder.wait()
     found = search_turns(core.store.conversations, core.encoder, call.given["query"], project_ids, call.given["limit"])

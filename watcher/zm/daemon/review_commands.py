@@ -40,7 +40,8 @@ def list_rules(call: Call) -> Json:
     return {
         "rules": list(map(rule_json, Staleness(call.core.memories, call.place, project_id).judged_rules(rules))),
         "proposed": [
-            memory_json(memory) | {"sessions": count} for memory, count in call.core.rules.proposed(project_id)
+            memory_json(memory) | {"sessions": count}
+            for memory, count in call.core.rules.proposed(project_id, call.core.store.journal)
         ],
     }
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from zm.base.errors import Conflict, InvalidInput
+from zm.base.errors import Conflict, Forbidden, InvalidInput
 from zm.memory.drafts import Draft, digest_of, home_of, memory_from, safe
 from zm.memory.ids import new_id
 from zm.memory.known import bar
 from zm.memory.memories import MemoryService, in_state
 from zm.memory.sketches import sketches_of
 from zm.memory.succession import undisputed
-from zm.store.protocol import Store
+from zm.store.protocol import MemoryStore
 from zm.store.records import Link, Memory, View
 
 LINK_TYPES = ("relates_to", "supersedes", "contradicts", "derived_from")
@@ -28,7 +28,7 @@ class Amendment:
 
 
 class Curator:
-    def __init__(self, store: Store, memories: MemoryService) -> None:
+    def __init__(self, store: MemoryStore, memories: MemoryService) -> None:
         self._store = store
         self._memories = memories
 
@@ -49,6 +49,7 @@ class Curator:
             pinned=old.pinned if wanted.pinned is None else wanted.pinned,
             supersedes=[old.id],
             source=old.source,
+            team=old.team,
         )
         new = memory_from(draft)
         if digest_of(new.content) == digest_of(old.content) and set(new.cues) <= set(old.cues):
@@ -95,15 +96,24 @@ class Curator:
                 self.challenge(one.id, f"It contradicts {other.id}.", against=other.id)
         return self._store.journal.add_link(Link(source.id, target.id, link_type))
 
-    def move(self, memory_id: str, scope: str, project_id: str | None) -> None:
-        home, before = home_of(scope, project_id), self._memories.get(memory_id)
-        if (home, scope) != (before.project_id, before.scope):
+    def move(self, memory_id: str, scope: str, project_id: str | None, team: str | None = None) -> bool:
+        """Returns whether it was elsewhere."""
+        home = home_of(scope, project_id)
+        with self._store.memories.changing():
+            before = self._memories.get(memory_id)
+            if (home, scope, team) == (before.project_id, before.scope, before.team):
+                return False
+            if before.author:
+                raise Forbidden(f"{before.id} is by {before.author}, and only its author can move it.")
+            if scope == "team" and before.state != "current":
+                raise Conflict(f"{before.id} is {before.state}, so it cannot be shared.")
             bar(self._store, before)
-        self._memories.change(before.id, lambda known: replace(known, scope=scope, project_id=home))
-        for rule in self._store.memories.rules(View((before.project_id,))):
-            if rule.memory_id == before.id:
-                self._store.memories.save_rule(replace(rule, project_id=home))
-        self._memories.fold_into_twin(before.id)
+            self._memories.change(before.id, lambda known: replace(known, scope=scope, project_id=home, team=team))
+            for rule in self._store.memories.rules(View((before.project_id,))):
+                if rule.memory_id == before.id:
+                    self._store.memories.save_rule(replace(rule, project_id=home))
+            self._memories.fold_into_twin(before.id)
+        return True
 
     def accept(self, memory_id: str, checkout: str | None) -> None:
         """A candidate becomes a memory, a dispute is dropped, and a stale memory is taken to hold as things now are."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from zm.base.errors import InvalidInput
 from zm.base.text import clip, one_line, storable
 from zm.memory.ids import new_id
-from zm.memory.kinds import KINDS, SCOPES
+from zm.memory.kinds import KINDS, PROJECT_SCOPES, SCOPES
 from zm.memory.redaction import REDACTED, redact
 from zm.memory.sketches import sketches_of
 from zm.store.records import EVERYWHERE, Memory
@@ -36,6 +36,7 @@ class Draft:
     created_at: float | None = None
     memory_id: str | None = None
     is_candidate: bool = False
+    team: str | None = None
 
 
 def safe(text: str, limit: int) -> str:
@@ -56,9 +57,7 @@ def home_of(scope: str, project_id: str | None) -> str:
     """The project id under which a memory of this scope is kept."""
     if scope not in SCOPES:
         raise InvalidInput(f"{clip(scope, 40)!r} is not a scope. Use one of: {', '.join(SCOPES)}.")
-    if scope == "team":
-        raise InvalidInput("The team scope needs a team server, and none is connected. Use the project scope.")
-    if scope != "project":
+    if scope not in PROJECT_SCOPES:
         return EVERYWHERE
     if project_id is None:
         raise InvalidInput("scope_target_required: no project is attached. Pass project_hint, or another scope.")
@@ -96,4 +95,5 @@ def memory_from(draft: Draft) -> Memory:
         pinned=draft.pinned,
         gist=digest_of(content.casefold()),
         state="candidate" if draft.is_candidate else "current",
+        team=draft.team,
     )

@@ -124,7 +124,7 @@ class Reading:
             client=line.client,
             project_id=self.project_id,
             kind=line.kind.strip().lower(),
-            scope=line.scope.strip().lower(),
+            scope=line.scope.strip().lower().replace("team", "project"),  # Importing shares nothing.
             session_id=line.session_id,
             paths=self.in_project([path for path in line.paths if path.strip()]) if line.paths else (),
             checkout=self.checkout,

@@ -7,7 +7,7 @@ from zm.memory.encoder import Encoder
 from zm.memory.periods import periods_in
 from zm.memory.ranking import is_match, make_query, verbatim_share
 from zm.store.matching import Evidence, Query
-from zm.store.protocol import Conversations
+from zm.store.protocol import History
 from zm.store.records import Turn
 
 TURN_TOKENS = 128
@@ -22,7 +22,7 @@ _REPEAT_SHARE = 0.8
 
 
 def search_turns(
-    stored: Conversations, encoder: Encoder, text: str, project_ids: Sequence[str], limit: int
+    stored: History, encoder: Encoder, text: str, project_ids: Sequence[str], limit: int
 ) -> list[tuple[Turn, float]]:
     query = make_query(text, encoder)
     query = replace(query, periods=periods_in(query.text[:1000]))

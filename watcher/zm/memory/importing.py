@@ -35,7 +35,9 @@ class Importer:
         self._curator = curator
 
     def run(self, arrivals: list[Arrival], project_id: str, *, dry_run: bool) -> Imported:
-        earlier = self._store.memories.newest(visible_from(project_id), 1 << 40)
+        earlier = [
+            each for each in self._store.memories.newest(visible_from(project_id), 1 << 40) if each.scope != "team"
+        ]
         added = self._memories.take_in([each.memory for each in arrivals], project_id, dry_run=dry_run)
         rules = [replace(rule, memory_id=new.id) for index, new in added.items() if (rule := arrivals[index].rule)]
         edits = list(self._edits(earlier, arrivals, added))

@@ -7,3 +7,4 @@ LOOP_KINDS = ("task", "open-question")
 KINDS = LASTING_KINDS + PASSING_KINDS + LOOP_KINDS
 
 SCOPES = ("project", "personal", "core", "team")
+PROJECT_SCOPES = ("project", "team")

@@ -4,24 +4,24 @@ import time
 
 from zm.memory.drafts import digest_of
 from zm.memory.kinds import LOOP_KINDS
-from zm.store.protocol import Store
+from zm.store.protocol import MemoryStore
 from zm.store.records import EVERYWHERE, Memory
 
 
 def can_fold(memory: Memory, known: Memory) -> bool:
     """For two with the same text."""
     is_loop, known_is_loop = memory.kind in LOOP_KINDS, known.kind in LOOP_KINDS
-    is_same_place = (known.scope, known.project_id) == (memory.scope, memory.project_id)
+    is_same_place = (known.scope, known.project_id, known.team) == (memory.scope, memory.project_id, memory.team)
     return known.state == "current" and is_same_place and is_loop == known_is_loop
 
 
-def bar(store: Store, memory: Memory) -> None:
+def bar(store: MemoryStore, memory: Memory) -> None:
     """Keep this text from being taken in where it was, though its row is about to leave."""
     for key in _bars(memory, memory.project_id):
         store.journal.set_note(key, time.time())
 
 
-def is_known(store: Store, memory: Memory, project_id: str | None, *, said_at: float | None = None) -> bool:
+def is_known(store: MemoryStore, memory: Memory, project_id: str | None, *, said_at: float | None = None) -> bool:
     """Whatever scope or heading it has now. What a person said counts again if they said it after it was put away."""
     digest, homes = digest_of(memory.content), {EVERYWHERE, memory.project_id, project_id or EVERYWHERE}
     put_away_at = [store.journal.note(key) for home in homes for key in _bars(memory, home)]
@@ -38,7 +38,7 @@ def is_known(store: Store, memory: Memory, project_id: str | None, *, said_at: f
     return any(at is not None and (said_at is None or said_at <= at) for at in put_away_at)
 
 
-def _lives_on(store: Store, retired: Memory) -> bool:
+def _lives_on(store: MemoryStore, retired: Memory) -> bool:
     """It only gave way to the same point under another heading."""
     successor = store.memories.get(retired.superseded_by) if retired.superseded_by else None
     return successor is not None and successor.gist == retired.gist

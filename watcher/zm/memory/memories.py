@@ -1,6 +1,5 @@
 """Saving, recalling and retiring memories."""
 
-import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,7 +15,7 @@ from zm.memory.ranking import make_query, resembles, search_score
 from zm.memory.redaction import REDACTED
 from zm.memory.succession import inherited_rule, released_by, undisputed
 from zm.store.matching import Evidence
-from zm.store.protocol import Store
+from zm.store.protocol import MemoryStore
 from zm.store.records import EVERYWHERE, Memory, NewMemory, View
 
 MEMORY_TOKENS = 256
@@ -65,20 +64,19 @@ def in_state(state: str, memory: Memory, reason: str | None = None, successor: s
 
 
 class MemoryService:
-    def __init__(self, store: Store, encoder: Encoder, on_changed: Callable[[str], None]) -> None:
+    def __init__(self, store: MemoryStore, encoder: Encoder, on_changed: Callable[[str], None]) -> None:
         """`on_changed` gets the id of a memory that may no longer be shown as it was."""
         self._stored = store.memories
         self._store = store
         self._encoder = encoder
         self._on_changed = on_changed
-        self._changing = threading.RLock()
 
     def remember(self, draft: Draft) -> Saved:
         """A deliberate save. An exact repeat of a current memory folds into it."""
         memory = memory_from(draft)
         digest = digest_of(memory.content)
         vector = self._encoder.embed_row([memory.content, *memory.cues], MEMORY_TOKENS)
-        with self._changing:
+        with self._stored.changing():
             replaced = [self.get(memory_id) for memory_id in draft.supersedes]
             same = self._stored.with_digest(digest, memory.project_id)
             twin = next((each for each in same if can_fold(memory, each)), None)
@@ -90,7 +88,7 @@ class MemoryService:
         return Saved(kept, twin is not None, memory.content.count(REDACTED) > draft.content.count(REDACTED))
 
     def supersede(self, old_id: str, successor_id: str) -> None:
-        with self._changing:
+        with self._stored.changing():
             old, successor = self.get(old_id), self.get(successor_id)
             if successor.state != "current":
                 raise Conflict(f"{successor.id} is {successor.state}, so it cannot replace another memory.")
@@ -98,11 +96,11 @@ class MemoryService:
 
     def fold_into_twin(self, memory_id: str) -> None:
         """If another with the same text is current in the same place."""
-        with self._changing:
+        with self._stored.changing():
             memory = self.get(memory_id)
             same = self._stored.with_digest(digest_of(memory.content), memory.project_id)
             twin = next((each for each in same if each.id != memory.id and can_fold(memory, each)), None)
-            if twin and memory.state == "current":
+            if twin and memory.state == "current" and set(memory.cues) <= set(twin.cues):
                 self._succeed(_folded(memory, twin), [memory])
 
     def take_in(
@@ -113,7 +111,7 @@ class MemoryService:
         Returns those that are new, by their index. Their vectors follow in the background.
         """
         new: dict[int, Memory] = {}
-        with self._changing:
+        with self._stored.changing():
             ids, seen = set(), set()
             for index, memory in enumerate(memories):
                 key = digest_of(memory.content), memory.scope, memory.kind
@@ -151,14 +149,14 @@ class MemoryService:
             raise NotFound(f"There is no memory {memory_id}. Recall shows the ids of those that exist.")
         return memory
 
-    def change(self, memory_id: str, edit: Callable[[Memory], Memory]) -> bool:
+    def change(self, memory_id: str, edit: Callable[[Memory], Memory], *, sync: bool = True) -> bool:
         """Returns whether anything changed, as do the methods that use it."""
-        with self._changing:
+        with self._stored.changing():
             before = self.get(memory_id)
             after = edit(before)
             if after == before:
                 return False
-            self._stored.save(changed=[after])
+            self._stored.save(changed=[after], sync=sync)
             if after.state != before.state:
                 self._settle_disputes_with(before)
         if replace(after, uses=before.uses) != before:
@@ -170,7 +168,7 @@ class MemoryService:
 
     def restore(self, memory_id: str) -> bool:
         if self.get(memory_id).state in ("candidate", "rejected"):
-            raise Conflict(f"{memory_id} was never more than a guess. Only `zm review accept` makes it a memory.")
+            raise Conflict(f"{memory_id} was never more than a guess. `zm review --accept ID` makes it a memory.")
         return self._move_to("current", memory_id)
 
     def close_loop(self, memory_id: str) -> bool:
@@ -183,13 +181,16 @@ class MemoryService:
 
     def prepare_to_erase(self, memory: Memory) -> None:
         bar(self._store, memory)
-        with self._changing:
+        with self._stored.changing():
             self._settle_disputes_with(memory)
 
     def _succeed(self, heir: Memory | NewMemory, replaced: Sequence[Memory]) -> Memory:
         """Saves the heir, with the pin and the rule of those that it replaces, and retires them."""
         kept = heir.memory if isinstance(heir, NewMemory) else heir
         replaced = [old for old in replaced if old.id != kept.id]
+        for old in replaced:
+            if old.scope == "team" and (kept.scope, kept.team) != (old.scope, old.team):
+                raise Conflict(f"{old.id} is the team's, so what replaces it must be too. Use the team scope.")
         rule = inherited_rule(self._store, kept, replaced)
         kept = replace(kept, pinned=kept.pinned or any(old.pinned and old.state == "current" for old in replaced))
         retired = [in_state("superseded", old, successor=kept.id) for old in replaced]

@@ -4,11 +4,13 @@ import hashlib
 import os
 import re
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
 from zm.base.errors import InvalidInput
+from zm.base.files import is_within
 from zm.base.text import clip
 from zm.memory.marks import has_repository_mark, marks_of
 from zm.memory.places import Place, locate, normalise_remote
@@ -47,6 +49,16 @@ class ProjectRegistry:
                     self._reload()
             return project
 
+    def adopt(self, shared: Project) -> Project:
+        """The project here that a team server knows as this one. It may have no checkout here yet."""
+        with self._lock:
+            same = (each for each in self._projects.values() if shared.remote and each.remote == shared.remote)
+            if known := next(same, self._projects.get(shared.id)):
+                return known
+            self._stored.save(shared, None)
+            self._reload()
+            return shared
+
     def all(self) -> list[Project]:
         with self._lock:
             return list(self._projects.values())
@@ -63,6 +75,22 @@ class ProjectRegistry:
         """Those too where another project stands now."""
         with self._lock:
             return [each.root for each in self._ever_seen if each.project_id == project_id]
+
+    def named_by(self, project_id: str, names: Sequence[str], *, within: bool = False) -> list[str]:
+        """Those of a setting's entries that are its id, its remote or its folder; `within`, any folder above too."""
+        project = self.get(project_id)
+        if project is None or not names:
+            return []
+        roots = self.former_roots(project_id) if within else self.roots(project)
+
+        def is_named(name: str) -> bool:
+            path = os.path.expanduser(name)
+            if os.path.isabs(path):
+                path = os.path.realpath(path)
+                return any(is_within(root, path) if within else root == path for root in roots)
+            return name == project.id or project.remote in (name.lower(), normalise_remote(name))
+
+        return list(filter(is_named, names))
 
     def place_for_hint(self, hint: str) -> Place:
         """A hint is a path, a git remote, or a project's id or name."""
@@ -139,9 +167,18 @@ class ProjectRegistry:
 
     def _new_project(self, place: Place) -> Project:
         """The id follows from the remote, so that every machine gives a repository the same one."""
-        identity = place.remote or place.main_root
-        name = os.path.basename(identity) or "root"
-        slug = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:40] or "project"
-        digests = (hashlib.blake2b(f"{identity}\0{attempt}".encode(), digest_size=5).hexdigest() for attempt in count())
-        ids = (f"proj.{digest}.{slug}" for digest in digests)
-        return Project(next(each for each in ids if each not in self._projects), name, place.remote)
+        seen = {checkout.project_id for checkout in self._ever_seen}
+        choices = (project_for(place.remote or place.main_root, place.remote, attempt) for attempt in count())
+        return next(each for each in choices if each.id not in seen)
+
+
+def project_for(identity: str, remote: str | None, attempt: int = 0) -> Project:
+    name = os.path.basename(identity) or "root"
+    slug = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:40] or "project"
+    digest = hashlib.blake2b(f"{identity}\0{attempt}".encode(), digest_size=5).hexdigest()
+    return Project(f"proj.{digest}.{slug}", name, remote)
+
+
+def as_shared(project: Project) -> Project:
+    """As a team server knows it: by its remote, even if it gained that after its id."""
+    return project_for(project.remote, project.remote) if project.remote else project

@@ -9,7 +9,7 @@ from zm.base.errors import Conflict, InvalidInput, NotFound
 from zm.base.times import DAY
 from zm.memory.drafts import MAX_RULE_CHARACTERS, safe
 from zm.memory.memories import homes_seen_from
-from zm.store.protocol import Store
+from zm.store.protocol import MemoryStore, UsageJournal
 from zm.store.records import Memory, Rule, View
 
 SNOOZE_DAYS = 14
@@ -27,7 +27,7 @@ def rule_from(memory: Memory, project_id: str, text: str | None, when: str | Non
 
 
 class Rules:
-    def __init__(self, store: Store, on_changed: Callable[[str], None]) -> None:
+    def __init__(self, store: MemoryStore, on_changed: Callable[[str], None]) -> None:
         self._store = store
         self._on_changed = on_changed
 
@@ -58,11 +58,11 @@ class Rules:
     def was_dismissed(self, memory: Memory) -> bool:
         return self._store.journal.note(_quiet_until(memory.id)) == math.inf
 
-    def proposed(self, project_id: str) -> list[tuple[Memory, int]]:
+    def proposed(self, project_id: str, usage: UsageJournal) -> list[tuple[Memory, int]]:
         """Memories that keep being used, each with the number of sessions."""
         now, proposals = time.time(), []
         in_force = {rule.memory_id for rule in self._store.memories.rules(View(None))}
-        for memory_id, sessions in self._store.journal.sessions_using(now - _PROPOSED_WITHIN_DAYS * DAY).items():
+        for memory_id, sessions in usage.sessions_using(now - _PROPOSED_WITHIN_DAYS * DAY).items():
             if sessions < _PROPOSED_AFTER_SESSIONS or memory_id in in_force:
                 continue
             memory = self._store.memories.get(memory_id)

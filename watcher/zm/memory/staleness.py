@@ -45,7 +45,8 @@ class Staleness:
             if share is not None:
                 is_stale |= share < _REWRITTEN_BELOW
             elif moved_to := self._find(path, sketch, memory.created_at):
-                self._memories.change(memory.id, partial(_renamed, old=path, new=moved_to))
+                # Another machine may be on a branch without the rename, and follows it by itself.
+                self._memories.change(memory.id, partial(_renamed, old=path, new=moved_to), sync=False)
                 memory = _renamed(memory, path, moved_to)
             else:
                 is_stale = True

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from zm.base.errors import InvalidInput
 from zm.memory.drafts import MAX_RULE_CHARACTERS, digest_of
-from zm.store.protocol import Store
+from zm.store.protocol import MemoryStore
 from zm.store.records import Memory, Rule, View
 
 
@@ -13,14 +13,17 @@ def undisputed(memory: Memory) -> Memory:
     return replace(memory, dispute_id=None, dispute_reason=None, dispute_with=None)
 
 
-def inherited_rule(store: Store, heir: Memory, replaced: Sequence[Memory]) -> Rule | None:
+def inherited_rule(store: MemoryStore, heir: Memory, replaced: Sequence[Memory]) -> Rule | None:
     """In the heir's words: any wording of the rule's own was drawn from the words that are being replaced."""
     rules = {rule.memory_id: rule for rule in store.memories.rules(View(None))} if replaced else {}
     old = next((each for each in replaced if each.id in rules), None)
     if old is None or heir.id in rules:
         return None
     rule = rules[old.id]
-    text = rule.text if digest_of(old.content) == digest_of(heir.content) else heir.content
+    is_same_text = digest_of(old.content) == digest_of(heir.content)
+    if heir.author and not is_same_text:  # Someone else's words become a rule only by the user's own decision.
+        return None
+    text = rule.text if is_same_text else heir.content
     if len(text) > MAX_RULE_CHARACTERS:
         raise InvalidInput(
             f"{old.id} is a standing rule, which is limited to {MAX_RULE_CHARACTERS:,} characters. "
@@ -31,7 +34,7 @@ def inherited_rule(store: Store, heir: Memory, replaced: Sequence[Memory]) -> Ru
     return replace(rule, memory_id=heir.id, project_id=applies_to, text=text)
 
 
-def released_by(store: Store, gone: Memory) -> list[Memory]:
+def released_by(store: MemoryStore, gone: Memory) -> list[Memory]:
     """Those that were disputed because they contradicted this one, as they are without it."""
     released = []
     for memory in _rivals(store, gone):
@@ -44,7 +47,7 @@ def released_by(store: Store, gone: Memory) -> list[Memory]:
     return released
 
 
-def _rivals(store: Store, memory: Memory) -> list[Memory]:
+def _rivals(store: MemoryStore, memory: Memory) -> list[Memory]:
     links = [link for link in store.journal.links_of([memory.id]) if link.type == "contradicts"]
     ids = dict.fromkeys(link.source if link.target == memory.id else link.target for link in links)
     return [each for each in map(store.memories.get, ids) if each and each.state == "current"]

@@ -1,6 +1,7 @@
 """What the rest of the program may ask of a store. Every method may raise StoreError."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
@@ -30,6 +31,7 @@ from zm.store.records import (
     View,
     Work,
 )
+from zm.store.replication import Replica
 
 
 class Embeddable(Protocol):
@@ -45,17 +47,20 @@ class Projects(Protocol):
     def all(self) -> tuple[list[Project], list[Checkout]]:
         """Checkouts come in the order in which they were saved. A root has one for each project that stood there."""
 
-    def save(self, project: Project, checkout: Checkout, *, absorbing: str | None = None) -> None:
+    def save(self, project: Project, checkout: Checkout | None, *, absorbing: str | None = None) -> None:
         """Keep both. All that belongs to the project `absorbing` becomes this project's."""
 
 
-class Memories(Embeddable, Protocol):
+class Memories(Protocol):
     @property
     def version(self) -> int:
         """Changes whenever a memory or a rule does."""
 
-    def save(self, added: Sequence[NewMemory] = (), changed: Sequence[Memory] = ()) -> None:
-        """All or nothing. A memory's content and cues never change."""
+    def changing(self) -> AbstractContextManager[object]:
+        """Nobody else changes a memory meanwhile. It may be nested."""
+
+    def save(self, added: Sequence[NewMemory] = (), changed: Sequence[Memory] = (), *, sync: bool = True) -> None:
+        """All or nothing. Content and cues never change. Without `sync`, other machines are not told."""
 
     def get(self, memory_id: str) -> Memory | None: ...
 
@@ -77,6 +82,9 @@ class Memories(Embeddable, Protocol):
     def touched(self, *, session: SessionKey | None = None, since: float = 0) -> list[Memory]:
         """Memories, in any state, that a session made; or all that were made or changed since a time."""
 
+    def teams_in(self, project_id: str) -> set[str]:
+        """Those that have current memories there."""
+
     def rules(self, view: View) -> list[Rule]: ...
 
     def save_rule(self, rule: Rule) -> None: ...
@@ -84,7 +92,18 @@ class Memories(Embeddable, Protocol):
     def remove_rule(self, memory_id: str) -> bool: ...
 
 
-class Conversations(Embeddable, Protocol):
+class EmbeddableMemories(Memories, Embeddable, Protocol):
+    pass
+
+
+class History(Protocol):
+    def match(self, query: Query, project_ids: Sequence[str], limit: int) -> list[tuple[Turn, Evidence]]:
+        """The turns most worth ranking, in no order."""
+
+    def count_turns(self, session: SessionKey) -> int: ...
+
+
+class Conversations(History, Embeddable, Protocol):
     @property
     def version(self) -> int:
         """Changes whenever a turn or a fact does."""
@@ -99,9 +118,6 @@ class Conversations(Embeddable, Protocol):
     def append(self, *batches: Batch) -> list[Turn]:
         """Store the rows and move the cursors in one transaction. Returns the turns that were new."""
 
-    def match(self, query: Query, project_ids: Sequence[str], limit: int) -> list[tuple[Turn, Evidence]]:
-        """The turns most worth ranking, in no order."""
-
     def recent_work(self, project_id: str, since: float, limit: int, branch: str | None = None) -> list[Work]:
         """Latest first."""
 
@@ -115,8 +131,6 @@ class Conversations(Embeddable, Protocol):
     def last_facts(self, work: Work, kinds: Sequence[str], limit: int) -> list[Fact]:
         """Latest first."""
 
-    def count_turns(self, session: SessionKey) -> int: ...
-
     def clients_of(self, session_id: str) -> list[str]: ...
 
     def last_captured(self) -> dict[str, float]:
@@ -127,25 +141,27 @@ class Conversations(Embeddable, Protocol):
     def totals(self) -> Totals: ...
 
 
-class Sessions(Protocol):
+class Threads(Protocol):
     def get(self, key: SessionKey) -> Session | None: ...
 
     def find(self, id_or_thread: str) -> Session | None: ...
 
-    def latest(self, project_id: str, limit: int) -> list[Session]: ...
-
     def save(self, session: Session, delivery: Delivery | None = None) -> None: ...
-
-    def mark_receipt_shown(self, key: SessionKey) -> None: ...
-
-    def shown_whole(self, session: Session) -> set[str]:
-        """Ids of the memories that the session's present window already holds."""
 
     def record(self, session: Session, delivery: Delivery) -> None:
         """The delivery alone."""
 
     def deliveries(self, key: SessionKey) -> list[Delivery]:
         """Over all of the session's windows, oldest first."""
+
+
+class Sessions(Threads, Protocol):
+    def latest(self, project_id: str, limit: int) -> list[Session]: ...
+
+    def mark_receipt_shown(self, key: SessionKey) -> None: ...
+
+    def shown_whole(self, session: Session) -> set[str]:
+        """Ids of the memories that the session's present window already holds."""
 
     def has_had(self, key: SessionKey, kind: str) -> bool: ...
 
@@ -184,6 +200,8 @@ class Journal(Protocol):
 
     def entity_links(self, project_id: str) -> list[Link]: ...
 
+
+class UsageJournal(Journal, Protocol):
     def save_usage(self, verdicts: Sequence[Usage]) -> None:
         """Once used, a memory stays so for that session."""
 
@@ -214,6 +232,9 @@ class Erasing(Protocol):
     def delete(self, erasure: Erasure, memories: Sequence[Memory]) -> Erased:
         """It is then unfinished until `finish`."""
 
+    def withdraw(self, memories: Sequence[Memory]) -> None:
+        """Like `delete`, for those that the team server no longer gives to this user."""
+
     def has_done(self, erasure: Erasure) -> bool: ...
 
     def sessions_quoting(self, text: str) -> list[str]: ...
@@ -229,12 +250,30 @@ class Erasing(Protocol):
     def finish(self) -> None: ...
 
 
-class Store(Protocol):
+class MemoryStore(Protocol):
+    """What the memory core and the tools need. The team server gives each of its users one."""
+
+    @property
+    def memories(self) -> Memories: ...
+
+    @property
+    def conversations(self) -> History: ...
+
+    @property
+    def sessions(self) -> Threads: ...
+
+    @property
+    def journal(self) -> Journal: ...
+
+
+class Store(MemoryStore, Protocol):
+    """The daemon's."""
+
     @property
     def projects(self) -> Projects: ...
 
     @property
-    def memories(self) -> Memories: ...
+    def memories(self) -> EmbeddableMemories: ...
 
     @property
     def conversations(self) -> Conversations: ...
@@ -246,7 +285,10 @@ class Store(Protocol):
     def activity(self) -> Activity: ...
 
     @property
-    def journal(self) -> Journal: ...
+    def journal(self) -> UsageJournal: ...
+
+    @property
+    def replica(self) -> Replica: ...
 
     @property
     def ledger(self) -> Ledger: ...

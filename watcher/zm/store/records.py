@@ -61,6 +61,8 @@ class Memory:
     dispute_reason: str | None = None
     dispute_with: str | None = None
     gist: str = ""  # A digest of its point, whatever its case and the headings that an import put before it.
+    team: str | None = None  # On a team server, in the team scope.
+    author: str | None = None  # None if it is the user's own.
     stale: bool = field(default=False, metadata={"stored": False})  # It depends on the checkout that asks.
 
 

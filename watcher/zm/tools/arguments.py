@@ -29,7 +29,8 @@ class Remember(Attached):
     content: Text = Field(description="One self-contained statement, with its reason.")
     kind: Kind = Field("fact", description="task and open-question stay open until close_loop.")
     scope: Text | None = Field(
-        None, description="project (default); personal: the user's preferences; core: true in any project."
+        None,
+        description="project (default); personal: the user's preferences; core: true in any project; team: shared.",
     )
     paths: list[Text] = Field([], description="Files or globs that it is about.")
     cues: list[Text] = Field(
@@ -45,7 +46,9 @@ class Recall(Reading):
     query: Text
     k: Count = 12
     kinds: list[Kind] | None = None
-    scopes: list[Text] | None = Field(None, description='Default: project, personal and core. ["*"]: all projects.')
+    scopes: list[Text] | None = Field(
+        None, description='Default: project, team, personal and core. ["*"]: all projects.'
+    )
 
 
 class BuildContext(Reading):
@@ -96,6 +99,10 @@ class Move(BaseModel):
     memory_ids: list[Text] = Field(min_length=1, max_length=200)
     scope: Text | None = None
     project_hint: Text | None = None
+
+
+class Share(OneMemory, Attached):
+    scope: Text = Field("team", description="team.<name> for a user who is in several teams.")
 
 
 class PromoteRule(OneMemory):

@@ -70,6 +70,11 @@ TOOLS = {
     ),
     "link": Tool(curating.link, arguments.MakeLink, "Link two memory ids, or two entity names."),
     "move_memories": Tool(curating.move_memories, arguments.Move, "Move memories to another scope or project."),
+    "share": Tool(
+        curating.share,
+        arguments.Share,
+        "Move a memory to the team scope, where teammates get it too. Only when the user asks for that.",
+    ),
     "promote_rule": Tool(
         curating.promote_rule,
         arguments.PromoteRule,

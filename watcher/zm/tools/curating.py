@@ -4,10 +4,12 @@ from zm.base.errors import Conflict, InvalidInput, ZmError
 from zm.base.text import one_line
 from zm.memory.curation import Amendment
 from zm.memory.drafts import safe
+from zm.memory.kinds import PROJECT_SCOPES
 from zm.store.records import EVERYWHERE, Link
 from zm.tools import arguments
 from zm.tools.results import Json, memory_json
-from zm.tools.services import Caller, Services, attach, paths_in_project, resolve_scope
+from zm.tools.scopes import resolve_scope, write_target
+from zm.tools.services import Caller, Services, attach, paths_in_project
 
 
 def amend_memory(services: Services, caller: Caller, given: arguments.Amend) -> Json:
@@ -37,8 +39,8 @@ def link(services: Services, caller: Caller, given: arguments.MakeLink) -> Json:
     if all(are_memories):
         source, target, link_type = given.src, given.dst, given.type
         created = services.curator.link(source, target, link_type)
-        if attachment.session and link_type != "contradicts":
-            services.judge.credit(attachment.session.key, [target])
+        if link_type != "contradicts":
+            services.credit(attachment.session, [target])
     elif any(are_memories):
         raise InvalidInput("Link two memory ids, or two entity names, but not one of each.")
     elif attachment.project_id is None:
@@ -51,18 +53,30 @@ def link(services: Services, caller: Caller, given: arguments.MakeLink) -> Json:
 
 
 def move_memories(services: Services, caller: Caller, given: arguments.Move) -> Json:
-    if (given.scope is None) == (given.project_hint is None):
-        raise InvalidInput("scope_target_required: give either scope or project_hint.")
+    if given.scope is None and given.project_hint is None:
+        raise InvalidInput("scope_target_required: give scope or project_hint.")
     attachment = attach(services, caller, given.project_hint)
-    scope, project_id = resolve_scope(services, given.scope or "project")
+    target = write_target(services, caller, given.scope or "project", attachment.project_id)
     moved, failed = [], []
     for memory_id in given.memory_ids:
         try:
-            services.curator.move(memory_id, scope, project_id or attachment.project_id)
+            services.curator.move(memory_id, *target)
             moved.append(memory_id)
         except ZmError as error:
             failed.append({"memory_id": memory_id, "error": str(error)})
-    return {"scope": scope, "moved": moved, "failed": failed}
+    return {"scope": target.scope, "moved": moved, "failed": failed}
+
+
+def share(services: Services, caller: Caller, given: arguments.Share) -> Json:
+    attachment = attach(services, caller, given.project_hint, given.thread)
+    memory = services.memories.get(given.memory_id)
+    target = write_target(services, caller, given.scope, memory.project_id or attachment.project_id)
+    if target.scope != "team":
+        raise InvalidInput("scope: must be team, or team.<name>. move_memories takes a memory back.")
+    services.curator.move(memory.id, *target)
+    # The team may have had the same text already.
+    shared_id = services.memories.get(memory.id).superseded_by or memory.id
+    return {"memory_id": shared_id, "scope": target.scope, "team": target.team, "shared": True}
 
 
 def promote_rule(services: Services, caller: Caller, given: arguments.PromoteRule) -> Json:
@@ -70,8 +84,14 @@ def promote_rule(services: Services, caller: Caller, given: arguments.PromoteRul
     memory = services.memories.get(given.memory_id)
     if services.rules.was_dismissed(memory) and not given.force:
         raise Conflict(f"The user has turned {memory.id} down as a rule. Pass force only if they now ask for it.")
-    scope, project_id = resolve_scope(services, given.applies_scope or "personal")
-    applies_to = (project_id or attachment.project_id) if scope in ("project", "team") else EVERYWHERE
+    if memory.author and not given.force:
+        raise Conflict(
+            f"{memory.id} was written by {memory.author}. Show the user its text, and pass force only if they approve."
+        )
+    target = resolve_scope(
+        services, given.applies_scope or "personal", attachment.project_id or memory.project_id or None
+    )
+    applies_to = target.project_id if target.scope in PROJECT_SCOPES else EVERYWHERE
     if applies_to is None:
         raise InvalidInput("scope_target_required: no project is attached.")
     rule = services.rules.promote(memory, applies_to, text=given.rule_text, when=given.applies_when)

@@ -29,15 +29,16 @@ def import_memory(services: Services, caller: Caller, given: arguments.ImportMem
         return {"skipped": True}
     added = services.memories.take_in([memory], attachment.project_id)
     services.store.journal.set_note(key, time.time())
-    services.on_stored([])
+    services.want_vectors()
     return {"skipped": False, "memory_id": added[0].id} if added else {"skipped": True, "deduplicated": True}
 
 
 def ingest_conversation(services: Services, caller: Caller, given: arguments.IngestConversation) -> Json:
+    machine = services.require_machine("Consent to capture is given on a machine")
     attachment = attach(services, caller, given.project_hint)
     if attachment.place is None or attachment.project_id is None:
         raise InvalidInput("scope_target_required: no project is attached. Pass project_hint.")
-    if not services.consent.verdict(attachment.place).capture:
+    if not machine.consent.verdict(attachment.place).capture:
         raise Forbidden("Capture is off for this project, so nothing was stored. Only the user can turn it on.")
     session = SessionKey(safe(given.client, 60), safe(given.conversation_id, 200))
     key = _key(INGESTED, attachment.project_id, given.chunk_hash)
@@ -56,9 +57,9 @@ def ingest_conversation(services: Services, caller: Caller, given: arguments.Ing
         attachment.project_id,
         is_dialogue=is_dialogue,
     )
-    turns = services.store.conversations.append(batch)
+    turns = machine.store.conversations.append(batch)
     services.store.journal.set_note(key, time.time())
-    services.on_stored(turns)
+    machine.on_turns(turns)
     sources = {source_of(turn) for turn in turns}
     made = [
         memory.id

@@ -10,7 +10,7 @@ from zm.store.records import Memory, Rule, Turn
 
 Json = dict[str, Any]
 
-_OPTIONAL_FIELDS = ("cues", "source", "uses", "dispute_id", "dispute_reason", "dispute_with")
+_OPTIONAL_FIELDS = ("team", "author", "cues", "source", "uses", "dispute_id", "dispute_reason", "dispute_with")
 
 
 def memory_json(memory: Memory) -> Json:
@@ -37,7 +37,7 @@ def hit_json(hit: Hit) -> Json:
         "score": round(hit.score, 3),
         "similarity": None if similarity is None else round(similarity, 3),
         "fts_matched": hit.evidence.terms_matched > 0,
-        "visibility": "private",
+        "visibility": "shared" if hit.memory.scope == "team" else "private",
     }
 
 

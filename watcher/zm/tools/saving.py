@@ -10,46 +10,49 @@ from zm.memory.memories import visible_from
 from zm.store.records import Delivery, Memory
 from zm.tools import arguments
 from zm.tools.results import Json
-from zm.tools.services import Caller, Services, attach, paths_in_project, resolve_scope
+from zm.tools.scopes import default_target, write_target
+from zm.tools.services import Caller, Services, attach, paths_in_project
 
 
 def remember(services: Services, caller: Caller, given: arguments.Remember) -> Json:
     attachment = attach(services, caller, given.project_hint, given.thread)
-    scope, project_id = resolve_scope(services, given.scope or "project")
+    scope, project_id, team = (
+        write_target(services, caller, given.scope, attachment.project_id)
+        if given.scope
+        else default_target(services, caller, attachment)
+    )
     # Fetched first, so that a bad link saves nothing.
     links = [(link.type, services.memories.get(link.dst).id) for link in given.links]
-    is_here = project_id in (None, attachment.project_id)
     saved = services.memories.remember(
         Draft(
             content=given.content,
             client=caller.client,
-            project_id=project_id or attachment.project_id,
+            project_id=project_id,
             kind=given.kind,
             scope=scope,
             session_id=attachment.session_id,
             paths=paths_in_project(given.paths, caller.folder, attachment.place),
-            checkout=attachment.checkout if is_here else None,
+            checkout=attachment.checkout if project_id == attachment.project_id else None,
             cues=given.cues,
             pinned=given.pinned,
             supersedes=[target for link_type, target in links if link_type == "supersedes"],
+            team=team,
         )
     )
     memory = saved.memory
     links = [(link_type, target) for link_type, target in links if target != memory.id]
     for link_type, target in links:
         services.curator.link(memory.id, target, link_type)
-    if attachment.session:
-        services.judge.credit(
-            attachment.session.key, [target for link_type, target in links if link_type != "contradicts"]
-        )
+    services.credit(attachment.session, [target for link_type, target in links if link_type != "contradicts"])
     return {
         "memory_id": memory.id,
         "kind": memory.kind,
         "scope": memory.scope,
+        **({"team": memory.team} if memory.team else {}),
         "deduplicated": saved.deduplicated,
         "redacted": saved.redacted,
         "superseded": [target for link_type, target in links if link_type == "supersedes"],
-        **({} if saved.deduplicated else _similar(services, memory, project_id or attachment.project_id)),
+        **({} if saved.deduplicated else _similar(services, memory, project_id)),
         "session": attachment.as_json(),
     }
 
@@ -84,5 +87,5 @@ def close_loop(services: Services, caller: Caller, given: arguments.OneMemory) -
     closed = services.memories.close_loop(given.memory_id)
     if closed and session:
         services.store.sessions.record(session, Delivery(CLOSED_LOOP, time.time(), 0))
-        services.judge.credit(session.key, [given.memory_id])
+        services.credit(session, [given.memory_id])
     return {"memory_id": given.memory_id, "closed": closed}

@@ -5,17 +5,16 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import orjson
-
 from zm.store.records import Batch, Erased, Erasure, Memory
+from zm.store.sqlite import outbox
 from zm.store.sqlite.database import Database
 from zm.store.sqlite.keywords import indexed_form
 from zm.store.sqlite.memories import MEMORIES, words_of
+from zm.store.sqlite.rows import LISTED, listed
 
 _UNFINISHED = "erasure unfinished since"
 _LEAST_TELLING_CHARACTERS = 12
 _QUOTED_CHARACTERS = 200  # A fact holds only the start of a long command.
-_LISTED = "(SELECT value FROM json_each(?))"
 
 
 class SqliteErasure:
@@ -34,9 +33,10 @@ class SqliteErasure:
     def delete(self, erasure: Erasure, memories: Sequence[Memory]) -> Erased:
         with self._database.write(durable=True) as connection:
             _delete_memories(connection, memories)
+            outbox.note_erasure(connection, erasure, memories)
             names = [f"{erasure.field} {erasure.value}", *erasure.turn_keys]
             connection.executemany("REPLACE INTO erased VALUES (?, ?)", [(name, erasure.at) for name in names])
-            turns = _delete_turns(connection, f"key IN {_LISTED}", _listed(erasure.turn_keys))
+            turns = _delete_turns(connection, f"key IN {LISTED}", listed(erasure.turn_keys))
             if erasure.field != "id":
                 turns += _delete_conversations(connection, erasure.field, erasure.value)
             elif memories and len(text := memories[0].content) >= _LEAST_TELLING_CHARACTERS:
@@ -45,6 +45,15 @@ class SqliteErasure:
             connection.execute("REPLACE INTO notes VALUES (?, ?)", (_UNFINISHED, time.time()))
         self._on_deleted()
         return Erased(len(memories), turns)
+
+    def withdraw(self, memories: Sequence[Memory]) -> None:
+        with self._database.write(durable=True) as connection:
+            _delete_memories(connection, memories)
+            ids = listed([memory.id for memory in memories])
+            for table in ("outbox", "replicated"):
+                connection.execute(f"DELETE FROM {table} WHERE memory_id IN {LISTED}", [ids])
+            connection.execute("REPLACE INTO notes VALUES (?, ?)", (_UNFINISHED, time.time()))
+        self._on_deleted()
 
     def has_done(self, erasure: Erasure) -> bool:
         with self._database.read() as connection:
@@ -87,7 +96,7 @@ def without_erased(connection: sqlite3.Connection, batch: Batch) -> Batch:
         return batch
     names = [turn.key for turn in batch.turns] + [fact.key for fact in batch.facts]
     names += [name for work in batch.work for name in _names_of(work.session_id, work.project_id)]
-    erased_at = dict(connection.execute(f"SELECT name, at FROM erased WHERE name IN {_LISTED}", [_listed(names)]))
+    erased_at = dict(connection.execute(f"SELECT name, at FROM erased WHERE name IN {LISTED}", [listed(names)]))
 
     def stays(session_id: str, project_id: str, at: float, key: str = "") -> bool:
         return key not in erased_at and all(at > erased_at.get(name, -1) for name in _names_of(session_id, project_id))
@@ -109,9 +118,9 @@ def _delete_memories(connection: sqlite3.Connection, memories: Sequence[Memory])
         "INSERT INTO memory_words (memory_words, rowid, text) SELECT 'delete', number, ? FROM memories WHERE id = ?",
         [(words_of(memory), memory.id) for memory in memories],
     )
-    ids = _listed([memory.id for memory in memories])
+    ids = listed([memory.id for memory in memories])
     for place in ("memories WHERE id", "rules WHERE memory_id", "links WHERE source", "links WHERE target"):
-        connection.execute(f"DELETE FROM {place} IN {_LISTED}", [ids])
+        connection.execute(f"DELETE FROM {place} IN {LISTED}", [ids])
 
 
 def _delete_turns(connection: sqlite3.Connection, condition: str, value: str) -> int:
@@ -123,6 +132,8 @@ def _delete_turns(connection: sqlite3.Connection, condition: str, value: str) ->
     for table in ("turn_vectors", "turns_to_embed"):
         connection.execute(f"DELETE FROM {table} WHERE number IN (SELECT number {chosen})", [value])
     connection.execute(f"REPLACE INTO erased SELECT key, ? {chosen}", [time.time(), value])
+    were_offered = "EXISTS (SELECT 1 FROM account WHERE turns_sent IS NOT NULL)"
+    connection.execute(f"REPLACE INTO turns_to_withdraw SELECT key {chosen} AND {were_offered}", [value])
     return connection.execute(f"DELETE {chosen}", [value]).rowcount
 
 
@@ -139,7 +150,3 @@ def _delete_conversations(connection: sqlite3.Connection, field: str, value: str
     for table in ("work", "sessions", *(("rules", "links") if field == "project_id" else ())):
         connection.execute(f"DELETE FROM {table} WHERE {field} = ?", [value])
     return _delete_turns(connection, f"{field} = ?", value)
-
-
-def _listed(values: Sequence[str]) -> str:
-    return orjson.dumps(values).decode()

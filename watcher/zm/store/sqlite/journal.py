@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from zm.store.records import Link, SessionKey, Usage
+from zm.store.records import EVERYWHERE, Link, SessionKey, Usage
+from zm.store.sqlite import outbox
 from zm.store.sqlite.database import Database
 from zm.store.sqlite.rows import Table, slots
 
@@ -26,7 +27,10 @@ class SqliteJournal:
 
     def add_link(self, link: Link) -> bool:
         with self._database.write(durable=True) as connection:
-            return bool(connection.execute(f"INSERT OR IGNORE {LINKS.into}", LINKS.row(link)).rowcount)
+            is_new = bool(connection.execute(f"INSERT OR IGNORE {LINKS.into}", LINKS.row(link)).rowcount)
+            if is_new and link.project_id == EVERYWHERE:
+                outbox.note(connection, link.source, ["links"])
+            return is_new
 
     def links_of(self, names: Sequence[str]) -> list[Link]:
         return self._links(f"source IN ({slots(names)}) OR target IN ({slots(names)})", [*names, *names])

@@ -1,7 +1,9 @@
 """Memories and the rules promoted from them."""
 
+import sqlite3
 import threading
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,6 +11,7 @@ import orjson
 
 from zm.store.matching import Evidence, Query
 from zm.store.records import Mark, Memory, NewMemory, Rule, SessionKey, Vector, View
+from zm.store.sqlite import outbox
 from zm.store.sqlite.database import Database
 from zm.store.sqlite.keywords import indexed_form
 from zm.store.sqlite.rows import Table, slots
@@ -33,22 +36,18 @@ class SqliteMemories:
         self._database = database
         self._index: MemoryIndex | None = None
         self._index_lock = threading.Lock()
+        self._changing = threading.RLock()
         self.version = 0
 
-    def save(self, added: Sequence[NewMemory] = (), changed: Sequence[Memory] = ()) -> None:
-        numbers = []
+    def changing(self) -> AbstractContextManager[object]:
+        return self._changing
+
+    def save(self, added: Sequence[NewMemory] = (), changed: Sequence[Memory] = (), *, sync: bool = True) -> None:
         with self._database.write(durable=True) as connection:
-            for memory, digest, vector in added:
-                values = [*MEMORIES.row(memory), digest, None if vector is None else _packed(vector)]
-                number = connection.execute(f"INSERT {MEMORIES.into_with('digest', 'vector')}", values).lastrowid or 0
-                connection.execute("INSERT INTO memory_words (rowid, text) VALUES (?, ?)", (number, words_of(memory)))
-                numbers.append(number)
-            for memory in changed:
-                updated = connection.execute(
-                    f"{MEMORIES.set_all} WHERE id = ? RETURNING number", [*MEMORIES.row(memory), memory.id]
-                )
-                numbers += [number for (number,) in updated]
-        self._changed(numbers)
+            for memory in [*(each.memory for each in added), *changed] if sync else ():
+                outbox.note_save(connection, read_memory(connection, memory.id), memory)
+            numbers = write_memories(connection, added, changed)
+        self.note_changed(numbers)
 
     def get(self, memory_id: str) -> Memory | None:
         return next(iter(self._select("id = ?", [memory_id])), None)
@@ -100,6 +99,11 @@ class SqliteMemories:
             return self._select("client = ? AND session_id = ?", session)
         return self._select("created_at >= ? OR state_changed_at >= ?", [since, since])
 
+    def teams_in(self, project_id: str) -> set[str]:
+        query = "SELECT DISTINCT team FROM memories WHERE team IS NOT NULL AND +project_id = ? AND state = 'current'"
+        with self._database.read() as connection:
+            return {team for (team,) in connection.execute(query, [project_id])}
+
     def rules(self, view: View) -> list[Rule]:
         with self._database.read() as connection:
             rows = connection.execute(
@@ -113,12 +117,14 @@ class SqliteMemories:
     def save_rule(self, rule: Rule) -> None:
         with self._database.write(durable=True) as connection:
             connection.execute(f"REPLACE {RULES.into}", RULES.row(rule))
-        self._changed([])
+            outbox.note(connection, rule.memory_id, ["rule"])
+        self.note_changed([])
 
     def remove_rule(self, memory_id: str) -> bool:
         with self._database.write(durable=True) as connection:
             removed = connection.execute("DELETE FROM rules WHERE memory_id = ?", [memory_id]).rowcount
-        self._changed([])
+            outbox.note(connection, memory_id, ["rule"])
+        self.note_changed([])
         return bool(removed)
 
     def without_vector(self, limit: int) -> list[tuple[int, Sequence[str]]]:
@@ -144,7 +150,7 @@ class SqliteMemories:
             self._index = None
             self.version += 1
 
-    def _changed(self, numbers: Sequence[int]) -> None:
+    def note_changed(self, numbers: Sequence[int]) -> None:
         self._reindex(numbers)
         self.version += 1
 
@@ -157,6 +163,27 @@ class SqliteMemories:
     def _select(self, condition: str, values: Sequence[object]) -> list[Memory]:
         with self._database.read() as connection:
             return [MEMORIES.record(row) for row in connection.execute(f"{MEMORIES.select} WHERE {condition}", values)]
+
+
+def read_memory(connection: sqlite3.Connection, memory_id: str) -> Memory | None:
+    row = connection.execute(f"{MEMORIES.select} WHERE id = ?", [memory_id]).fetchone()
+    return MEMORIES.record(row) if row else None
+
+
+def write_memories(connection: sqlite3.Connection, added: Sequence[NewMemory], changed: Sequence[Memory]) -> list[int]:
+    """Returns their row numbers."""
+    numbers = []
+    for memory, digest, vector in added:
+        values = [*MEMORIES.row(memory), digest, None if vector is None else _packed(vector)]
+        number = connection.execute(f"INSERT {MEMORIES.into_with('digest', 'vector')}", values).lastrowid or 0
+        connection.execute("INSERT INTO memory_words (rowid, text) VALUES (?, ?)", (number, words_of(memory)))
+        numbers.append(number)
+    for memory in changed:
+        updated = connection.execute(
+            f"{MEMORIES.set_all} WHERE id = ? RETURNING number", [*MEMORIES.row(memory), memory.id]
+        )
+        numbers += [number for (number,) in updated]
+    return numbers
 
 
 def words_of(memory: Memory) -> str:

@@ -184,6 +184,25 @@ MIGRATIONS: dict[str, str] = {
         ) STRICT;
     """,
     "erasures": "CREATE TABLE erased (name TEXT PRIMARY KEY, at REAL NOT NULL) STRICT, WITHOUT ROWID",
+    "team_server": """
+        ALTER TABLE memories ADD COLUMN team TEXT;
+        ALTER TABLE memories ADD COLUMN author TEXT;
+        CREATE INDEX memories_by_team ON memories (team, project_id) WHERE team IS NOT NULL;
+        CREATE TABLE account (
+            server_id TEXT NOT NULL, user TEXT NOT NULL, teams TEXT NOT NULL, cursor TEXT NOT NULL, turns_sent INTEGER
+        ) STRICT;
+        CREATE TABLE outbox (
+            memory_id TEXT NOT NULL, part TEXT NOT NULL, stamp TEXT NOT NULL, UNIQUE (memory_id, part)
+        ) STRICT;
+        CREATE TABLE replicated (
+            memory_id TEXT PRIMARY KEY, user TEXT NOT NULL, server_project_id TEXT, is_erased INTEGER NOT NULL
+        ) STRICT, WITHOUT ROWID;
+        CREATE TABLE turns_to_withdraw (key TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+        CREATE TABLE rejections (
+            memory_id TEXT PRIMARY KEY, reason TEXT NOT NULL, at REAL NOT NULL, reported INTEGER NOT NULL
+        ) STRICT;
+        INSERT INTO outbox SELECT id, 'new', id FROM memories WHERE state = 'current' ORDER BY number
+    """,
 }
 
 

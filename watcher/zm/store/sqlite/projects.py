@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from zm.store.records import Checkout, Project
+from zm.store.sqlite import outbox
 from zm.store.sqlite.database import Database
 from zm.store.sqlite.rows import Table
 
@@ -24,10 +25,14 @@ class SqliteProjects:
                 [CHECKOUTS.record(row) for row in connection.execute(f"{CHECKOUTS.select} ORDER BY rowid")],
             )
 
-    def save(self, project: Project, checkout: Checkout, *, absorbing: str | None = None) -> None:
+    def save(self, project: Project, checkout: Checkout | None, *, absorbing: str | None = None) -> None:
         with self._database.write() as connection:
+            without_remote = "SELECT id FROM projects WHERE id IN (?, ?) AND remote IS NULL AND ? IS NOT NULL"
+            for (renamed,) in connection.execute(without_remote, (project.id, absorbing, project.remote)).fetchall():
+                outbox.note_new_identity(connection, renamed)
             connection.execute(f"REPLACE {PROJECTS.into}", PROJECTS.row(project))
-            connection.execute(f"REPLACE {CHECKOUTS.into}", CHECKOUTS.row(checkout))
+            if checkout:
+                connection.execute(f"REPLACE {CHECKOUTS.into}", CHECKOUTS.row(checkout))
             if absorbing:
                 for table in _TABLES_BY_PROJECT:
                     connection.execute(

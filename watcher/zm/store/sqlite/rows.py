@@ -1,6 +1,6 @@
 """Maps records to tables whose columns have the same names."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
@@ -8,6 +8,8 @@ from typing import Any, Generic, TypeVar
 import orjson
 
 Record = TypeVar("Record")
+
+LISTED = "(SELECT value FROM json_each(?))"  # One parameter, from `listed`, for any number of values.
 
 
 class Table(Generic[Record]):
@@ -50,3 +52,7 @@ class Table(Generic[Record]):
 
 def slots(values: Sequence[object]) -> str:
     return ", ".join("?" * len(values))
+
+
+def listed(values: Iterable[object]) -> str:
+    return orjson.dumps(list(values)).decode()

@@ -13,6 +13,7 @@ from zm.store.sqlite.journal import SqliteJournal
 from zm.store.sqlite.ledger import SqliteLedger
 from zm.store.sqlite.memories import SqliteMemories
 from zm.store.sqlite.projects import SqliteProjects
+from zm.store.sqlite.replica import SqliteReplica
 from zm.store.sqlite.sessions import SqliteSessions
 
 
@@ -26,6 +27,7 @@ class SqliteStore:
         self.activity = SqliteActivity(self._database)
         self.journal = SqliteJournal(self._database)
         self.ledger = SqliteLedger(self._database)
+        self.replica = SqliteReplica(self._database, self.memories)
         self.erasing = SqliteErasure(self._database, self._note_change_in_bulk)
         with self._database.read() as connection:
             self.created_at: float = connection.execute("SELECT min(applied_at) FROM migrations").fetchone()[0]

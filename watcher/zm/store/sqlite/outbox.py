@@ -1,0 +1,45 @@
+"""Notes what a team server has yet to hear of, in the transaction that makes the change."""
+
+import sqlite3
+from collections.abc import Iterable, Sequence
+
+from zm.store.records import Erasure, Memory
+from zm.store.replication import Part, changed_parts
+
+STAMP = "lower(hex(randomblob(12)))"
+
+# Guesses are drawn from conversations, which stay on the machine.
+_GUESSES = ("candidate", "rejected")
+
+
+def note(connection: sqlite3.Connection, memory_id: str, parts: Iterable[Part]) -> None:
+    connection.executemany(
+        f"INSERT INTO outbox VALUES (?, ?, {STAMP}) ON CONFLICT DO UPDATE SET stamp = excluded.stamp",
+        [(memory_id, part) for part in parts],
+    )
+
+
+def note_save(connection: sqlite3.Connection, before: Memory | None, after: Memory) -> None:
+    if before is None or before.state in _GUESSES:
+        note(connection, after.id, ["new"] if after.state == "current" else [])
+    else:
+        is_back = after.state == "current" != before.state  # It may have been retired before there was a server.
+        note(connection, after.id, ["new", *changed_parts(before, after)] if is_back else changed_parts(before, after))
+
+
+def note_new_identity(connection: sqlite3.Connection, project_id: str) -> None:
+    """The project has gained a remote, by which the server knows it from now on."""
+    own = "SELECT id, 'place' FROM memories WHERE project_id = ?1 AND author IS NULL"
+    for memory_id, part in connection.execute(
+        f"{own} UNION ALL SELECT memory_id, 'rule' FROM rules WHERE project_id = ?1", [project_id]
+    ).fetchall():
+        note(connection, memory_id, [part])
+
+
+def note_erasure(connection: sqlite3.Connection, erasure: Erasure, memories: Sequence[Memory]) -> None:
+    """A teammate's memory is erased for the team only when it is named. Otherwise it just leaves this machine."""
+    for memory in memories:
+        connection.execute("DELETE FROM outbox WHERE memory_id = ?", [memory.id])
+        if memory.author is None or memory.id == erasure.value:
+            note(connection, memory.id, ["erase"])
+            connection.execute("UPDATE replicated SET is_erased = 1 WHERE memory_id = ?", [memory.id])

@@ -1,0 +1,76 @@
+"""Projects and teams as the daemon finds them."""
+
+from dataclasses import dataclass
+
+from zm.base.errors import Forbidden, InvalidInput
+from zm.capture.consent import Consent
+from zm.memory.places import Place, locate
+from zm.memory.projects import ProjectRegistry
+from zm.memory.teams import choose_team
+from zm.store.protocol import Store
+from zm.store.records import Session, SessionKey
+from zm.tools.services import Attachment, Caller
+
+
+@dataclass(frozen=True)
+class LocalDirectory:
+    _store: Store
+    _projects: ProjectRegistry
+    _consent: Consent
+
+    def attach(self, caller: Caller, hint: str | None, thread: str | None) -> Attachment:
+        """Refuses where memory is switched off."""
+        own_place = locate(caller.folder)
+        self._consent.refuse_if_ignored(own_place)
+        session = self._store.sessions.find(thread) if thread else None
+        place = own_place
+        if hint:
+            place = self._projects.place_for_hint(hint)
+        elif session:
+            place = locate(session.folder)
+        if place != own_place:
+            self._consent.refuse_if_ignored(place)
+        # Programs with no working directory of their own start servers in the root folder.
+        project = self._projects.attach(place) if place.folder != "/" else None
+        if session is None or session.client != caller.client:
+            session = self._calling_session(caller, own_place)
+        return Attachment(
+            place if project else None, project, session, session.session_id if session else caller.session_id
+        )
+
+    def has_project(self, project_id: str) -> bool:
+        project = self._projects.get(project_id)
+        if project and self._projects.roots(project):
+            self._consent.refuse_if_ignored(self._projects.place_for_hint(project_id))
+        return project is not None
+
+    def readable_projects(self) -> list[str]:
+        """All but those that have since been switched off with the ignore marker."""
+        return [
+            project.id
+            for project in self._projects.all()
+            if not any(self._consent.ignore_marker(locate(root)) for root in self._projects.roots(project))
+        ]
+
+    def team_for(self, caller: Caller, project_id: str, named: str | None) -> str | None:
+        account = self._store.replica.account()
+        if not caller.settings.server_url or account is None:
+            raise InvalidInput(
+                "The team scope needs a team server: run `zm connect URL` and `zm login`. Or use the project scope."
+            )
+        if self._projects.named_by(project_id, caller.settings.local_projects, within=True):
+            raise Forbidden("This project is kept off the server. `zm project --sync` changes that.")
+        return choose_team(account.teams, named, self._store.memories.teams_in(project_id))
+
+    def default_scope(self, caller: Caller, attachment: Attachment) -> str:
+        is_team = attachment.project and self._projects.named_by(attachment.project.id, caller.settings.team_projects)
+        return "team" if is_team else "project"
+
+    def _calling_session(self, caller: Caller, place: Place) -> Session | None:
+        sessions = self._store.sessions
+        stated = sessions.get(SessionKey(caller.client, caller.session_id)) if caller.session_id else None
+        if caller.session_id and not (stated and stated.ended):
+            return stated
+        # A connection can outlive the session that opened it, and some clients name none.
+        latest = sessions.latest(self._projects.find(place).id, 10)
+        return next((session for session in latest if session.client == caller.client and not session.ended), stated)
