@@ -83,15 +83,29 @@ deploy() {
     environment=$data/venv
     launcher=$data/zm
     link=$HOME/.local/bin/zm
+    server='' previous=''
+    for argument; do
+        shift
+        case $previous,$argument in
+        --server,*) server=$argument ;;
+        *,--server=* | *,http://* | *,https://*) server=${argument#--server=} ;;
+        *,--server) ;;
+        *) set -- "$@" "$argument" ;;
+        esac
+        previous=$argument
+    done
+    [ "$previous" != --server ] || fail "--server needs the team server's URL."
     for argument; do
         case $argument in
         -h | --help)
-            echo "Usage: $0 [--project DIR] [--plugin] [--dry-run] [--no-model]"
+            echo "Usage: $0 [--server URL] [--project DIR] [--plugin] [--dry-run] [--no-model]"
             echo "Makes a private environment, links ~/.local/bin/zm and runs 'zm install $client'."
+            echo "With a team server's URL, it then runs 'zm connect'."
             return
             ;;
         --dry-run)
             show_plan "$client" "$@"
+            [ -z "$server" ] || echo "Would then connect to $server."
             return
             ;;
         esac
@@ -131,4 +145,5 @@ print(f"#!/bin/sh\nexec {shlex.quote(sys.executable)} -I -m zm \"$@\"")' >"$laun
     *:"$HOME/.local/bin":*) ;;
     *) echo "Also add ~/.local/bin to your PATH, so that your shell finds zm." ;;
     esac
+    [ -z "$server" ] || "$link" connect -- "$server"
 }

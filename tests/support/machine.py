@@ -39,6 +39,7 @@ class Machine:
         self.home = self.root / home_name
         self.home.mkdir(parents=True)
         self.env = {"HOME": str(self.home), "PATH": os.defpath, "LANG": "C.UTF-8", "HF_HUB_OFFLINE": "1"}
+        self.env["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"  # On macOS, HOME does not set it apart.
         self.command = [sys.executable, "-m", "zm"]
         self.project = self.repository("shop")
 

@@ -19,6 +19,14 @@ class Paths(NamedTuple):
         return self.data / "memory.db"
 
     @property
+    def server_file(self) -> Path:
+        return self.data / "server.db"
+
+    @property
+    def login_file(self) -> Path:
+        return self.state / "login.json"
+
+    @property
     def backups(self) -> Path:
         return self.data / "backups"
 

@@ -25,7 +25,7 @@ def describe_settings(settings: Settings, only: str | None = None) -> dict[str, 
     }
 
 
-def change_setting(file: Path, name: str, text: str | None) -> None:
+def change_setting(file: Path, name: str, text: str | list[str] | None) -> None:
     """Without a text, it goes back to its default."""
     key, saved = _key(name), read_text_file(file)
     content = jsonc.parse_object(saved.text, file)

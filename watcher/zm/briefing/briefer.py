@@ -63,7 +63,15 @@ class Audience:
 
 
 class Briefer:
-    def __init__(self, store: Store, encoder: Encoder, memories: MemoryService, title_of: Callable[[str], str]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        encoder: Encoder,
+        memories: MemoryService,
+        title_of: Callable[[str], str],
+        server_warning: Callable[[Settings], str],
+    ) -> None:
+        self._server_warning = server_warning
         self._store = store
         self._encoder = encoder
         self._memories = memories
@@ -81,13 +89,12 @@ class Briefer:
             handoff = self.latest_handoff(audience)
         lines = self.handoff_lines(audience, handoff, own=after_compaction)
         shelf, budget = self._shelf(audience), audience.budget
+        header = "\n".join(filter(None, [audience.project_line, self._server_warning(audience.settings)]))
         room = budget.size - budget.measure(beside.text) - 1 if beside else 0
         if beside is None or room < _SMALLEST_BUDGET:
-            return compose_session_briefing(audience.project_line, shelf, lines, budget, audience.caps)
+            return compose_session_briefing(header, shelf, lines, budget, audience.caps)
         shelf = shelf.without(beside.shown_ids)
-        briefing = compose_session_briefing(
-            audience.project_line, shelf, lines, replace(budget, size=room), audience.caps
-        )
+        briefing = compose_session_briefing(header, shelf, lines, replace(budget, size=room), audience.caps)
         return replace(briefing, text=f"{briefing.text}\n{beside.text}", whole=briefing.whole + beside.whole)
 
     def update(self, audience: Audience, session: Session, since: float) -> Briefing:

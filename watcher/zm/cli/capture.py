@@ -97,7 +97,12 @@ def backfill(paths: tuple[str, ...], as_json: bool) -> None:
 @click.command()
 @json_option
 def sync(as_json: bool) -> None:
-    """Wait until capture and embedding have caught up."""
+    """Wait until capture, embedding and the exchange with a team server have caught up."""
     with progress_bar() as progress:
         result = call("sync", progress, environment=_client_homes())
-    show(result, as_json, "Up to date.")
+    show(result, as_json, *[] if result["rejected"] else ["Up to date."])
+    for each in result["rejected"]:
+        note(f"The team server refused a change to {each['memory_id']}: {each['reason']}")
+    if result["rejected"]:
+        note("A memory that could not be shared is kept as a private one. Everything else is up to date.")
+        raise SystemExit(1)

@@ -16,6 +16,7 @@ from zm.cli.capture import describe_consent
 from zm.cli.connection import DaemonUnavailable, Json, call, record_locations
 from zm.cli.model import obtain_model
 from zm.cli.output import age, json_option, show
+from zm.cli.status import describe_server
 from zm_shims.exchange import ask, connect, request, socket_path
 
 if TYPE_CHECKING:
@@ -127,6 +128,7 @@ def _from_status(status: Json, paths: Paths, model_declined: bool) -> list[_Find
         _Finding("store", "store" not in faults, faults.get("store") or f"{status['store']['path']} is sound: {held}"),
         _model(status, paths, model_declined),
         _Finding("consent", "consent" not in faults, consent),
+        *([_Finding("server", True, describe_server(status))] if status["server"] and "server" not in faults else []),
         *findings,
     ]
 

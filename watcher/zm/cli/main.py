@@ -15,20 +15,24 @@ from zm.cli.output import note
 
 # By module. Only the one that is run gets imported.
 _COMMANDS = {
+    "admin": ["admin"],
     "backup": ["backup"],
     "bundle": ["bundle"],
     "capture": ["backfill", "capture", "sync"],
     "config": ["config"],
+    "connect": ["connect", "disconnect", "project"],
     "daemon": ["daemon", "mcp"],
     "doctor": ["doctor"],
     "exchange": ["export", "import"],
     "forget": ["forget"],
     "install": ["install", "uninstall"],
+    "login": ["login", "logout"],
     "logs": ["logs"],
     "memory": ["amend", "brief", "close", "recall", "receipt", "remember", "restore", "search", "share"],
     "model": ["model"],
     "review": ["review"],
     "rules": ["rules"],
+    "serve": ["serve"],
     "status": ["status"],
 }
 _MODULES = {name: module for module, names in _COMMANDS.items() for name in names}

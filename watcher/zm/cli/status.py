@@ -65,8 +65,29 @@ def _describe(result: Json) -> list[tuple[str, str]]:
         ("Backlog", _describe_backlog(result["backlog"])),
         ("Search", search),
         ("Backup", _describe_backup(result["backup"])),
-        ("Server", "none; everything stays on this machine"),
+        ("Server", describe_server(result)),
+        *(
+            ("Refused", f"{age(each['at'])}, a change to {each['memory_id']}: {each['reason']}")
+            for each in (result["server"]["rejected"][-3:] if result["server"] else ())
+        ),
     ]
+
+
+def describe_server(result: Json) -> str:
+    server = result["server"]
+    if server is None:
+        return "none; everything stays on this machine"
+    teams = ", ".join(f"{role} in {team}" for team, role in server["teams"].items())
+    who = f", as {server['user']}" + (f" ({teams})" if teams else "") if server["user"] else ""
+    parts = [
+        server["url"] + (who if server["state"] == "ok" else f", {server['state']}"),
+        f"synced {age(server['last_sync'])}" if server["last_sync"] else "",
+        f"{counted(result['outbox'], 'change')} waiting" if result["outbox"] else "",
+        "turns are uploaded too" if server["uploads_turns"] else "",
+        "" if result["project"]["sync"] else "this project is kept off it",
+        "new memories here go to the team" if result["project"]["default_scope"] == "team" else "",
+    ]
+    return "; ".join(filter(None, parts))
 
 
 def _describe_backlog(backlog: Json) -> str:

@@ -7,6 +7,7 @@ from zm.capture import switch
 from zm.capture.backfill import transcripts_at
 from zm.capture.transcripts import oldest_first
 from zm.daemon.calls import Call
+from zm.daemon.server_commands import rejections
 from zm.daemon.spool import replay_spool
 from zm.tools.results import Json, search_mode
 
@@ -77,6 +78,7 @@ def sync(call: Call) -> Json:
     while not core.follower.catch_up(1):
         call.report("Reading transcripts", 0, 0)
     core.reflection.catch_up()
+    faults, rejected = _exchange_with_server(call) if call.loaded.settings.server_url else ([], [])
     core.encoder.wait()
     core.embedder.retry()
     total = 0
@@ -85,6 +87,19 @@ def sync(call: Call) -> Json:
         call.report("Embedding", total - waiting, total)
         time.sleep(_POLL_SECONDS)
     core.housekeeping.do_round()
-    if failures := [*core.follower.failures.values(), *filter(None, [core.embedder.failure])]:
+    if failures := [*faults, *core.follower.failures.values(), *filter(None, [core.embedder.failure])]:
         raise ZmError("Not everything is up to date. " + " ".join(dict.fromkeys(failures[:3])))
-    return {"synced": True, **search_mode(core.encoder)}
+    if rejected:
+        core.store.replica.mark_reported()
+    return {"synced": not rejected, "rejected": rejected, **search_mode(core.encoder)}
+
+
+def _exchange_with_server(call: Call) -> tuple[list[str], list[Json]]:
+    """Returns what went wrong, and the refusals that have not been reported yet."""
+    try:
+        call.core.syncer.exchange(
+            lambda: call.context.settings(call.variables), lambda step, done: call.report(step, done, 0)
+        )
+    except ZmError as error:
+        return [str(error)], []
+    return [], [each for each in rejections(call) if not each["reported"]]

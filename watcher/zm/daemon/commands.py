@@ -11,7 +11,15 @@ import orjson
 from zm.base.errors import ZmError
 from zm.base.text import storable
 from zm.clients.records import embedded_object
-from zm.daemon import capture_commands, exchange_commands, heap, memory_commands, review_commands, store_commands
+from zm.daemon import (
+    capture_commands,
+    exchange_commands,
+    heap,
+    memory_commands,
+    review_commands,
+    server_commands,
+    store_commands,
+)
 from zm.daemon.calls import Call
 from zm.daemon.config_command import config
 from zm.daemon.context import Context
@@ -43,6 +51,12 @@ COMMANDS: dict[str, Callable[[Call], Json]] = {
     "import": exchange_commands.import_files,
     "export": exchange_commands.export,
     "config": config,
+    "connect": server_commands.connect,
+    "disconnect": server_commands.disconnect,
+    "begin-login": server_commands.begin_login,
+    "login": server_commands.login,
+    "logout": server_commands.logout,
+    "project": server_commands.project,
 }
 
 

@@ -31,7 +31,7 @@ class Context:
         """Raises StoreError, and tries again next time."""
         with self._opening:
             if self._core is None:
-                self._core = Core(self.paths, self.foreground, lambda: self.settings().settings)
+                self._core = Core(self.paths, self.foreground, self.settings)
                 self._core.start()
                 self._core.encoder.use(self._model_folder())
             if not self._core.store.is_in_place():

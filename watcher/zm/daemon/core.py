@@ -10,7 +10,7 @@ from zm.base.errors import StoreError, ZmError
 from zm.base.files import make_private_folder
 from zm.base.paths import Paths
 from zm.base.priority import Foreground
-from zm.base.settings import Settings
+from zm.base.settings import LoadedSettings, Settings
 from zm.briefing.briefer import Briefer
 from zm.briefing.cache import BriefingCache
 from zm.briefing.conductor import Conductor
@@ -33,12 +33,14 @@ from zm.daemon.erasing import Eraser
 from zm.daemon.housekeeping import Housekeeping
 from zm.daemon.reflection import Reflection
 from zm.daemon.sources import Sources
+from zm.daemon.syncing import Syncer
 from zm.memory.curation import Curator
 from zm.memory.encoder import Encoder
 from zm.memory.memories import MemoryService
 from zm.memory.projects import ProjectRegistry
 from zm.memory.review import Review
 from zm.memory.rules import Rules
+from zm.remote.logins import Logins
 from zm.store.protocol import Store
 from zm.store.records import SessionKey, Turn
 from zm.store.sqlite.store import SqliteStore
@@ -52,8 +54,12 @@ _MIRROR_ATTEMPTS = 5
 
 
 class Core:
-    def __init__(self, paths: Paths, foreground: Foreground, settings: Callable[[], Settings]) -> None:
+    def __init__(self, paths: Paths, foreground: Foreground, loaded: Callable[[], LoadedSettings]) -> None:
         """Raises StoreError."""
+
+        def settings() -> Settings:
+            return loaded().settings
+
         try:
             make_private_folder(paths.data)
         except OSError as error:
@@ -74,7 +80,18 @@ class Core:
         learner = Learner(self.store, self.memories, self.curator)
         self.reflection = Reflection(learner, self.judge, foreground, self.vectors_wanted)
 
-        self.briefer = Briefer(self.store, self.encoder, self.memories, title_of)
+        logins = Logins(paths.login_file, paths.home)
+        self.syncer = Syncer(
+            self.store,
+            self.projects,
+            self.consent,
+            logins,
+            foreground,
+            loaded,
+            self.cache.drop_mentions,
+            self._note_sync,
+        )
+        self.briefer = Briefer(self.store, self.encoder, self.memories, title_of, self.syncer.warning)
         self.briefing_files = BriefingFiles(paths, self.projects, self.consent, self.briefer, settings)
         reminders = Reminders(self.store)
         tool_notes = ToolNotes(self.store, self.memories, self.briefer, reminders)
@@ -133,7 +150,8 @@ class Core:
             self.housekeeping.request_round()
 
     def start(self) -> None:
-        for work in (self.follower.run, self.embedder.run, self.reflection.run, self.housekeeping.run, self._verify):
+        workers = (self.follower, self.embedder, self.reflection, self.housekeeping, self.syncer)
+        for work in (*(worker.run for worker in workers), self._verify):
             threading.Thread(target=work, daemon=True).start()
 
     def announce(self, session: SessionKey, transcript: str | None) -> None:
@@ -154,6 +172,12 @@ class Core:
     def _note_turns(self, turns: list[Turn]) -> None:
         self.reflection.note_turns(turns)
         self.briefing_files.refresh()
+
+    def _note_sync(self) -> None:
+        self.vectors_wanted.set()
+        self.briefing_files.refresh()
+        if self.store.erasing.is_unfinished():
+            self.housekeeping.request_round()
 
     def close(self) -> None:
         try:

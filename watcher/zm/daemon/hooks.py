@@ -68,7 +68,7 @@ class HookHandler:
         def send(reply: Reply) -> None:
             nonlocal has_replied
             if event.moment == Moment.SESSION_START and reply.for_model:
-                reply = self._with_config_warning(reply, event, loaded)
+                reply = self._with_config_warning(self._with_server_warning(reply, event, loaded), event, loaded)
             if event.moment in (Moment.SESSION_START, Moment.PROMPT) and reply.for_model:
                 reply = self._with_write_warning(reply, event)
             request.send("ok", client.format_reply(event.moment, replace(reply, took_entries=took_entries)))
@@ -87,6 +87,7 @@ class HookHandler:
             if event.moment in (Moment.STOP, Moment.END, Moment.BEFORE_COMPACTION):
                 core.announce(SessionKey(client.name, event.session_id), event.transcript)
             elif event.moment == Moment.SESSION_START:
+                core.syncer.wake()
                 core.briefing_files.refresh()
         except ZmError as error:
             if not has_replied:
@@ -99,6 +100,10 @@ class HookHandler:
         if fault and self._is_news(event, fault):
             return Reply(reply.for_model, f"zero-memory: capture is off until this is fixed: {fault}")
         return reply
+
+    def _with_server_warning(self, reply: Reply, event: Event, loaded: LoadedSettings) -> Reply:
+        warning = self._context.core().syncer.warning(loaded.settings)
+        return replace(reply, for_person=warning) if warning and self._is_news(event, warning) else reply
 
     def _with_write_warning(self, reply: Reply, event: Event) -> Reply:
         failure = self._context.core().store.write_failure()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, cast
 
 import anyio
-from mcp.server import Server
+from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from zm.base import fastjson
@@ -75,7 +75,10 @@ def serve_mcp(context: Context, request: Request) -> None:
         core.briefing_files.refresh()
         return result
 
-    anyio.run(_run, make_server(_instructions(context, folder, client), call), lines)
+    async def call_in_thread(incoming: ServerRequestContext[Any], name: str, arguments: Json) -> Json:
+        return await anyio.to_thread.run_sync(call, name, arguments, incoming.meta or {})
+
+    anyio.run(_run, make_server(_instructions(context, folder, client), call_in_thread, "`zm logs` shows it."), lines)
 
 
 async def _run(server: Server[Any], lines: _Lines) -> None:

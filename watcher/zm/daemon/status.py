@@ -12,6 +12,7 @@ from zm.base.times import DAY, to_iso
 from zm.clients.table import CLIENTS
 from zm.daemon.calls import Call
 from zm.daemon.logs import last_error
+from zm.daemon.server_commands import describe_project, describe_server
 from zm.daemon.spool import count_spooled
 from zm.install.record import read_installations
 from zm.memory.memories import visible_from
@@ -68,7 +69,13 @@ def _from_store(call: Call, faults: dict[str, list[str]]) -> Json:
     installed = {each.client for each in read_installations(call.context.paths.installs_file)}
     core.encoder.wait()
     backups, earlier = core.backups.own(), core.backups.of_earlier_stores()
+    remote = describe_server(call)
+    if server := remote["server"]:
+        faults["server"] += filter(None, [server["detail"]])
+        if any(not each["reported"] for each in server["rejected"]):
+            faults["server"].append("The team server has refused a change. `zm sync` says which, and why.")
     return {
+        **remote,
         "backlog": {**core.follower.backlog()._asdict(), "spooled_events": count_spooled(call.context.paths)},
         "backup": {
             "last": to_iso(backups[0].made_at) if backups else None,
@@ -84,6 +91,7 @@ def _from_store(call: Call, faults: dict[str, list[str]]) -> Json:
             "reason": verdict.reason,
             "has_unread_history": verdict.capture and any(is_within(folder, place.root) for folder in withheld),
             "marker": verdict.marker,
+            **describe_project(call, project.id),
             "memories": core.store.memories.count(visible_from(project.id)),
         },
         "clients": [

@@ -11,6 +11,7 @@ from zm.install.record import lost_projects
 from zm.memory.places import locate
 from zm.store.backups import files_set_aside
 from zm.store.records import Erasure
+from zm.store.team.access import Member
 from zm.tools.results import Json
 
 
@@ -18,7 +19,10 @@ def erase(call: Call) -> Json:
     core, given, text, earlier_versions = call.core, call.given, "", []
     call.catch_up()
     if memory_id := given["memory_id"]:
-        erasure, text = Erasure("id", memory_id, time.time()), core.memories.get(memory_id).content
+        memory = core.memories.get(memory_id)
+        if account := core.store.replica.account():  # The server decides; this spares erasing it here in vain.
+            Member(account.user, account.teams).check_erase(memory)
+        erasure, text = Erasure("id", memory.id, time.time()), memory.content
         earlier_versions = core.store.erasing.superseded_by(memory_id)
     elif given["session_id"]:
         erasure = Erasure("session_id", _known_session(call, given["session_id"]), time.time())

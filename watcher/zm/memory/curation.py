@@ -89,12 +89,13 @@ class Curator:
         source, target = self._memories.get(source_id), self._memories.get(target_id)
         if link_type not in LINK_TYPES or source.id == target.id:
             raise InvalidInput(f"Link two different memories, with one of: {', '.join(LINK_TYPES)}.")
-        if link_type == "supersedes" and target.superseded_by != source.id:
-            self._memories.supersede(target.id, source.id)
-        if link_type == "contradicts" and source.state == target.state == "current":
-            for one, other in ((source, target), (target, source)):
-                self.challenge(one.id, f"It contradicts {other.id}.", against=other.id)
-        return self._store.journal.add_link(Link(source.id, target.id, link_type))
+        with self._store.memories.changing():
+            if link_type == "supersedes" and target.superseded_by != source.id:
+                self._memories.supersede(target.id, source.id)
+            if link_type == "contradicts" and source.state == target.state == "current":
+                for one, other in ((source, target), (target, source)):
+                    self.challenge(one.id, f"It contradicts {other.id}.", against=other.id)
+            return self._store.journal.add_link(Link(source.id, target.id, link_type))
 
     def move(self, memory_id: str, scope: str, project_id: str | None, team: str | None = None) -> bool:
         """Returns whether it was elsewhere."""

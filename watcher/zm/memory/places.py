@@ -59,6 +59,10 @@ def _locate(folder: str) -> Place:
     return Place(real, folder, real, real)
 
 
+def is_network_url(text: str) -> bool:
+    return bool(_NETWORK_URL.fullmatch(text))
+
+
 def normalise_remote(url: str, relative_to: str = "/") -> str:
     """The same for every way to reach a repository, and free of credentials."""
     url = url.strip()

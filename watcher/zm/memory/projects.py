@@ -59,6 +59,12 @@ class ProjectRegistry:
             self._reload()
             return shared
 
+    def notice_new_remotes(self) -> None:
+        """Also in projects where nothing has run since."""
+        for root in [root for project in self.all() if not project.remote for root in self.roots(project)]:
+            if (place := locate(root)).remote and place.root == root:
+                self.attach(place)
+
     def all(self) -> list[Project]:
         with self._lock:
             return list(self._projects.values())

@@ -78,18 +78,18 @@ class Replica(Protocol):
     def save_account(self, account: Account) -> None: ...
 
     def switch_to(self, account: Account) -> None:
-        """Queues all that is current, except what belongs to another user of the same server."""
+        """A new server is offered all that is current, as private. Another user of the same one is offered nothing."""
 
     def offer_all_again(self) -> None:
         """To a server that has lost some of what it had."""
 
-    def pending(self, kept_projects: Collection[str], limit: int) -> list[Pending]:
+    def pending(self, open_projects: Collection[str], limit: int) -> list[Pending]:
         """Oldest first."""
 
-    def count_pending(self, kept_projects: Collection[str]) -> int: ...
+    def count_pending(self, open_projects: Collection[str]) -> int: ...
 
-    def acknowledge(self, pending: Pending, server_project_id: str | None) -> None:
-        """A change made since it was read stays in the outbox. None: the server does not hold the memory."""
+    def acknowledge(self, pending: Pending, server_project_id: str) -> None:
+        """A change made since it was read stays in the outbox."""
 
     def reject(self, pending: Pending, reason: str) -> None:
         """A team memory that never arrived becomes a private one."""

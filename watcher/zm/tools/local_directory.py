@@ -60,7 +60,10 @@ class LocalDirectory:
             )
         if self._projects.named_by(project_id, caller.settings.local_projects, within=True):
             raise Forbidden("This project is kept off the server. `zm project --sync` changes that.")
-        return choose_team(account.teams, named, self._store.memories.teams_in(project_id))
+        try:
+            return choose_team(account.teams, named, self._store.memories.teams_in(project_id))
+        except Forbidden as error:
+            raise Forbidden(f"{error} If that has just changed, run `zm sync`.") from None
 
     def default_scope(self, caller: Caller, attachment: Attachment) -> str:
         is_team = attachment.project and self._projects.named_by(attachment.project.id, caller.settings.team_projects)

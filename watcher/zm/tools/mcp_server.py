@@ -1,10 +1,9 @@
 """The tools as a server of the official MCP SDK, which is slow to import."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable
 from typing import Any
 
-import anyio.to_thread
 import orjson
 from mcp import types
 from mcp.server import Server, ServerRequestContext
@@ -16,8 +15,7 @@ from zm.tools.results import Json
 
 log = logging.getLogger(__name__)
 
-# Given a tool's name, its arguments and the request's metadata. It may block.
-CallTool = Callable[[str, Json, Mapping[str, Any]], Json]
+CallTool = Callable[[ServerRequestContext[Any], str, Json], Awaitable[Json]]
 
 _LISTED = [
     types.Tool(
@@ -32,7 +30,7 @@ _LISTED = [
 ]
 
 
-def make_server(instructions: str, call: CallTool) -> Server[Any]:
+def make_server(instructions: str, call: CallTool, log_hint: str) -> Server[Any]:
     async def list_tools(_context: ServerRequestContext[Any], _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=_LISTED)
 
@@ -40,12 +38,12 @@ def make_server(instructions: str, call: CallTool) -> Server[Any]:
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
-            result = await anyio.to_thread.run_sync(call, params.name, params.arguments or {}, context.meta or {})
+            result = await call(context, params.name, params.arguments or {})
         except ZmError as error:
             return _failure(error.code, str(error))
         except Exception:
             log.exception("A tool failed")
-            return _failure("internal", "zero-memory hit a fault of its own. `zm logs` shows it.")
+            return _failure("internal", f"zero-memory hit a fault of its own. {log_hint}")
         return types.CallToolResult(content=[_as_text(result)], structured_content=result)
 
     return Server(

@@ -1,6 +1,7 @@
 """The tools that save and retire memories."""
 
 import time
+from contextlib import nullcontext
 
 from zm.base.text import clip
 from zm.base.times import DAY
@@ -23,26 +24,26 @@ def remember(services: Services, caller: Caller, given: arguments.Remember) -> J
     )
     # Fetched first, so that a bad link saves nothing.
     links = [(link.type, services.memories.get(link.dst).id) for link in given.links]
-    saved = services.memories.remember(
-        Draft(
-            content=given.content,
-            client=caller.client,
-            project_id=project_id,
-            kind=given.kind,
-            scope=scope,
-            session_id=attachment.session_id,
-            paths=paths_in_project(given.paths, caller.folder, attachment.place),
-            checkout=attachment.checkout if project_id == attachment.project_id else None,
-            cues=given.cues,
-            pinned=given.pinned,
-            supersedes=[target for link_type, target in links if link_type == "supersedes"],
-            team=team,
-        )
+    draft = Draft(
+        content=given.content,
+        client=caller.client,
+        project_id=project_id,
+        kind=given.kind,
+        scope=scope,
+        session_id=attachment.session_id,
+        paths=paths_in_project(given.paths, caller.folder, attachment.place),
+        checkout=attachment.checkout if project_id == attachment.project_id else None,
+        cues=given.cues,
+        pinned=given.pinned,
+        supersedes=[target for link_type, target in links if link_type == "supersedes"],
+        team=team,
     )
-    memory = saved.memory
-    links = [(link_type, target) for link_type, target in links if target != memory.id]
-    for link_type, target in links:
-        services.curator.link(memory.id, target, link_type)
+    with services.store.memories.changing() if links else nullcontext():
+        saved = services.memories.remember(draft)
+        memory = saved.memory
+        links = [(link_type, target) for link_type, target in links if target != memory.id]
+        for link_type, target in links:
+            services.curator.link(memory.id, target, link_type)
     services.credit(attachment.session, [target for link_type, target in links if link_type != "contradicts"])
     return {
         "memory_id": memory.id,

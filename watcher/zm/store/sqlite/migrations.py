@@ -195,7 +195,7 @@ MIGRATIONS: dict[str, str] = {
             memory_id TEXT NOT NULL, part TEXT NOT NULL, stamp TEXT NOT NULL, UNIQUE (memory_id, part)
         ) STRICT;
         CREATE TABLE replicated (
-            memory_id TEXT PRIMARY KEY, user TEXT NOT NULL, server_project_id TEXT, is_erased INTEGER NOT NULL
+            memory_id TEXT PRIMARY KEY, user TEXT NOT NULL, server_project_id TEXT NOT NULL, is_erased INTEGER NOT NULL
         ) STRICT, WITHOUT ROWID;
         CREATE TABLE turns_to_withdraw (key TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
         CREATE TABLE rejections (

@@ -21,7 +21,7 @@ _USER = "(SELECT user FROM account)"
 _OWED = f"""
     FROM outbox LEFT JOIN memories ON id = outbox.memory_id LEFT JOIN replicated USING (memory_id)
     WHERE (replicated.user IS NULL OR replicated.user = {_USER}) AND (part = 'erase' OR (
-        id IS NOT NULL AND project_id NOT IN {LISTED}
+        project_id IN {LISTED}
         AND (scope != 'team' OR team IS NOT NULL OR replicated.user IS NOT NULL)
         AND (replicated.user IS NOT NULL OR part = 'new')
     ))
@@ -44,17 +44,21 @@ class SqliteReplica:
 
     def switch_to(self, account: Account) -> None:
         before = self.account()
-        with self._database.write(durable=True) as connection:
+        numbers = []
+        with self._memories.changing(), self._database.write(durable=True) as connection:
             if before is None or before.server_id != account.server_id:
+                shared = connection.execute(f"{MEMORIES.select} WHERE team IS NOT NULL AND author IS NULL").fetchall()
+                numbers = _make_private(connection, list(map(MEMORIES.record, shared)))
                 for table in ("outbox", "replicated", "rejections", "turns_to_withdraw"):
                     connection.execute(f"DELETE FROM {table}")
                 connection.execute(
                     f"INSERT INTO outbox SELECT id, 'new', {outbox.STAMP} FROM memories WHERE state = 'current' "
                     "ORDER BY number"
                 )
-            elif before.turns_sent is not None:
+            else:
                 account = replace(account, turns_sent=before.turns_sent)
             _save(connection, account)
+        self._memories.note_changed(numbers)
 
     def offer_all_again(self) -> None:
         held = f"SELECT memory_id FROM replicated WHERE user = {_USER}"
@@ -67,28 +71,27 @@ class SqliteReplica:
             connection.execute(f"DELETE FROM replicated WHERE memory_id IN ({own})")
             connection.execute("UPDATE account SET cursor = '{}', turns_sent = 0 * turns_sent")
 
-    def pending(self, kept_projects: Collection[str], limit: int) -> list[Pending]:
+    def pending(self, open_projects: Collection[str], limit: int) -> list[Pending]:
         with self._database.read() as connection:
             rows = connection.execute(
                 f"SELECT memory_id, replicated.user IS NOT NULL {_OWED} ORDER BY outbox.rowid LIMIT ?",
-                (listed(kept_projects), limit),
+                (listed(open_projects), limit),
             )
             return [_pending(connection, memory_id, bool(known)) for memory_id, known in dict(rows).items()]
 
-    def count_pending(self, kept_projects: Collection[str]) -> int:
+    def count_pending(self, open_projects: Collection[str]) -> int:
         with self._database.read() as connection:
             query = f"SELECT count(DISTINCT memory_id) {_OWED}"
-            return int(connection.execute(query, [listed(kept_projects)]).fetchone()[0])
+            return int(connection.execute(query, [listed(open_projects)]).fetchone()[0])
 
-    def acknowledge(self, pending: Pending, server_project_id: str | None) -> None:
+    def acknowledge(self, pending: Pending, server_project_id: str) -> None:
         with self._database.write() as connection:
             _clear(connection, pending)
-            if server_project_id is not None or pending.is_erasure:
-                connection.execute(
-                    f"INSERT INTO replicated VALUES (?1, {_USER}, ?2, ?3) ON CONFLICT DO UPDATE SET "
-                    "is_erased = is_erased OR ?3, server_project_id = iif(?4, ?2, server_project_id)",
-                    (pending.memory_id, server_project_id, pending.is_erasure, "place" in pending.stamps),
-                )
+            connection.execute(
+                f"INSERT INTO replicated VALUES (?1, {_USER}, ?2, ?3) ON CONFLICT DO UPDATE SET "
+                "is_erased = is_erased OR ?3, server_project_id = iif(?4, ?2, server_project_id)",
+                (pending.memory_id, server_project_id, pending.is_erasure, "place" in pending.stamps),
+            )
 
     def reject(self, pending: Pending, reason: str) -> None:
         numbers = []

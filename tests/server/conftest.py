@@ -1,0 +1,49 @@
+import pytest
+
+from support.machine import Machine
+from support.postgres import running_postgres
+from support.team_server import TeamServer, unique
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def servers(postgres, tmp_path_factory):
+    """One for each store, shared by all tests that leave it running. Each test has users of its own."""
+    started = {}
+
+    def server_on(store):
+        if store not in started:
+            url = postgres.new_database() if store == "postgres" else None
+            started[store] = TeamServer(Machine(tmp_path_factory.mktemp(store)).with_model(), url).start()
+        return started[store]
+
+    yield server_on
+    for each in started.values():
+        each.__exit__()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def server(request, servers):
+    """Makes a test part of the contract that both stores keep."""
+    return servers(request.param)
+
+
+@pytest.fixture
+def one_server(servers):
+    """For what does not depend on the store."""
+    return servers("sqlite")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def empty_database(request, postgres, tmp_path):
+    return postgres.new_database() if request.param == "postgres" else f"sqlite:///{tmp_path}/team.db"
+
+
+@pytest.fixture
+def team():
+    return unique("acme")

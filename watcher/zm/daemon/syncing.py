@@ -1,0 +1,194 @@
+"""Keeps the replica in step with the team server, in the background. Hooks only read what it last found."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from zm.base.errors import InvalidInput, ZmError
+from zm.base.priority import Foreground
+from zm.base.settings import LoadedSettings, Settings
+from zm.capture.consent import Consent
+from zm.memory.places import locate
+from zm.memory.projects import ProjectRegistry
+from zm.remote.health import Busy
+from zm.remote.logins import Logins
+from zm.remote.urls import endpoint_from
+from zm.store.protocol import Store
+from zm.store.records import EVERYWHERE
+
+if TYPE_CHECKING:
+    from zm.remote.link import Link
+    from zm.remote.receiving import Receiver
+    from zm.remote.wire import Identity
+
+log = logging.getLogger(__name__)
+
+Report = Callable[[str, int], None]
+SettingsNow = Callable[[], LoadedSettings]
+
+_LOOK_SECONDS = 0.5  # For changes made here.
+_FIRST_RETRY_SECONDS = 2
+_MOST_WAITS_WHEN_BUSY = 20
+
+
+@dataclass
+class Syncer:
+    """What speaks HTTP is imported only once there is a server."""
+
+    _store: Store
+    _projects: ProjectRegistry
+    _consent: Consent
+    logins: Logins
+    _foreground: Foreground
+    _settings: SettingsNow
+    _on_changed: Callable[[str], None]
+    _after_changes: Callable[[], None]
+
+    def __post_init__(self) -> None:
+        self._exchanging = threading.Lock()
+        self._wanted = threading.Event()
+        self._faults: dict[str, ZmError | None] = {}  # By URL, as the setting spells it.
+        self.synced_at: float | None = None
+
+    def run(self) -> None:
+        failures = 0
+        while True:
+            self._wanted.clear()
+            settings, version = self._settings().settings, self._store.memories.version
+            failures = failures + 1 if settings.server_url and not self._try_exchange() else 0
+            wait = settings.sync_interval_seconds
+            deadline = time.monotonic() + (
+                min(wait, _FIRST_RETRY_SECONDS * 2 ** min(failures - 1, 12)) if failures else wait
+            )
+            while not self._wanted.wait(min(_LOOK_SECONDS, wait) if settings.server_url else wait):
+                if time.monotonic() >= deadline or self._store.memories.version != version:
+                    break
+
+    def wake(self) -> None:
+        self._wanted.set()
+
+    def fault(self, settings: Settings) -> ZmError | None:
+        return self._faults.get(settings.server_url or "")
+
+    def warning(self, settings: Settings) -> str:
+        """One line for a briefing, or none."""
+        if not settings.server_url:
+            return ""
+        if fault := self.fault(settings):
+            return f"zero-memory is working from this machine's copy. {fault}"
+        if any(not each.reported for each in self._store.replica.rejections(since=time.time())):
+            return "zero-memory: the team server has refused a change. `zm sync` says which, and why."
+        return ""
+
+    def link(self, settings: Settings, url: str | None = None) -> "Link":
+        from zm.remote.link import Link
+
+        if not (url := url or settings.server_url):
+            raise InvalidInput("No team server is connected. Run `zm connect URL` first.")
+        return Link(endpoint_from(url), settings, self.logins)
+
+    def check(self, settings: Settings) -> None:
+        """Asks the server now, and briefly."""
+        from zm.remote.exchange import identify
+
+        try:
+            identify(self.link(settings))
+        except ZmError as error:
+            self._faults[settings.server_url or ""] = error
+        else:
+            # An exchange can fail where this succeeds, so only one that works clears the fault.
+            if self.fault(settings):
+                self.wake()
+                self._await_recovery(settings)
+
+    def adopt(self, identity: "Identity", settings: Settings) -> None:
+        with self._exchanging:
+            account = self._receiver().adopt(identity)
+            self._store.replica.save_account(replace(account, teams=account.teams | identity.teams))
+            self._faults.pop(settings.server_url or "", None)
+        self._after_changes()
+        self.wake()
+
+    def exchange(self, settings: SettingsNow, report: Report) -> None:
+        """Raises ZmError."""
+        url = settings().settings.server_url or ""
+        while not self._exchanging.acquire(timeout=1):
+            report("Waiting for the server", 0)
+        version = self._store.memories.version
+        try:
+            self._exchange_patiently(settings, report)
+            self._faults[url], self.synced_at = None, time.time()
+        except ZmError as error:
+            self._faults[url] = error
+            raise
+        finally:
+            self._exchanging.release()
+            if self._store.memories.version != version:
+                self._after_changes()
+
+    def open_projects(self, settings: Settings) -> set[str]:
+        """Those that may be uploaded. One that appears a moment later is not among them until it has been judged."""
+        return {EVERYWHERE} | {
+            project.id
+            for project in self._projects.all()
+            if not self._projects.named_by(project.id, settings.local_projects, within=True)
+            and not any(self._consent.ignore_marker(locate(root)) for root in self._projects.roots(project))
+        }
+
+    def _exchange_patiently(self, settings: SettingsNow, report: Report) -> None:
+        from zm.remote.exchange import Exchange
+        from zm.remote.sending import Sender
+
+        url = settings().settings.server_url
+
+        def current() -> Settings:
+            loaded = settings()
+            if loaded.file_fault:  # It may name projects that must stay here.
+                raise InvalidInput(
+                    f"Nothing is exchanged with the team server until this is fixed: {loaded.file_fault}"
+                )
+            if loaded.settings.server_url != url:
+                raise InvalidInput("The team server was changed during the exchange. Run `zm sync`.")
+            self._foreground.give_way()
+            return loaded.settings
+
+        link, receiver = self.link(current()), self._receiver()
+        self._projects.notice_new_remotes()
+        sender = Sender(self._store, self._projects, link, lambda: self.open_projects(current()), receiver.withdraw)
+        exchange = Exchange(link, self._store.replica, sender, receiver, report)
+        for waits_left in reversed(range(_MOST_WAITS_WHEN_BUSY)):
+            try:
+                exchange.run(lambda: current().upload_turns)
+                break
+            except Busy as busy:
+                if not waits_left:
+                    raise
+                report("Waiting for the server's rate limit", 0)
+                time.sleep(busy.seconds)
+
+    def _try_exchange(self) -> bool:
+        try:
+            self.exchange(self._settings, lambda _step, _done: None)
+        except ZmError:
+            return False
+        except Exception:
+            log.exception("The exchange with the team server failed")
+            self._faults[self._settings().settings.server_url or ""] = ZmError("Syncing failed; see `zm logs`.")
+            return False
+        return True
+
+    def _await_recovery(self, settings: Settings) -> None:
+        deadline = time.monotonic() + _FIRST_RETRY_SECONDS
+        before = self.fault(settings)
+        while self.fault(settings) is before and time.monotonic() < deadline:
+            time.sleep(0.02)
+        if self.fault(settings) is before:  # It is taking long, so it is getting somewhere.
+            self._faults.pop(settings.server_url or "", None)
+
+    def _receiver(self) -> "Receiver":
+        from zm.remote.receiving import Receiver
+
+        return Receiver(self._store, self._projects, self._on_changed)

@@ -1,0 +1,1 @@
+"""The daemon's side of a team server: signing in and keeping step."""

@@ -1,0 +1,43 @@
+"""What can be wrong with the team server, each in one line with its remedy."""
+
+from typing import Literal
+
+from zm.base.errors import ZmError
+
+State = Literal["server-down", "unauthenticated", "server-error", "timeout"]
+
+_REMEDIES: dict[State, str] = {
+    "server-down": "Start it or check the network, then run `zm sync`",
+    "unauthenticated": "Run `zm login`",
+    "server-error": "Ask its operator to look at its log, then run `zm sync`",
+    "timeout": "Check its load and the network, then run `zm sync`",
+}
+
+
+class Trouble(ZmError):
+    """It goes into briefings, so it never quotes what the server said."""
+
+    def __init__(self, state: State, url: str, symptom: str, remedy: str | None = None) -> None:
+        super().__init__(f"The team server {url} {symptom} ({state}). {remedy or _REMEDIES[state]}.")
+        self.state = state
+
+
+class AccountRemoved(Trouble):
+    def __init__(self, url: str) -> None:
+        super().__init__("unauthenticated", url, "has removed your account", "Ask its operator, or run `zm disconnect`")
+
+
+class ReadOnly(Trouble):
+    def __init__(self, url: str) -> None:
+        super().__init__("unauthenticated", url, "lets this token only read, so your changes wait here")
+
+
+class TooLarge(Trouble):
+    def __init__(self, url: str) -> None:
+        super().__init__("server-error", url, "refuses a request for its size", "Raise the limit of its proxy to 8 MiB")
+
+
+class Busy(Trouble):
+    def __init__(self, url: str, seconds: float) -> None:
+        super().__init__("server-error", url, "has had too many requests", "Wait a minute, then run `zm sync`")
+        self.seconds = seconds

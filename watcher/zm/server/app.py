@@ -1,0 +1,95 @@
+"""Puts the routes together, and runs them."""
+
+import logging
+import socket
+import threading
+
+import uvicorn
+from mcp.server.transport_security import RequestBodyLimitMiddleware, TransportSecuritySettings
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from zm import NAME, __version__
+from zm.base.errors import StoreError, ZmError
+from zm.remote.wire import MAX_REQUEST_BYTES
+from zm.server.address import Address
+from zm.server.backend import Backend
+from zm.server.gate import Gate, failure_response
+from zm.server.mcp_endpoint import make_http_server
+from zm.server.oauth_routes import oauth_routes
+from zm.server.sync_routes import SyncRoutes
+from zm.server.upkeep import keep_up
+
+_FINISH_SECONDS = 10
+
+
+def make_app(backend: Backend, address: Address, requests_per_user: int) -> ASGIApp:
+    async def health(_request: Request) -> Response:
+        try:
+            await backend.run(lambda sql: sql.rows("SELECT id FROM server"))
+        except StoreError as error:
+            failure = failure_response(error)
+            return JSONResponse({"ok": False, "name": NAME, "version": __version__}, failure.status_code)
+        search = "keyword" if backend.encoder.absence else "hybrid"
+        return JSONResponse({"ok": True, "name": NAME, "version": __version__, "checkout": None, "search": search})
+
+    async def home(request: Request) -> Response:
+        origin = address.origin(request)
+        return PlainTextResponse(f"zero-memory\n\nRun `zm connect {origin}`, or give an MCP client {origin}/mcp\n")
+
+    routes = [
+        Route("/", home),
+        Route("/healthz", health),
+        *oauth_routes(backend, address),
+        *SyncRoutes(backend).routes(),
+    ]
+    app = make_http_server(backend).streamable_http_app(
+        json_response=True,
+        stateless_http=True,
+        max_request_body_size=MAX_REQUEST_BYTES,
+        # The gate checks the origin, and a page that rebinds a name to this host has no token.
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+        custom_starlette_routes=routes,
+    )
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_REQUEST_BYTES)
+    app.add_middleware(Gate, backend, address, requests_per_user)
+    return app
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
+        )
+    except OSError as error:
+        raise ZmError(
+            f"Cannot listen on {host} port {port}: {error.strerror}. Choose another --host or --port."
+        ) from None
+    # Connections inherit it. Without it, each small answer waits 40 ms for the client to acknowledge its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def run(backend: Backend, listener: socket.socket, address: Address, requests_per_user: int) -> None:
+    """Until a signal stops it."""
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    stopping = threading.Event()
+    upkeep = threading.Thread(target=keep_up, args=[backend, stopping], daemon=True)
+    upkeep.start()
+    config = uvicorn.Config(
+        make_app(backend, address, requests_per_user),
+        log_config=None,
+        access_log=False,  # Its lines would hold sign-in links.
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_FINISH_SECONDS,
+        ws="none",
+    )
+    try:
+        uvicorn.Server(config).run([listener])
+    finally:
+        stopping.set()
+        backend.vectors_wanted.set()
+        upkeep.join(_FINISH_SECONDS)

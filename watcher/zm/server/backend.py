@@ -1,0 +1,49 @@
+"""What every request works with: the database, the embedding model and a few threads."""
+
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+import anyio
+
+from zm.briefing.shelf import Shelves
+from zm.memory.curation import Curator
+from zm.memory.encoder import Encoder
+from zm.memory.memories import MemoryService
+from zm.memory.rules import Rules
+from zm.server.directory import Defaults, MemberDirectory
+from zm.store.team.sql import Database, Sql
+from zm.store.team.store import MemberStore
+from zm.tools.services import Services
+
+Result = TypeVar("Result")
+
+
+class Backend:
+    def __init__(self, database: Database, encoder: Encoder, workers: int) -> None:
+        self.database = database
+        self.encoder = encoder
+        self.vectors_wanted = threading.Event()
+        self.wipe_wanted = threading.Event()
+        self._workers = anyio.CapacityLimiter(workers)
+
+    async def run(self, work: Callable[[Sql], Result]) -> Result:
+        def connected() -> Result:
+            with self.database.connect() as sql:
+                return work(sql)
+
+        return await anyio.to_thread.run_sync(connected, limiter=self._workers)
+
+    def services(self, store: MemberStore, defaults: Defaults) -> Services:
+        memories = MemoryService(store, self.encoder, on_changed=lambda _: self.vectors_wanted.set())
+        return Services(
+            store,
+            self.encoder,
+            MemberDirectory(store, defaults),
+            memories,
+            Curator(store, memories),
+            Rules(store, on_changed=lambda _: None),
+            Shelves(store.memories),
+            self.vectors_wanted.set,
+            machine=None,
+        )

@@ -1,0 +1,115 @@
+"""What every request passes first: who sent it, and whether they have sent too many."""
+
+import logging
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect, HTTPConnection
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from zm.base.errors import StoreError, ZmError
+from zm.server import limits
+from zm.server.address import Address
+from zm.server.backend import Backend
+from zm.store.team.access import Member
+from zm.store.team.accounts import Accounts
+from zm.store.team.grants import Grant, Grants
+from zm.store.team.sql import Sql
+
+log = logging.getLogger(__name__)
+
+DATABASE_FAULT = "The server cannot use its database. Try again shortly."
+
+_STATUSES = {"validation_failed": 400, "forbidden": 403, "not_found": 404, "conflict": 409, "rate_limited": 429}
+
+
+class Visitor(NamedTuple):
+    member: Member
+    grant: Grant
+
+
+def visitor_of(request: HTTPConnection) -> Visitor:
+    visitor: Visitor = request.scope["zm.visitor"]
+    return visitor
+
+
+def failure_response(error: ZmError, *, flat: bool = False) -> Response:
+    """`flat` is OAuth's shape."""
+    message, status = str(error), _STATUSES.get(error.code, 503)
+    if isinstance(error, StoreError):  # Its cause is for the operator.
+        log.error("%s", error)
+        message = DATABASE_FAULT
+    wait = error.seconds if isinstance(error, limits.RateLimited) else 5 if status == 503 else None
+    body = (
+        {"error": error.code, "error_description": message}
+        if flat
+        else {"error": {"code": error.code, "message": message}}
+    )
+    return JSONResponse(body, status, {"Retry-After": str(wait)} if wait else None)
+
+
+@dataclass
+class Gate:
+    """A route needs a token unless it is named here as open."""
+
+    app: ASGIApp
+    backend: Backend
+    address: Address
+    requests_per_user: int
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self.app(scope, receive, send)
+            return
+        request, path, has_begun = HTTPConnection(scope), scope["path"], False
+
+        async def send_privately(message: Message) -> None:
+            nonlocal has_begun
+            if message["type"] == "http.response.start":
+                has_begun = True
+                headers = MutableHeaders(scope=message)
+                headers.setdefault("Cache-Control", "no-store")
+                headers["X-Content-Type-Options"] = "nosniff"
+            await send(message)
+
+        try:
+            refusal = None
+            if path.startswith("/oauth/"):
+                await self.backend.run(lambda sql: _count_anonymous(sql, request))
+            elif path not in ("/", "/healthz", "/favicon.ico") and not path.startswith("/.well-known/"):
+                refusal = await self.backend.run(lambda sql: self._admit(sql, request))
+            await (refusal or self.app)(scope, receive, send_privately)
+        except ClientDisconnect:
+            pass
+        except ZmError as error:
+            if has_begun:
+                raise
+            await failure_response(error, flat=path.startswith("/oauth/"))(scope, receive, send_privately)
+
+    def _admit(self, sql: Sql, request: HTTPConnection) -> Response | None:
+        origin = request.headers.get("origin")
+        if origin and origin.startswith(("http", "null")) and not self.address.is_own(origin):
+            return JSONResponse({"error": {"code": "forbidden", "message": "Web pages cannot call this server."}}, 403)
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        secret, grants = secret.strip() if scheme.lower() == "bearer" else "", Grants(sql)
+        token = grants.find("access", secret) if secret else None
+        if token is None:
+            _count_anonymous(sql, request)
+            return self._challenge(request, had_token=bool(secret), was_removed=grants.is_of_removed_user(secret))
+        name = token.grant.user_name
+        limits.count(sql, f"user {name}", self.requests_per_user)
+        member = Member(name, Accounts(sql).roles_of(name), may_write="mcp:write" in token.scopes)
+        request.scope["zm.visitor"] = Visitor(member, token.grant)
+        return None
+
+    def _challenge(self, request: HTTPConnection, *, had_token: bool, was_removed: bool) -> Response:
+        metadata = f'resource_metadata="{self.address.origin(request)}/.well-known/oauth-protected-resource/mcp"'
+        challenge = f'Bearer error="invalid_token", {metadata}' if had_token else f"Bearer {metadata}"
+        body = {"error": "invalid_token", "error_description": "Sign in first.", "account_removed": was_removed}
+        return JSONResponse(body, 401, {"WWW-Authenticate": challenge})
+
+
+def _count_anonymous(sql: Sql, request: HTTPConnection) -> None:
+    limits.count(sql, f"address {request.client.host if request.client else ''}", limits.ANONYMOUS_REQUESTS_PER_ADDRESS)

@@ -1,0 +1,89 @@
+"""The tools over streamable HTTP. There are no sessions: each request says who and what it is for."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from mcp.server import Server, ServerRequestContext
+from mcp.server.context import CallNext, HandlerResult
+from starlette.requests import Request
+
+from zm.base.errors import StoreError, ZmError
+from zm.base.settings import Settings
+from zm.base.text import one_line, storable
+from zm.clients.table import CLIENTS, client_for_mcp
+from zm.memory.drafts import safe
+from zm.memory.memories import visible_from
+from zm.server.backend import Backend
+from zm.server.directory import Defaults
+from zm.server.gate import DATABASE_FAULT, visitor_of
+from zm.store.team.grants import ISSUED_BY_ADMIN
+from zm.store.team.store import MemberStore
+from zm.tools.catalog import call_tool
+from zm.tools.instructions import instructions_for
+from zm.tools.mcp_server import make_server
+from zm.tools.results import Json
+from zm.tools.services import Caller, Services, attach
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+_HANDSHAKES = ("initialize", "server/discover")
+_SETTINGS = Settings.model_construct()
+
+
+def defaults_of(request: Request) -> Defaults:
+    """Headers are Latin-1 to Starlette, and UTF-8 to those who send a path in one."""
+    values = (
+        request.headers.get(name, "").encode("latin-1").decode(errors="replace") for name in ("zm-project", "zm-scope")
+    )
+    return Defaults(*(storable(value).strip() or None for value in values))
+
+
+def make_http_server(backend: Backend) -> Server[Any]:
+    async def serve(context: ServerRequestContext[Any], work: Callable[[Services, Caller], Result]) -> Result:
+        request = context.request
+        assert isinstance(request, Request)
+        member, defaults = visitor_of(request).member, defaults_of(request)
+        caller = Caller(_client_name(context, request), "", _SETTINGS)
+        try:
+            return await backend.run(lambda sql: work(backend.services(MemberStore(sql, member), defaults), caller))
+        except StoreError as error:
+            log.error("%s", error)
+            raise StoreError(DATABASE_FAULT) from None
+
+    async def call(context: ServerRequestContext[Any], name: str, arguments: Json) -> Json:
+        return await serve(context, lambda services, caller: call_tool(services, caller, name, arguments))
+
+    async def add_instructions(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
+        result = await call_next(ctx)
+        if ctx.method in _HANDSHAKES and isinstance(result, dict):
+            return result | {"instructions": await serve(ctx, _instructions)}
+        return result
+
+    server = make_server("", call, log_hint="Its operator finds it in the server's log.")
+    server.middleware.append(add_instructions)
+    return server
+
+
+def _instructions(services: Services, caller: Caller) -> str:
+    try:
+        project = attach(services, caller).project
+    except ZmError:  # Each call says what is wrong with the header.
+        project = None
+    rules = services.store.memories.rules(visible_from(project.id if project else None))
+    client = CLIENTS.get(caller.client)
+    return instructions_for(project, rules, capped=bool(client and client.profile.can.instructions_are_capped))
+
+
+def _client_name(context: ServerRequestContext[Any], request: Request) -> str:
+    """Before the 2026 revision a client names itself only in its handshake, which another server may have had."""
+    stated = (context.params or {}).get("clientInfo") or (context.meta or {}).get("io.modelcontextprotocol/clientInfo")
+    grant, program = visitor_of(request).grant, request.headers.get("user-agent", "").partition("/")[0]
+    name = stated.get("name") if isinstance(stated, dict) else None
+    if not isinstance(name, str):
+        is_registered = grant.client_id != ISSUED_BY_ADMIN and not client_for_mcp(program)
+        name = grant.label if is_registered else program
+    known = client_for_mcp(name)
+    return known.name if known else one_line(safe(name, 60)) or "mcp"

@@ -1,0 +1,33 @@
+"""What has changed for a member since a cursor."""
+
+from zm.remote.wire import BATCH_BYTES, BATCH_ITEMS, Entry, Identity, Pulled, shared_rule
+from zm.store.replication import Cursor
+from zm.store.team.store import MemberStore
+
+
+def pull(store: MemberStore, identity: Identity, cursor: Cursor) -> Pulled:
+    """Each memory comes as it is now, or as gone if the member may not see it."""
+    page = Pulled(**identity.model_dump())
+    if not store.feed.knows(cursor):
+        return page.model_copy(update={"lost_history": True})
+    page.cursor = {holder: position for holder, position in cursor.items() if holder in store.member.holders}
+    changes = store.feed.after(cursor, BATCH_ITEMS)
+    ids = list(dict.fromkeys(change.memory_id for change in changes))
+    memories, rules, links = store.memories.get_each(ids), store.memories.rules_of(ids), store.journal.links_of(ids)
+    projects, size, listed = store.projects.all(), 0, set()
+    for holder, position, memory_id in changes:
+        if size > BATCH_BYTES:
+            break
+        page.cursor[holder] = position
+        if memory_id in listed:
+            continue
+        listed.add(memory_id)
+        if memory := memories.get(memory_id):
+            rule = rules.get(memory_id)
+            shared = shared_rule(rule, projects.get(rule.project_id)) if rule else None
+            page.entries.append(Entry.of(memory, projects.get(memory.project_id), shared, links))
+            size += len(memory.content)
+        else:
+            page.gone.append(memory_id)
+    page.more = size > BATCH_BYTES or len(changes) == BATCH_ITEMS
+    return page

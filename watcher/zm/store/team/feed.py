@@ -1,0 +1,66 @@
+"""The log of changed memories, which machines read by cursor."""
+
+import secrets
+from typing import NamedTuple
+
+from zm.store.replication import Cursor
+from zm.store.team.access import Member
+from zm.store.team.sql import Sql, among
+
+
+class Change(NamedTuple):
+    holder: str
+    position: str
+    memory_id: str
+
+
+def note_change(sql: Sql, memory_id: str, *holders: str) -> None:
+    """Within a transaction. Those run one at a time, so no number below one that was read can appear later."""
+    for holder in dict.fromkeys(holders):
+        sql.run(
+            "INSERT INTO changes (holder, memory_id, nonce) VALUES (?, ?, ?)", holder, memory_id, secrets.token_hex(6)
+        )
+
+
+class Feed:
+    def __init__(self, sql: Sql, member: Member) -> None:
+        self._sql = sql
+        self._member = member
+
+    def knows(self, cursor: Cursor) -> bool:
+        """False once the database has gone back to a backup: its numbers come round again, but not their nonces."""
+        query = "SELECT 1 FROM changes WHERE number = ? AND holder = ? AND nonce = ?"
+        return all(
+            self._sql.rows(query, _number(position), holder, position.partition(":")[2])
+            for holder, position in cursor.items()
+            if holder in self._member.holders
+        )
+
+    def after(self, cursor: Cursor, limit: int) -> list[Change]:
+        """Each holder has a position of its own, so that a new member gets all that the team had."""
+        changes: list[Change] = []
+        for holder in self._member.holders:
+            rows = self._sql.rows(
+                "SELECT number, nonce, memory_id FROM changes WHERE holder = ? AND number > ? ORDER BY number LIMIT ?",
+                holder,
+                _number(cursor.get(holder, "0")),
+                limit - len(changes),
+            )
+            changes += [Change(holder, f"{number}:{nonce}", memory_id) for number, nonce, memory_id in rows]
+        return changes
+
+    def touch(self, memory_id: str) -> None:
+        """Has the member's machines fetch it again."""
+        note_change(self._sql, memory_id, self._member.own)
+
+    def applied(self, stamps: list[str]) -> set[str]:
+        where = among(holder=[self._member.own], stamp=stamps)
+        return {stamp for (stamp,) in self._sql.rows(f"SELECT stamp FROM applied WHERE {where.sql}", *where.values)}
+
+    def note_applied(self, stamps: list[str]) -> None:
+        for stamp in stamps:
+            self._sql.run("INSERT INTO applied VALUES (?, ?) ON CONFLICT DO NOTHING", self._member.own, stamp)
+
+
+def _number(position: str) -> int:
+    return int(position.partition(":")[0])

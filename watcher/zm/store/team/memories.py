@@ -1,0 +1,234 @@
+"""Memories and rules as one member sees them."""
+
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+from zm.base.errors import NotFound
+from zm.store.matching import Evidence, Query
+from zm.store.records import EVERYWHERE, Mark, Memory, NewMemory, Rule, SessionKey, View
+from zm.store.replication import changed_parts, with_parts
+from zm.store.team.access import Member, place_of, team_holder
+from zm.store.team.feed import note_change
+from zm.store.team.packing import packed, unpacked
+from zm.store.team.projects import MemberProjects
+from zm.store.team.search import best_rows
+from zm.store.team.sql import Labels, Sql, Where, among
+
+_MARKED = {
+    "pinned": "state = 'current' AND pins.memory_id IS NOT NULL",
+    "with-paths": "state = 'current' AND has_paths = 1",
+    "disputed": "state = 'current' AND is_disputed = 1",
+    "candidate": "state = 'candidate'",
+}
+_CHANGEABLE = "holder, project_id, state, touched_at, has_paths, is_disputed, record"
+
+
+class MemberMemories:
+    version = 0  # It lives for one request.
+
+    def __init__(self, sql: Sql, member: Member, projects: MemberProjects) -> None:
+        self._sql = sql
+        self._member = member
+        self._projects = projects
+
+    def changing(self) -> AbstractContextManager[object]:
+        return self._sql.transaction()
+
+    def save(self, added: Sequence[NewMemory] = (), changed: Sequence[Memory] = (), *, sync: bool = True) -> None:
+        with self.changing():
+            for each in added:
+                self._add(each)
+            for memory in changed:
+                self._change(memory)
+
+    def erase(self, memory: Memory) -> None:
+        self._member.check_erase(memory)
+        holder = self._member.holder_for(memory)
+        with self.changing():
+            delete_memories(self._sql, among(id=[memory.id], holder=[holder]))
+            self._sql.run("INSERT INTO erased VALUES (?, ?)", memory.id, holder)
+            note_change(self._sql, memory.id, holder)
+
+    def was_erased(self, memory_id: str) -> bool:
+        where = among(memory_id=[memory_id], holder=self._member.holders)
+        return bool(self._sql.rows(f"SELECT 1 FROM erased WHERE {where.sql}", *where.values))
+
+    def is_id_taken(self, memory_id: str) -> bool:
+        """By anyone. An export keeps its ids, and may be imported by someone else."""
+        query = "SELECT 1 FROM memories WHERE id = ? UNION ALL SELECT 1 FROM erased WHERE memory_id = ?"
+        return bool(self._sql.rows(query, memory_id, memory_id))
+
+    def get(self, memory_id: str) -> Memory | None:
+        return next(iter(self.get_each([memory_id]).values()), None)
+
+    def get_each(self, memory_ids: Collection[str]) -> dict[str, Memory]:
+        return {memory.id: memory for memory in self._select(among(id=memory_ids)).values()}
+
+    def with_digest(self, digest: str, project_id: str) -> list[Memory]:
+        return list(self._select(among(digest=[digest], project_id=[project_id])).values())
+
+    def alike(self, digest: str, gist: str, project_ids: Sequence[str]) -> list[Memory]:
+        homes = among(project_id=project_ids)
+        where = Where(f"(digest = ? OR gist = ?) AND {homes.sql}", [digest, gist, *homes.values])
+        return list(self._select(where).values())
+
+    def newest(self, view: View, limit: int) -> list[Memory]:
+        where = self._in_view(view)
+        newest = f"number IN (SELECT number FROM memory_index WHERE {where.sql} ORDER BY number DESC LIMIT ?)"
+        return list(self._select(Where(newest, [*where.values, limit])).values())
+
+    def marked(self, mark: Mark, project_ids: Sequence[str], limit: int) -> list[Memory]:
+        homes = among(project_id=project_ids)
+        return list(self._select(Where(f"{_MARKED[mark]} AND {homes.sql}", homes.values), limit).values())
+
+    def count(self, view: View) -> int:
+        where = self._in_view(view)
+        return int(self._sql.rows(f"SELECT count(*) FROM memory_index WHERE {where.sql}", *where.values)[0][0])
+
+    def match(self, query: Query, view: View, limit: int) -> list[tuple[Memory, Evidence]]:
+        best = best_rows(self._sql, "memory_index", self._in_view(view), query, limit)
+        return [(memory, best[number]) for number, memory in self._select(among(number=best)).items()]
+
+    def touched(self, *, session: SessionKey | None = None, since: float = 0) -> list[Memory]:
+        if session is None:
+            return list(self._select(Where("touched_at >= ?", [since])).values())
+        own = self._select(among(session_id=[session.session_id], author=[self._member.name]))
+        return [memory for memory in own.values() if memory.client == session.client]
+
+    def teams_in(self, project_id: str) -> set[str]:
+        return {team for team in self._member.teams if self._has_memories(team, project_id)}
+
+    def rules(self, view: View) -> list[Rule]:
+        rules = self.rules_of(None)
+        memories = self.get_each(rules)
+        in_force = [
+            replace(rule, memory=memory)
+            for rule in rules.values()
+            if (memory := memories.get(rule.memory_id)) and memory.state == "current"
+            if view.project_ids is None or rule.project_id in view.project_ids
+        ]
+        return sorted(in_force, key=lambda rule: (not rule.pinned, rule.created_at))
+
+    def rules_of(self, memory_ids: Collection[str] | None) -> dict[str, Rule]:
+        """In force or not."""
+        where = among(holder=[self._member.own], memory_id=memory_ids)
+        rows = self._sql.rows(f"SELECT memory_id, record FROM rules WHERE {where.sql}", *where.values)
+        return {memory_id: unpacked(Rule, record) for memory_id, record in rows}
+
+    def save_rule(self, rule: Rule) -> None:
+        with self.changing():
+            self.remove_rule(rule.memory_id)
+            self._projects.keep(self._member.own, rule.project_id)
+            self._sql.run("INSERT INTO rules VALUES (?, ?, ?)", self._member.own, rule.memory_id, packed(rule))
+
+    def remove_rule(self, memory_id: str) -> bool:
+        self._member.check_own_write()
+        with self.changing():
+            note_change(self._sql, memory_id, self._member.own)
+            return bool(
+                self._sql.run("DELETE FROM rules WHERE holder = ? AND memory_id = ?", self._member.own, memory_id)
+            )
+
+    def _select(self, where: Where, limit: int = 1 << 40) -> dict[int, Memory]:
+        """Every read goes through here. By row number, newest first."""
+        visible = among(**{"memories.holder": self._member.holders})
+        rows = self._sql.rows(
+            "SELECT number, author, record, pins.memory_id IS NOT NULL FROM memories "
+            "LEFT JOIN pins ON pins.holder = ? AND pins.memory_id = id "
+            f"WHERE {where.sql} AND {visible.sql} ORDER BY number DESC LIMIT ?",
+            self._member.own,
+            *where.values,
+            *visible.values,
+            limit,
+        )
+        found = {}
+        for number, author, record, pinned in rows:
+            # Where it came from can name a folder or a conversation, and is its author's business.
+            hidden = {} if author == self._member.name else {"author": author, "source": None, "session_id": None}
+            found[number] = unpacked(Memory, record, "paths", "cues", pinned=bool(pinned), **hidden)
+        return found
+
+    def _in_view(self, view: View) -> Where:
+        project_ids = [EVERYWHERE, *self._projects.all()] if view.project_ids is None else view.project_ids
+        return among(place=self._member.places(project_ids), kind=view.kinds, scope=view.scopes)
+
+    def _has_memories(self, team: str, project_id: str) -> bool:
+        place = place_of(team_holder(team), project_id)
+        return bool(self._sql.rows("SELECT 1 FROM memory_index WHERE place = ? LIMIT 1", place))
+
+    def _add(self, new: NewMemory) -> None:
+        memory, holder = new.memory, self._member.holder_for(new.memory)
+        self._member.check_add(memory)
+        ((number,),) = self._sql.rows(
+            f"INSERT INTO memories (id, author, session_id, digest, gist, {_CHANGEABLE}) "
+            f"VALUES ({', '.join('?' * 12)}) RETURNING number",
+            *(memory.id, self._member.name, memory.session_id, new.digest, memory.gist),
+            *_changeable(memory, holder),
+        )
+        self._projects.keep(holder, memory.project_id)
+        if memory.state == "current":
+            self._index(number, memory)
+            if new.vector is not None:
+                self._sql.set_vector("memory_index", number, new.vector)
+        if memory.pinned:
+            self._pin(memory)
+        note_change(self._sql, memory.id, holder)
+
+    def _change(self, after: Memory) -> None:
+        before = self.get(after.id)
+        if before is None:
+            raise NotFound(f"There is no memory {after.id}.")
+        parts = changed_parts(before, after)
+        self._member.check_change(before, after, parts)
+        if "pin" in parts:
+            parts.remove("pin")
+            self._pin(after)
+            note_change(self._sql, after.id, self._member.own)
+        if not parts:
+            return
+        ((number, record),) = self._sql.rows("SELECT number, record FROM memories WHERE id = ?", after.id)
+        memory = with_parts(unpacked(Memory, record, "paths", "cues"), after, parts)
+        holder = self._member.holder_for(memory)
+        self._sql.run(
+            f"UPDATE memories SET ({_CHANGEABLE}) = (?, ?, ?, ?, ?, ?, ?) WHERE number = ?",
+            *_changeable(memory, holder),
+            number,
+        )
+        self._projects.keep(holder, memory.project_id)
+        if memory.state != "current":
+            self._sql.remove_from_index("memory_index", among(number=[number]))
+        elif before.state != "current":
+            self._index(number, memory)
+        elif (labels := self._labels(memory)) != self._labels(before):
+            self._sql.run("UPDATE memory_index SET (place, kind, scope) = (?, ?, ?) WHERE number = ?", *labels, number)
+        note_change(self._sql, memory.id, self._member.holder_for(before), holder)
+
+    def _pin(self, memory: Memory) -> None:
+        statement = (
+            "INSERT INTO pins VALUES (?, ?)" if memory.pinned else "DELETE FROM pins WHERE holder = ? AND memory_id = ?"
+        )
+        self._sql.run(statement, self._member.own, memory.id)
+
+    def _index(self, number: int, memory: Memory) -> None:
+        self._sql.add_to_index("memory_index", number, self._labels(memory), "\n".join([memory.content, *memory.cues]))
+
+    def _labels(self, memory: Memory) -> Labels:
+        return Labels(place_of(self._member.holder_for(memory), memory.project_id), memory.kind, memory.scope)
+
+
+def delete_memories(sql: Sql, where: Where) -> int:
+    """With everyone's pins, rules and links. Returns how many."""
+    sql.remove_from_index(
+        "memory_index", Where(f"number IN (SELECT number FROM memories WHERE {where.sql})", where.values)
+    )
+    for rows in ("pins WHERE memory_id", "rules WHERE memory_id", "links WHERE source", "links WHERE target"):
+        sql.run(f"DELETE FROM {rows} IN (SELECT id FROM memories WHERE {where.sql})", *where.values)
+    return sql.run(f"DELETE FROM memories WHERE {where.sql}", *where.values)
+
+
+def _changeable(memory: Memory, holder: str) -> tuple[object, ...]:
+    touched_at = max(memory.created_at, memory.state_changed_at or 0)
+    marks = int(bool(memory.paths)), int(memory.dispute_id is not None)
+    record = packed(replace(memory, pinned=False, author=None))
+    return holder, memory.project_id, memory.state, touched_at, *marks, record

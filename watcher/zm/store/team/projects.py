@@ -1,0 +1,36 @@
+"""The projects that a member has, or shares with a team."""
+
+from zm.store.records import EVERYWHERE, Project
+from zm.store.team.access import Member
+from zm.store.team.sql import Sql, among
+
+
+class MemberProjects:
+    def __init__(self, sql: Sql, member: Member) -> None:
+        self._sql = sql
+        self._member = member
+        self._stored: dict[str, Project] | None = None
+        self._introduced: dict[str, Project] = {}
+
+    def all(self) -> dict[str, Project]:
+        if self._stored is None:
+            where = among(holder=self._member.holders)
+            rows = self._sql.rows(f"SELECT id, name, remote FROM projects WHERE {where.sql}", *where.values)
+            self._stored = {row[0]: Project(*row) for row in rows}
+        return self._introduced | self._stored
+
+    def introduce(self, project: Project) -> Project:
+        """It is stored only once something is saved in it."""
+        self._introduced[project.id] = project
+        return project
+
+    def keep(self, holder: str, project_id: str) -> None:
+        if project_id != EVERYWHERE:
+            project = self.all()[project_id]
+            self._sql.run(
+                "INSERT INTO projects VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                holder,
+                project.id,
+                project.name,
+                project.remote,
+            )

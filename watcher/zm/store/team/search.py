@@ -1,0 +1,51 @@
+"""Evidence by words and by meaning, from a number of rows that does not grow with the store."""
+
+from collections import Counter
+
+from zm.store.matching import Evidence, Query
+from zm.store.sqlite.scoring import rarity
+from zm.store.team.sql import Index, Sql, Where
+
+# Up to this many rows in view, comparing them all is as quick as the index, and misses none.
+ALL_COMPARED_UP_TO = 2000
+
+_COMMON_FROM = 200  # A word's holders are counted no further.
+_UNSEEN = 20  # Imagined rows that hold no word of the query: two out of two do not make a word common.
+_KEYWORD_WEIGHT = 0.5
+
+
+def best_rows(sql: Sql, index: Index, where: Where, query: Query, limit: int) -> dict[int, Evidence]:
+    ((population,),) = sql.rows(
+        f"SELECT count(*) FROM (SELECT 1 FROM {index} WHERE {where.sql} LIMIT {ALL_COMPARED_UP_TO + 1}) AS some_rows",
+        *where.values,
+    )
+    if not population:
+        return {}
+    candidates, weights = _by_words(sql, index, where, query, population, limit)
+    if query.vector is not None:
+        candidates |= set(sql.nearest(index, where, query.vector, limit, exact=population <= ALL_COMPARED_UP_TO))
+    found = {}
+    for number, (similarity, holds) in sql.examine(index, list(candidates), query.terms, query.vector).items():
+        coverage = sum(weight for weight, is_held in zip(weights, holds, strict=True) if is_held) / (sum(weights) or 1)
+        in_context = max(similarity or 0, 0) + _KEYWORD_WEIGHT * coverage
+        found[number] = Evidence(similarity, coverage, sum(holds), in_context)
+    return dict(sorted(found.items(), key=lambda pair: (pair[1].in_context, pair[0]), reverse=True)[:limit])
+
+
+def _by_words(
+    sql: Sql, index: Index, where: Where, query: Query, population: int, limit: int
+) -> tuple[set[int], list[float]]:
+    """The likeliest rows, and each term's weight."""
+    if not query.terms:
+        return set(), []
+    lists = sql.holders(index, where, [[term] for term in query.terms], _COMMON_FROM)
+    weights = [rarity(len(holders), population + _UNSEEN) for holders in lists]
+    scores: Counter[int] = Counter()
+    for holders, weight in zip(lists, weights, strict=True):
+        scores.update(dict.fromkeys(holders, round(weight * 100)))
+    candidates = {number for number, _ in scores.most_common(limit)}
+    # The lists of common words were cut short, and may miss the very row that holds them all.
+    common = [term for term, holders in zip(query.terms, lists, strict=True) if len(holders) == _COMMON_FROM]
+    if len(common) > 1:
+        candidates.update(*sql.holders(index, where, [common], limit))
+    return candidates, weights

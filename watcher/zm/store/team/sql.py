@@ -1,0 +1,80 @@
+"""What the team store asks of a database."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Literal, NamedTuple, Protocol
+
+from zm.store.records import Vector
+
+Row = tuple[Any, ...]
+Index = Literal["memory_index", "turn_index"]
+
+WAIT_FOR_WRITERS_SECONDS = 15
+
+
+class Where(NamedTuple):
+    sql: str
+    values: Sequence[object]
+
+
+class Labels(NamedTuple):
+    """What a search can be narrowed by."""
+
+    place: str
+    kind: str = ""
+    scope: str = ""
+
+
+class Examined(NamedTuple):
+    similarity: float | None
+    holds: Sequence[bool]  # For each term.
+
+
+class Sql(Protocol):
+    """One connection. Parameters are written `?`. Outside a transaction, each statement commits by itself."""
+
+    @property
+    def words(self) -> Mapping[str, str]:
+        """This dialect's way to say what migrations leave open."""
+
+    def rows(self, query: str, *values: object) -> list[Row]: ...
+
+    def run(self, statement: str, *values: object) -> int:
+        """Returns how many rows it changed."""
+
+    def transaction(self) -> AbstractContextManager[object]:
+        """One at a time, over all servers, so that numbers are drawn in the order of commits. It may be nested."""
+
+    def add_to_index(self, index: Index, number: int, labels: Labels, text: str) -> None: ...
+
+    def remove_from_index(self, index: Index, where: Where) -> None: ...
+
+    def set_vector(self, index: Index, number: int, vector: Vector) -> None: ...
+
+    def holders(self, index: Index, where: Where, groups: Sequence[Sequence[str]], most: int) -> list[list[int]]:
+        """For each group of terms, rows that hold them all."""
+
+    def nearest(self, index: Index, where: Where, vector: Vector, limit: int, *, exact: bool) -> list[int]: ...
+
+    def examine(
+        self, index: Index, numbers: Sequence[int], terms: Sequence[str], vector: "Vector | None"
+    ) -> dict[int, Examined]: ...
+
+    def wipe(self) -> None:
+        """Drop the traces of deleted rows, as far as the database lets a client do so."""
+
+
+class Database(Protocol):
+    def connect(self) -> AbstractContextManager[Sql]:
+        """Whatever goes wrong with the database meanwhile is raised as StoreError."""
+
+    def close(self) -> None: ...
+
+
+def among(**allowed: Collection[object] | None) -> Where:
+    """Each column must have one of its values. None allows any."""
+    given = {column: values for column, values in allowed.items() if values is not None}
+    conditions = [
+        f"{column} IN ({', '.join('?' * len(values))})" if values else "1 = 0" for column, values in given.items()
+    ]
+    return Where(" AND ".join(conditions), [value for values in given.values() for value in values])

@@ -1,0 +1,21 @@
+"""Puts together the store that one member has for one request."""
+
+from zm.store.team.access import Member
+from zm.store.team.feed import Feed
+from zm.store.team.journal import MemberJournal
+from zm.store.team.memories import MemberMemories
+from zm.store.team.projects import MemberProjects
+from zm.store.team.sql import Sql
+from zm.store.team.threads import MemberThreads
+from zm.store.team.turns import MemberTurns
+
+
+class MemberStore:
+    def __init__(self, sql: Sql, member: Member) -> None:
+        self.member = member
+        self.projects = MemberProjects(sql, member)
+        self.memories = MemberMemories(sql, member, self.projects)
+        self.journal = MemberJournal(sql, member, self.memories)
+        self.sessions = MemberThreads(sql, member, self.projects)
+        self.conversations = MemberTurns(sql, member, self.projects)
+        self.feed = Feed(sql, member)

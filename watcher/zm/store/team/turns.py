@@ -1,0 +1,54 @@
+"""Captured turns that a member chose to upload. Nobody else ever sees them."""
+
+from collections.abc import Sequence
+
+from zm.store.matching import Evidence, Query
+from zm.store.records import SessionKey, Turn
+from zm.store.team.access import Member, place_of
+from zm.store.team.packing import packed, unpacked
+from zm.store.team.projects import MemberProjects
+from zm.store.team.search import best_rows
+from zm.store.team.sql import Labels, Sql, Where, among
+
+
+class MemberTurns:
+    def __init__(self, sql: Sql, member: Member, projects: MemberProjects) -> None:
+        self._sql = sql
+        self._member = member
+        self._projects = projects
+
+    def add(self, turns: Sequence[Turn]) -> None:
+        """One that is known already is passed over."""
+        self._member.check_own_write()
+        own = self._member.own
+        with self._sql.transaction():
+            for project_id in {turn.project_id for turn in turns}:
+                self._projects.keep(own, project_id)
+            for turn in turns:
+                for (number,) in self._sql.rows(
+                    "INSERT INTO turns (holder, key, client, session_id, record) VALUES (?, ?, ?, ?, ?) "
+                    "ON CONFLICT DO NOTHING RETURNING number",
+                    *(own, turn.key, turn.client, turn.session_id, packed(turn)),
+                ):
+                    self._sql.add_to_index("turn_index", number, Labels(place_of(own, turn.project_id)), turn.text)
+
+    def erase(self, keys: Sequence[str]) -> int:
+        self._member.check_own_write()
+        with self._sql.transaction():
+            return delete_turns(self._sql, among(holder=[self._member.own], key=keys))
+
+    def match(self, query: Query, project_ids: Sequence[str], limit: int) -> list[tuple[Turn, Evidence]]:
+        places = [place_of(self._member.own, project_id) for project_id in project_ids]
+        best = best_rows(self._sql, "turn_index", among(place=places), query, limit)
+        where = among(number=best, holder=[self._member.own])
+        rows = self._sql.rows(f"SELECT number, record FROM turns WHERE {where.sql}", *where.values)
+        return [(unpacked(Turn, record), best[number]) for number, record in rows]
+
+    def count_turns(self, session: SessionKey) -> int:
+        query = "SELECT count(*) FROM turns WHERE holder = ? AND client = ? AND session_id = ?"
+        return int(self._sql.rows(query, self._member.own, *session)[0][0])
+
+
+def delete_turns(sql: Sql, where: Where) -> int:
+    sql.remove_from_index("turn_index", Where(f"number IN (SELECT number FROM turns WHERE {where.sql})", where.values))
+    return sql.run(f"DELETE FROM turns WHERE {where.sql}", *where.values)
