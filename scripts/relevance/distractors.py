@@ -10,14 +10,14 @@ from pydoc_data.topics import topics
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 
-def _sentences(texts):
+def _sentences(texts, shortest=60):
     """Distinct, about as long as a memory, and in a fixed random order."""
     found = {
         " ".join(sentence.split()).strip("-*# ")
         for text in texts
         for sentence in re.split(r"(?<=[.!?])\s+|\n\s*\n|\n\s*(?:[-*]|\d+\.) ", text)
     }
-    prose = sorted(each for each in found if 60 <= len(each) <= 220 and _is_prose(each))
+    prose = sorted(each for each in found if shortest <= len(each) <= 220 and _is_prose(each))
     random.Random(1).shuffle(prose)
     return prose
 
@@ -30,6 +30,18 @@ def python_documentation():
             nodes = ast.walk(ast.parse(path.read_bytes()))
             texts += [ast.get_docstring(node) or "" for node in nodes if isinstance(node, _DOCUMENTED)]
     return _sentences(texts)
+
+
+def installed_prose():
+    """Docstrings and comments of the standard library and of every installed package, a folder after another."""
+    seen = {}
+    for library in dict.fromkeys(sysconfig.get_path(name) for name in ("stdlib", "purelib")):
+        for path in sorted(Path(library).rglob("*.py")):
+            if "site-packages" not in path.relative_to(library).parts:
+                source = path.read_text(errors="replace")
+                comments = [re.sub(r"\s*#", "", block) for block in re.findall(r"(?m)(?:^ *#.*\n)+", source)]
+                seen |= dict.fromkeys(_sentences([*source.split('"""')[1::2], *comments], shortest=30))
+    return list(seen)
 
 
 def _is_prose(text):

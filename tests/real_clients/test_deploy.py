@@ -5,6 +5,7 @@ import sys
 
 from support.machine import CHECKOUT, model_folder
 from support.real_clients import drive
+from support.team_server import TeamServer
 
 # What pip needs to reach its index from behind a proxy or a mirror.
 NETWORK = {
@@ -18,19 +19,21 @@ def test_the_deploy_scripts_leave_an_installation_that_outlives_the_checkout(new
     machine = new_machine("it's my $HOME")
     checkout = shutil.copytree(CHECKOUT, machine.root / "check out", ignore=shutil.ignore_patterns(".*", "__pycache__"))
     environment = machine.env | NETWORK | {"PYTHON": sys.executable, "HF_HUB_CACHE": str(model_folder().parents[2])}
-    for client in ("claude", "codex"):
-        done = subprocess.run(
-            [checkout / f"scripts/deploy-zm-{client}.sh"], env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr
-        assert "the installed hook gets a briefing" in done.stdout and "zm capture on" in done.stdout
-    assert "/hooks" in done.stdout
+    with TeamServer(new_machine()) as server:
+        for client, flags in (("claude", []), ("codex", ["--server", server.url])):
+            done = subprocess.run(
+                [checkout / f"scripts/deploy-zm-{client}.sh", *flags], env=environment, capture_output=True, text=True
+            )
+            assert done.returncode == 0, done.stderr
+            assert "the installed hook gets a briefing" in done.stdout and "zm capture on" in done.stdout
+    assert "/hooks" in done.stdout and f"Connected to {server.url}/mcp" in done.stdout
     shutil.rmtree(checkout)
 
     machine.command = [str(machine.home / ".local/bin/zm")]
+    assert "server extra" in machine.refusal("serve")
     machine.zm("daemon", "stop")
     status = machine.json("status")
-    assert status["search"] == "hybrid"
+    assert (status["search"], status["server"]["state"]) == ("hybrid", "server-down")
     assert [client["last_seen"] for client in status["clients"] if client["installed"]] == [None, None]
     machine.zm("Prices are integer cents.")
     for client in ("claude", "codex"):

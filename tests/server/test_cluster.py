@@ -111,7 +111,7 @@ def test_claude_code_recalls_through_the_http_endpoint(one_server, machine):
     dev.call("promote_rule", memory_id=dev.remember("Answer in English.", scope="personal"))
     headers = {"Authorization": f"Bearer {dev.token}", "ZM-Project": REMOTE}
     config = {"mcpServers": {"zero-memory": {"type": "http", "url": f"{one_server.url}/mcp", "headers": headers}}}
-    script = [call("recall", query="how is money stored"), call("remember", content="Carts expire after a day.")]
+    script = [call("recall", query="what unit do prices have"), call("remember", content="Carts expire after a day.")]
     run = drive(machine, "claude", "Look it up", script, flags=[f"--mcp-config={json.dumps(config)}"])
     assert "Answer in English." in run.first and "integer cents" not in run.first
     assert "Prices are integer cents." in run.last, run.output
