@@ -15,6 +15,7 @@ from zm.base.files import Signature, signature
 
 SectionSize = Annotated[int, Field(ge=0)] | None
 Names = Annotated[tuple[str, ...], NoDecode]
+GuardRule = Literal["delete", "discard", "force-push", "permissions", "disk", "database", "machine", "unguard"]
 
 
 class Settings(BaseSettings):
@@ -57,17 +58,22 @@ class Settings(BaseSettings):
     brief_cache_ttl_days: float = Field(7, ge=0, description="How long a briefing is served while the daemon is down.")
     handoff_ttl_days: float = Field(7, ge=0, description="Age at which a hand-off is no longer shown.")
     ack_words: Names = Field((), description='More words that, like "ok" and "continue", do not make a request.')
+    guard: bool = Field(False, description="Refuse destructive commands, and edits to protected paths.")
+    guard_paths: Names = Field(
+        (), description="More protected paths, as in .gitignore, between commas. !PATTERN lifts a protection."
+    )
+    guard_allow: Annotated[tuple[GuardRule, ...], NoDecode] = Field((), description="The guard's rules that are off.")
     backups: bool = Field(True, description="Back the store up automatically.")
     scan_interval_seconds: float = Field(
         15, ge=0.1, le=3600, description="Time between scans for changes that no file event announced."
     )
 
-    @field_validator("ack_words", mode="before")
+    @field_validator("ack_words", "guard_allow", mode="before")
     @classmethod
     def _split_words(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
 
-    @field_validator("local_projects", "team_projects", mode="before")
+    @field_validator("local_projects", "team_projects", "guard_paths", mode="before")
     @classmethod
     def _split_names(cls, value: object) -> object:
         return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value

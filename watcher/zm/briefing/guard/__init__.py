@@ -1,0 +1,21 @@
+"""The opt-in guard: a seat belt against an agent's slips, not a sandbox. What it cannot read, it lets through."""
+
+import logging
+from collections.abc import Sequence
+
+from zm.base.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def refusal(settings: Settings, folder: str, *, command: str = "", edited_paths: Sequence[str] = ()) -> str:
+    """Why a shell command, or an edit of these paths, is refused in this folder; or "". Never raises."""
+    if not settings.guard or not (command or edited_paths):
+        return ""
+    try:
+        from zm.briefing.guard.judgement import judge
+
+        return judge(settings, folder, command, edited_paths)
+    except Exception as error:  # Only its type is logged: the message could quote the command.
+        log.warning("The guard could not judge a call, and let it through: %s", type(error).__name__)
+        return ""
