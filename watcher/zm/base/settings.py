@@ -1,4 +1,4 @@
-"""Settings: config.json, overridden by ZM_* variables. Slow to import, so only the daemon reads them."""
+"""Settings: config.json, overridden by ZM_* variables. Slow to import, so only the daemon and `zm boot` read them."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -58,6 +58,9 @@ class Settings(BaseSettings):
     brief_cache_ttl_days: float = Field(7, ge=0, description="How long a briefing is served while the daemon is down.")
     handoff_ttl_days: float = Field(7, ge=0, description="Age at which a hand-off is no longer shown.")
     ack_words: Names = Field((), description='More words that, like "ok" and "continue", do not make a request.')
+    boot: Literal["on", "off", "hide-text"] = Field(
+        "on", description="What `zm boot` and `zm wrap` give: a briefing, nothing, or all but the memories' text."
+    )
     guard: bool = Field(False, description="Refuse destructive commands, and edits to protected paths.")
     guard_paths: Names = Field(
         (), description="More protected paths, as in .gitignore, between commas. !PATTERN lifts a protection."

@@ -38,7 +38,8 @@ class Shelf:
 
 
 class Shelves:
-    def __init__(self, stored: Memories) -> None:
+    def __init__(self, stored: Memories, at_least: int = 0) -> None:
+        self._most = max(_MOST, at_least)
         self._stored = stored
         self._cached = lru_cache(maxsize=16)(self._gather)
 
@@ -49,12 +50,12 @@ class Shelves:
         rules = self._stored.rules(visible_from(project_id))
         promoted = {rule.memory_id for rule in rules}
         homes = homes_seen_from(project_id)
-        pinned = [memory for memory in self._stored.marked("pinned", homes, _MOST) if memory.id not in promoted]
+        pinned = [memory for memory in self._stored.marked("pinned", homes, self._most) if memory.id not in promoted]
         listed_above = promoted | {memory.id for memory in pinned}
 
         def newest(kinds: tuple[str, ...]) -> tuple[list[Memory], int]:
             view = visible_from(project_id, kinds)
-            found = self._stored.newest(view, _MOST)
+            found = self._stored.newest(view, self._most)
             kept = [memory for memory in found if memory.id not in listed_above]
             return kept, self._stored.count(view) - (len(found) - len(kept))
 

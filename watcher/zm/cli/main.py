@@ -17,6 +17,7 @@ from zm.cli.output import note
 _COMMANDS = {
     "admin": ["admin"],
     "backup": ["backup"],
+    "boot": ["boot", "wrap"],
     "bundle": ["bundle"],
     "capture": ["backfill", "capture", "sync"],
     "config": ["config"],

@@ -18,9 +18,9 @@ _HURRIED_ANSWERS_LAST_SECONDS = 60
 
 
 class Staleness:
-    """For one look at one checkout."""
+    """For one look at one checkout. Without `memories`, it saves nothing."""
 
-    def __init__(self, memories: MemoryService, place: Place, project_id: str, *, hurried: bool = False) -> None:
+    def __init__(self, memories: MemoryService | None, place: Place, project_id: str, *, hurried: bool = False) -> None:
         self._memories = memories
         self._root = place.root
         self._project_id = project_id
@@ -45,8 +45,9 @@ class Staleness:
             if share is not None:
                 is_stale |= share < _REWRITTEN_BELOW
             elif moved_to := self._find(path, sketch, memory.created_at):
-                # Another machine may be on a branch without the rename, and follows it by itself.
-                self._memories.change(memory.id, partial(_renamed, old=path, new=moved_to), sync=False)
+                if self._memories:
+                    # Another machine may be on a branch without the rename, and follows it by itself.
+                    self._memories.change(memory.id, partial(_renamed, old=path, new=moved_to), sync=False)
                 memory = _renamed(memory, path, moved_to)
             else:
                 is_stale = True

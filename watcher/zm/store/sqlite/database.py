@@ -15,7 +15,7 @@ from zm.store.sqlite.migrations import migrate
 _MAGIC = b"SQLite format 3\0"
 _IDLE_READERS = 4
 # Up to this size the check is quick enough to finish before the first request is answered.
-_VERIFY_AT_ONCE_BYTES = 8 << 20
+VERIFY_AT_ONCE_BYTES = 8 << 20
 
 
 class Database:
@@ -36,7 +36,7 @@ class Database:
             # SQLite would open it for reading only, and stay so after the mode is put right.
             if not all(os.access(each, os.W_OK) for each in (path.parent, path)):
                 raise self._unusable("it is read-only")
-            if path.stat().st_size <= _VERIFY_AT_ONCE_BYTES:
+            if path.stat().st_size <= VERIFY_AT_ONCE_BYTES:
                 self.verify()
             self._inode = path.stat().st_ino
             self._writer = self._connect(path)

@@ -212,14 +212,18 @@ def migrate(connection: sqlite3.Connection, path: Path) -> None:
     with connection:
         connection.execute("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY, applied_at REAL NOT NULL)")
         applied = {name for (name,) in connection.execute("SELECT name FROM migrations")}
-        if unknown := sorted(applied - MIGRATIONS.keys()):
-            raise StoreError(
-                f"The store {path} was written by a newer zero-memory ({', '.join(unknown)}) and was left as it is. "
-                "Upgrade to open it."
-            )
+        refuse_if_newer(applied, path)
         for name, script in MIGRATIONS.items():
             if name not in applied:
                 # Not executescript, which would commit.
                 for statement in script.split(";"):
                     connection.execute(statement)
                 connection.execute("INSERT INTO migrations VALUES (?, ?)", (name, time.time()))
+
+
+def refuse_if_newer(applied: set[str], path: Path) -> None:
+    if unknown := sorted(applied - MIGRATIONS.keys()):
+        raise StoreError(
+            f"The store {path} was written by a newer zero-memory ({', '.join(unknown)}) and was left as it is. "
+            "Upgrade to open it."
+        )

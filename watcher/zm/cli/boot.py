@@ -1,0 +1,121 @@
+"""`zm boot` and `zm wrap`."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from zm.base.errors import InvalidInput, ZmError
+from zm.cli.connection import working_folder
+from zm.cli.output import note
+
+_OVERRIDES = ("--system-flag", "--system-env", "--file-flag", "--message-file-flag", "--file-env")
+
+
+def _briefing_options(command: Callable[..., None]) -> Callable[..., None]:
+    tokens = click.IntRange(1, 1_000_000)
+    for option in (
+        click.option("--budget-tokens", type=tokens, default=4096, show_default=True, help="Room below the manifest."),
+        click.option("--limit", type=click.IntRange(0, 1000), default=30, show_default=True, help="Most memories."),
+        click.option("--project", metavar="PROJECT", help="Its path, git remote or name. Default: this one."),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@_briefing_options
+@click.option("--format", "form", type=click.Choice(["text", "json", "toon"]), default="text", help="Default: text.")
+@click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
+@click.option("--quiet", "-q", is_flag=True, help="Exit 0, with nothing on stderr, even if the store cannot be read.")
+@click.option("--no-header", is_flag=True, help="Leave the manifest out of text and TOON.")
+def boot(
+    project: str | None, limit: int, budget_tokens: int, form: str, as_json: bool, quiet: bool, no_header: bool
+) -> None:
+    """Print a briefing and its manifest, for a program without hooks. It only reads, and needs no daemon."""
+    started, form = time.monotonic(), "json" if as_json else form
+    from zm.briefing.boot import Limits
+    from zm.briefing.boot_formats import render_boot
+    from zm.cli.boot_reading import read_boot
+
+    result = read_boot(project, Limits(limit, budget_tokens), started)
+    if not result.is_switched_off or form == "json":
+        click.echo(render_boot(result, form, with_manifest=not no_header).encode(), nl=False)
+    if result.status == "warn" and not quiet:
+        raise ZmError(result.note)
+
+
+class _Wrap(click.Command):
+    def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
+        """An override may also come straight after the agent. All else that follows it is the agent's."""
+        at = 1
+        while arguments and arguments[0][:1] != "-" and "".join(arguments[at : at + 1]).split("=")[0] in _OVERRIDES:
+            at += 1 if "=" in arguments[at] else 2
+        return super().parse_args(context, [*arguments[1:at], *arguments[:1], *arguments[at:]])
+
+
+@click.command(cls=_Wrap, context_settings={"allow_interspersed_args": False})
+@_briefing_options
+@click.option("--system-flag", metavar="FLAG", help="Pass the briefing's text after this flag.")
+@click.option("--system-env", metavar="NAME", help="Pass its text in this variable.")
+@click.option("--file-flag", "--message-file-flag", "file_flag", metavar="FLAG", help="Pass its file after this flag.")
+@click.option("--file-env", metavar="NAME", help="Pass its file in this variable.")
+@click.option("--always", is_flag=True, help="Also where `zm install` already has this agent briefed.")
+@click.argument("agent")
+@click.argument("arguments", metavar="[ARGS]...", nargs=-1, type=click.UNPROCESSED)
+def wrap(
+    project: str | None,
+    limit: int,
+    budget_tokens: int,
+    always: bool,
+    agent: str,
+    arguments: tuple[str, ...],
+    **overrides: Any,
+) -> None:
+    """Launch an agent with the briefing of `zm boot`. It gets the terminal and signals, and its exit code is kept.
+
+    \b
+    zm wrap aider --model sonnet
+    zm wrap --file-flag --context my-agent
+    """
+    started = time.monotonic()
+    from zm.briefing.boot import Limits
+    from zm.briefing.boot_formats import render_boot
+    from zm.cli import launching, wrap_strategies
+    from zm.cli.boot_reading import read_boot
+
+    name = os.path.basename(agent)
+    chosen, known = wrap_strategies.chosen_by(overrides), wrap_strategies.KNOWN.get(name)
+    strategy = chosen or (known and known.strategy)
+    if strategy is None:
+        raise InvalidInput(
+            f"There is no known way to give {name!r} a briefing. Name one with --system-flag, --system-env, "
+            f"--file-flag or --file-env, or see `zm install`. Known: {', '.join(sorted(wrap_strategies.KNOWN))}."
+        )
+    if (program := shutil.which(agent)) is None:
+        note(f"zm: {agent} was not found, or is not executable. Install it, or give its path.")
+        raise SystemExit(127)
+    launch = launching.Launch([*arguments[arguments[:1] == ("--",) :]], dict(os.environ))
+    if known and not (chosen or always or project) and _is_installed(known.client):
+        note(f"zm: {name} is already briefed through `zm install`, so nothing is added. --always adds it.")
+    else:
+        result = read_boot(project, Limits(limit, budget_tokens), started)
+        if result.status == "warn":
+            note(f"zm: starting without memories. {result.note}")
+        if not result.is_switched_off:
+            strategy(launch, render_boot(result, "text"))
+    launch.become(program, agent)
+
+
+def _is_installed(client: str | None) -> bool:
+    from zm.base.paths import find_paths
+    from zm.install.record import read_installations
+
+    try:
+        installations = read_installations(find_paths().installs_file)
+    except ZmError:
+        return False
+    return any(each.client == client and each.covers(os.path.realpath(working_folder())) for each in installations)

@@ -1,0 +1,89 @@
+"""Gathers a boot briefing straight from the disk, with no daemon and no model."""
+
+import os
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from zm.base.errors import ZmError
+from zm.base.paths import Paths, find_paths
+from zm.base.times import DAY
+from zm.briefing.boot import Boot, Limits, Manifest, compose_boot
+from zm.briefing.parts import handoff_lines
+from zm.briefing.session_briefing import HANDOFF_SHARE
+from zm.briefing.shelf import Shelves
+from zm.capture.handoff import Handoffs
+from zm.capture.markers import covering_folders, ignored_since
+from zm.cli.boot_settings import BootSettings, load_boot_settings
+from zm.cli.connection import working_folder
+from zm.memory import model_files
+from zm.memory.places import Place, locate
+from zm.memory.projects import ProjectRegistry
+from zm.memory.staleness import Staleness
+from zm.store.records import Project
+from zm.store.sqlite.conversations import SqliteConversations
+from zm.store.sqlite.memories import SqliteMemories
+from zm.store.sqlite.projects import SqliteProjects
+from zm.store.sqlite.snapshot import Snapshot
+from zm_shims.offline import IGNORE_MARKER
+
+
+def read_boot(project_hint: str | None, limits: Limits, started: float) -> Boot:
+    """A fault becomes its status. `started` is by the monotonic clock."""
+    paths = find_paths()
+    settings, problems = load_boot_settings(paths.config_file)
+    manifest = Manifest(str(paths.store_file), None, _search_mode(paths, settings), None, problems=problems)
+    try:
+        if settings.boot == "off":
+            return Boot(manifest, "info", "switched off by the setting boot", is_switched_off=True)
+        with closing(Snapshot(paths.store_file)) as store:
+            manifest = replace(manifest, schema=store.schema)
+            boot = _from_store(store, manifest, project_hint, settings, limits)
+    except ZmError as error:
+        boot = Boot(manifest, "warn", str(error))
+    except (ValueError, TypeError):  # A row that is not what was written.
+        boot = Boot(manifest, "warn", f"The store {paths.store_file} is damaged. Run `zm doctor`.")
+    return replace(boot, manifest=replace(boot.manifest, latency_ms=round((time.monotonic() - started) * 1000)))
+
+
+def _search_mode(paths: Paths, settings: BootSettings) -> str:
+    folder = Path(settings.model_dir).expanduser() if settings.model_dir else model_files.find(paths.model_record)
+    return "hybrid" if folder and model_files.files_in(folder) else "keyword"
+
+
+def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings: BootSettings, limits: Limits) -> Boot:
+    projects = ProjectRegistry(SqliteProjects(store, lambda: None))
+    if hint is None:
+        place = locate(working_folder())
+    else:
+        place = projects.place_for_hint(os.path.abspath(hint) if os.path.isdir(hint) else hint)
+    project = projects.find(place)
+    manifest = replace(manifest, project=project)
+    for folder in covering_folders(place):
+        if ignored_since(folder) is not None:
+            marker = os.path.join(folder, IGNORE_MARKER)
+            return Boot(manifest, "info", f"switched off here by {marker}")
+    shelf = Shelves(SqliteMemories(store), at_least=limits.memories).of(project.id)
+    staleness = Staleness(None, place, project.id, hurried=True)
+    memories = sorted(staleness.judged([*shelf.pinned, *shelf.loops, *shelf.memories]), key=lambda each: each.stale)
+    return compose_boot(
+        manifest,
+        memories,
+        staleness.judged_rules(shelf.rules),
+        limits,
+        total=len(shelf.pinned) + shelf.loop_count + shelf.memory_count,
+        handoff=_handoff(store, place, project, settings, limits),
+        hides_text=settings.boot == "hide-text",
+    )
+
+
+def _handoff(store: Snapshot, place: Place, project: Project, settings: BootSettings, limits: Limits) -> list[str]:
+    now, handoffs = time.time(), Handoffs(SqliteConversations(store), settings.ack_words)
+    handoff = handoffs.latest(project.id, place.branch, now - settings.handoff_ttl_days * DAY, None)
+    if handoff is None or settings.brief_handoff_chars == 0:
+        return []
+    from zm.clients.table import title_of
+
+    size = max(min(limits.budget.share(HANDOFF_SHARE), settings.brief_handoff_chars or limits.budget.size), 100)
+    return handoff_lines(handoff, own=False, now=now, title_of=title_of, budget=limits.budget, size=size)

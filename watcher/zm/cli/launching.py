@@ -1,0 +1,44 @@
+"""Becomes another program, so that the terminal, signals and exit code are its own."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+# After exec, nothing of this process is left to tidy up.
+_REMOVE_WHEN_ORPHANED = """
+import os, shutil, sys, time
+while os.getppid() == int(sys.argv[1]):
+    time.sleep(0.1)
+shutil.rmtree(sys.argv[2], ignore_errors=True)
+"""
+
+
+@dataclass
+class Launch:
+    arguments: list[str]
+    environment: dict[str, str]
+    _folder: Path | None = None
+
+    def file(self, name: str, text: str) -> Path:
+        """Private, and removed when the program ends, however it ends."""
+        if self._folder is None:
+            self._folder = Path(tempfile.mkdtemp(prefix="zm-wrap-"))
+            remover = [sys.executable, "-I", "-S", "-c", _REMOVE_WHEN_ORPHANED, str(os.getpid()), str(self._folder)]
+            subprocess.Popen(remover, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True)
+        file = self._folder / name
+        file.touch(0o600)
+        file.write_text(text, encoding="utf-8")
+        return file
+
+    def add(self, *arguments: object) -> None:
+        self.arguments[:0] = map(str, arguments)
+
+    def become(self, program: str, name: str) -> NoReturn:
+        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(ignored_by_python, signal.SIG_DFL)
+        os.execve(program, [name, *self.arguments], self.environment)
