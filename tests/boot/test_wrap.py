@@ -15,7 +15,7 @@ from support.machine import eventually
 MEMORY = 'Invoices round half to even, "always" $(true) 😀'
 REPORTER = f"""#!{sys.executable}
 import json, os, sys
-named = [*sys.argv[1:], *os.environ.values()]
+named = [*sys.argv[1:], *(part for value in os.environ.values() for part in value.split('"'))]
 files = {{each: open(each).read() for each in named if "zm-wrap-" in each and os.path.isfile(each)}}
 print(json.dumps({{"arguments": sys.argv[1:], "environment": dict(os.environ), "files": files}}))
 """
@@ -73,7 +73,10 @@ def test_the_users_own_channels_are_kept(machine, agent):
     seen = wrapped(machine, agent("aider"), "a.py")
     assert seen["arguments"] == ["--read", *seen["files"], "--read", "CONVENTIONS.md", "a.py"]
     own = {"OPENCODE_CONFIG": "/mine.json", "OPENCODE_CONFIG_CONTENT": '{"instructions": ["a.md"], "model": "m"}'}
-    seen = wrapped(machine, agent("opencode"), env=own)["environment"]
+    machine.remember("Templates say {env:HOME}")
+    seen = wrapped(machine, agent("opencode"), env=own)
+    assert "Templates say { env:HOME}" in str(seen["files"])
+    seen = seen["environment"]
     inline = json.loads(seen["OPENCODE_CONFIG_CONTENT"])
     assert (seen["OPENCODE_CONFIG"], inline["model"], len(inline["instructions"])) == ("/mine.json", "m", 2)
 

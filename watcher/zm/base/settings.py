@@ -61,6 +61,9 @@ class Settings(BaseSettings):
     boot: Literal["on", "off", "hide-text"] = Field(
         "on", description="What `zm boot` and `zm wrap` give: a briefing, nothing, or all but the memories' text."
     )
+    memory_file: str | None = Field(
+        None, description="The name of memory_save's file. Default: AGENTS.md or CLAUDE.md."
+    )
     guard: bool = Field(False, description="Refuse destructive commands, and edits to protected paths.")
     guard_paths: Names = Field(
         (), description="More protected paths, as in .gitignore, between commas. !PATTERN lifts a protection."

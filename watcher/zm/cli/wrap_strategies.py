@@ -84,7 +84,8 @@ def _pi(launch: Launch, text: str) -> None:
 
 
 def _config_layer(variable: str, launch: Launch, text: str) -> None:
-    file = str(launch.file(_FILE, text))
+    # Kilo would put a variable's value or a file's text in their place.
+    file = str(launch.file(_FILE, re.sub(r"\{(?=env:|file:)", "{ ", text)))
     if not launch.environment.get(variable):
         launch.environment[variable] = str(launch.file("config.json", json.dumps({"instructions": [file]})))
         return

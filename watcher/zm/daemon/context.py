@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from zm.base.errors import StoreError
+from zm.base.other_variables import translated
 from zm.base.paths import Paths
 from zm.base.priority import Foreground
 from zm.base.settings import LoadedSettings, load_settings
@@ -25,7 +26,7 @@ class Context:
     def settings(self, variables: Mapping[str, str] | None = None) -> LoadedSettings:
         """A caller's variables count above those with which the daemon was started."""
         overrides = {name: value for name, value in (variables or {}).items() if name.startswith("ZM_")}
-        return load_settings(self.paths.config_file, self._own_variables | overrides)
+        return load_settings(self.paths.config_file, self._own_variables | translated(variables or {}) | overrides)
 
     def core(self) -> Core:
         """Raises StoreError, and tries again next time."""

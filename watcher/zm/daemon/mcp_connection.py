@@ -21,10 +21,11 @@ from zm.memory.memories import visible_from
 from zm.memory.places import locate
 from zm.memory.redaction import redact
 from zm.memory.staleness import Staleness
-from zm.tools.catalog import call_tool
+from zm.tools.catalog import TOOLS, call_tool
 from zm.tools.instructions import instructions_for
 from zm.tools.mcp_server import make_server
 from zm.tools.results import Json
+from zm.tools.roots import roots_of
 from zm.tools.services import Caller
 from zm_shims.exchange import MAX_BODY_BYTES
 
@@ -64,10 +65,11 @@ def serve_mcp(context: Context, request: Request) -> None:
     if os.path.isabs(named := storable(variables.get(FOLDER_VARIABLE, ""))) and os.path.isdir(named):
         folder = named
 
-    def call(name: str, arguments: Json, metadata: Mapping[str, Any]) -> Json:
+    def call(name: str, arguments: Json, metadata: Mapping[str, Any], roots: tuple[str, ...]) -> Json:
         stated = client.calling_session(metadata, variables) if client else None
         session_id = storable(stated)[:200] if isinstance(stated, str) else None
-        caller = Caller(client.name if client else announced, folder, context.settings(variables).settings, session_id)
+        settings = context.settings(variables).settings
+        caller = Caller(client.name if client else announced, folder, settings, session_id, roots=roots)
         core = context.core()
         core.encoder.wait()
         context.await_hooks()
@@ -76,7 +78,8 @@ def serve_mcp(context: Context, request: Request) -> None:
         return result
 
     async def call_in_thread(incoming: ServerRequestContext[Any], name: str, arguments: Json) -> Json:
-        return await anyio.to_thread.run_sync(call, name, arguments, incoming.meta or {})
+        roots = await roots_of(incoming.session) if name in TOOLS and TOOLS[name].reads_workspace else ()
+        return await anyio.to_thread.run_sync(call, name, arguments, incoming.meta or {}, roots)
 
     anyio.run(_run, make_server(_instructions(context, folder, client), call_in_thread, "`zm logs` shows it."), lines)
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from zm.base.errors import InvalidInput, NotFound
 from zm.base.text import clip
-from zm.tools import arguments, curating, intake, reading, saving
+from zm.tools import arguments, curating, intake, notes_edits, reading, saving
 from zm.tools.results import Json
 from zm.tools.services import Caller, Services
 
@@ -19,6 +19,7 @@ class Tool:
     arguments: type[BaseModel]
     description: str
     reads_only: bool = False
+    reads_workspace: bool = False  # So it can only run on the machine of the client.
 
     def input_schema(self) -> Json:
         schema: Json = _simplified(self.arguments.model_json_schema(), None)
@@ -31,7 +32,7 @@ TOOLS = {
         arguments.Remember,
         "Save something that a later session, in any coding agent, should know: a decision and its reason, a "
         "convention, a preference, a gotcha, or a task left open. Not what the code or git history already says. "
-        "When it replaces a memory, link that one with type supersedes.",
+        "When it replaces a memory, link that one with type supersedes. The usual way to save: it changes no file.",
     ),
     "recall": Tool(
         reading.recall,
@@ -79,6 +80,22 @@ TOOLS = {
         curating.promote_rule,
         arguments.PromoteRule,
         "Make a memory a standing rule, given to every session as an instruction. Only when the user asks for that.",
+    ),
+    "memory_save": Tool(
+        notes_edits.memory_save,
+        notes_edits.Save,
+        "Only when the user wants a fact in the repository's AGENTS.md or CLAUDE.md, as a diff for the team to review; "
+        "otherwise use remember. Writes nothing: it returns the edit for you to make.",
+        reads_only=True,
+        reads_workspace=True,
+    ),
+    "memory_forget": Tool(
+        notes_edits.memory_forget,
+        notes_edits.Forget,
+        "Find an outdated entry in the repository's AGENTS.md or CLAUDE.md; for a memory with an id, use forget. "
+        "Writes nothing: it returns the edit for you to make.",
+        reads_only=True,
+        reads_workspace=True,
     ),
     "import_memory": Tool(intake.import_memory, arguments.ImportMemory, "For programs: import a memory from a file."),
     "ingest_conversation": Tool(

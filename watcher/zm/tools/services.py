@@ -29,6 +29,7 @@ class Caller:
     folder: str  # Empty over HTTP.
     settings: Settings
     session_id: str | None = None  # As the client states it, which may be out of date.
+    roots: tuple[str, ...] = ()  # Its workspace's folders, for the tools that read them.
 
 
 @dataclass(frozen=True)
