@@ -22,7 +22,7 @@ NOTES = """# Shop
 - Invoices round half to even,
   as the auditors asked
 
-<!-- zero-memory:start -->
+<!-- zero-memory:begin owners: pi -->
 - Call recall about invoices and rounding
 <!-- zero-memory:end -->
 
@@ -45,7 +45,7 @@ def test_the_nearest_file_up_to_the_git_root_wins(machine, agent):
     assert result["file"] in result["instructions"] and "- Use pnpm\n" in result["instructions"]
     assert agent.call("memory_forget", description="pnpm")["action"] == "none"
     assert machine.git("status", "--porcelain") == b"" and machine.json("status")["counts"]["memories"] == 0
-    for name in ("CLAUDE.md", "AGENTS.md", "packages/api/CLAUDE.md"):
+    for name in ("GEMINI.md", "CLAUDE.md", "AGENTS.md", "packages/api/CLAUDE.md"):
         (machine.project / name).write_text("# Notes\n")
         result = agent.call("memory_save", learning="Use pnpm", cwd="packages/api/src")
         assert (result["file"], result["action"]) == (str(machine.project / name), "append")

@@ -78,6 +78,7 @@ def _row(memory: Memory, limits: Limits) -> dict[str, Any]:
         "kind": memory.kind,
         "scope": memory.scope,
         "client": memory.client,
+        "author": memory.author,
         "created_at": to_iso(memory.created_at),
         "pinned": memory.pinned,
         "stale": memory.stale,

@@ -22,6 +22,7 @@ from zm.memory.encoder import Encoder
 from zm.memory.memories import MemoryService, visible_from
 from zm.memory.places import Place
 from zm.memory.relevance import assess
+from zm.memory.repository.keeper import RepositoryKeeper
 from zm.memory.sketches import covers
 from zm.memory.staleness import Staleness
 from zm.store.protocol import Store
@@ -70,7 +71,9 @@ class Briefer:
         memories: MemoryService,
         title_of: Callable[[str], str],
         server_warning: Callable[[Settings], str],
+        repository: RepositoryKeeper,
     ) -> None:
+        self._repository = repository
         self._server_warning = server_warning
         self._store = store
         self._encoder = encoder
@@ -126,6 +129,7 @@ class Briefer:
         text, settings = fence.without_briefings(storable(prompt)).strip(), audience.settings
         if settings.brief_task_chars == 0 or not is_substantive(text, settings.ack_words):
             return Briefing(audience.project_line), []
+        self._repository.read(audience.place, audience.project.id)
         assessed = assess(self._store.memories, self._encoder, text, visible_from(audience.project.id))
         staleness = self._staleness(audience)
         assessed = [
@@ -143,6 +147,7 @@ class Briefer:
 
     def file_briefing(self, audience: Audience, paths: Sequence[str], already_shown: Collection[str]) -> Briefing:
         """`paths` are relative to the checkout."""
+        self._repository.read(audience.place, audience.project.id)
         candidates = self.shelves.of(audience.project.id).with_paths
         if not candidates:
             return Briefing()
@@ -161,6 +166,7 @@ class Briefer:
         return compose_memories([], heading, found[:_MOST_PER_FILE], audience.budget, audience.budget.share(0.4))
 
     def anchor(self, audience: Audience) -> Briefing:
+        self._repository.read(audience.place, audience.project.id)
         return compose_anchor(audience.project_line, self.shelves.of(audience.project.id), audience.budget.measure)
 
     def latest_handoff(self, audience: Audience, since: float = 0) -> Handoff | None:
@@ -178,6 +184,7 @@ class Briefer:
         return handoff_lines(handoff, own=own, now=now, title_of=self.title_of, budget=budget, size=size)
 
     def _shelf(self, audience: Audience) -> Shelf:
+        skipped = self._repository.read(audience.place, audience.project.id)
         shelf, staleness = self.shelves.of(audience.project.id), self._staleness(audience)
         memories = sorted(staleness.judged(shelf.memories), key=lambda memory: memory.stale)
         return replace(
@@ -186,6 +193,7 @@ class Briefer:
             pinned=staleness.judged(shelf.pinned),
             loops=staleness.judged(shelf.loops),
             memories=memories,
+            skipped=skipped,
         )
 
     def _staleness(self, audience: Audience) -> Staleness:

@@ -15,6 +15,7 @@ _RULES_SHARE = 0.3
 _LOOPS_SHARE = 0.2
 _MEMORY_SHARE = 0.08  # Each.
 _PINNED_SHARE = 0.6
+_MOST_SKIPPED = 3
 _CLOSING_ROOM = 130
 _LINE_OVERHEAD = 100  # A memory's labels and id.
 
@@ -60,6 +61,8 @@ def compose_session_briefing(
         page.add(TOOLS_LINE)
     _list_rules(page, briefing, rules, budget.share(_RULES_SHARE) if caps.rules is None else caps.rules)
     page.lines += opening
+    for line in shelf.skipped[:_MOST_SKIPPED] if not is_update else ():
+        page.add(fence.as_data(line), within=budget.share(0.2))
     has_handoff = bool(handoff) and page.add(handoff[0])
     for line in handoff[1:] if has_handoff else ():
         page.add(line)
@@ -75,7 +78,7 @@ def compose_session_briefing(
     if is_update:
         briefing.text = page.text(fence.CLOSE) if has_handoff or briefing.shown_ids else ""
         return briefing
-    if not (handoff or shelf.pinned or shelf.loop_count or shelf.memory_count):
+    if not (handoff or shelf.pinned or shelf.loop_count or shelf.memory_count or shelf.skipped):
         page.lines[-1] = "Nothing is remembered about this project yet."
     pinned_left_out = len(pinned) - max(len(pinned_page.lines) - 1, 0)
     left_out = _left_out(

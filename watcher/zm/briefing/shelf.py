@@ -26,6 +26,7 @@ class Shelf:
     memories: list[Memory]  # Best first.
     memory_count: int
     with_paths: list[Memory]
+    skipped: tuple[str, ...] = ()  # Of the checkout's memory files, each in a sentence.
 
     def without(self, memory_ids: Collection[str]) -> "Shelf":
         pinned, loops, memories = (
@@ -34,7 +35,7 @@ class Shelf:
         )
         loop_count = self.loop_count - len(self.loops) + len(loops)
         memory_count = self.memory_count - len(self.memories) + len(memories)
-        return Shelf(self.rules, pinned, loops, loop_count, memories, memory_count, self.with_paths)
+        return Shelf(self.rules, pinned, loops, loop_count, memories, memory_count, self.with_paths, self.skipped)
 
 
 class Shelves:

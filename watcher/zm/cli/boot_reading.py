@@ -14,19 +14,21 @@ from zm.briefing.parts import handoff_lines
 from zm.briefing.session_briefing import HANDOFF_SHARE
 from zm.briefing.shelf import Shelves
 from zm.capture.handoff import Handoffs
-from zm.capture.markers import covering_folders, ignored_since
 from zm.cli.boot_settings import BootSettings, load_boot_settings
 from zm.cli.connection import working_folder
+from zm.cli.markers import ignore_markers
 from zm.memory import model_files
 from zm.memory.places import Place, locate
 from zm.memory.projects import ProjectRegistry
+from zm.memory.repository.preview import preview
 from zm.memory.staleness import Staleness
 from zm.store.records import Project
 from zm.store.sqlite.conversations import SqliteConversations
 from zm.store.sqlite.memories import SqliteMemories
 from zm.store.sqlite.projects import SqliteProjects
 from zm.store.sqlite.snapshot import Snapshot
-from zm_shims.offline import IGNORE_MARKER
+
+_MOST_PROBLEMS = 10
 
 
 def read_boot(project_hint: str | None, limits: Limits, started: float) -> Boot:
@@ -60,19 +62,18 @@ def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings:
         place = projects.place_for_hint(os.path.abspath(hint) if os.path.isdir(hint) else hint)
     project = projects.find(place)
     manifest = replace(manifest, project=project)
-    for folder in covering_folders(place):
-        if ignored_since(folder) is not None:
-            marker = os.path.join(folder, IGNORE_MARKER)
-            return Boot(manifest, "info", f"switched off here by {marker}")
-    shelf = Shelves(SqliteMemories(store), at_least=limits.memories).of(project.id)
-    staleness = Staleness(None, place, project.id, hurried=True)
-    memories = sorted(staleness.judged([*shelf.pinned, *shelf.loops, *shelf.memories]), key=lambda each: each.stale)
+    if markers := ignore_markers(place):
+        return Boot(manifest, "info", f"switched off here by {markers[0]}")
+    stored, staleness = SqliteMemories(store), Staleness(None, place, project.id, hurried=True)
+    shelf = Shelves(stored, at_least=limits.memories).of(project.id)
+    now = preview([*shelf.pinned, *shelf.loops, *shelf.memories], stored, place, project.id)
+    rules = [rule for rule in shelf.rules if rule.memory_id not in now.gone_ids]
     return compose_boot(
-        manifest,
-        memories,
-        staleness.judged_rules(shelf.rules),
+        replace(manifest, problems=(*manifest.problems, *now.problems[:_MOST_PROBLEMS])),
+        sorted(staleness.judged(now.memories), key=lambda each: each.stale),
+        staleness.judged_rules(rules),
         limits,
-        total=len(shelf.pinned) + shelf.loop_count + shelf.memory_count,
+        total=len(shelf.pinned) + shelf.loop_count + shelf.memory_count + len(shelf.rules) - len(rules) + now.growth,
         handoff=_handoff(store, place, project, settings, limits),
         hides_text=settings.boot == "hide-text",
     )

@@ -26,6 +26,7 @@ _COMMANDS = {
     "doctor": ["doctor"],
     "exchange": ["export", "import"],
     "forget": ["forget"],
+    "init": ["init"],
     "install": ["install", "uninstall"],
     "login": ["login", "logout"],
     "logs": ["logs"],

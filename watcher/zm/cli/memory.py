@@ -61,6 +61,7 @@ def remember(
     verb = "Already known as" if result["deduplicated"] else "Saved"
     lines = [f"{verb} {result['memory_id']} ({result['kind']}, {result['scope']})."]
     lines += [f"It supersedes {memory_id}." for memory_id in result["superseded"]]
+    lines += ["Commit its file, in .zero-memory/memories."] * (result["scope"] == "team" and "team" not in result)
     lines += ["A secret in it was replaced with [REDACTED]."] if result["redacted"] else []
     for similar in result.get("similar_existing", ()):
         lines += [
@@ -166,7 +167,7 @@ def share(memory_id: str, team: str | None, undo: bool, as_json: bool) -> None:
         show({"memory_id": memory_id, "scope": "project", "shared": False}, as_json, f"{memory_id} is private.")
         return
     result = call("tool", name="share", arguments={"memory_id": memory_id, "scope": f"team.{team or ''}"})
-    show(result, as_json, f"Shared {result['memory_id']} with {result['team'] or 'the team'}.")
+    show(result, as_json, f"Shared {result['memory_id']} with {result['team'] or 'the repository. Commit its file'}.")
 
 
 @click.command()

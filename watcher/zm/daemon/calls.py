@@ -41,4 +41,6 @@ class Call:
     def project(self) -> Project:
         """Refuses where memory is switched off."""
         self.core.consent.refuse_if_ignored(self.place)
-        return self.core.projects.attach(self.place)
+        project = self.core.projects.attach(self.place)
+        self.core.repository.read(self.place, project.id)
+        return project

@@ -38,6 +38,7 @@ from zm.memory.curation import Curator
 from zm.memory.encoder import Encoder
 from zm.memory.memories import MemoryService
 from zm.memory.projects import ProjectRegistry
+from zm.memory.repository.keeper import RepositoryKeeper
 from zm.memory.review import Review
 from zm.memory.rules import Rules
 from zm.remote.logins import Logins
@@ -72,7 +73,10 @@ class Core:
         self.projects = ProjectRegistry(self.store.projects)
         self.consent = Consent(paths, self.store.ledger, self.projects)
         self.cache = BriefingCache(paths.state)
-        self.memories = MemoryService(self.store, self.encoder, on_changed=self.cache.drop_mentions)
+        self.repository = RepositoryKeeper(
+            self.store.memories, self.projects, self.cache.drop_mentions, self.vectors_wanted.set
+        )
+        self.memories = MemoryService(self.store, self.encoder, on_changed=self._note_change)
         self.curator = Curator(self.store, self.memories)
         self.rules = Rules(self.store, on_changed=self.cache.drop_mentions)
         self.review = Review(self.store.memories, self.memories)
@@ -91,7 +95,7 @@ class Core:
             self.cache.drop_mentions,
             self._note_sync,
         )
-        self.briefer = Briefer(self.store, self.encoder, self.memories, title_of, self.syncer.warning)
+        self.briefer = Briefer(self.store, self.encoder, self.memories, title_of, self.syncer.warning, self.repository)
         self.briefing_files = BriefingFiles(paths, self.projects, self.consent, self.briefer, settings)
         reminders = Reminders(self.store)
         tool_notes = ToolNotes(self.store, self.memories, self.briefer, reminders)
@@ -102,7 +106,7 @@ class Core:
         self.services = Services(
             self.store,
             self.encoder,
-            LocalDirectory(self.store, self.projects, self.consent),
+            LocalDirectory(self.store, self.projects, self.consent, self.repository),
             self.memories,
             self.curator,
             self.rules,
@@ -168,6 +172,10 @@ class Core:
         if session.client in CLIENTS:
             self.announce(session, None)
         self.follower.catch_up(CAPTURE_WAIT_SECONDS)
+
+    def _note_change(self, memory_id: str) -> None:
+        self.repository.note_change(memory_id)
+        self.cache.drop_mentions(memory_id)
 
     def _note_turns(self, turns: list[Turn]) -> None:
         self.reflection.note_turns(turns)

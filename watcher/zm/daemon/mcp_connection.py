@@ -20,6 +20,7 @@ from zm.daemon.server import Request
 from zm.memory.memories import visible_from
 from zm.memory.places import locate
 from zm.memory.redaction import redact
+from zm.memory.repository.storage import is_rules_only
 from zm.memory.staleness import Staleness
 from zm.tools.catalog import TOOLS, call_tool
 from zm.tools.instructions import instructions_for
@@ -73,7 +74,8 @@ def serve_mcp(context: Context, request: Request) -> None:
         core = context.core()
         core.encoder.wait()
         context.await_hooks()
-        result = call_tool(core.services, caller, name, arguments)
+        with core.repository.writing():
+            result = call_tool(core.services, caller, name, arguments)
         core.briefing_files.refresh()
         return result
 
@@ -103,9 +105,13 @@ def _announced_name(first_message: str) -> str:
 def _instructions(context: Context, folder: str, client: Client | None) -> str:
     try:
         core, place = context.core(), locate(folder)
-        if core.consent.ignore_marker(place):
+        if marker := core.consent.ignore_marker(place):
+            if is_rules_only(marker):
+                return "zero-memory stores nothing in this project. Call only memory_save and memory_forget."
             return "zero-memory is switched off in this project. Do not call its tools."
         project = core.projects.find(place) if folder != "/" else None
+        if project and core.projects.get(project.id):
+            core.repository.read(place, project.id)
         rules = core.store.memories.rules(visible_from(project.id if project else None))
         rules = Staleness(core.memories, place, project.id, hurried=True).judged_rules(rules) if project else rules
     except ZmError as error:

@@ -20,7 +20,8 @@ from zm.tools.services import Attachment
 def tool(call: Call) -> Json:
     if call.given["name"] in ("remember", "amend_memory"):
         call.core.encoder.wait()
-    return call_tool(call.core.services, call.caller, call.given["name"], call.given["arguments"])
+    with call.core.repository.writing():
+        return call_tool(call.core.services, call.caller, call.given["name"], call.given["arguments"])
 
 
 def recall(call: Call) -> Json:

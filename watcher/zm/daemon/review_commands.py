@@ -21,6 +21,11 @@ def list_waiting(call: Call) -> Json:
 
 
 def decide(call: Call) -> Json:
+    with call.core.repository.writing():
+        return _decide(call)
+
+
+def _decide(call: Call) -> Json:
     curator, action, memory = call.core.curator, call.given["action"], call.core.memories.get(call.given["memory_id"])
     checkout = call.place.root if memory.project_id == call.project().id else None
     if action == "reject":

@@ -61,6 +61,7 @@ def _from_store(call: Call, faults: dict[str, list[str]]) -> Json:
     verdict = core.consent.verdict(place)
     project = core.projects.find(place) if verdict.marker or faults["store"] else core.projects.attach(place)
     faults["consent"] += [f"{core.consent.fault}. Capture is off until it is fixed."] if core.consent.fault else []
+    faults["memory files"] += core.repository.read(place, project.id)[:10] if not verdict.marker else []
     faults["capture"] += list(core.follower.failures.values())[:3]
     faults["embedding"] += filter(None, [core.embedder.failure])
     faults["briefing files"] += core.briefing_files.failures.values()

@@ -28,6 +28,8 @@ def erase(call: Call) -> Json:
         erasure = Erasure("session_id", _known_session(call, given["session_id"]), time.time())
     else:
         erasure = Erasure("project_id", _known_project(call, given["project"]), time.time())
+    if erasure.field != "project_id":  # The files of a whole project are its team's.
+        core.repository.remove(core.store.erasing.memories_in(erasure))
     try:
         erased = core.eraser.erase(erasure)
     finally:

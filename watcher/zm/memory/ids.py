@@ -1,5 +1,6 @@
 """Ids: a prefix, 16 random characters, a dot and 10 of time, in Crockford's base 32."""
 
+import hashlib
 import os
 import re
 import time
@@ -13,6 +14,12 @@ MEMORY_ID = re.compile(f"mem_[{_ALPHABET}]{{16}}\\.[{_ALPHABET}]{{10}}")
 
 def new_id(prefix: str) -> str:
     return f"{prefix}_{_encode(int.from_bytes(os.urandom(10)), 16)}.{_encode(int(time.time() * 1000), 10)}"
+
+
+def derived_id(prefix: str, text: str) -> str:
+    """Of the same form, but always the same for that text."""
+    number = int.from_bytes(hashlib.blake2b(text.encode(), digest_size=17).digest())
+    return f"{prefix}_{_encode(number, 16)}.{_encode(number >> 80, 10)}"
 
 
 def checked_memory_id(text: str) -> str:

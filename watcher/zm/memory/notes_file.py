@@ -10,9 +10,10 @@ from zm.base.files import is_within, read_text_file, upwards
 from zm.base.text import clip
 from zm.memory.places import Place
 
-_NAMES = ("AGENTS.md", "CLAUDE.md")
+NAMES = ("AGENTS.md", "CLAUDE.md", "AGENTS.MD", "CLAUDE.MD", "GEMINI.md")
+_USUAL = 2  # The other names are a last resort: some clients would pass over such a file for a new AGENTS.md.
 _LARGEST_BYTES = 200_000
-_OUR_BLOCK = re.compile(r"<!--[^>\n]*zero-memory[^>\n]*-->(?:.*?<!--[^>\n]*zero-memory[^>\n]*-->)?", re.DOTALL)
+_OUR_BLOCK = re.compile(r"<!-- (zero-memory[\w-]{0,20}):begin.*?(?:<!-- \1:end -->|\Z)", re.DOTALL)
 
 
 class Entry(NamedTuple):
@@ -28,10 +29,10 @@ def nearest_notes_file(place: Place, pinned_name: str | None) -> Path:
     """Where there is none, the one to create at the top of the project."""
     if pinned_name and (re.search(r"[/\\\0-\x1f]", pinned_name) or pinned_name in (".", "..")):
         raise InvalidInput(f"MEMORY_FILE must be a bare file name, such as GEMINI.md, not {clip(pinned_name, 80)!r}.")
-    names = (pinned_name,) if pinned_name else _NAMES
-    folders = (folder for folder in upwards(place.folder) if is_within(folder, place.root))
-    found = (path for folder in folders for name in names if os.path.lexists(path := os.path.join(folder, name)))
-    file = next(found, os.path.join(place.root, names[0]))
+    groups = [(pinned_name,)] if pinned_name else [NAMES[:_USUAL], NAMES[_USUAL:]]
+    folders = [folder for folder in upwards(place.folder) if is_within(folder, place.root)]
+    paths = (os.path.join(folder, name) for names in groups for folder in folders for name in names)
+    file = next(filter(os.path.lexists, paths), os.path.join(place.root, groups[0][0]))
     target = os.path.realpath(file)
     if not is_within(target, place.root) or ".git" in Path(os.path.relpath(target, place.root)).parts:
         raise Forbidden(f"{file} is a link that leads out of the project's files. Ask the user, or use remember.")
@@ -39,7 +40,7 @@ def nearest_notes_file(place: Place, pinned_name: str | None) -> Path:
 
 
 def entries_in(file: Path) -> list[Entry]:
-    """Without the block that `zm install` manages."""
+    """Without the blocks that `zm install` and `zm init` manage."""
     from markdown_it import MarkdownIt
 
     if file.exists() and not (file.is_file() and file.stat().st_size <= _LARGEST_BYTES):

@@ -1,14 +1,16 @@
 """The tools that correct and arrange what is remembered."""
 
+from dataclasses import replace
+
 from zm.base.errors import Conflict, InvalidInput, ZmError
 from zm.base.text import one_line
 from zm.memory.curation import Amendment
-from zm.memory.drafts import safe
+from zm.memory.drafts import Draft, safe
 from zm.memory.kinds import PROJECT_SCOPES
 from zm.store.records import EVERYWHERE, Link
 from zm.tools import arguments
 from zm.tools.results import Json, memory_json
-from zm.tools.scopes import resolve_scope, write_target
+from zm.tools.scopes import Target, resolve_scope, write_target
 from zm.tools.services import Caller, Services, attach, paths_in_project
 
 
@@ -60,7 +62,7 @@ def move_memories(services: Services, caller: Caller, given: arguments.Move) -> 
     moved, failed = [], []
     for memory_id in given.memory_ids:
         try:
-            services.curator.move(memory_id, *target)
+            _move(services, memory_id, target)
             moved.append(memory_id)
         except ZmError as error:
             failed.append({"memory_id": memory_id, "error": str(error)})
@@ -73,10 +75,21 @@ def share(services: Services, caller: Caller, given: arguments.Share) -> Json:
     target = write_target(services, caller, given.scope, memory.project_id or attachment.project_id)
     if target.scope != "team":
         raise InvalidInput("scope: must be team, or team.<name>. move_memories takes a memory back.")
-    services.curator.move(memory.id, *target)
+    _move(services, memory.id, target)
     # The team may have had the same text already.
     shared_id = services.memories.get(memory.id).superseded_by or memory.id
     return {"memory_id": shared_id, "scope": target.scope, "team": target.team, "shared": True}
+
+
+def _move(services: Services, memory_id: str, target: Target) -> None:
+    """A memory that a server may hold goes into a file as a copy: a file comes and goes with each branch."""
+    old, machine = services.memories.get(memory_id), services.machine
+    is_to_file = target.scope == "team" and target.team is None and old.scope != "team" and old.state == "current"
+    if not (is_to_file and machine and machine.store.replica.account()):
+        services.curator.move(memory_id, *target)
+        return
+    copy = Draft(old.content, old.client, target.project_id, old.kind, "team", old.session_id, old.paths, cues=old.cues)
+    services.memories.remember(replace(copy, supersedes=[old.id], created_at=old.created_at))
 
 
 def promote_rule(services: Services, caller: Caller, given: arguments.PromoteRule) -> Json:

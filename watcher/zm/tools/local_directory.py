@@ -6,6 +6,7 @@ from zm.base.errors import Forbidden, InvalidInput
 from zm.capture.consent import Consent
 from zm.memory.places import Place, locate
 from zm.memory.projects import ProjectRegistry
+from zm.memory.repository.keeper import RepositoryKeeper
 from zm.memory.teams import choose_team
 from zm.store.protocol import Store
 from zm.store.records import Session, SessionKey
@@ -17,6 +18,7 @@ class LocalDirectory:
     _store: Store
     _projects: ProjectRegistry
     _consent: Consent
+    _repository: RepositoryKeeper
 
     def attach(self, caller: Caller, hint: str | None, thread: str | None) -> Attachment:
         """Refuses where memory is switched off."""
@@ -32,6 +34,8 @@ class LocalDirectory:
             self._consent.refuse_if_ignored(place)
         # Programs with no working directory of their own start servers in the root folder.
         project = self._projects.attach(place) if place.folder != "/" else None
+        if project:
+            self._repository.read(place, project.id)
         if session is None or session.client != caller.client:
             session = self._calling_session(caller, own_place)
         return Attachment(
@@ -54,11 +58,16 @@ class LocalDirectory:
 
     def team_for(self, caller: Caller, project_id: str, named: str | None) -> str | None:
         account = self._store.replica.account()
+        is_kept_off = bool(self._projects.named_by(project_id, caller.settings.local_projects, within=True))
+        has_server = bool(caller.settings.server_url) and not is_kept_off
+        if named is None and self._repository.takes_share(project_id, has_server=has_server):
+            return None
         if not caller.settings.server_url or account is None:
             raise InvalidInput(
-                "The team scope needs a team server: run `zm connect URL` and `zm login`. Or use the project scope."
+                "The team scope needs a team server (`zm connect URL`, then `zm login`) or files in the repository "
+                "(`zm init --storage local`). Or use the project scope."
             )
-        if self._projects.named_by(project_id, caller.settings.local_projects, within=True):
+        if is_kept_off:
             raise Forbidden("This project is kept off the server. `zm project --sync` changes that.")
         try:
             return choose_team(account.teams, named, self._store.memories.teams_in(project_id))

@@ -13,6 +13,7 @@ from zm.memory.drafts import gist_of
 from zm.memory.notes_file import Entry, entries_in, nearest_notes_file
 from zm.memory.places import locate
 from zm.memory.redaction import REDACTED, redact
+from zm.memory.repository.storage import is_rules_only
 from zm.memory.terms import search_terms, words
 from zm.tools.results import Json
 from zm.tools.services import Caller, Services
@@ -97,6 +98,7 @@ def memory_forget(services: Services, caller: Caller, given: Forget) -> Json:
 
 def _file(services: Services, caller: Caller, cwd: str | None) -> Path:
     """The client's roots come first; within them, the folder that is named, or else the one that it works in."""
+    consent = services.require_machine("The file is in a checkout").consent
     named = cwd and os.path.join(caller.folder, os.path.expanduser(storable(cwd)))
     folder = os.path.realpath(named or caller.folder)
     roots = [os.path.realpath(root) for root in caller.roots if os.path.isdir(root)]
@@ -107,7 +109,8 @@ def _file(services: Services, caller: Caller, cwd: str | None) -> Path:
     place = locate(folder)
     if place.common_git_dir is None:  # The workspace stands in for a repository.
         place = locate(folder, next((top for top in roots if is_within(folder, top)), None))
-    services.consent.refuse_if_ignored(place)
+    if (marker := consent.ignore_marker(place)) and not is_rules_only(marker):
+        consent.refuse_if_ignored(place)
     return nearest_notes_file(place, caller.settings.memory_file)
 
 

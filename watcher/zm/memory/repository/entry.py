@@ -1,0 +1,100 @@
+"""One memory file: Markdown, with optional front matter. Whoever can commit can write one, so it is untrusted."""
+
+import hashlib
+import os
+import re
+from typing import Any, NamedTuple
+
+from zm.base.errors import InvalidInput
+from zm.base.times import from_iso, to_iso
+from zm.memory.drafts import Draft, memory_from
+from zm.store.records import Memory
+
+LARGEST_BYTES = 32_000
+_LONGEST_FRONT_MATTER = 8000
+_FRONT_MATTER = re.compile(r"---[ \t]*\n((?s:.*?))^---[ \t]*$", re.MULTILINE)
+_CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
+
+
+class Entry(NamedTuple):
+    """All that a file can say. It cannot pin, make a rule, choose a scope or name another memory."""
+
+    content: str
+    kind: str
+    paths: tuple[str, ...]
+    cues: tuple[str, ...]
+    created_at: float | None
+
+
+def key_of(memory: Entry | Memory) -> str:
+    """What makes a file and a stored memory the same one, whatever the file's name."""
+    lines = [line.rstrip() for line in memory.content.splitlines()]
+    return hashlib.blake2b(repr((lines, memory.cues)).encode(), digest_size=16).hexdigest()
+
+
+def parse_entry(raw: bytes) -> Entry:
+    """Raises InvalidInput, which says what is wrong."""
+    if len(raw) > LARGEST_BYTES:
+        raise InvalidInput(f"it is larger than {LARGEST_BYTES:,} bytes")
+    try:
+        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise InvalidInput("it is not UTF-8 text") from None
+    text = re.sub(r"\r\n?", "\n", text).strip()
+    if "\0" in text:
+        raise InvalidInput("it is not text")
+    if _CONFLICT.search(text):
+        raise InvalidInput("it has a merge conflict")
+    fields: dict[str, Any] = {}
+    if text.startswith("---"):
+        if not (found := _FRONT_MATTER.match(text)):
+            raise InvalidInput("its front matter has no closing ---")
+        fields, text = _fields(found[1]), text[found.end() :]
+    if not text.strip():
+        raise InvalidInput("it has no text")
+    kind, paths = "".join(_texts(fields, "kind")).lower() or "fact", within_checkout(_texts(fields, "paths"))
+    memory = memory_from(Draft(text, "", None, kind, "core", paths=paths, cues=_texts(fields, "cues")))
+    return Entry(memory.content, memory.kind, memory.paths, memory.cues, from_iso(fields.get("date")))
+
+
+def render_entry(memory: Memory) -> bytes:
+    import yaml
+
+    fields = {
+        "kind": memory.kind,
+        "date": f"{to_iso(memory.created_at)[:19]}Z",
+        "paths": list(within_checkout(memory.paths)),
+        "cues": list(memory.cues),
+    }
+    front = yaml.safe_dump(
+        {name: value for name, value in fields.items() if value}, allow_unicode=True, sort_keys=False
+    )
+    return f"---\n{front}---\n\n{memory.content}\n".encode()
+
+
+def within_checkout(paths: tuple[str, ...]) -> tuple[str, ...]:
+    """Others say something about one person's machine, and nothing about the repository."""
+    return tuple(path for path in paths if not path.startswith(("/", "~")) and ".." not in path.split(os.sep))
+
+
+def _fields(source: str) -> dict[str, Any]:
+    import yaml
+
+    if len(source) > _LONGEST_FRONT_MATTER:
+        raise InvalidInput(f"its front matter is longer than {_LONGEST_FRONT_MATTER:,} characters")
+    try:
+        # These loaders make only texts, lists and mappings.
+        fields = yaml.load(source, getattr(yaml, "CBaseLoader", yaml.BaseLoader)) or {}
+    except (yaml.YAMLError, RecursionError, ValueError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise InvalidInput("its front matter is not YAML of the form `name: value`")
+    return {name.lower(): value for name, value in fields.items()}
+
+
+def _texts(fields: dict[str, Any], name: str) -> tuple[str, ...]:
+    value = fields.get(name) or []
+    values = value if isinstance(value, list) else [value]
+    if not all(isinstance(each, str) for each in values):
+        raise InvalidInput(f"its {name} is not text")
+    return tuple(each for each in values if each.strip())

@@ -1,0 +1,41 @@
+"""Where a checkout keeps what is shared. The user's choice lies in git's own folder, where no pull can change it."""
+
+import os
+from pathlib import Path
+
+from zm.memory.places import Place
+
+FOLDER = ".zero-memory"
+MEMORIES = f"{FOLDER}/memories"
+# What `zm init --storage rules-only` writes into the ignore marker.
+RULES_ONLY = "rules-only: zero-memory stores nothing about this project. `zm init --storage global` ends that.\n"
+
+
+def choice_file(place: Place) -> Path | None:
+    return Path(place.common_git_dir, "zero-memory-storage") if place.common_git_dir else None
+
+
+def chosen_storage(place: Place) -> str:
+    """Empty if the user has not chosen."""
+    file = choice_file(place)
+    return _start_of(file).strip() if file else ""
+
+
+def uses_files(place: Place) -> bool:
+    folder = os.path.join(place.root, FOLDER)
+    is_there = bool(place.common_git_dir) and os.path.isdir(folder) and not os.path.islink(folder)
+    return is_there and chosen_storage(place) != "global"
+
+
+def is_rules_only(marker: str | Path) -> bool:
+    return _start_of(Path(marker)).startswith(RULES_ONLY.partition(" ")[0])
+
+
+def _start_of(file: Path) -> str:
+    try:
+        if not file.is_file():
+            return ""
+        with file.open(encoding="utf-8-sig", errors="replace") as text:
+            return text.read(100)
+    except OSError:
+        return ""
