@@ -68,14 +68,17 @@ def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings:
     shelf = Shelves(stored, at_least=limits.memories).of(project.id)
     now = preview([*shelf.pinned, *shelf.loops, *shelf.memories], stored, place, project.id)
     rules = [rule for rule in shelf.rules if rule.memory_id not in now.gone_ids]
+    hides_text, skipped = settings.boot == "hide-text", now.problems[:_MOST_PROBLEMS]
+    if hides_text and skipped:  # A file is named after its text.
+        skipped = ("Some memory files were skipped. `zm status` names them.",)
     return compose_boot(
-        replace(manifest, problems=(*manifest.problems, *now.problems[:_MOST_PROBLEMS])),
+        replace(manifest, problems=(*manifest.problems, *skipped)),
         sorted(staleness.judged(now.memories), key=lambda each: each.stale),
         staleness.judged_rules(rules),
         limits,
         total=len(shelf.pinned) + shelf.loop_count + shelf.memory_count + len(shelf.rules) - len(rules) + now.growth,
         handoff=_handoff(store, place, project, settings, limits),
-        hides_text=settings.boot == "hide-text",
+        hides_text=hides_text,
     )
 
 

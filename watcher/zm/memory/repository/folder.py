@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,14 +51,17 @@ class MemoryFolder:
             raise InvalidInput("its text would not read back the same")
         if name is None:
             # The id's random part keeps two branches from choosing one name.
-            slug = "-".join(re.findall("[a-z0-9]+", memory.content[:200].lower())[:6])[:50].strip("-")
+            plain = unicodedata.normalize("NFKD", memory.content[:200]).encode("ascii", "ignore").decode().lower()
+            slug = "-".join(re.findall("[a-z0-9]+", plain)[:6])[:50].strip("-")
             name = f"{MEMORIES}/{slug or memory.kind}-{memory.id[4:12]}.md"
             while os.path.lexists(Path(self._root, name)):  # It has since been edited into another memory.
                 name = f"{name[:-11]}{os.urandom(4).hex()}.md"
         file = Path(self._root, name)
         if os.path.realpath(file) != str(file):
             raise InvalidInput(f"{MEMORIES} is a link")
-        file.parent.mkdir(exist_ok=True)
+        if not file.parent.is_dir():
+            file.parent.mkdir()
+            file.parent.chmod(0o755)  # Like the rest of a checkout. The daemon's own files are private.
         write_atomically(file, content)
         file.chmod(0o644)
         return name
