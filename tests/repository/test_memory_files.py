@@ -1,6 +1,5 @@
 import os
-import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import pytest
 from hypothesis import assume, given
@@ -8,10 +7,10 @@ from hypothesis import strategies as st
 
 from support.mcp_client import McpClient
 from support.real_clients import drive
+from support.team_server import TeamServer
 from zm.base.errors import InvalidInput
 from zm.memory.drafts import Draft, memory_from
 from zm.memory.repository.entry import key_of, parse_entry, render_entry
-from zm.store.sqlite.store import SqliteStore
 
 CENTS = "Prices are integer cents, because floats once put invoices a cent off"
 DEPLOYS = "Deploys go out from the release branch"
@@ -166,17 +165,26 @@ def test_turns_and_private_memories_never_go_there(local):
     assert local.git("status", "--porcelain", "-uall") == b"?? .zero-memory/README.md\n"
 
 
-def test_files_and_a_team_server_stay_apart(local):
-    put(local, "a.md", DEPLOYS)
-    private = local.remember(CENTS)
-    with closing(sqlite3.connect(local.paths.store_file)) as store, store:
-        store.execute("""INSERT INTO account VALUES ('server', 'ana', '{"web": "writer"}', '{}', NULL)""")
-    assert local.json("status")["counts"]["memories"] == 2
-    shared = local.json("share", private)["memory_id"]
-    assert shared != private and briefed(local) == [DEPLOYS, CENTS] and len(files(local)) == 2
-    local.zm("daemon", "stop")
-    with closing(SqliteStore(local.paths.store_file)) as store:
-        assert [each.memory_id for each in store.replica.pending([], 100)] == [private]
+def test_files_and_a_team_server_stay_apart(machine, new_machine):
+    put(machine, "a.md", DEPLOYS)
+    with TeamServer(new_machine()) as server:
+        ana = server.user("ana", web="writer")
+        ana.sign_in_on(machine)
+        assert machine.json("remember", "Use pnpm", "--scope", "team")["team"] == "web"
+        private = machine.remember(CENTS)
+        machine.zm("sync")
+        machine.zm("init", "--storage", "local")
+        machine.zm("rules", "promote", machine.json("recall", "release branch")["memories"][0]["id"])
+        machine.remember("Tests need the Berlin time zone", "--scope", "team")
+        machine.zm("share", private)
+        machine.zm("sync")
+        assert sorted((each["content"], each["scope"]) for each in ana.entries().values()) == [
+            (CENTS, "project"),
+            ("Use pnpm", "team"),
+        ]
+        assert briefed(machine) == [CENTS, "Tests need the Berlin time zone", "Use pnpm"] and len(files(machine)) == 3
+        assert machine.json("status")["problems"] == [] and machine.json("status")["outbox"] == 0
+        assert "own machine" in ana.error("memory_save", content=CENTS, cwd=str(machine.project))["message"]
 
 
 def test_going_back_to_global_loses_nothing_of_ones_own(local):
