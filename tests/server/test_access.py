@@ -69,6 +69,8 @@ def other_calls(world, team):
         "close_session": thread,
         "import_memory": {"content": "I.", "kind": "fact", "target": "project", "source_path": "a", "source_hash": "h"},
         "ingest_conversation": {"transcript_chunk": "x", "chunk_hash": "h", "client": "c", "conversation_id": "c"},
+        "memory_save": {"content": "A note."},
+        "memory_forget": {"description": "walrus"},
     }
 
 
