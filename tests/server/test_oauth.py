@@ -203,7 +203,8 @@ def test_a_sign_in_goes_only_where_it_was_registered(one_server):
 
 def test_consent_can_be_for_reading_only(one_server):
     program = Program(one_server.url)
-    assert "erase" not in HTTP.get(program.page(scope="mcp:read")).text
+    assert "erase" not in HTTP.get(program.page(scope="mcp:read offline_access")).text
+    assert "erase" not in HTTP.get(Program(one_server.url, scope="openid mcp:read").page()).text
     tokens = program.redeem(program.code(one_server.user("dev").name, scope="mcp:read"))
     assert Person(one_server.url, "", tokens["access_token"]).error("remember", content="x y")["code"] == "forbidden"
 

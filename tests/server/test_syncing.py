@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.machine import eventually
+from support.mcp_client import McpClient
 from support.proxy import Proxy
 from support.team_server import REMOTE, TeamServer
 from support.transcripts import ClaudeTranscript
@@ -154,6 +155,9 @@ def test_a_refused_write_is_shown_and_holds_up_nothing(one_server, team, pair):
         status = two.json("status")
         assert (status["outbox"], len(status["server"]["rejected"]), status["problems"]) == (0, 3, [])
         sync(two)
+        proxy.mischief = lambda *_: None
+        two.zm("amend", too_large, "--pin")
+        sync(two)
     scopes = {each["content"][:11]: each["scope"] for each in memories(two, "walrus")}
     assert scopes == {
         "Walrus rule": "team",
@@ -161,7 +165,7 @@ def test_a_refused_write_is_shown_and_holds_up_nothing(one_server, team, pair):
         "Walrus note": "project",
         "Walrus at l": "project",
     }
-    assert first.contents() == ["Walrus rule of the team."] and len(second.contents()) == 3
+    assert first.contents() == ["Walrus rule of the team."] and len(second.contents()) == 4
     assert "can only read" in two.refusal("remember", "Another one.", "--scope", "team")
 
 
@@ -173,6 +177,8 @@ def test_someone_who_is_removed_loses_the_teams_memories(one_server, team, pair,
     sync(one, two)
     two.install("claude")
     assert "quokka" in two.hook("claude", "SessionStart").for_model
+    if removal == "remove-user":
+        one_server.admin("remove-token", one_server.admin("list-tokens", second.name)["tokens"][0]["id"])
     one_server.admin(removal, second.name, *([team] if removal == "remove-member" else []))
     assert two.run("sync").returncode == (removal == "remove-user")
     assert b"quokka" not in two.stored_bytes() and two.recalled("walrus") == ["The walrus is mine."]
@@ -198,6 +204,8 @@ def test_a_project_can_default_to_the_team_or_stay_off_the_server(pair):
     one.remember("Dear diary.", cwd=diary)
     (diary / ".zero-memory-ignore").touch()
     one.zm("config", "set", "localProjects", str(blog))
+    sync(one)
+    diary.rename(diary.with_name("old diary"))
     sync(one)
     assert (first.contents(), second.contents()) == (["For me.", "For the team."], ["For the team."])
     assert one.json("status")["outbox"] == 0
@@ -246,13 +254,80 @@ def test_an_import_of_someone_elses_export_is_a_memory_of_its_own(pair):
     assert first.contents() == []
 
 
-def test_another_user_on_this_machine_is_not_given_the_first_ones_memories(one_server, machine):
+def test_another_user_on_this_machine_is_not_given_what_was_the_first_ones(one_server, capturing):
     first, second = one_server.user("first"), one_server.user("second")
-    first.sign_in_on(machine).remember("Of the first.")
+    first.sign_in_on(capturing).remember("Of the first.")
+    ClaudeTranscript(capturing).say("Said by the first.")
+    sync(capturing)
+    one_server.admin("remove-user", first.name)
+    capturing.remember("Of the first, never sent.")
+    capturing.refusal("sync")
+    second.sign_in_on(capturing).remember("Of the second.")
+    capturing.zm("config", "set", "uploadTurns", "true")
+    sync(capturing)
+    assert second.contents() == ["Of the second."] and second.call("search_history", query="first")["turns"] == []
+
+
+def test_erasing_ones_own_copy_or_project_takes_nothing_from_the_team(pair):
+    (first, one), (second, two) = pair
+    one.remember("Walrus deploys.", "--scope", "team")
+    sync(one, two)
+    for machine in (one, two):
+        machine.zm("forget", "--erase", machine.remember("Walrus deploys."))
+    sync(one, two)
+    assert one.recalled("walrus") == two.recalled("walrus") == ["Walrus deploys."]
+    two.zm("forget", "--erase", "--project", ".")
+    sync(two)
+    assert (two.recalled("walrus"), first.contents()) == ([], ["Walrus deploys."])
+    two.zm("login", "--token", second.token)
+    sync(two)
+    assert two.recalled("walrus") == ["Walrus deploys."]
+
+
+def test_a_fork_corrects_the_teams_memory_where_the_team_has_it(pair):
+    (first, one), (second, two) = pair
+    memory_id = one.remember("Walrus deploys on Friday.", "--scope", "team")
+    sync(one, two)
+    two.git("remote", "set-url", "origin", "git@example.com:fork/shop.git")
+    heir = two.json("amend", memory_id, "Walrus deploys on Monday.")["memory_id"]
+    sync(two, one)
+    assert one.recalled("walrus") == two.recalled("walrus") == ["Walrus deploys on Monday."]
+
+    # Taking it back takes its author's earlier versions too, and is refused where the server would not hear of it.
+    heir = two.json("amend", heir, "Walrus deploys on Tuesday.")["memory_id"]
+    two.zm("project", "--no-sync")
+    assert "kept off the server" in two.refusal("share", "--undo", heir)
+    two.zm("project", "--sync")
+    two.zm("share", "--undo", heir)
+    sync(two)
+    assert first.contents() == ["Walrus deploys on Friday."] and len(second.contents()) == 3
+
+
+def test_a_project_that_is_kept_here_stays_so_and_keeps_its_rules(one_server, machine, team):
+    dev = one_server.user("dev", **{team: "writer"})
+    dev.remember("Of the team.", scope="team")
+    machine.remember("Kept here.")
+    machine.zm("connect", dev.url, "--keep-local", machine.json("project")["id"])
+    machine.zm("login", "--token", dev.token)
+    with McpClient(machine) as agent:
+        agent.call("promote_rule", memory_id=machine.remember("Tabs.", "--scope", "personal"), applies_scope="project")
     sync(machine)
-    second.sign_in_on(machine).remember("Of the second.")
+    machine.git("remote", "add", "origin", REMOTE)  # Which makes it one with the project that the server sent.
     sync(machine)
-    assert (first.contents(), second.contents()) == (["Of the first."], ["Of the second."])
+    assert dev.contents() == ["Of the team.", "Tabs."] and len(machine.json("rules")["rules"]) == 1
+
+
+def test_what_was_retired_on_another_server_stays_so(servers, machine):
+    here, there = (servers(store).user("dev") for store in ("sqlite", "postgres"))
+    erased, forgotten = (here.sign_in_on(machine).remember(f"Walrus {each}.") for each in ("erased", "forgotten"))
+    sync(machine)
+    sync(there.sign_in_on(machine))
+    machine.zm("forget", "--erase", erased)
+    machine.zm("forget", forgotten)
+    sync(machine)
+    machine.zm("connect", here.url)
+    sync(machine, machine)
+    assert machine.recalled("walrus") == here.recalled("walrus") == [] and here.contents() == ["Walrus forgotten."]
 
 
 def test_a_wrong_clock_misleads_nobody(one_server, new_machine):
@@ -267,26 +342,60 @@ def test_a_wrong_clock_misleads_nobody(one_server, new_machine):
     assert max(entry["created_at"] for entry in dev.entries().values()) <= time.time()
 
 
+def back_up(server):
+    with server.sql() as sql:
+        sql.run("VACUUM INTO ?", f"{server.machine.paths.server_file}.backup")
+
+
+def lose_database(server, has_backup=True):
+    server.kill()
+    file = server.machine.paths.server_file
+    for each in ("", "-wal", "-shm"):
+        Path(f"{file}{each}").unlink(missing_ok=True)
+    if has_backup:
+        shutil.copy(f"{file}.backup", file)
+    server.start()
+
+
+def test_a_late_machine_undoes_nothing_after_a_restore_and_loses_nothing(new_machine, team):
+    with TeamServer(new_machine()) as server:
+        dev, teammate = (server.user(name, **{team: "writer"}) for name in ("dev", "teammate"))
+        machine = dev.sign_in_on(new_machine())
+        unshared, forgotten = (machine.remember(f"Walrus {each}.", "--scope", "team") for each in ("pay", "error"))
+        sync(machine)
+        back_up(server)
+        server.user("founder", later="writer")
+        server.set_role(dev, "later", "writer")
+        sync(machine)
+        machine.remember("Walrus of a later team.", "--team", "later")
+        sync(machine)
+        machine.zm("daemon", "stop")
+        lose_database(server)
+        dev.call("move_memories", memory_ids=[unshared], scope="project")
+        teammate.call("forget", memory_id=forgotten)
+        assert "not in the team later" in machine.refusal("sync")
+        assert teammate.recalled("walrus") == []
+        assert (
+            sorted(machine.recalled("walrus"))
+            == sorted(dev.recalled("walrus"))
+            == ["Walrus of a later team.", "Walrus pay."]
+        )
+
+
 @pytest.mark.parametrize("loss", ["restored from a backup", "started afresh"])
 def test_machines_give_back_what_the_server_has_lost(new_machine, team, loss):
     with TeamServer(new_machine()) as server:
-        dev, file = server.user("dev", **{team: "writer"}), server.machine.paths.server_file
+        dev = server.user("dev", **{team: "writer"})
         machine = dev.sign_in_on(new_machine())
         forgotten, erased = machine.remember("Walrus forgotten."), machine.remember("Walrus erased.")
         sync(machine)
-        with server.sql() as sql:
-            sql.run("VACUUM INTO ?", f"{file}.backup")
+        back_up(server)
         machine.remember("Walrus shared later.", "--scope", "team")
         machine.zm("forget", forgotten)
         machine.zm("forget", "--erase", erased)
         sync(machine)
         machine.zm("daemon", "stop")
-        server.kill()
-        for each in ("", "-wal", "-shm"):
-            Path(f"{file}{each}").unlink(missing_ok=True)
-        if loss == "restored from a backup":
-            shutil.copy(f"{file}.backup", file)
-        server.start()
+        lose_database(server, has_backup=loss == "restored from a backup")
         if loss == "started afresh":
             dev = server.user("dev", **{team: "writer"})
             machine.zm("login", "--token", dev.token)

@@ -119,3 +119,26 @@ def test_a_secret_is_not_stored(dev):
 def test_the_same_text_from_many_callers_at_once_is_one_memory(dev):
     with ThreadPoolExecutor(8) as pool:
         assert len(set(pool.map(dev.remember, ["Carts expire after a day."] * 16))) == 1
+
+
+def test_boot_is_offered_over_http(dev):
+    def boot(**query):
+        return HTTP.get(f"{dev.url}/boot", params=query, headers=dev.at(project=None).headers)
+
+    assert boot(project=REMOTE, format="json").json()["status"] == "info"
+    dev.remember("Carts expire after a day.")
+    dev.remember("I like tabs.", scope="personal")
+    here, elsewhere = (boot(project=project, format="json").json() for project in (REMOTE, "example.com/acme/blog"))
+    assert (here["status"], len(here["memories"])) == ("ok", 2)
+    assert (elsewhere["status"], [each["content"] for each in elsewhere["memories"]]) == ("info", ["I like tabs."])
+    assert boot(project="shop", no_header=1).text.startswith("[zero-memory session briefing]")
+    assert "Carts" not in boot(project="shop", limit=1, format="toon").text
+    assert boot(limit=0).status_code == 400
+
+
+def test_what_a_tool_can_store_a_machine_can_pull(dev):
+    for number in range(3):
+        memory_id = dev.remember("Generated files.", paths=[f"{number}/{each}.py" for each in range(100)])
+    dev.call("link", src=f" {memory_id}", dst="cart", type="about")
+    assert "unresolvable" in dev.error("remember", content="x y", project_hint="https://.git/")["message"]
+    assert len(dev.entries()[memory_id]["paths"]) == 100

@@ -98,7 +98,12 @@ class Briefer:
             return compose_session_briefing(header, shelf, lines, budget, audience.caps)
         shelf = shelf.without(beside.shown_ids)
         briefing = compose_session_briefing(header, shelf, lines, replace(budget, size=room), audience.caps)
-        return replace(briefing, text=f"{briefing.text}\n{beside.text}", whole=briefing.whole + beside.whole)
+        return replace(
+            briefing,
+            text=f"{briefing.text}\n{beside.text}",
+            whole=briefing.whole + beside.whole,
+            reasons=briefing.reasons | beside.reasons,
+        )
 
     def update(self, audience: Audience, session: Session, since: float) -> Briefing:
         """For a resumed session, whose window still holds its briefing: what has happened elsewhere meanwhile."""
@@ -121,7 +126,7 @@ class Briefer:
         budget = replace(audience.budget, size=min(size, audience.budget.size))
         briefing = compose_session_briefing(audience.project_line, shelf, [], budget, audience.caps._replace(loops=0))
         # The parent's window does not get them.
-        return Briefing(briefing.text, clipped=briefing.whole + briefing.clipped)
+        return Briefing(briefing.text, clipped=briefing.whole + briefing.clipped, reasons=briefing.reasons)
 
     def task_briefing(
         self, audience: Audience, prompt: str, already_shown: Collection[str] = ()
@@ -143,6 +148,11 @@ class Briefer:
             audience.budget,
             settings.brief_task_chars,
         )
+        briefing.reasons = {
+            each.memory.id: f"Scored {each.score:.2f}, and needed {each.threshold:.2f}: {each.basis}."
+            for each in assessed
+            if each.memory.id in briefing.shown_ids
+        }
         return briefing if briefing.text else Briefing(audience.project_line), decisions
 
     def file_briefing(self, audience: Audience, paths: Sequence[str], already_shown: Collection[str]) -> Briefing:

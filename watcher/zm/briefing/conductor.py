@@ -149,7 +149,9 @@ class Conductor:
             session.branch = self._branch_if_captured(audience.place) or session.branch
         whole = (*briefing.rule_ids, *(memory.id for memory in briefing.whole))
         clipped = tuple(memory.id for memory in briefing.clipped)
-        delivery = Delivery(event.moment, now, estimate_tokens(briefing.text), whole, clipped)
+        said = redact(briefing.text) if briefing.text and self._consent.verdict(audience.place).capture else None
+        tokens = estimate_tokens(briefing.text)
+        delivery = Delivery(event.moment, now, tokens, whole, clipped, session.compacted, briefing.reasons, said)
         self._store.sessions.save(session, delivery if briefing.text and not event.may_go_unheard else None)
         for notice in answer.notices:
             notice.on_shown()

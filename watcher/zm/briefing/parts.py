@@ -23,6 +23,7 @@ class Briefing:
     whole: list[Memory] = field(default_factory=list)
     clipped: list[Memory] = field(default_factory=list)
     rule_ids: list[str] = field(default_factory=list)
+    reasons: dict[str, str] = field(default_factory=dict)  # For a person, by memory id.
 
     @property
     def shown_ids(self) -> list[str]:

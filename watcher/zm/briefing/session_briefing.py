@@ -75,6 +75,13 @@ def compose_session_briefing(
     memories_room = page.room if caps.memories is None else caps.memories
     memories_added = list_memories(page, briefing, "MEMORIES", memories, each=each, within=memories_room)
 
+    for reason, ids in (
+        ("A standing rule.", briefing.rule_ids),
+        ("Pinned.", [memory.id for memory in pinned]),
+        ("An open loop.", [memory.id for memory in loops[:loops_added]]),
+        ("Among the newest and most used.", [memory.id for memory in memories[:memories_added]]),
+    ):
+        briefing.reasons |= dict.fromkeys(ids, reason)
     if is_update:
         briefing.text = page.text(fence.CLOSE) if has_handoff or briefing.shown_ids else ""
         return briefing

@@ -93,6 +93,13 @@ class Consent:
                 return os.path.join(folder, IGNORE_MARKER)
         return None
 
+    def is_or_was_left_ignored(self, place: Place) -> bool:
+        """Also if the folder has since been moved or deleted with its marker."""
+        if self.ignore_marker(place):
+            return True
+        with self._lock:
+            return any(until == math.inf for _, until in self._ledger.ignored_periods(markers.covering_folders(place)))
+
     def refuse_if_ignored(self, place: Place) -> None:
         if marker := self.ignore_marker(place):
             raise Forbidden(f"zero-memory is switched off here by {marker}. Remove that file to use it.")

@@ -36,6 +36,7 @@ _COMMANDS = {
     "rules": ["rules"],
     "serve": ["serve"],
     "status": ["status"],
+    "ui": ["ui"],
 }
 _MODULES = {name: module for module, names in _COMMANDS.items() for name in names}
 _OPTIONS_WITH_VALUES = ("--kind", "--scope", "--team", "--path", "--cue", "--supersedes")

@@ -60,6 +60,7 @@ def remember(
     result = call("tool", name="remember", arguments=arguments)
     verb = "Already known as" if result["deduplicated"] else "Saved"
     lines = [f"{verb} {result['memory_id']} ({result['kind']}, {result['scope']})."]
+    lines += [result["note"]] if "note" in result else []
     lines += [f"It supersedes {memory_id}." for memory_id in result["superseded"]]
     lines += ["Commit its file, in .zero-memory/memories."] * (result["scope"] == "team" and "team" not in result)
     lines += ["A secret in it was replaced with [REDACTED]."] if result["redacted"] else []
@@ -167,7 +168,8 @@ def share(memory_id: str, team: str | None, undo: bool, as_json: bool) -> None:
         show({"memory_id": memory_id, "scope": "project", "shared": False}, as_json, f"{memory_id} is private.")
         return
     result = call("tool", name="share", arguments={"memory_id": memory_id, "scope": f"team.{team or ''}"})
-    show(result, as_json, f"Shared {result['memory_id']} with {result['team'] or 'the repository. Commit its file'}.")
+    done = f"Shared {result['memory_id']} with {result['team'] or 'the repository. Commit its file'}."
+    show(result, as_json, done, *[result["note"]] if "note" in result else [])
 
 
 @click.command()

@@ -38,13 +38,14 @@ def serve(
     zm serve --database-url postgresql://zm@db/zm --public-url https://memory.example.com
     """
     with opened(database_url, _WORKERS + 2) as database:
+        from zm.base.listening import listen
         from zm.memory.encoder import Encoder
         from zm.remote.urls import is_loopback
         from zm.server import app
         from zm.server.address import Address, checked_public_url
         from zm.server.backend import Backend
 
-        public, listener, encoder = public_url and checked_public_url(public_url), app.listen(host, port), Encoder()
+        public, listener, encoder = public_url and checked_public_url(public_url), listen(host, port), Encoder()
         address = Address(public, listener.getsockname()[1])
         if not no_model:
             try:

@@ -24,7 +24,7 @@ database_option = click.option(
 
 @contextmanager
 def opened(url: str | None, connections: int = 1) -> Iterator["Database"]:
-    if not all(map(find_spec, ("argon2", "jinja2", "psycopg", "psycopg_pool"))):
+    if not all(map(find_spec, ("argon2", "psycopg", "psycopg_pool"))):
         raise ZmError("The team server needs the server extra. In a checkout of zero-memory: pip install '.[server]'")
     from zm.store.team.opening import open_database
 

@@ -19,6 +19,7 @@ from zm.daemon import (
     review_commands,
     server_commands,
     store_commands,
+    viewing,
 )
 from zm.daemon.calls import Call
 from zm.daemon.config_command import config
@@ -51,6 +52,8 @@ COMMANDS: dict[str, Callable[[Call], Json]] = {
     "import": exchange_commands.import_files,
     "export": exchange_commands.export,
     "config": config,
+    "view": viewing.view,
+    "view-act": viewing.act,
     "connect": server_commands.connect,
     "disconnect": server_commands.disconnect,
     "begin-login": server_commands.begin_login,

@@ -27,7 +27,7 @@ def connect(call: Call) -> Json:
         )
     version = call.core.syncer.link(settings, url).version()
     call.core.projects.notice_new_remotes()
-    kept = [*settings.local_projects, *(_name_for(call, hint) for hint in call.given["keep_local"])]
+    kept = [*settings.local_projects, *(name for hint in call.given["keep_local"] for name in _names_for(call, hint))]
     if not call.given["dry_run"]:
         if tuple(kept) != settings.local_projects:  # First, so that nothing slips out.
             change_setting(call.context.paths.config_file, "localProjects", list(dict.fromkeys(kept)))
@@ -151,12 +151,14 @@ def _sound_settings(call: Call) -> Settings:
     return call.loaded.settings
 
 
-def _name_for(call: Call, hint: str) -> str:
-    """A folder, or a project's id or name, as the setting keeps it."""
-    folder = os.path.join(call.folder, os.path.expanduser(hint))
+def _names_for(call: Call, hint: str) -> list[str]:
+    """From a folder, or a project's id or name. Folders outlast an id, which goes when two projects become one."""
+    folder, projects = os.path.join(call.folder, os.path.expanduser(hint)), call.core.projects
     if os.path.isdir(folder):
-        return locate(folder).main_root
-    return hint if call.core.projects.get(hint) else call.core.projects.place_for_hint(hint).main_root
+        return [locate(folder).main_root]
+    if known := projects.get(hint):
+        return projects.roots(known) or [known.id]
+    return [projects.place_for_hint(hint).main_root]
 
 
 def _upload(call: Call, settings: Settings) -> Json:

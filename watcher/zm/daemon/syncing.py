@@ -106,8 +106,9 @@ class Syncer:
 
     def adopt(self, identity: "Identity", settings: Settings) -> None:
         with self._exchanging:
-            account = self._receiver().adopt(identity)
+            account = self._receiver(self._settings).adopt(identity)
             self._store.replica.save_account(replace(account, teams=account.teams | identity.teams))
+            self._store.replica.want_hidden_again()
             self._faults.pop(settings.server_url or "", None)
         self._after_changes()
         self.wake()
@@ -135,7 +136,7 @@ class Syncer:
             project.id
             for project in self._projects.all()
             if not self._projects.named_by(project.id, settings.local_projects, within=True)
-            and not any(self._consent.ignore_marker(locate(root)) for root in self._projects.roots(project))
+            and not any(self._consent.is_or_was_left_ignored(locate(root)) for root in self._projects.roots(project))
         }
 
     def _exchange_patiently(self, settings: SettingsNow, report: Report) -> None:
@@ -155,10 +156,15 @@ class Syncer:
             self._foreground.give_way()
             return loaded.settings
 
-        link, receiver = self.link(current()), self._receiver()
+        def note_progress(step: str, done: int) -> None:
+            if done:  # A long exchange that is getting somewhere.
+                self._faults[url or ""] = None
+            report(step, done)
+
+        link, receiver = self.link(current()), self._receiver(settings)
         self._projects.notice_new_remotes()
         sender = Sender(self._store, self._projects, link, lambda: self.open_projects(current()), receiver.withdraw)
-        exchange = Exchange(link, self._store.replica, sender, receiver, report)
+        exchange = Exchange(link, self._store.replica, sender, receiver, note_progress)
         for waits_left in reversed(range(_MOST_WAITS_WHEN_BUSY)):
             try:
                 exchange.run(lambda: current().upload_turns)
@@ -181,14 +187,11 @@ class Syncer:
         return True
 
     def _await_recovery(self, settings: Settings) -> None:
-        deadline = time.monotonic() + _FIRST_RETRY_SECONDS
-        before = self.fault(settings)
+        before, deadline = self.fault(settings), time.monotonic() + _FIRST_RETRY_SECONDS
         while self.fault(settings) is before and time.monotonic() < deadline:
             time.sleep(0.02)
-        if self.fault(settings) is before:  # It is taking long, so it is getting somewhere.
-            self._faults.pop(settings.server_url or "", None)
 
-    def _receiver(self) -> "Receiver":
+    def _receiver(self, settings: SettingsNow) -> "Receiver":
         from zm.remote.receiving import Receiver
 
-        return Receiver(self._store, self._projects, self._on_changed)
+        return Receiver(self._store, self._projects, lambda: self.open_projects(settings().settings), self._on_changed)

@@ -59,6 +59,8 @@ class Curator:
                 lambda known: replace(known, kind=new.kind, paths=new.paths, sketches=sketches, pinned=new.pinned),
             )
             return self._memories.get(old.id)
+        if old.author and digest_of(new.content) == digest_of(old.content):
+            raise Forbidden(f"{old.id} is by {old.author}, and only its author can add cues to it.")
         saved = self._memories.remember(draft).memory
         if wanted.pinned is False:
             self._memories.change(saved.id, lambda known: replace(known, pinned=False))

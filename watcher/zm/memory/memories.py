@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from zm.base.errors import Conflict, InvalidInput, NotFound
-from zm.memory.drafts import Draft, digest_of, memory_from, safe
+from zm.memory.drafts import MAX_PATHS, Draft, digest_of, memory_from, safe
 from zm.memory.encoder import Encoder
 from zm.memory.ids import checked_memory_id, new_id
 from zm.memory.kinds import LOOP_KINDS
@@ -81,7 +81,8 @@ class MemoryService:
             same = self._stored.with_digest(digest, memory.project_id)
             twin = next((each for each in same if can_fold(memory, each)), None)
             kept = _folded(memory, twin) if twin else memory
-            if twin and set(memory.cues) - set(twin.cues):  # Cues are indexed, so new ones make a new version.
+            # Cues are indexed, so new ones make a new version. That would put a teammate's words in the user's name.
+            if twin and not twin.author and set(memory.cues) - set(twin.cues):
                 kept, replaced, twin = replace(kept, id=memory.id, cues=memory.cues), [*replaced, twin], None
             replaced += [each for each in same if each.state == "candidate"]
             kept = self._succeed(NewMemory(kept, digest, vector) if twin is None else kept, replaced)
@@ -221,7 +222,7 @@ def _folded(memory: Memory, known: Memory) -> Memory:
     return replace(
         known,
         kind=known.kind if memory.kind == "fact" else memory.kind,
-        paths=tuple(dict.fromkeys(known.paths + memory.paths)),
+        paths=tuple(dict.fromkeys(known.paths + memory.paths))[-MAX_PATHS:],
         sketches=known.sketches | memory.sketches,
         pinned=known.pinned or memory.pinned,
     )

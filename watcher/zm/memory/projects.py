@@ -49,11 +49,15 @@ class ProjectRegistry:
                     self._reload()
             return project
 
+    def find_shared(self, shared: Project) -> Project | None:
+        """The project here that a team server knows as this one."""
+        same = (each for each in self.all() if shared.remote and each.remote == shared.remote)
+        return next(same, self._projects.get(shared.id))
+
     def adopt(self, shared: Project) -> Project:
-        """The project here that a team server knows as this one. It may have no checkout here yet."""
+        """It has no checkout here yet."""
         with self._lock:
-            same = (each for each in self._projects.values() if shared.remote and each.remote == shared.remote)
-            if known := next(same, self._projects.get(shared.id)):
+            if known := self.find_shared(shared):
                 return known
             self._stored.save(shared, None)
             self._reload()

@@ -18,5 +18,7 @@ def choose_team(roles: Mapping[str, Role], named: str | None, active_here: Colle
         raise Forbidden(f"You can only read the memories of {named or ', '.join(roles)}. Use the project scope.")
     choices = writable if len(writable) == 1 else [team for team in writable if team in active_here]
     if len(choices) != 1:
-        raise InvalidInput(f"scope_target_required: name the team: {' or '.join(f'team.{each}' for each in writable)}.")
+        raise InvalidInput(
+            f"scope_target_required: name one of {', '.join(writable)}, as the scope team.NAME or with --team."
+        )
     return choices[0]

@@ -1,6 +1,6 @@
 """Takes what the server sends into the local replica."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -19,6 +19,7 @@ from zm.store.replication import Account, Incoming
 class Receiver:
     _store: Store
     _projects: ProjectRegistry
+    _open_projects: Callable[[], Collection[str]]
     _on_changed: Callable[[str], None]  # Gets the id of a memory that may no longer be shown as it was.
 
     def adopt(self, identity: wire.Identity) -> Account:
@@ -43,7 +44,7 @@ class Receiver:
         known = [each.memory.id for each in arrivals if stored.get(each.memory.id)]
         moved_on = replace(account, cursor=page.cursor, teams=page.teams)
         if moved_on != account:
-            replica.take(arrivals, moved_on)
+            replica.take(arrivals, moved_on, self._open_projects())
         for memory_id in known:
             self._on_changed(memory_id)
         if not page.more:
@@ -74,4 +75,8 @@ class Receiver:
         return Incoming(memory, digest_of(memory.content), server_project_id, rule, entry.stored_links())
 
     def _project_id(self, repository: wire.Repository | None) -> str:
-        return self._projects.adopt(repository.project()).id if repository else EVERYWHERE
+        if repository is None:
+            return EVERYWHERE
+        shared = repository.project()
+        known = self._projects.find_shared(shared)
+        return known.id if known else self._store.replica.project_known_as(shared.id) or self._projects.adopt(shared).id

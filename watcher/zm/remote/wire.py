@@ -69,7 +69,7 @@ class Entry(BaseModel):
     client: str
     session_id: str | None = None
     created_at: Time
-    paths: list[str] = Field([], max_length=10 * MAX_PATHS)
+    paths: list[str] = []
     cues: list[str] = Field([], max_length=MAX_CUES)
     source: str | None = None
     sketches: dict[str, Sketch] = {}
@@ -94,7 +94,9 @@ class Entry(BaseModel):
     @classmethod
     def of(cls, memory: Memory, project: Project | None, rule: SharedRule | None, links: list[Link]) -> Self:
         copied = {name: getattr(memory, name) for name in cls.model_fields if hasattr(memory, name)}
-        outgoing = [(link.target, link.type) for link in links if link.source == memory.id][:_MOST_LINKS]
+        outgoing = [
+            (link.target, link.type) for link in links if (link.source, link.project_id) == (memory.id, EVERYWHERE)
+        ][:_MOST_LINKS]
         return cls(**copied, project=Repository.of(project) if project else None, rule=rule, links=outgoing)
 
     def memory(self, project_id: str) -> Memory:

@@ -12,10 +12,11 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from zm import NAME, __version__
-from zm.base.errors import StoreError, ZmError
+from zm.base.errors import StoreError
 from zm.remote.wire import MAX_REQUEST_BYTES
 from zm.server.address import Address
 from zm.server.backend import Backend
+from zm.server.boot_route import BootRoute
 from zm.server.gate import Gate, failure_response
 from zm.server.mcp_endpoint import make_http_server
 from zm.server.oauth_routes import oauth_routes
@@ -42,6 +43,7 @@ def make_app(backend: Backend, address: Address, requests_per_user: int) -> ASGI
     routes = [
         Route("/", home),
         Route("/healthz", health),
+        Route("/boot", BootRoute(backend).handle),
         *oauth_routes(backend, address),
         *SyncRoutes(backend).routes(),
     ]
@@ -56,20 +58,6 @@ def make_app(backend: Backend, address: Address, requests_per_user: int) -> ASGI
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_REQUEST_BYTES)
     app.add_middleware(Gate, backend, address, requests_per_user)
     return app
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
-        )
-    except OSError as error:
-        raise ZmError(
-            f"Cannot listen on {host} port {port}: {error.strerror}. Choose another --host or --port."
-        ) from None
-    # Connections inherit it. Without it, each small answer waits 40 ms for the client to acknowledge its headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def run(backend: Backend, listener: socket.socket, address: Address, requests_per_user: int) -> None:

@@ -59,6 +59,8 @@ class MemberDirectory:
             raise _unresolvable(hint, "names no known project")
         if is_network_url(hint) or ("/" in hint and not os.path.isabs(hint)):
             remote = normalise_remote(hint if is_network_url(hint) else f"https://{hint}")
+            if not remote:
+                raise _unresolvable(hint, "is not a remote")
             # Such as acme/shop, for github.com/acme/shop.
             named = [each for each in known.values() if f"/{each.remote}".endswith(f"/{remote}")]
             new = project_for(remote, remote)

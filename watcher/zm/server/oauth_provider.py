@@ -41,6 +41,11 @@ class Client(OAuthClientInformationFull):
 
     secret_digest: str | None = None
 
+    def validate_scope(self, requested_scope: str | None) -> list[str]:
+        """Others, such as offline_access, are passed over. The person sees what is left before consenting."""
+        asked = ([each for each in SCOPES if each in (text or "").split()] for text in (requested_scope, self.scope))
+        return next(filter(None, asked), list(SCOPES))
+
     def validate_redirect_uri(self, redirect_uri: AnyUrl | None) -> AnyUrl:
         """A program on the user's machine listens on whichever port is free."""
         is_local = redirect_uri is not None and is_loopback(str(redirect_uri))

@@ -20,7 +20,7 @@ from zm.server.sign_in import SignIn
 from zm.store.team.grants import SCOPES
 
 _MAX_BODY_BYTES = 32 << 10
-_REGISTRATION = ClientRegistrationOptions(enabled=True, valid_scopes=list(SCOPES), default_scopes=list(SCOPES))
+_REGISTRATION = ClientRegistrationOptions(enabled=True, default_scopes=list(SCOPES))
 _ENDPOINTS = {"authorization": "authorize", "token": "token", "registration": "register", "revocation": "revoke"}
 
 
@@ -36,8 +36,9 @@ def oauth_routes(backend: Backend, address: Address) -> list[Route]:
     def issuer(request: Request) -> Response:
         origin = address.origin(request)
         metadata = build_metadata(AnyHttpUrl(origin), None, _REGISTRATION, RevocationOptions(enabled=True))
+        own = {"issuer": origin, "scopes_supported": SCOPES}
         endpoints = {f"{name}_endpoint": f"{origin}/oauth/{path}" for name, path in _ENDPOINTS.items()}
-        return JSONResponse(metadata.model_dump(mode="json", exclude_none=True) | endpoints | {"issuer": origin})
+        return JSONResponse(metadata.model_dump(mode="json", exclude_none=True) | endpoints | own)
 
     discovery = {"oauth-protected-resource": resource, "oauth-protected-resource/mcp": resource}
     for_programs = {

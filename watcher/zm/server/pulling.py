@@ -1,8 +1,15 @@
 """What has changed for a member since a cursor."""
 
+import logging
+
+from pydantic import ValidationError
+
+from zm.base.errors import first_problem
 from zm.remote.wire import BATCH_BYTES, BATCH_ITEMS, Entry, Identity, Pulled, shared_rule
 from zm.store.replication import Cursor
 from zm.store.team.store import MemberStore
+
+log = logging.getLogger(__name__)
 
 
 def pull(store: MemberStore, identity: Identity, cursor: Cursor) -> Pulled:
@@ -22,12 +29,15 @@ def pull(store: MemberStore, identity: Identity, cursor: Cursor) -> Pulled:
         if memory_id in listed:
             continue
         listed.add(memory_id)
-        if memory := memories.get(memory_id):
-            rule = rules.get(memory_id)
+        memory, rule = memories.get(memory_id), rules.get(memory_id)
+        if memory is None:
+            page.gone.append(memory_id)
+            continue
+        try:
             shared = shared_rule(rule, projects.get(rule.project_id)) if rule else None
             page.entries.append(Entry.of(memory, projects.get(memory.project_id), shared, links))
             size += len(memory.content)
-        else:
-            page.gone.append(memory_id)
+        except ValidationError as error:  # One row must not stop a whole team's sync.
+            log.error("%s cannot be sent: %s", memory_id, first_problem(error))
     page.more = size > BATCH_BYTES or len(changes) == BATCH_ITEMS
     return page

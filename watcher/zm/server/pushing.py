@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import ValidationError
 
-from zm.base.errors import Conflict, Forbidden, InvalidInput, NotFound
+from zm.base.errors import Conflict, Forbidden, InvalidInput, NotFound, first_problem
 from zm.memory.drafts import digest_of
 from zm.remote.wire import Change, Entry, Outcome, Repository
 from zm.store.records import EVERYWHERE, Memory, NewMemory
-from zm.store.replication import Part, with_parts
+from zm.store.replication import AGAIN, Part, with_parts
 from zm.store.team.store import MemberStore
 from zm.tools.services import Services
 
@@ -25,6 +25,7 @@ class Pushing:
     _services: Services
     has_erased: bool = False
     _placed: list[str] = field(default_factory=list)
+    _superseded: list[str] = field(default_factory=list)
     _rival_heirs: list[tuple[str, str]] = field(default_factory=list)
 
     def apply(self, changes: list[object]) -> list[Outcome]:
@@ -32,7 +33,10 @@ class Pushing:
         checked = [_checked(change) for change in changes]
         with self._store.memories.changing():
             outcomes = [self._outcome_of(each) if isinstance(each, Change) else each for each in checked]
-            # At the end, since a later change in the batch may settle either matter.
+            # At the end, since a later change in the batch may settle these matters.
+            for memory_id in self._superseded:
+                with suppress(*_REFUSALS):
+                    self._keep_heir_beside(self._services.memories.get(memory_id))
             for memory_id in self._placed:
                 with suppress(*_REFUSALS):
                     self._services.memories.fold_into_twin(memory_id)
@@ -70,6 +74,8 @@ class Pushing:
                     self._services.memories.prepare_to_erase(known)
                 stored.erase(known)
                 self.has_erased = True
+            elif change.stamps["erase"].startswith(AGAIN) and not stored.is_id_taken(change.id):
+                stored.note_erased(change.id, self._store.member.own)  # Another machine may still offer it.
             return _APPLIED
         if change.entry is None or change.entry.id != change.id:
             raise InvalidInput("A change needs the entry that it concerns.")
@@ -80,11 +86,12 @@ class Pushing:
         elif known is None or ("new" in parts and _is_another(known, wanted)):
             return Outcome(status="foreign", reason="The server no longer gives you this memory.")
         else:
-            self._merge(known, wanted, parts - {"pin"})
+            self._merge(known, wanted, parts - {"pin"} - _out_of_date(change, known, wanted))
         return _APPLIED
 
     def _merge(self, known: Memory, wanted: Memory, parts: set[Part]) -> None:
         if "state" in parts and wanted.superseded_by:
+            self._superseded += [known.id] if known.team and not known.superseded_by else []
             if known.superseded_by and known.superseded_by != wanted.superseded_by:
                 self._rival_heirs.append((wanted.superseded_by, known.superseded_by))
                 parts = parts - {"state"}
@@ -103,6 +110,12 @@ class Pushing:
             self._store.memories.remove_rule(entry.id)
         for link in entry.stored_links() if "links" in parts else ():
             self._store.journal.add_link(link)
+
+    def _keep_heir_beside(self, old: Memory) -> None:
+        """A correction that was made in a fork belongs in the repository where the team had the original."""
+        heir = self._store.memories.get(self._line_of_heirs(old.id)[-1])
+        if heir and heir.team == old.team and heir.id in self._placed and heir.project_id != old.project_id:
+            self._services.curator.move(heir.id, old.scope, old.project_id, old.team)
 
     def _dispute(self, *heirs: str) -> None:
         """Two machines rewrote the same memory. Both texts stay, and a person chooses."""
@@ -124,10 +137,15 @@ def _checked(change: object) -> Change | Outcome:
     try:
         return Change.model_validate(change)
     except ValidationError as error:
-        first = error.errors()[0]
-        return Outcome(status="rejected", reason=f"{'.'.join(map(str, first['loc']))}: {first['msg']}.")
+        return Outcome(status="rejected", reason=first_problem(error))
 
 
 def _is_another(known: Memory, wanted: Memory) -> bool:
     """Despite its id, as after an import."""
     return known.content != wanted.content or bool(known.author) != bool(wanted.author)
+
+
+def _out_of_date(change: Change, known: Memory, wanted: Memory) -> set[Part]:
+    """What is offered again may be older than a change made since the restore, so it never widens who gets what."""
+    widens: dict[Part, bool] = {"state": wanted.state == "current", "place": bool(wanted.team) and not known.team}
+    return {part for part, is_wider in widens.items() if is_wider and change.stamps.get(part, "").startswith(AGAIN)}

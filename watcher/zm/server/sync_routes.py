@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from zm.base.errors import InvalidInput
+from zm.base.errors import InvalidInput, first_problem
 from zm.remote import wire
 from zm.server.backend import Backend
 from zm.server.directory import Defaults
@@ -74,5 +74,4 @@ def _parsed(model: type[Body], body: bytes) -> Body:
     try:
         return model.model_validate_json(body or b"{}")
     except ValidationError as error:
-        first = error.errors()[0]
-        raise InvalidInput(f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}.") from None
+        raise InvalidInput(first_problem(error)) from None

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
+from zm.store.browsing import Browsing
 from zm.store.matching import Evidence, Query
 from zm.store.records import (
     Batch,
@@ -286,6 +287,9 @@ class Store(MemoryStore, Protocol):
 
     @property
     def journal(self) -> UsageJournal: ...
+
+    @property
+    def browsing(self) -> Browsing: ...
 
     @property
     def replica(self) -> Replica: ...

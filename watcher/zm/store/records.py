@@ -230,6 +230,9 @@ class Delivery:
     tokens: int
     whole_ids: tuple[str, ...] = ()
     clipped_ids: tuple[str, ...] = ()
+    follows_compaction: bool = False  # Its window does.
+    reasons: dict[str, str] = field(default_factory=dict)  # Why a memory was chosen, by id.
+    text: str | None = None  # Only with capture on, and only until something is erased.
 
 
 @dataclass(slots=True)

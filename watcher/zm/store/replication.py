@@ -11,6 +11,8 @@ Role: TypeAlias = Literal["reader", "writer", "admin"]
 Part: TypeAlias = Literal["new", "kind", "files", "state", "dispute", "place", "pin", "rule", "links", "erase"]
 Cursor: TypeAlias = dict[str, str]  # Only the server reads it.
 
+AGAIN = "again."  # Begins the stamp of what is not a change, but is offered to a server that has lost history.
+
 FIELDS: dict[Part, tuple[str, ...]] = {
     "kind": ("kind",),
     "files": ("paths", "sketches"),
@@ -83,6 +85,9 @@ class Replica(Protocol):
     def offer_all_again(self) -> None:
         """To a server that has lost some of what it had."""
 
+    def want_hidden_again(self) -> None:
+        """Teammates' memories that went with the erasure of a project."""
+
     def pending(self, open_projects: Collection[str], limit: int) -> list[Pending]:
         """Oldest first."""
 
@@ -102,7 +107,10 @@ class Replica(Protocol):
 
     def is_replicated(self, memory_id: str) -> bool: ...
 
-    def take(self, arrivals: Sequence[Incoming], account: Account) -> None:
+    def project_known_as(self, server_project_id: str) -> str | None:
+        """Where that project's memories are here, even if its remote has changed since."""
+
+    def take(self, arrivals: Sequence[Incoming], account: Account, open_projects: Collection[str]) -> None:
         """With the new cursor, in one transaction. Parts that wait in the outbox stay as they are here."""
 
     def leave_teams(self, besides: Collection[str]) -> list[Memory]:

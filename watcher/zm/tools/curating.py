@@ -5,12 +5,12 @@ from dataclasses import replace
 from zm.base.errors import Conflict, InvalidInput, ZmError
 from zm.base.text import one_line
 from zm.memory.curation import Amendment
-from zm.memory.drafts import Draft, safe
+from zm.memory.drafts import Draft, home_of, safe
 from zm.memory.kinds import PROJECT_SCOPES
-from zm.store.records import EVERYWHERE, Link
+from zm.store.records import EVERYWHERE, Link, Memory
 from zm.tools import arguments
 from zm.tools.results import Json, memory_json
-from zm.tools.scopes import Target, resolve_scope, write_target
+from zm.tools.scopes import Target, reach_note, resolve_scope, write_target
 from zm.tools.services import Caller, Services, attach, paths_in_project
 
 
@@ -62,7 +62,7 @@ def move_memories(services: Services, caller: Caller, given: arguments.Move) -> 
     moved, failed = [], []
     for memory_id in given.memory_ids:
         try:
-            _move(services, memory_id, target)
+            _move(services, caller, memory_id, target)
             moved.append(memory_id)
         except ZmError as error:
             failed.append({"memory_id": memory_id, "error": str(error)})
@@ -75,21 +75,34 @@ def share(services: Services, caller: Caller, given: arguments.Share) -> Json:
     target = write_target(services, caller, given.scope, memory.project_id or attachment.project_id)
     if target.scope != "team":
         raise InvalidInput("scope: must be team, or team.<name>. move_memories takes a memory back.")
-    _move(services, memory.id, target)
+    _move(services, caller, memory.id, target)
     # The team may have had the same text already.
     shared_id = services.memories.get(memory.id).superseded_by or memory.id
-    return {"memory_id": shared_id, "scope": target.scope, "team": target.team, "shared": True}
+    result = {"memory_id": shared_id, "scope": target.scope, "team": target.team, "shared": True}
+    return result | ({"note": note} if (note := reach_note(attachment, target)) else {})
 
 
-def _move(services: Services, memory_id: str, target: Target) -> None:
+def _move(services: Services, caller: Caller, memory_id: str, target: Target) -> None:
     """A memory that a server may hold goes into a file as a copy: a file comes and goes with each branch."""
     old, machine = services.memories.get(memory_id), services.machine
+    if machine and old.team and target.team is None and not old.author:
+        _take_back(services, caller, old, target, machine.store.erasing.superseded_by(old.id))
+        return
     is_to_file = target.scope == "team" and target.team is None and old.scope != "team" and old.state == "current"
     if not (is_to_file and machine and machine.store.replica.account()):
         services.curator.move(memory_id, *target)
         return
     copy = Draft(old.content, old.client, target.project_id, old.kind, "team", old.session_id, old.paths, cues=old.cues)
     services.memories.remember(replace(copy, supersedes=[old.id], created_at=old.created_at))
+
+
+def _take_back(services: Services, caller: Caller, memory: Memory, target: Target, earlier_ids: list[str]) -> None:
+    """With the user's earlier versions of it, and only where the server will hear of it."""
+    for project_id in {memory.project_id, home_of(target.scope, target.project_id)} - {EVERYWHERE}:
+        services.directory.team_for(caller, project_id, memory.team)
+    for version in filter(None, map(services.store.memories.get, [memory.id, *earlier_ids])):
+        if version.team == memory.team and not version.author:
+            services.curator.move(version.id, *target)
 
 
 def promote_rule(services: Services, caller: Caller, given: arguments.PromoteRule) -> Json:

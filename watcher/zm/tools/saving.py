@@ -11,17 +11,18 @@ from zm.memory.memories import visible_from
 from zm.store.records import Delivery, Memory
 from zm.tools import arguments
 from zm.tools.results import Json
-from zm.tools.scopes import default_target, write_target
+from zm.tools.scopes import default_target, reach_note, write_target
 from zm.tools.services import Caller, Services, attach, paths_in_project
 
 
 def remember(services: Services, caller: Caller, given: arguments.Remember) -> Json:
     attachment = attach(services, caller, given.project_hint, given.thread)
-    scope, project_id, team = (
-        write_target(services, caller, given.scope, attachment.project_id)
+    target, note = (
+        (write_target(services, caller, given.scope, attachment.project_id), None)
         if given.scope
         else default_target(services, caller, attachment)
     )
+    (scope, project_id, team), note = target, note or reach_note(attachment, target)
     # Fetched first, so that a bad link saves nothing.
     links = [(link.type, services.memories.get(link.dst).id) for link in given.links]
     draft = Draft(
@@ -35,24 +36,25 @@ def remember(services: Services, caller: Caller, given: arguments.Remember) -> J
         checkout=attachment.checkout if project_id == attachment.project_id else None,
         cues=given.cues,
         pinned=given.pinned,
-        supersedes=[target for link_type, target in links if link_type == "supersedes"],
+        supersedes=[other for link_type, other in links if link_type == "supersedes"],
         team=team,
     )
     with services.store.memories.changing() if links else nullcontext():
         saved = services.memories.remember(draft)
         memory = saved.memory
-        links = [(link_type, target) for link_type, target in links if target != memory.id]
-        for link_type, target in links:
-            services.curator.link(memory.id, target, link_type)
-    services.credit(attachment.session, [target for link_type, target in links if link_type != "contradicts"])
+        links = [(link_type, other) for link_type, other in links if other != memory.id]
+        for link_type, other in links:
+            services.curator.link(memory.id, other, link_type)
+    services.credit(attachment.session, [other for link_type, other in links if link_type != "contradicts"])
     return {
         "memory_id": memory.id,
         "kind": memory.kind,
         "scope": memory.scope,
         **({"team": memory.team} if memory.team else {}),
+        **({"note": note} if note else {}),
         "deduplicated": saved.deduplicated,
         "redacted": saved.redacted,
-        "superseded": [target for link_type, target in links if link_type == "supersedes"],
+        "superseded": [other for link_type, other in links if link_type == "supersedes"],
         **({} if saved.deduplicated else _similar(services, memory, project_id)),
         "session": attachment.as_json(),
     }

@@ -1,7 +1,6 @@
 """From the scopes that a caller names to where a write goes, and what a read covers."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from zm.base.errors import Forbidden, InvalidInput
@@ -39,12 +38,24 @@ def write_target(services: Services, caller: Caller, scope: str, project_id: str
     return target._replace(team=services.directory.team_for(caller, home_of("team", project_id), target.team))
 
 
-def default_target(services: Services, caller: Caller, attachment: Attachment) -> Target:
-    """A project whose default is the team keeps a memory private rather than lose it."""
-    with suppress(Forbidden, InvalidInput):
+def default_target(services: Services, caller: Caller, attachment: Attachment) -> tuple[Target, str | None]:
+    """A project whose default is the team keeps a memory private rather than lose it, and says why."""
+    try:
         scope = services.directory.default_scope(caller, attachment)
-        return write_target(services, caller, scope, attachment.project_id)
-    return Target("project", attachment.project_id)
+        return write_target(services, caller, scope, attachment.project_id), None
+    except (Forbidden, InvalidInput) as error:
+        return Target("project", attachment.project_id), f"It is private, though the default here is team. {error}"
+
+
+def reach_note(attachment: Attachment, target: Target) -> str | None:
+    if (
+        target.team
+        and attachment.project
+        and attachment.project.id == target.project_id
+        and not attachment.project.remote
+    ):
+        return "This project has no git remote. Until it has, teammates get this only in a folder with the same path."
+    return None
 
 
 def view_for(

@@ -25,7 +25,8 @@ class SqliteErasure:
     def memories_in(self, erasure: Erasure) -> list[Memory]:
         condition = f"{erasure.field} = ?1"
         if erasure.field == "id":  # With the versions that differ only in their cues.
-            condition = "(digest, project_id) IN (SELECT digest, project_id FROM memories WHERE id = ?1)"
+            same = "digest, project_id, scope = 'team', ifnull(team, ''), ifnull(author, '')"
+            condition = f"({same}) IN (SELECT {same} FROM memories WHERE id = ?1)"
         with self._database.read() as connection:
             rows = connection.execute(f"{MEMORIES.select} WHERE {condition}", [erasure.value])
             return [MEMORIES.record(row) for row in rows]
@@ -80,6 +81,8 @@ class SqliteErasure:
 
     def wipe(self) -> None:
         with self._database.write() as connection:
+            # A briefing quotes memories and hand-offs, in part and without saying which.
+            connection.execute("UPDATE deliveries SET text = NULL WHERE text IS NOT NULL")
             for index in ("memory_words", "turn_words"):
                 # Deleting only notes the words as gone; merging the index drops them.
                 connection.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")

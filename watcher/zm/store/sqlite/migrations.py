@@ -203,6 +203,11 @@ MIGRATIONS: dict[str, str] = {
         ) STRICT;
         INSERT INTO outbox SELECT id, 'new', id FROM memories WHERE state = 'current' ORDER BY number
     """,
+    "injected_text": """
+        ALTER TABLE deliveries ADD COLUMN follows_compaction INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE deliveries ADD COLUMN reasons TEXT NOT NULL DEFAULT '{}';
+        ALTER TABLE deliveries ADD COLUMN text TEXT
+    """,
 }
 
 

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 
 from zm.store.records import Erasure, Memory
-from zm.store.replication import Part, changed_parts
+from zm.store.replication import AGAIN, Part, changed_parts
 
 STAMP = "lower(hex(randomblob(12)))"
 
@@ -17,6 +17,16 @@ def note(connection: sqlite3.Connection, memory_id: str, parts: Iterable[Part]) 
         f"INSERT INTO outbox VALUES (?, ?, {STAMP}) ON CONFLICT DO UPDATE SET stamp = excluded.stamp",
         [(memory_id, part) for part in parts],
     )
+
+
+def note_again(connection: sqlite3.Connection, memory_id: str, parts: Iterable[Part]) -> None:
+    connection.executemany(
+        f"INSERT OR IGNORE INTO outbox VALUES (?, ?, ? || {STAMP})", [(memory_id, part, AGAIN) for part in parts]
+    )
+
+
+def stamps(connection: sqlite3.Connection, memory_id: str) -> dict[Part, str]:
+    return dict(connection.execute("SELECT part, stamp FROM outbox WHERE memory_id = ?", [memory_id]))
 
 
 def note_save(connection: sqlite3.Connection, before: Memory | None, after: Memory) -> None:

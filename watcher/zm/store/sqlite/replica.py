@@ -5,9 +5,10 @@ import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from zm.store.records import Memory, NewMemory, Turn
-from zm.store.replication import FIELDS, Account, Incoming, Part, Pending, Rejection, with_parts
+from zm.store.records import Memory, Turn
+from zm.store.replication import FIELDS, Account, Incoming, Pending, Rejection
 from zm.store.sqlite import outbox
+from zm.store.sqlite.arrivals import take
 from zm.store.sqlite.conversations import TURNS
 from zm.store.sqlite.database import Database
 from zm.store.sqlite.journal import LINKS
@@ -23,7 +24,7 @@ _OWED = f"""
     WHERE (replicated.user IS NULL OR replicated.user = {_USER}) AND (part = 'erase' OR (
         project_id IN {LISTED}
         AND (scope != 'team' OR team IS NOT NULL OR replicated.user IS NOT NULL)
-        AND (replicated.user IS NOT NULL OR part = 'new')
+        AND (replicated.user IS NOT NULL OR part = 'new' OR state = 'current')
     ))
 """
 
@@ -43,21 +44,16 @@ class SqliteReplica:
             _save(connection, account)
 
     def switch_to(self, account: Account) -> None:
-        before = self.account()
-        numbers = []
+        before, numbers = self.account(), []
         with self._memories.changing(), self._database.write(durable=True) as connection:
-            if before is None or before.server_id != account.server_id:
-                shared = connection.execute(f"{MEMORIES.select} WHERE team IS NOT NULL AND author IS NULL").fetchall()
-                numbers = _make_private(connection, list(map(MEMORIES.record, shared)))
-                for table in ("outbox", "replicated", "rejections", "turns_to_withdraw"):
-                    connection.execute(f"DELETE FROM {table}")
-                connection.execute(
-                    f"INSERT INTO outbox SELECT id, 'new', {outbox.STAMP} FROM memories WHERE state = 'current' "
-                    "ORDER BY number"
-                )
+            if before and before.server_id == account.server_id:
+                unsent = f"SELECT DISTINCT memory_id, {_USER}, '', part = 'erase' FROM outbox"
+                connection.execute(f"INSERT OR IGNORE INTO replicated {unsent}")
+                account = replace(account, turns_sent=connection.execute("SELECT max(number) FROM turns").fetchone()[0])
+                _save(connection, account)
             else:
-                account = replace(account, turns_sent=before.turns_sent)
-            _save(connection, account)
+                _save(connection, account)
+                numbers = _start_afresh(connection)
         self._memories.note_changed(numbers)
 
     def offer_all_again(self) -> None:
@@ -65,11 +61,17 @@ class SqliteReplica:
         own = f"SELECT id FROM memories WHERE author IS NULL AND id IN ({held}) ORDER BY number"
         with self._database.write(durable=True) as connection:
             for (memory_id,) in connection.execute(own).fetchall():
-                outbox.note(connection, memory_id, ["new", *FIELDS, "rule", "links"])
+                outbox.note_again(connection, memory_id, ["new", *FIELDS, "rule", "links"])
             for (memory_id,) in connection.execute(f"{held} AND is_erased").fetchall():
-                outbox.note(connection, memory_id, ["erase"])
+                outbox.note_again(connection, memory_id, ["erase"])
             connection.execute(f"DELETE FROM replicated WHERE memory_id IN ({own})")
             connection.execute("UPDATE account SET cursor = '{}', turns_sent = 0 * turns_sent")
+
+    def want_hidden_again(self) -> None:
+        hidden = "NOT is_erased AND memory_id NOT IN (SELECT id FROM memories)"
+        with self._database.write() as connection:
+            if connection.execute(f"DELETE FROM replicated WHERE {hidden}").rowcount:
+                connection.execute("UPDATE account SET cursor = '{}'")
 
     def pending(self, open_projects: Collection[str], limit: int) -> list[Pending]:
         with self._database.read() as connection:
@@ -98,7 +100,8 @@ class SqliteReplica:
         with self._memories.changing(), self._database.write(durable=True) as connection:
             _clear(connection, pending)
             connection.execute("REPLACE INTO rejections VALUES (?, ?, ?, 0)", (pending.memory_id, reason, time.time()))
-            connection.execute("UPDATE replicated SET is_erased = 0 WHERE memory_id = ?", [pending.memory_id])
+            if pending.is_erasure:  # So that it comes back.
+                connection.execute("DELETE FROM replicated WHERE memory_id = ?", [pending.memory_id])
             memory = read_memory(connection, pending.memory_id)
             if memory and memory.team and not pending.is_replicated:
                 numbers = _make_private(connection, [memory])
@@ -132,10 +135,15 @@ class SqliteReplica:
             query = f"SELECT 1 FROM replicated WHERE memory_id = ? AND user = {_USER}"
             return connection.execute(query, [memory_id]).fetchone() is not None
 
-    def take(self, arrivals: Sequence[Incoming], account: Account) -> None:
+    def project_known_as(self, server_project_id: str) -> str | None:
+        query = "SELECT project_id FROM replicated JOIN memories ON id = memory_id WHERE server_project_id = ? LIMIT 1"
+        with self._database.read() as connection:
+            return next((project_id for (project_id,) in connection.execute(query, [server_project_id])), None)
+
+    def take(self, arrivals: Sequence[Incoming], account: Account, open_projects: Collection[str]) -> None:
         with self._memories.changing(), self._database.write() as connection:
             _save(connection, account)
-            numbers = [number for arrival in arrivals for number in _take(connection, arrival)]
+            numbers = [number for arrival in arrivals for number in take(connection, arrival, open_projects)]
         if arrivals:
             self._memories.note_changed(numbers)
 
@@ -172,17 +180,13 @@ def _save(connection: sqlite3.Connection, account: Account) -> None:
     connection.execute(f"INSERT {ACCOUNT.into}", ACCOUNT.row(account))
 
 
-def _stamps(connection: sqlite3.Connection, memory_id: str) -> dict[Part, str]:
-    return dict(connection.execute("SELECT part, stamp FROM outbox WHERE memory_id = ?", [memory_id]))
-
-
 def _pending(connection: sqlite3.Connection, memory_id: str, is_replicated: bool) -> Pending:
-    stamps = _stamps(connection, memory_id)  # First, so that no stamp is newer than the values that go with it.
+    stamps = outbox.stamps(connection, memory_id)  # First, so that no stamp is newer than the values that go with it.
     rule = connection.execute(f"{RULES.select} WHERE memory_id = ?", [memory_id]).fetchone()
     links = list(map(LINKS.record, connection.execute(f"{LINKS.select} WHERE source = ?", [memory_id])))
     memory = read_memory(connection, memory_id)
     if memory is None:  # It may have been erased just now.
-        stamps = _stamps(connection, memory_id)
+        stamps = outbox.stamps(connection, memory_id)
     return Pending(memory_id, stamps, memory, rule and RULES.record(rule), links, is_replicated)
 
 
@@ -199,21 +203,15 @@ def _make_private(connection: sqlite3.Connection, memories: Sequence[Memory]) ->
     return write_memories(connection, [], [replace(memory, scope="project", team=None) for memory in memories])
 
 
-def _take(connection: sqlite3.Connection, arrival: Incoming) -> list[int]:
-    memory = arrival.memory
-    known, waiting = read_memory(connection, memory.id), _stamps(connection, memory.id)
-    before = connection.execute("SELECT server_project_id FROM replicated WHERE memory_id = ?", [memory.id]).fetchone()
-    if known is None and (before or "erase" in waiting):  # It was erased here.
-        return []
-    if known and before and before[0] == arrival.server_project_id and "place" not in waiting:
-        # The project may have another remote here by now, and keeps its memories all the same.
-        memory = replace(memory, project_id=known.project_id)
-    connection.execute(f"REPLACE INTO replicated VALUES (?, {_USER}, ?, 0)", (memory.id, arrival.server_project_id))
-    if "rule" not in waiting:
-        connection.execute("DELETE FROM rules WHERE memory_id = ?", [memory.id])
-        connection.executemany(f"INSERT {RULES.into}", [RULES.row(arrival.rule)] if arrival.rule else [])
-    connection.executemany(f"INSERT OR IGNORE {LINKS.into}", map(LINKS.row, arrival.links))
-    if known is None:
-        return write_memories(connection, [NewMemory(memory, arrival.digest, None)], [])
-    merged = with_parts(replace(known, author=memory.author), memory, FIELDS.keys() - waiting.keys())
-    return write_memories(connection, [], [merged])
+def _start_afresh(connection: sqlite3.Connection) -> list[int]:
+    """Erasures are kept and sent again, since this may be a server that the machine has used before."""
+    shared = connection.execute(f"{MEMORIES.select} WHERE team IS NOT NULL AND author IS NULL").fetchall()
+    numbers = _make_private(connection, list(map(MEMORIES.record, shared)))
+    for rows in ("outbox", "replicated WHERE NOT is_erased", "rejections", "turns_to_withdraw"):
+        connection.execute(f"DELETE FROM {rows}")
+    connection.execute(f"UPDATE replicated SET user = {_USER}")
+    connection.execute(f"INSERT INTO outbox SELECT memory_id, 'erase', {outbox.STAMP} FROM replicated")
+    connection.execute(
+        f"INSERT INTO outbox SELECT id, 'new', {outbox.STAMP} FROM memories WHERE state = 'current' ORDER BY number"
+    )
+    return numbers

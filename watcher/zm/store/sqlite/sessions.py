@@ -11,7 +11,7 @@ from zm.store.sqlite.database import Database
 from zm.store.sqlite.rows import Table
 
 SESSIONS = Table("sessions", Session, noted=list)
-DELIVERIES = Table("deliveries", Delivery, whole_ids=tuple, clipped_ids=tuple)
+DELIVERIES = Table("deliveries", Delivery, whole_ids=tuple, clipped_ids=tuple, reasons=dict)
 
 _MOST_UNSAVED = 500
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from zm.base.errors import StoreError
 from zm.store.sqlite.activity import SqliteActivity
+from zm.store.sqlite.browsing import SqliteBrowsing
 from zm.store.sqlite.conversations import SqliteConversations
 from zm.store.sqlite.database import Database
 from zm.store.sqlite.erasure import SqliteErasure
@@ -25,6 +26,7 @@ class SqliteStore:
         self.conversations = SqliteConversations(self._database)
         self.sessions = SqliteSessions(self._database)
         self.activity = SqliteActivity(self._database)
+        self.browsing = SqliteBrowsing(self._database)
         self.journal = SqliteJournal(self._database)
         self.ledger = SqliteLedger(self._database)
         self.replica = SqliteReplica(self._database, self.memories)

@@ -9,6 +9,7 @@ from zm.base.text import clip, storable
 from zm.store.replication import Role
 from zm.store.team.access import team_holder, user_holder
 from zm.store.team.feed import note_change
+from zm.store.team.grants import Grants
 from zm.store.team.memories import delete_memories
 from zm.store.team.sql import Sql, among
 from zm.store.team.turns import delete_turns
@@ -63,11 +64,7 @@ class Accounts:
             "UPDATE memories SET author = ? WHERE author = ? RETURNING id, holder", f"{user.name} (removed)", user.name
         ):
             note_change(self._sql, memory_id, holder)
-        self._sql.run(
-            "INSERT INTO tokens_of_removed_users SELECT digest FROM tokens JOIN grants ON id = grant_id "
-            "WHERE user_name = ? AND kind = 'access'",
-            user.name,
-        )
+        Grants(self._sql).revoke_all(user.name)
         self._sql.run("DELETE FROM users WHERE name = ?", user.name)
         return deleted
 

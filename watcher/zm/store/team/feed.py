@@ -33,7 +33,6 @@ class Feed:
         return all(
             self._sql.rows(query, _number(position), holder, position.partition(":")[2])
             for holder, position in cursor.items()
-            if holder in self._member.holders
         )
 
     def after(self, cursor: Cursor, limit: int) -> list[Change]:

@@ -63,10 +63,13 @@ class Grants:
         return grant
 
     def revoke(self, grant_id: str) -> bool:
-        return bool(self._sql.run("DELETE FROM grants WHERE id = ?", grant_id))
+        return bool(self._revoke("id = ?", grant_id))
 
     def revoke_sign_ins(self, user_name: str) -> None:
-        self._sql.run("DELETE FROM grants WHERE user_name = ? AND client_id != ?", user_name, ISSUED_BY_ADMIN)
+        self._revoke("user_name = ? AND client_id != ?", user_name, ISSUED_BY_ADMIN)
+
+    def revoke_all(self, user_name: str) -> None:
+        self._revoke("user_name = ?", user_name)
 
     def issue(
         self, grant: Grant, kind: Kind, scopes: Sequence[str], seconds: float | None, detail: str | None = None
@@ -82,7 +85,11 @@ class Grants:
         return next((Token(Grant(*row[:5]), row[5].split(), *row[6:]) for row in rows), None)
 
     def is_of_removed_user(self, secret: str) -> bool:
-        return bool(self._sql.rows("SELECT 1 FROM tokens_of_removed_users WHERE digest = ?", digest_of_secret(secret)))
+        return bool(
+            self._sql.rows(
+                "SELECT 1 FROM former_tokens WHERE digest = ? AND user_name IS NULL", digest_of_secret(secret)
+            )
+        )
 
     def exchange(self, kind: Kind, secret: str, scopes: Sequence[str]) -> Pair | None:
         """Uses up a code or a refresh token. A second use means that it was stolen, and ends the whole sign-in."""
@@ -109,11 +116,17 @@ class Grants:
             return pair
 
     def drop_expired(self) -> None:
-        self._sql.run(
-            "DELETE FROM grants WHERE id NOT IN "
-            "(SELECT grant_id FROM tokens WHERE expires_at IS NULL OR expires_at > ?)",
-            time.time(),
-        )
+        self._revoke("id NOT IN (SELECT grant_id FROM tokens WHERE expires_at IS NULL OR expires_at > ?)", time.time())
+
+    def _revoke(self, condition: str, *values: object) -> int:
+        """A machine that still has such a token can be told if its user is removed later."""
+        with self._sql.transaction():
+            self._sql.run(
+                "INSERT INTO former_tokens SELECT digest, user_name FROM tokens JOIN grants ON id = grant_id "
+                f"WHERE kind = 'access' AND {condition}",
+                *values,
+            )
+            return self._sql.run(f"DELETE FROM grants WHERE {condition}", *values)
 
     def _keep(
         self,

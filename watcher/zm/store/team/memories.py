@@ -47,8 +47,11 @@ class MemberMemories:
         holder = self._member.holder_for(memory)
         with self.changing():
             delete_memories(self._sql, among(id=[memory.id], holder=[holder]))
-            self._sql.run("INSERT INTO erased VALUES (?, ?)", memory.id, holder)
-            note_change(self._sql, memory.id, holder)
+            self.note_erased(memory.id, holder)
+
+    def note_erased(self, memory_id: str, holder: str) -> None:
+        self._sql.run("INSERT INTO erased VALUES (?, ?)", memory_id, holder)
+        note_change(self._sql, memory_id, holder)
 
     def was_erased(self, memory_id: str) -> bool:
         where = among(memory_id=[memory_id], holder=self._member.holders)
@@ -200,6 +203,8 @@ class MemberMemories:
             self._sql.remove_from_index("memory_index", among(number=[number]))
         elif before.state != "current":
             self._index(number, memory)
+            # Bringing a memory back must not bring back someone else's rule.
+            self._sql.run("DELETE FROM rules WHERE memory_id = ? AND holder != ?", memory.id, self._member.own)
         elif (labels := self._labels(memory)) != self._labels(before):
             self._sql.run("UPDATE memory_index SET (place, kind, scope) = (?, ?, ?) WHERE number = ?", *labels, number)
         note_change(self._sql, memory.id, self._member.holder_for(before), holder)

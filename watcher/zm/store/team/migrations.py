@@ -46,7 +46,7 @@ MIGRATIONS: dict[str, str] = {
             detail TEXT
         );
         CREATE INDEX tokens_by_grant ON tokens (grant_id);
-        CREATE TABLE tokens_of_removed_users (digest TEXT PRIMARY KEY);
+        CREATE TABLE former_tokens (digest TEXT PRIMARY KEY, user_name TEXT REFERENCES users ON DELETE SET NULL);
         CREATE {unlogged} TABLE counters (key TEXT PRIMARY KEY, minute BIGINT NOT NULL, count BIGINT NOT NULL)
     """,
     "memories": """

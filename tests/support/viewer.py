@@ -1,0 +1,19 @@
+"""A real `zm ui`."""
+
+import subprocess
+from contextlib import contextmanager
+
+
+@contextmanager
+def running_viewer(machine):
+    """Gives a function from a page's path to its link."""
+    command = [*machine.command, "ui", "--no-open"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=machine.env, cwd=machine.project, **pipes) as process:
+        try:
+            origin, _, token = process.stdout.readline().strip().partition("/?")
+            assert token, process.stderr.read()
+            yield lambda path="": f"{origin}/{path}{'&' if '?' in path else '?'}{token}"
+        finally:
+            process.terminate()
+        assert "Traceback" not in (errors := process.stderr.read()), errors

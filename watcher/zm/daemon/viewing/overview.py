@@ -1,0 +1,41 @@
+"""The first page: activity, usefulness, health and consent."""
+
+import time
+
+from zm.base.times import DAY
+from zm.clients.table import title_of
+from zm.daemon.status import status
+from zm.daemon.viewing.survey import Survey
+from zm.memory.places import locate
+from zm.store.records import Project
+from zm.tools.results import Json
+
+DAYS = 30
+
+
+def overview(survey: Survey, _query: Json) -> Json:
+    health = status(survey.call)
+    core, since = survey.core, time.time() - DAYS * DAY
+    browsing, counts = core.store.browsing, core.store.browsing.count_by_project()
+    projects = [_project(survey, project) | {"memories": counts.get(project.id, 0)} for project in core.projects.all()]
+    return {
+        "days": DAYS,
+        "activity": [(title_of(client), at) for client, at in browsing.session_times(survey.project_ids, since)],
+        "tokens": browsing.tokens_injected(since),
+        "usefulness": browsing.usefulness(since)._asdict(),
+        "health": health,
+        "projects": sorted(projects, key=lambda each: (-each["memories"], each["name"].lower())),
+    }
+
+
+def _project(survey: Survey, project: Project) -> Json:
+    folder = survey.folder_of(project.id)
+    verdict = survey.core.consent.verdict(locate(folder)) if folder else None
+    return {
+        "id": project.id,
+        "name": project.name,
+        "folder": folder,
+        "remote": project.remote,
+        "capture": bool(verdict and verdict.capture),
+        "marker": verdict and verdict.marker,
+    }

@@ -1,0 +1,60 @@
+"""`zm boot` over HTTP, for a program that has no zero-memory of its own."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pydantic import BaseModel, Field, ValidationError
+from starlette.requests import Request
+from starlette.responses import Response
+
+from zm.base.errors import InvalidInput, first_problem
+from zm.base.text import storable
+from zm.briefing.boot import Boot, Limits, Manifest, compose_boot
+from zm.briefing.boot_formats import MEDIA_TYPES, render_boot
+from zm.briefing.shelf import Shelves
+from zm.server.backend import Backend
+from zm.server.directory import Defaults, MemberDirectory
+from zm.server.gate import visitor_of
+from zm.server.mcp_endpoint import defaults_of
+from zm.store.team.migrations import MIGRATIONS
+from zm.store.team.store import MemberStore
+
+
+class _Query(BaseModel):
+    project: str | None = None
+    limit: int = Field(Limits.memories, ge=1, le=1000)
+    budget_tokens: int = Field(Limits.tokens, ge=100, le=1_000_000)
+    format: Literal["text", "json", "toon"] = "text"
+    no_header: bool = False
+
+
+@dataclass
+class BootRoute:
+    _backend: Backend
+
+    async def handle(self, request: Request) -> Response:
+        try:
+            query = _Query.model_validate(dict(request.query_params))
+        except ValidationError as error:
+            raise InvalidInput(first_problem(error)) from None
+        member, hint = visitor_of(request).member, query.project or defaults_of(request).project
+        limits = Limits(query.limit, query.budget_tokens)
+        boot = await self._backend.run(lambda sql: self._boot(MemberStore(sql, member), hint, limits))
+        text = render_boot(boot, query.format, with_manifest=not query.no_header)
+        return Response(text, media_type=MEDIA_TYPES[query.format])
+
+    def _boot(self, store: MemberStore, hint: str | None, limits: Limits) -> Boot:
+        started = time.monotonic()
+        project = MemberDirectory(store, Defaults()).project_for_hint(storable(hint)) if hint else None
+        shelf = Shelves(store.memories, at_least=limits.memories).of(project.id if project else None)
+        manifest = Manifest(
+            "team server", len(MIGRATIONS), "keyword" if self._backend.encoder.absence else "hybrid", project
+        )
+        return compose_boot(
+            replace(manifest, latency_ms=round((time.monotonic() - started) * 1000)),
+            [*shelf.pinned, *shelf.loops, *shelf.memories],
+            shelf.rules,
+            limits,
+            total=len(shelf.pinned) + shelf.loop_count + shelf.memory_count,
+        )

@@ -1,0 +1,52 @@
+// Shortcuts only. Every page works without this script.
+const items = [...document.querySelectorAll("[data-item]")];
+const current = () => document.activeElement.closest("[data-item]");
+
+function move(step) {
+  const place = items.indexOf(current());
+  items[place < 0 ? 0 : Math.min(Math.max(place + step, 0), items.length - 1)]?.focus();
+}
+
+// An item's key acts on the focused item only.
+function owner(key) {
+  const selector = `[data-key="${CSS.escape(key)}"]`;
+  const ofPage = [...document.querySelectorAll(selector)].find((each) => !each.closest("[data-item]"));
+  return current()?.querySelector(selector) ?? ofPage;
+}
+
+function whileTyping(event) {
+  const field = event.target;
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) field.form.requestSubmit();
+  if (event.key !== "Escape") return;
+  const editor = field.closest("details");
+  if (editor) editor.open = false;
+  (current() ?? editor?.querySelector("summary"))?.focus();
+  field.blur();
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.target.matches("input, textarea, select")) return whileTyping(event);
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "j" || event.key === "k") return move(event.key === "j" ? 1 : -1);
+  const opens = event.key === "Enter" && event.target.matches("li[data-item]");
+  const target = opens ? event.target.querySelector("summary:not([data-key]), a") : owner(event.key);
+  // A key that is held down must not decide one item after another.
+  if (!target || event.repeat) return;
+  event.preventDefault();
+  if (target.matches("input")) return target.select();
+  target.click();
+  if (target.matches("summary")) target.parentElement.querySelector("textarea")?.focus();
+});
+
+// Only for the pointer: with the keyboard, every step through the options is a change.
+for (const select of document.querySelectorAll(".filters select")) {
+  select.onpointerdown = () => (select.onchange = () => select.form.requestSubmit());
+}
+
+const { focus } = document.body.dataset;
+(focus ? items[Math.min(Number(focus), items.length - 1)] : document.querySelector("[data-first]"))?.focus();
+
+// So that reloading does not announce the same thing again.
+const address = new URL(location);
+for (const name of ["done", "subject", "focus"]) address.searchParams.delete(name);
+history.replaceState(null, "", address);
