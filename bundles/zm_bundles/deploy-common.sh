@@ -146,4 +146,5 @@ print(f"#!/bin/sh\nexec {shlex.quote(sys.executable)} -I -m zm \"$@\"")' >"$laun
     *) echo "Also add ~/.local/bin to your PATH, so that your shell finds zm." ;;
     esac
     [ -z "$server" ] || "$link" connect -- "$server"
+    "$link" welcome
 }

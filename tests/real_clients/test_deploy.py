@@ -26,6 +26,7 @@ def test_the_deploy_scripts_leave_an_installation_that_outlives_the_checkout(new
             )
             assert done.returncode == 0, done.stderr
             assert "the installed hook gets a briefing" in done.stdout and "zm capture on" in done.stdout
+    assert done.stdout.endswith("</zero-memory>\n")
     assert "/hooks" in done.stdout and f"Connected to {server.url}/mcp" in done.stdout
     shutil.rmtree(checkout)
 

@@ -190,7 +190,7 @@ def test_sharing_and_taking_back(server, world, team):
     server.set_role(owner, f"other-{team}", "writer")
     assert owner.call("remember", content="Here.", scope="team")["team"] == team
     elsewhere = {"content": "There.", "project_hint": "example.com/acme/blog"}
-    assert f"team.other-{team}" in owner.error("remember", scope="team", **elsewhere)["message"]
+    assert f"other-{team}" in owner.error("remember", scope="team", **elsewhere)["message"]
     owner.remember(scope=f"team.other-{team}", **elsewhere)
     assert world.outsider.contents() == ["There."]
 

@@ -1,10 +1,7 @@
 """`zm connect`, `zm login`, and what is said when the server is unwell."""
 
 import json
-import os
-import pty
 import signal
-import subprocess
 
 import pytest
 
@@ -48,13 +45,8 @@ def test_connect_checks_the_server_and_says_what_goes_there(one_server, machine)
 def test_on_a_terminal_connect_offers_to_keep_projects_here(one_server, machine):
     machine.remember("A secret of the shop.")
     machine.remember("A note on the blog.", cwd=machine.repository("blog"))
-    ours, theirs = pty.openpty()
-    os.write(ours, b"7\n1\n")
-    command = [*machine.command, "connect", one_server.url]
-    done = subprocess.run(command, env=machine.env, cwd=machine.project, stdin=theirs, capture_output=True, text=True)
-    os.close(ours)
-    os.close(theirs)
-    assert "from 1 to 2" in done.stdout + done.stderr and "Kept on this machine: shop." in done.stdout
+    said = machine.on_terminal("connect", one_server.url, typed="7\n1\n")
+    assert "from 1 to 2" in said and "Kept on this machine: shop." in said
     dev = one_server.user("dev")
     machine.zm("login", "--token", "-", stdin=f"{dev.token}\r\n")
     machine.zm("sync")

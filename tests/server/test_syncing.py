@@ -288,6 +288,7 @@ def test_a_fork_corrects_the_teams_memory_where_the_team_has_it(pair):
     (first, one), (second, two) = pair
     memory_id = one.remember("Walrus deploys on Friday.", "--scope", "team")
     sync(one, two)
+    assert two.recalled("walrus")
     two.git("remote", "set-url", "origin", "git@example.com:fork/shop.git")
     heir = two.json("amend", memory_id, "Walrus deploys on Monday.")["memory_id"]
     sync(two, one)

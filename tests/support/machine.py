@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import pty
 import sqlite3
 import subprocess
 import sys
@@ -89,6 +90,17 @@ class Machine:
         assert done.returncode != 0, done.stdout
         assert "Traceback" not in done.stderr
         return done.stderr
+
+    def on_terminal(self, *arguments, typed, cwd=None):
+        """Returns all that it printed."""
+        ours, theirs = pty.openpty()
+        with open(ours, "wb", buffering=0) as keyboard, open(theirs) as terminal:
+            keyboard.write(typed.encode())
+            options = {"stdin": terminal, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+            command = [*self.command, *map(str, arguments)]
+            done = subprocess.run(command, cwd=cwd or self.project, env=self.env, timeout=120, **options)
+        assert done.returncode == 0, done.stdout
+        return done.stdout
 
     def remember(self, text, *flags, **options):
         return self.json("remember", text, *flags, **options)["memory_id"]

@@ -26,11 +26,7 @@ _password_option = click.option("--password-stdin", is_flag=True, help="Read the
 
 @click.group()
 def admin() -> None:
-    """Manage a team server's users, teams and tokens.
-
-    \b
-    zm admin add-user NAME --team TEAM
-    """
+    """Manage a team server's users, teams and tokens."""
 
 
 def _command(function: Callable[..., Any]) -> click.Command:

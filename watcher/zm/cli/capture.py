@@ -23,6 +23,10 @@ def describe_consent(consent: Json) -> str:
     return _REASONS[consent["reason"]]
 
 
+def switch_capture(action: str, *, everywhere: bool) -> Json:
+    return call("capture", action=action, all=everywhere, environment=_client_homes())
+
+
 def _client_homes() -> dict[str, str]:
     """Each client's variable for moving its home ends in one of these ways."""
     return {
@@ -41,7 +45,7 @@ def capture(action: str, everywhere: bool, as_json: bool) -> None:
 
     They are stored on this machine, with secrets removed, and make hand-offs and `zm search` possible.
     """
-    result = call("capture", action=action, all=everywhere, environment=_client_homes())
+    result = switch_capture(action, everywhere=everywhere)
     lines = _describe_all(result) if everywhere else [f"Capture for {result['project']} is {describe_consent(result)}."]
     if result["fault"]:
         lines = [f"Capture is off until this is fixed: {result['fault']}"]

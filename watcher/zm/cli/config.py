@@ -12,11 +12,7 @@ from zm.cli.output import json_option, note, show
 @json_option
 @click.pass_context
 def config(context: click.Context, as_json: bool) -> None:
-    """List the settings, or read or change one.
-
-    \b
-    zm config set briefHandoffChars 0
-    """
+    """List the settings, or read or change one."""
     if context.invoked_subcommand is None:
         context.invoke(list_settings, as_json=as_json)
 

@@ -17,11 +17,7 @@ from zm.cli.output import json_option, say, show
 @click.option("--dry-run", is_flag=True, help="Only check the server, and say what would be uploaded.")
 @json_option
 def connect(url: str, keep_local: tuple[str, ...], allow_http: bool, dry_run: bool, as_json: bool) -> None:
-    """Use a team server, for every client on this machine.
-
-    \b
-    zm connect https://memory.example.com
-    """
+    """Use a team server, for every client on this machine."""
     if sys.stdin.isatty() and not (as_json or dry_run or keep_local):
         preview = call("connect", url=url, keep_local=(), allow_http=allow_http, dry_run=True)
         keep_local = _ask_which_to_keep([each for each in preview["upload"]["projects"] if each["sync"]])
@@ -44,12 +40,7 @@ def disconnect(as_json: bool) -> None:
 @click.option("--default-scope", type=click.Choice(["project", "team"]), help="For a memory saved with no scope.")
 @json_option
 def project(sync: bool | None, default_scope: str | None, as_json: bool) -> None:
-    """Show or change how this project uses the team server.
-
-    \b
-    zm project --no-sync
-    zm project --default-scope team
-    """
+    """Show or change how this project uses the team server."""
     result = call("project", sync=sync, default_scope=default_scope)
     lines = [
         f"{result['name']} ({result['remote'] or result['id']})",

@@ -22,9 +22,6 @@ def import_files(files: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
 
     FILE may be a folder, or - for standard input. What is known, or was forgotten, is skipped. An edited line
     disputes its older version. Standing rules come only from an export that you name or pipe in.
-
-    \b
-    zm import --dry-run CLAUDE.md
     """
     text = sys.stdin.buffer.read().decode(errors="replace") if "-" in files else None
     result = call("import", paths=[os.path.abspath(file) for file in files if file != "-"], text=text, dry_run=dry_run)
@@ -52,9 +49,6 @@ def export(as_json: bool) -> None:
     """Print this project's current memories, and your personal and core ones, as JSON Lines.
 
     Each line carries its memory's standing rule and dispute, if it has them.
-
-    \b
-    zm export > memories.jsonl
     """
     result = call("export")
     show(result, as_json)

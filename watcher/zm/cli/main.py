@@ -11,6 +11,7 @@ from zm import __version__
 from zm.base.errors import ZmError
 from zm.base.paths import real_home
 from zm.base.text import UNSPACED
+from zm.cli.help import add_examples, list_in_sections
 from zm.cli.output import note
 
 # By module. Only the one that is run gets imported.
@@ -20,6 +21,7 @@ _COMMANDS = {
     "boot": ["boot", "wrap"],
     "bundle": ["bundle"],
     "capture": ["backfill", "capture", "sync"],
+    "completion": ["completion"],
     "config": ["config"],
     "connect": ["connect", "disconnect", "project"],
     "daemon": ["daemon", "mcp"],
@@ -37,6 +39,7 @@ _COMMANDS = {
     "serve": ["serve"],
     "status": ["status"],
     "ui": ["ui"],
+    "welcome": ["welcome"],
 }
 _MODULES = {name: module for module, names in _COMMANDS.items() for name in names}
 _OPTIONS_WITH_VALUES = ("--kind", "--scope", "--team", "--path", "--cue", "--supersedes")
@@ -52,7 +55,12 @@ class _Zm(click.Group):
             for value in vars(import_module(f"zm.cli.{module}")).values():
                 if isinstance(value, click.Command) and value.name in _COMMANDS[module]:
                     self.add_command(value)
-        return self.commands.get(name)
+        if command := self.commands.get(name):
+            add_examples(command, name)
+        return command
+
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        list_in_sections(self, context, formatter)
 
     def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
         return super().parse_args(context, ["remember", *arguments] if _is_quick_capture(arguments) else arguments)
@@ -85,7 +93,7 @@ def zm() -> None:
 
     \b
     zm "Deploys go out from the release branch"    save a memory
-    zm capture on                                  keep this project's conversations, for hand-offs
+    zm capture on                                  allow hand-offs here
     zm status                                      see that it works
     """
 

@@ -40,11 +40,7 @@ def remember(
     supersedes: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Save a memory. TEXT of - is read from standard input.
-
-    \b
-    zm remember --kind decision "Prices are integer cents; floats once put invoices a cent off."
-    """
+    """Save a memory. TEXT of - is read from standard input."""
     if team and scope not in (None, "team"):
         raise click.UsageError("--team goes with --scope team.")
     content = sys.stdin.buffer.read(8 << 20).decode("utf-8-sig", "replace") if text == ("-",) else " ".join(text)
@@ -83,11 +79,7 @@ def remember(
 def amend(
     memory_id: str, text: str | None, paths: tuple[str, ...], cues: tuple[str, ...], as_json: bool, **fields: object
 ) -> None:
-    """Correct a memory. New text gets a new id, and supersedes the old.
-
-    \b
-    zm amend ID --pin
-    """
+    """Correct a memory. New text gets a new id, and supersedes the old."""
     arguments = {"memory_id": memory_id, "content": text, "paths": paths or None, "cues": cues or None, **fields}
     result = call("tool", name="amend_memory", arguments=arguments)
     show(
@@ -102,11 +94,7 @@ def amend(
 @_count_option
 @json_option
 def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
-    """Find memories, best first.
-
-    \b
-    zm recall "how are prices stored"
-    """
+    """Find memories, best first."""
     result = call("recall", query=" ".join(query), limit=limit)
     lines = [
         f"{each['id']}  {each['kind']}, {each['scope']}, "
@@ -128,11 +116,7 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
 @click.option("--all-projects", is_flag=True, help="Search every project, not just this one.")
 @json_option
 def search(query: tuple[str, ...], limit: int, all_projects: bool, as_json: bool) -> None:
-    """Find what was said in captured sessions, best first.
-
-    \b
-    zm search "flaky checkout test"
-    """
+    """Find what was said in captured sessions, best first."""
     result = call("search", query=" ".join(query), limit=limit, all_projects=all_projects)
     lines = [
         f"{each['role']} in {each['client']}, {age(each['timestamp'])}, session {each['session_id']}\n"

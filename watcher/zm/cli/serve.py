@@ -32,11 +32,7 @@ _WORKERS = 8  # Each has a connection. The background work has another, and one 
 def serve(
     host: str, port: int, database_url: str | None, public_url: str | None, rate_limit: int, no_model: bool
 ) -> None:
-    """Run a team server, in the foreground.
-
-    \b
-    zm serve --database-url postgresql://zm@db/zm --public-url https://memory.example.com
-    """
+    """Run a team server, in the foreground."""
     with opened(database_url, _WORKERS + 2) as database:
         from zm.base.listening import listen
         from zm.memory.encoder import Encoder

@@ -12,11 +12,7 @@ from zm.cli.output import note, say
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: a free one.")
 @click.option("--no-open", is_flag=True, help="Only print the link.")
 def ui(port: int, no_open: bool) -> None:
-    """See and correct what is remembered, in your browser.
-
-    \b
-    zm ui --no-open --port 8700
-    """
+    """See and correct what is remembered, in your browser."""
     from zm.base.listening import listen
     from zm.cli.browser import open_in_browser
     from zm.viewer.app import Viewer

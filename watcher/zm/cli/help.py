@@ -1,0 +1,116 @@
+"""How `zm --help` arranges the commands, and the examples that each one's help ends with."""
+
+import click
+
+SECTIONS = {
+    "Every day": ["remember", "recall", "search", "status", "ui", "review", "brief", "receipt"],
+    "Correcting": ["amend", "forget", "restore", "close", "rules"],
+    "Setting up": ["install", "welcome", "capture", "backfill", "config", "completion", "model", "uninstall"],
+    "Sharing": ["share", "init", "connect", "login", "project", "sync", "logout", "disconnect"],
+    "For other programs": ["boot", "wrap", "mcp", "import", "export"],
+    "Upkeep": ["doctor", "logs", "backup", "daemon", "bundle"],
+    "Running a team server": ["serve", "admin"],
+}
+
+# Each begins with its command. A group shows the first of its own.
+EXAMPLES = """
+admin add-user NAME --team TEAM
+admin add-team TEAM
+admin add-token NAME --label ci --read-only --days 90
+admin list-teams
+admin list-tokens NAME
+admin list-users --json
+admin remove-member NAME TEAM
+admin remove-team TEAM
+admin remove-token ID
+admin remove-user NAME
+admin set-password NAME
+admin set-role NAME TEAM reader
+amend ID "Prices are integer cents, in every currency."
+amend ID --pin
+backfill
+backup create
+backup list
+backup restore
+boot --format json --limit 10
+brief --prompt "Why is the checkout test flaky?" --explain
+bundle export zm-bundle
+capture on
+capture off --all
+close ID
+completion bash > ~/.local/share/bash-completion/completions/zm
+completion zsh > ~/.zfunc/_zm
+completion fish > ~/.config/fish/completions/zm.fish
+config get briefHandoffChars
+config list
+config set briefHandoffChars 0
+config unset briefHandoffChars
+connect https://memory.example.com
+daemon install
+daemon restart
+daemon run
+daemon start
+daemon stop
+daemon uninstall
+disconnect
+doctor --fix
+export > memories.jsonl
+forget ID
+forget --erase --session ID
+import --dry-run CLAUDE.md
+init --storage local
+install claude codex
+install cursor --project . --dry-run
+login
+login --token - < token.txt
+logout
+logs -f
+mcp
+model download
+project --no-sync
+project --default-scope team
+recall "how are prices stored"
+receipt
+remember --kind decision "Prices are integer cents; floats once put invoices a cent off."
+restore ID
+review
+review --accept ID
+rules approve ID
+rules dismiss ID
+rules list
+rules pin ID
+rules promote ID --when "writing a migration"
+rules retire ID
+rules snooze ID
+rules unpin ID
+search "flaky checkout test"
+serve --database-url postgresql://zm@db/zm --public-url https://memory.example.com
+share ID
+status
+sync
+ui
+ui --no-open --port 8700
+uninstall codex
+uninstall --all --purge
+welcome
+wrap aider --model sonnet
+wrap --file-flag --context my-agent
+""".strip().splitlines()
+
+
+def add_examples(command: click.Command, path: str) -> None:
+    examples = [line for line in EXAMPLES if f"{line} ".startswith(f"{path} ")]
+    if isinstance(command, click.Group):
+        examples = examples[:1]
+        for name, subcommand in command.commands.items():
+            add_examples(subcommand, f"{path} {name}")
+    command.epilog = "\n".join(
+        ["\b", "Example:" if len(examples) == 1 else "Examples:", *(f"  zm {each}" for each in examples)]
+    )
+
+
+def list_in_sections(group: click.Group, context: click.Context, formatter: click.HelpFormatter) -> None:
+    for title, names in SECTIONS.items():
+        commands = filter(None, (group.get_command(context, name) for name in names))
+        with formatter.section(title):
+            formatter.write_dl([(f"{each.name:<10}", each.get_short_help_str(200)) for each in commands])
