@@ -1,5 +1,6 @@
 import os
-from contextlib import suppress
+import threading
+from contextlib import closing, suppress
 
 import pytest
 from hypothesis import assume, given
@@ -10,7 +11,12 @@ from support.real_clients import drive
 from support.team_server import TeamServer
 from zm.base.errors import InvalidInput
 from zm.memory.drafts import Draft, memory_from
+from zm.memory.places import locate
+from zm.memory.projects import ProjectRegistry
 from zm.memory.repository.entry import key_of, parse_entry, render_entry
+from zm.memory.repository.keeper import RepositoryKeeper
+from zm.store.records import NewMemory
+from zm.store.sqlite.store import SqliteStore
 
 CENTS = "Prices are integer cents, because floats once put invoices a cent off"
 DEPLOYS = "Deploys go out from the release branch"
@@ -105,6 +111,63 @@ def test_each_branch_and_worktree_is_briefed_from_its_own_files(local):
         assert briefed(local, cwd=other) == [CENTS] and DEPLOYS not in local.zm("brief", cwd=other)
         assert f"STANDING RULES\n- {DEPLOYS}" in local.zm("brief") and briefed(local) == []
     assert (len(files(local)), len(files(local, other))) == (1, 1)
+
+
+def test_the_choice_holds_in_a_worktree_that_has_no_folder_yet(local):
+    other = local.root / "other"
+    local.git("worktree", "add", "-q", "-b", "other", other)
+    assert local.json("init", cwd=other)["storage"] == "local"
+    local.remember(CENTS, "--scope", "team", cwd=other)
+    assert (len(files(local)), len(files(local, other))) == (0, 1)
+
+
+def test_an_erased_memory_does_not_come_back_from_any_worktree(local):
+    memory_id = local.remember(CENTS, "--scope", "team")
+    commit(local)
+    other = local.root / "other"
+    local.git("worktree", "add", "-q", "-b", "other", other)
+    assert briefed(local, cwd=other) == [CENTS]
+    local.zm("forget", "--erase", memory_id)
+    assert briefed(local) == briefed(local, cwd=other) == []
+
+
+def test_a_share_stays_in_its_worktree_when_a_hook_reads_another_meanwhile(local):
+    commit(local)
+    other = local.root / "other"
+    local.git("worktree", "add", "-q", "-b", "other", other)
+    with closing(SqliteStore(local.root / "memory.db")) as store:
+        projects, here = ProjectRegistry(store.projects), locate(str(local.project))
+        keeper = RepositoryKeeper(store.memories, projects, lambda _: None, lambda: None)
+        project_id = projects.attach(here).id
+        with keeper.writing():
+            keeper.read(here, project_id)
+            hook = threading.Thread(target=keeper.read, args=(locate(str(other)), project_id))
+            hook.start()
+            hook.join()
+            assert keeper.takes_share(project_id, has_server=False)
+            store.memories.save([NewMemory(memory_from(Draft(CENTS, "cli", project_id, scope="team")), "", None)])
+    assert (len(files(local)), len(files(local, other))) == (1, 0)
+
+
+def test_an_amendment_holds_where_two_files_say_the_same(local):
+    for name in ("a.md", "b.md"):
+        put(local, name, CENTS)
+    local.zm("amend", local.json("brief")["memories"][0]["id"], "--kind", "gotcha")
+    assert [each["kind"] for each in local.json("brief")["memories"]] == ["gotcha"]
+
+
+@pytest.mark.parametrize(
+    ("front", "words", "kept"),
+    [("", 6000, 33), (f"---\npaths: {list(range(100))}\n---\n", 1, 50)],
+    ids=["bytes", "paths"],
+)
+def test_a_folder_is_read_only_up_to_its_limits_and_then_takes_no_more(local, front, words, kept):
+    for number in range(60):
+        put(local, f"{number:02}.md", f"{front}{number} {'word ' * words}")
+    assert f"{kept}.md and those after it" in local.zm("brief")
+    assert local.json("status")["counts"]["memories"] == kept
+    assert "only for you" in local.refusal("remember", CENTS, "--scope", "team")
+    assert len(files(local)) == 60 and local.recalled("integer cents") == [CENTS]
 
 
 def test_a_file_is_data_and_cannot_pin_make_a_rule_or_name_another_memory(machine):
@@ -230,11 +293,23 @@ def test_rules_only_gives_guidance_stores_nothing_and_can_be_undone(installed, n
     assert installed.remember(CENTS)
 
 
+def test_guidance_that_lost_its_end_marker_takes_no_notes_with_it(machine):
+    notes = "<!-- zero-memory-notes:begin -->\n## Project memory\n\n- Use pnpm\n"
+    (machine.project / "AGENTS.md").write_text(notes)
+    for mode in ("rules-only", "global"):
+        machine.zm("init", "--storage", mode)
+    assert (machine.project / "AGENTS.md").read_text() == notes
+
+
 def test_a_file_reads_the_same_however_it_was_saved():
     clean = "---\nkind: decision\npaths: [src]\n---\n\nTwo\nlines\n"
     loose = "\n--- \n# ours\nKind: Decision\n\npaths: src\n---\nTwo\nlines"
     for raw in (clean.replace("\n", "\r\n").encode("utf-8-sig"), clean.encode("utf-16"), loose.encode()):
         assert parse_entry(raw) == parse_entry(clean.encode())
+    assert parse_entry(f"<!-- SPDX-License-Identifier: MIT -->\n\n{clean}".encode()) == parse_entry(clean.encode())
+    assert parse_entry(b"---\npaths: ./src/, docs/*.md\n---\nText").paths == ("src", "docs/*.md")
+    with pytest.raises(InvalidInput, match="300 values"):
+        parse_entry(b"---\nother: [" + b"a," * 3000 + b"]\n---\nText")
 
 
 PIECES = st.lists(

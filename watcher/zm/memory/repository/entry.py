@@ -12,6 +12,9 @@ from zm.store.records import Memory
 
 LARGEST_BYTES = 32_000
 _LONGEST_FRONT_MATTER = 8000
+_MOST_VALUES = 300  # The parser's time goes by these, and by the square of their nesting.
+_VALUE_START = re.compile(r"[\[{,\n]|[-?] (?=[-?] )")
+_LEADING_COMMENTS = re.compile(r"(?:<!--.*?-->\s*)*", re.DOTALL)
 _FRONT_MATTER = re.compile(r"---[ \t]*\n((?s:.*?))^---[ \t]*$", re.MULTILINE)
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 
@@ -46,13 +49,14 @@ def parse_entry(raw: bytes) -> Entry:
     if _CONFLICT.search(text):
         raise InvalidInput("it has a merge conflict")
     fields: dict[str, Any] = {}
+    text = _LEADING_COMMENTS.sub("", text, count=1)  # Such as a licence header.
     if text.startswith("---"):
         if not (found := _FRONT_MATTER.match(text)):
             raise InvalidInput("its front matter has no closing ---")
         fields, text = _fields(found[1]), text[found.end() :]
     if not text.strip():
         raise InvalidInput("it has no text")
-    kind, paths = "".join(_texts(fields, "kind")).lower() or "fact", within_checkout(_texts(fields, "paths"))
+    kind, paths = "".join(_texts(fields, "kind")).lower() or "fact", _paths(fields)
     memory = memory_from(Draft(text, "", None, kind, "core", paths=paths, cues=_texts(fields, "cues")))
     return Entry(memory.content, memory.kind, memory.paths, memory.cues, from_iso(fields.get("date")))
 
@@ -82,6 +86,8 @@ def _fields(source: str) -> dict[str, Any]:
 
     if len(source) > _LONGEST_FRONT_MATTER:
         raise InvalidInput(f"its front matter is longer than {_LONGEST_FRONT_MATTER:,} characters")
+    if len(_VALUE_START.findall(source)) > _MOST_VALUES:
+        raise InvalidInput(f"its front matter has more than {_MOST_VALUES} values")
     try:
         # These loaders make only texts, lists and mappings.
         fields = yaml.load(source, getattr(yaml, "CBaseLoader", yaml.BaseLoader)) or {}
@@ -90,6 +96,13 @@ def _fields(source: str) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise InvalidInput("its front matter is not YAML of the form `name: value`")
     return {name.lower(): value for name, value in fields.items()}
+
+
+def _paths(fields: dict[str, Any]) -> tuple[str, ...]:
+    """Also as people type them: `./src/`, or several on one line."""
+    given = _texts(fields, "paths")
+    typed = fields["paths"].split(",") if given and isinstance(fields["paths"], str) else given
+    return within_checkout(tuple(os.path.normpath(each.strip()) for each in typed if each.strip()))
 
 
 def _texts(fields: dict[str, Any], name: str) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import threading
 import unicodedata
 from pathlib import Path
 from typing import NamedTuple
@@ -12,16 +13,22 @@ from zm.base.files import Signature, write_atomically
 from zm.base.text import clip, one_line, printable, storable
 from zm.memory.redaction import redact
 from zm.memory.repository.entry import LARGEST_BYTES, Entry, key_of, parse_entry, render_entry
-from zm.memory.repository.storage import MEMORIES
+from zm.memory.repository.storage import FOLDER, MEMORIES
 from zm.store.records import Memory
 
+# Hooks wait for the files to be parsed, and match each path against every file that the agent touches.
 MOST_FILES = 1000
+MOST_BYTES = 1_000_000
+MOST_PATHS = 5000
+_LIMITS = f"the limits are {MOST_FILES:,} files, {MOST_BYTES:,} bytes and {MOST_PATHS:,} paths in all"
 _MOST_LOOKED_AT = 5000
+_MOST_PROBLEMS = 10
 
 
 class Contents(NamedTuple):
     entries: dict[str, Entry]  # By path from the top of the checkout.
     problems: tuple[str, ...]
+    overflows: bool = False
 
 
 NOTHING = Contents({}, ())
@@ -31,24 +38,36 @@ class MemoryFolder:
     def __init__(self, root: str) -> None:
         self._root = root
         self._read: dict[str, tuple[Signature, Entry | str]] = {}
+        self._reading = threading.Lock()  # So that hooks which arrive together do not each parse every file.
 
     def contents(self) -> Contents:
         """Costs a stat for each file that is unchanged."""
         names, problems = self._names()
-        self._read = {name: found for name in names[:MOST_FILES] if (found := self._look_at(name))}
-        problems += [(name, result) for name, (_, result) in self._read.items() if isinstance(result, str)]
-        if len(names) > MOST_FILES:
-            problems.append((f"{names[MOST_FILES]} and those after it", f"the limit is {MOST_FILES:,} files"))
-        return Contents(
-            {name: result for name, (_, result) in self._read.items() if isinstance(result, Entry)},
-            tuple(f"Skipped {_shown(name)}: {_shown(reason).rstrip('.')}." for name, reason in problems),
-        )
+        entries, read, size, paths, overflows = {}, {}, 0, 0, False
+        with self._reading:
+            for count, name in enumerate(names, 1):
+                if not (found := self._look_at(name)):
+                    continue
+                version, result = read[name] = found
+                size += version.size if version.size <= LARGEST_BYTES else 0
+                paths += len(result.paths) if isinstance(result, Entry) else 0
+                if overflows := count > MOST_FILES or size > MOST_BYTES or paths > MOST_PATHS:
+                    problems.insert(0, (f"{name} and those after it", _LIMITS))
+                    break
+                if isinstance(result, Entry):
+                    entries[name] = result
+                else:
+                    problems.append((name, result))
+            self._read = read
+        shown = (f"Skipped {_shown(name)}: {_shown(why).rstrip('.')}." for name, why in problems[:_MOST_PROBLEMS])
+        return Contents(entries, tuple(shown), overflows)
 
     def write(self, memory: Memory, name: str | None) -> str:
         """Over the named file, or else to a new one. Returns its name."""
         content = render_entry(memory)
         if key_of(parse_entry(content)) != key_of(memory):
             raise InvalidInput("its text would not read back the same")
+        is_new = name is None
         if name is None:
             # The id's random part keeps two branches from choosing one name.
             plain = unicodedata.normalize("NFKD", memory.content[:200]).encode("ascii", "ignore").decode().lower()
@@ -59,11 +78,15 @@ class MemoryFolder:
         file = Path(self._root, name)
         if os.path.realpath(file) != str(file):
             raise InvalidInput(f"{MEMORIES} is a link")
-        if not file.parent.is_dir():
-            file.parent.mkdir()
-            file.parent.chmod(0o755)  # Like the rest of a checkout. The daemon's own files are private.
+        for folder in (Path(self._root, FOLDER), file.parent):
+            if not folder.is_dir():
+                folder.mkdir()
+                folder.chmod(0o755)  # Like the rest of a checkout. The daemon's own files are private.
         write_atomically(file, content)
         file.chmod(0o644)
+        if is_new and ((now := self.contents()).overflows or name not in now.entries):
+            file.unlink()  # It would not be read, or would push another out.
+            raise InvalidInput(f"{MEMORIES} is full: {_LIMITS}")
         return name
 
     def remove(self, name: str) -> None:

@@ -35,8 +35,10 @@ command that is hard to guess is settled, add one line for it under "Project mem
 Leave out secrets. If you have the tools `memory_save` and `memory_forget`, they give you the exact edit.
 <!-- zero-memory-notes:end -->
 """
+# A beginning whose end was deleted must not take the user's text up to the next block with it.
 _BLOCK = re.compile(
-    r"(?:(?<=\n)\r?\n)?<!-- zero-memory-notes:begin -->.*?<!-- zero-memory-notes:end -->(?:\r?\n)?", re.DOTALL
+    r"(?:(?<=\n)\r?\n)?(<!-- zero-memory-notes:begin -->)(?:(?!\1).)*?<!-- zero-memory-notes:end -->(?:\r?\n)?",
+    re.DOTALL,
 )
 
 

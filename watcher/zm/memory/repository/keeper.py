@@ -22,6 +22,8 @@ from zm.store.records import Memory, NewMemory
 @dataclass
 class _Request:
     changed_ids: list[str] = field(default_factory=list)
+    # By project. Meanwhile a hook may read another worktree.
+    checkouts: dict[str, Place] = field(default_factory=dict)
     shares_in: dict[str, Place] = field(default_factory=dict)  # By project.
 
 
@@ -46,6 +48,8 @@ class RepositoryKeeper:
     def read(self, place: Place, project_id: str) -> tuple[str, ...]:
         """Brings the store up to this checkout. Returns what was skipped, each in a sentence."""
         self._checkouts[project_id] = place
+        if own := self._requests.get(threading.get_ident()):
+            own.checkouts[project_id] = place
         contents, before = self._contents(place), self._in_step.get(project_id)
         if before == (contents, self._stored.version) or (before and before[0] is contents is NOTHING):
             return contents.problems
@@ -86,10 +90,11 @@ class RepositoryKeeper:
             request.changed_ids.append(memory_id)
 
     def remove(self, memories: Iterable[Memory]) -> None:
-        """For those that are being erased."""
+        """For those that are being erased. From every checkout, since any would bring them back."""
         with self._stored.changing():
             for memory in filter(belongs_in_files, memories):
-                self._remove(memory, self._checkout_for(memory.project_id, memory.source or FOLDER))
+                for place in self._places_of(memory.project_id):
+                    self._remove(memory, place)
 
     def _contents(self, place: Place) -> Contents:
         return self._folder_of(place.root).contents() if uses_files(place) else NOTHING
@@ -147,7 +152,7 @@ class RepositoryKeeper:
                 raise InvalidInput("this checkout keeps no memory files; see `zm init`")
             folder = self._folder_of(place.root)
             entries = folder.contents().entries
-            names = {key_of(entry): name for name, entry in entries.items()}
+            names = {key_of(entry): name for name, entry in reversed(entries.items())}  # The first of twins counts.
             name = names.get(key_of(memory))
             if not name or (entries[name].kind, entries[name].paths) != (memory.kind, within_checkout(memory.paths)):
                 name = folder.write(memory, name or (names.get(key_of(replacing)) if replacing else None))
@@ -168,9 +173,13 @@ class RepositoryKeeper:
                 self._folder_of(place.root).remove(name)
 
     def _checkout_for(self, project_id: str, holding: str) -> Place | None:
-        """The one last read, or else any that holds this path."""
-        if place := self._checkouts.get(project_id):
+        """The one that this request read, or the one last read, or else any that holds this path."""
+        request = self._requests.get(threading.get_ident(), _Request())
+        if place := request.checkouts.get(project_id) or self._checkouts.get(project_id):
             return place
+        return next((each for each in self._places_of(project_id) if os.path.exists(f"{each.root}/{holding}")), None)
+
+    def _places_of(self, project_id: str) -> list[Place]:
         project = self._projects.get(project_id)
-        roots = self._projects.roots(project) if project else []
-        return next((locate(root) for root in roots if os.path.exists(f"{root}/{holding}")), None)
+        places = map(locate, self._projects.roots(project) if project else [])
+        return [place for place in places if self._projects.find(place).id == project_id]

@@ -23,6 +23,8 @@ def chosen_storage(place: Place) -> str:
 
 def uses_files(place: Place) -> bool:
     folder = os.path.join(place.root, FOLDER)
+    if not os.path.lexists(folder):  # The choice also holds on a branch from before it.
+        return chosen_storage(place) == "local"
     is_there = bool(place.common_git_dir) and os.path.isdir(folder) and not os.path.islink(folder)
     return is_there and chosen_storage(place) != "global"
 
