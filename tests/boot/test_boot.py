@@ -34,6 +34,7 @@ def test_a_home_that_was_never_used_is_info_and_stays_empty(machine):
     text = machine.zm("boot")
     assert text.startswith("# zero-memory boot: info\n") and all(field in text for field in FIELDS)
     assert machine.zm("boot", "--no-header") == ""
+    assert machine.json("boot", "--quiet", env={"ZM_MODEL_DIR": "~no-such-user/model"})["search"] == "keyword"
     assert files(machine) == {}
 
 

@@ -81,6 +81,19 @@ def test_the_users_own_channels_are_kept(machine, agent):
     assert (seen["OPENCODE_CONFIG"], inline["model"], len(inline["instructions"])) == ("/mine.json", "m", 2)
 
 
+@pytest.mark.parametrize("own", [["-c", 'developer_instructions="Be brief"'], ["-cdeveloper_instructions=Be brief"]])
+def test_instructions_on_the_command_line_of_codex_are_kept(machine, agent, monkeypatch, own):
+    command = shlex.join([*machine.command, "wrap", str(real_clients.PROGRAMS / "codex")])
+    script = f'#!/bin/sh\nfirst=$1; shift\nexec {command} "$first" {shlex.join(own)} "$@"\n'
+    monkeypatch.setattr(real_clients, "PROGRAMS", agent("codex", script).parent)
+    request = real_clients.drive(machine, "codex", "Hello there").first
+    assert (request.count(MEMORY), request.count("Be brief")) == (1, 1)
+
+
+def test_a_mistyped_prompt_file_is_not_dropped_in_silence(machine, agent):
+    assert "absent.md" in machine.refusal("wrap", agent("claude"), "--append-system-prompt-file", "absent.md")
+
+
 def test_the_agent_starts_when_boot_is_off_or_the_store_is_damaged(machine, agent):
     assert wrapped(machine, agent("aider"), "a.py", env={"ZM_BOOT": "off"})["arguments"] == ["a.py"]
     machine.zm("daemon", "stop")

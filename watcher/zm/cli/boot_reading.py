@@ -28,8 +28,6 @@ from zm.store.sqlite.memories import SqliteMemories
 from zm.store.sqlite.projects import SqliteProjects
 from zm.store.sqlite.snapshot import Snapshot
 
-_MOST_PROBLEMS = 10
-
 
 def read_boot(project_hint: str | None, limits: Limits, started: float) -> Boot:
     """A fault becomes its status. `started` is by the monotonic clock."""
@@ -50,7 +48,9 @@ def read_boot(project_hint: str | None, limits: Limits, started: float) -> Boot:
 
 
 def _search_mode(paths: Paths, settings: BootSettings) -> str:
-    folder = Path(settings.model_dir).expanduser() if settings.model_dir else model_files.find(paths.model_record)
+    folder = (
+        Path(os.path.expanduser(settings.model_dir)) if settings.model_dir else model_files.find(paths.model_record)
+    )
     return "hybrid" if folder and model_files.files_in(folder) else "keyword"
 
 
@@ -68,7 +68,7 @@ def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings:
     shelf = Shelves(stored, at_least=limits.memories).of(project.id)
     now = preview([*shelf.pinned, *shelf.loops, *shelf.memories], stored, place, project.id)
     rules = [rule for rule in shelf.rules if rule.memory_id not in now.gone_ids]
-    hides_text, skipped = settings.boot == "hide-text", now.problems[:_MOST_PROBLEMS]
+    hides_text, skipped = settings.boot == "hide-text", now.problems
     if hides_text and skipped:  # A file is named after its text.
         skipped = ("Some memory files were skipped. `zm status` names them.",)
     return compose_boot(

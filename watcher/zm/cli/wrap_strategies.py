@@ -50,7 +50,10 @@ def chosen_by(options: Mapping[str, str | None]) -> Strategy | None:
 
 
 def _claude(launch: Launch, text: str) -> None:
-    own = _taken(launch, "--append-system-prompt"), _text_of(_taken(launch, "--append-system-prompt-file"))
+    file = _taken(launch, "--append-system-prompt-file")
+    if file and not os.path.exists(os.path.expanduser(file)):
+        raise InvalidInput(f"--append-system-prompt-file: {file} does not exist.")
+    own = _taken(launch, "--append-system-prompt"), _text_of(file)
     _file_flag("--append-system-prompt-file", launch, _joined(*own, text))
 
 
@@ -60,8 +63,16 @@ def _codex(launch: Launch, text: str) -> None:
     file = Path(launch.environment.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
     own = _setting(file, tomllib.loads, "developer_instructions")
     # Codex drops the -c options before a subcommand if there are any after it.
-    others = [at for at, word in enumerate(_options(launch)) if word == "-c" or word.split("=")[0] == "--config"]
-    at = others[-1] if others else 0
+    options, at = _options(launch), 0
+    for index, word in enumerate(options):
+        if found := re.fullmatch(r"(?:-c|--config)=?(.*)", word, re.DOTALL):
+            at = min(index + (1 if found[1] else 2), len(options))  # Of two values for one key, the last counts.
+            key, _, value = (found[1] or options[at - 1]).partition("=")
+            if key.strip() == "developer_instructions":
+                try:
+                    own = tomllib.loads(f"value = {value}")["value"]
+                except tomllib.TOMLDecodeError:  # Codex then takes it as it stands.
+                    own = value
     launch.arguments[at:at] = ["-c", f"developer_instructions={json.dumps(_joined(own, text), ensure_ascii=False)}"]
 
 
