@@ -13,10 +13,10 @@ from zm.memory.places import locate
 
 PROTECTED = (
     ".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template", "!.env.dist", "*.pem", "*.key",
-    ".git", "!**/.git/*.lock", "!**/.git/info/exclude", "~/.ssh", "~/.gnupg", "~/.aws",
+    ".git", "!**/.git/**/*.lock", "!**/.git/info/exclude", "~/.ssh", "~/.gnupg", "~/.aws",
 )  # fmt: skip
 _SCRATCH = ("/tmp", "/var/tmp", "/var/folders", "/dev/shm")
-_EVERYTHING = re.compile(r"(?:/\.?\*[*.]*)+$")
+_EVERYTHING = re.compile(r"(?:/\.?\*[*.]*)+/?$")
 
 
 class Grounds:
@@ -45,7 +45,7 @@ class Grounds:
         return "" if self._is_in_project(target) or self._is_scratch(target) else f"{target}, outside the project"
 
     def is_root(self, path: str) -> bool:
-        return os.path.realpath(path) == self._root != self.home
+        return os.path.realpath(_EVERYTHING.sub("/", path)) == self._root != self.home
 
     def protecting(self, path: str) -> str:
         """The pattern that protects it, by its own name or by where its links lead."""
@@ -71,8 +71,9 @@ class Grounds:
         return self._root != "/" and is_within(path, self._root)
 
     def _is_scratch(self, path: str) -> bool:
-        folders = [f"{self.home}/.cache"] if is_within(path, self.home) else map(os.path.realpath, _SCRATCH)
-        return any(path.startswith(f"{folder}/") for folder in folders)
+        if is_within(path, self.home):
+            return is_within(path, f"{self.home}/.cache")
+        return any(path.startswith(f"{os.path.realpath(folder)}/") for folder in _SCRATCH)
 
 
 def _entry(path: str) -> str:

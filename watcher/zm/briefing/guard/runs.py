@@ -48,6 +48,16 @@ class Run:
         options, rest = self._split()
         return [word for word in options if not word.startswith("-")] + list(rest)
 
+    def parsed(self, with_value: str) -> tuple[dict[str, str], list[str]]:
+        """Its options and operands, for a program of which these options take a value."""
+        options, operands = dict[str, str](), list[str]()
+        words, rest = self._split()
+        while words and len(operands) < _MOST_LISTED:
+            found, words = leading_options(words, with_value.split())
+            options.update(found)
+            operands, words = [*operands, *words[:1]], words[1:]
+        return options, [*operands, *rest]
+
     def has(self, letters: str, *long_options: str) -> bool:
         """Whether it is given any of these options, alone or run together as in -rf."""
         return any(

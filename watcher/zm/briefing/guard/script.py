@@ -75,8 +75,9 @@ class _Shell:
         for child in children:
             shell._walk(child)
         if node.type == "variable_assignment":
-            value = node.child_by_field_name("value")
-            self.variables[_text(node.child_by_field_name("name"))] = self._word(value) if value else ""
+            name, value = _text(node.child_by_field_name("name")), node.child_by_field_name("value")
+            before = self.variables.get(name, UNKNOWN) if _text(node).startswith(f"{name}+=") else ""
+            self.variables[name] = before + (self._word(value) if value else "")
         return UNKNOWN
 
     def _redirected(self, node: Node, fed: str, outer: Sequence[Node]) -> str:
@@ -125,8 +126,8 @@ class _Shell:
             return " ".join(run.operands).replace("\\n", "\n")
         elif run.program == "ls":
             return " ".join(os.path.join(each, "*") for each in run.operands or ["."])
-        elif run.program == "find" and all(word == "-print0" for word in run.words[2:]):
-            return " ".join(run.operands or ["."])
+        elif run.program == "find" and set(run.words[2:]) <= {"-print0", "-print", "-type", "f", "d"}:
+            return os.path.join(run.words[1] if run.words[1:] else ".", "*")
         return run.fed if run.program == "cat" and not run.operands else UNKNOWN
 
     def _start_shell(self, run: Run) -> None:
@@ -135,6 +136,8 @@ class _Shell:
             operands = run.words[run.words.index("-c") + 1 :] if "-c" in run.words else ()
         variables = self.variables | {"PWD": run.folder} | {str(at): word for at, word in enumerate(operands[1:])}
         shell = _Shell(self.runs, variables, self.depth + 1)
+        if "-n" in run.words[1:2]:  # It only checks the syntax.
+            return
         if not operands:
             shell.read(run.fed)
         elif run.has("c"):
