@@ -9,20 +9,12 @@ import time
 import click
 import pytest
 
+from support.interface import commands
 from support.machine import CHECKOUT
 from support.real_clients import drive
 from support.transcripts import ClaudeTranscript
 from zm.cli.help import EXAMPLES, SECTIONS
 from zm.cli.main import zm
-
-
-def commands(group=zm, path=()):
-    context = click.Context(group)
-    for name in group.list_commands(context):
-        command = group.get_command(context, name)
-        yield (*path, name), command
-        if isinstance(command, click.Group):
-            yield from commands(command, (*path, name))
 
 
 def test_help_lists_every_command_once_with_the_everyday_ones_first(machine):

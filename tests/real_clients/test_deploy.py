@@ -1,18 +1,10 @@
-import os
 import shutil
 import subprocess
 import sys
 
-from support.machine import CHECKOUT, model_folder
+from support.machine import CHECKOUT, NETWORK, model_folder
 from support.real_clients import drive
 from support.team_server import TeamServer
-
-# What pip needs to reach its index from behind a proxy or a mirror.
-NETWORK = {
-    name: value
-    for name, value in os.environ.items()
-    if name.startswith(("PIP_", "SSL_")) or name.lower().endswith(("_proxy", "_ca_bundle"))
-}
 
 
 def test_the_deploy_scripts_leave_an_installation_that_outlives_the_checkout(new_machine):

@@ -18,6 +18,12 @@ from zm.memory.model_files import find_in_cache
 CHECKOUT = Path(__file__).parents[2]
 SAMPLES = CHECKOUT / "tests/samples"
 HOOK_FILES = {"claude": ".claude/settings.json", "codex": ".codex/hooks.json", "cursor": ".cursor/hooks.json"}
+# What installers need to reach their index from behind a proxy or a mirror.
+NETWORK = {
+    name: value
+    for name, value in os.environ.items()
+    if name.startswith(("PIP_", "UV_", "SSL_")) or name.lower().endswith(("_proxy", "_ca_bundle"))
+}
 
 
 def model_folder():

@@ -75,12 +75,7 @@ def wrap(
     arguments: tuple[str, ...],
     **overrides: Any,
 ) -> None:
-    """Launch an agent with the briefing of `zm boot`. It gets the terminal and signals, and its exit code is kept.
-
-    \b
-    zm wrap aider --model sonnet
-    zm wrap --file-flag --context my-agent
-    """
+    """Launch an agent with the briefing of `zm boot`. It gets the terminal and signals, and its exit code is kept."""
     started = time.monotonic()
     from zm.briefing.boot import Limits
     from zm.briefing.boot_formats import render_boot

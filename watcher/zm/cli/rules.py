@@ -1,5 +1,7 @@
 """`zm rules`."""
 
+from copy import copy
+
 import click
 
 from zm.cli.connection import call
@@ -46,7 +48,7 @@ def promote(memory_id: str, as_json: bool, **options: object) -> None:
     show(result, as_json, f"{memory_id} is now a standing rule.")
 
 
-rules.add_command(promote, "approve")
+rules.add_command(copy(promote), "approve")  # A copy, since its help has an example of its own.
 
 
 def _add_action(action: str, summary: str, outcome: str) -> None:

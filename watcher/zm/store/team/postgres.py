@@ -33,7 +33,7 @@ _INDEXED_CHARACTERS = 200_000  # A tsvector holds a megabyte.
 _SESSION_SETTINGS = {
     # Without it, a filter is applied to the nearest few only, and may leave none.
     "hnsw.iterative_scan": "relaxed_order",
-    "hnsw.ef_search": "200",
+    "hnsw.ef_search": "100",
     "hnsw.scan_mem_multiplier": "4",
     "lock_timeout": f"{WAIT_FOR_WRITERS_SECONDS}s",
     # A server that freezes in the middle of a write must not hold up the others.

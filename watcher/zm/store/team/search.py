@@ -7,9 +7,9 @@ from zm.store.sqlite.scoring import rarity
 from zm.store.team.sql import Index, Sql, Where
 
 # Up to this many rows in view, comparing them all is as quick as the index, and misses none.
-ALL_COMPARED_UP_TO = 2000
+ALL_COMPARED_UP_TO = 10_000
 
-_COMMON_FROM = 200  # A word's holders are counted no further.
+_COMMON_FROM = 200  # A word's holders are counted no further, and it is then taken to be in a tenth of the rows.
 _UNSEEN = 20  # Imagined rows that hold no word of the query: two out of two do not make a word common.
 _KEYWORD_WEIGHT = 0.5
 
@@ -38,8 +38,10 @@ def _by_words(
     """The likeliest rows, and each term's weight."""
     if not query.terms:
         return set(), []
+    if population > ALL_COMPARED_UP_TO:  # Or the planner would read the whole view's index entries for each word.
+        where = where._replace(sql=f"({where.sql}) IS TRUE")
     lists = sql.holders(index, where, [[term] for term in query.terms], _COMMON_FROM)
-    weights = [rarity(len(holders), population + _UNSEEN) for holders in lists]
+    weights = [rarity(len(holders), min(population, 10 * _COMMON_FROM) + _UNSEEN) for holders in lists]
     scores: Counter[int] = Counter()
     for holders, weight in zip(lists, weights, strict=True):
         scores.update(dict.fromkeys(holders, round(weight * 100)))
