@@ -12,10 +12,11 @@ from zm.base.settings import Settings
 from zm.briefing.events import Moment, Reply
 from zm.cli.main import zm
 from zm.clients.client import Commands, Setup
-from zm.clients.config_entries import Hooks, Server
+from zm.clients.config_entries import Block, Hooks, OwnFile, Server
 from zm.clients.table import CLIENTS
 from zm.install.bundle import deploy_script
 from zm.tools.catalog import TOOLS
+from zm.tools.instructions import memory_first_rule
 from zm_shims.offline import FOR_MODEL, FOR_PERSON
 
 ROOT = Path(__file__).parents[1]
@@ -50,41 +51,89 @@ def table(heading, rows):
     return "".join("| " + " | ".join(str(cell).replace("|", "\\|") for cell in row) + " |\n" for row in cells)
 
 
+def _yes(condition):
+    return "Yes" if condition else "No"
+
+
+def _entries(client):
+    commands = Commands(["shim"], "state", ["relay"], ["zm"], {}, denies_tools=False)
+    return client.config(Setup(Path("~", client.default_home), False, None, None, commands, Path("~")))
+
+
+def _files(client, is_wanted):
+    """As on Linux, wherever this runs."""
+    names = (str(entry.file) for entry in _entries(client) if is_wanted(entry))
+    return ", ".join(f"`{name.replace('Library/Application Support', '.config')}`" for name in names)
+
+
+def _briefs(client, moment):
+    return client.profile.can.briefed_at is not None and moment in client.moments
+
+
+def _session_briefing(client):
+    if client.profile.can.briefed_at:
+        return f"{client.profile.can.context_limit:,} {_unit(client.profile.can.measure)}"
+    if client.only_in_projects:
+        return "No" if client.moments else "In a file"
+    return "If the agent calls `build_context`"
+
+
+def _capture(client):
+    form = client.transcripts
+    return "Mirror" if form.is_mirror else "Transcripts" if form.folders(Path()) else "No"
+
+
+def _is_rule(entry):
+    return isinstance(entry, Block | OwnFile) and memory_first_rule() in entry.text
+
+
+_ABILITIES = {
+    "Tested": lambda client: client.tested,
+    "Session briefing": _session_briefing,
+    "Task briefing": lambda client: _yes(_briefs(client, Moment.PROMPT)),
+    "Tool notes": lambda client: _yes(_briefs(client, Moment.AFTER_TOOL)),
+    "Path recall by denying": lambda client: _yes(client.profile.can.may_deny_tools),
+    "Guard": lambda client: _yes(client.profile.can.blocks_tools),
+    "Subagent briefing": lambda client: _yes(_briefs(client, Moment.SUBAGENT_START)),
+    "Anchor": lambda client: _yes(client.profile.can.summariser_hears_hooks),
+    "Capture": _capture,
+    "Receipt line": lambda client: (
+        ", ".join(map(_MOMENT_NAMES.get, client.profile.can.shows_receipt_at)).capitalize() or "No"
+    ),
+}
+_PLACES = {
+    "Hooks": lambda client: (
+        _files(client, lambda entry: isinstance(entry, Hooks)) or ("A plugin" if client.moments else "None")
+    ),
+    "MCP server": lambda client: _files(client, lambda entry: isinstance(entry, Server)),
+    "Rule": lambda client: _files(client, _is_rule) or "See its limits",
+    "Slash commands": lambda client: _yes(_files(client, lambda entry: "zm-recall" in str(entry.file))),
+    "Moved by": lambda client: (
+        ", ".join(f"`{way}`" for way in (client.home_variable, client.config_suffixes and "--config") if way)
+        or "Nothing"
+    ),
+}
+
+
+def _by_client(columns, clients):
+    rows = [[f"{each.profile.title} (`{each.name}`)", *(cell(each) for cell in columns.values())] for each in clients]
+    return table(["Client", *columns], rows)
+
+
 def matrix():
-    def yes(condition):
-        return "Yes" if condition else "No"
+    return _by_client(_ABILITIES, CLIENTS.values())
 
-    def files(client, kind):
-        commands = Commands(["shim"], "state", ["relay"], ["zm"], {}, denies_tools=False)
-        entries = client.config(Setup(Path("~", client.default_home), False, None, None, commands))
-        return ", ".join(f"`{entry.file}`" for entry in entries if isinstance(entry, kind))
 
-    rows = {
-        "Tested": lambda client: client.tested,
-        "Hooks": lambda client: files(client, Hooks) or "A plugin",
-        "MCP server": lambda client: files(client, Server),
-        "Moved by": lambda client: f"`{client.home_variable}`" if client.home_variable else "Nothing",
-        "`--plugin`": lambda client: yes(client.has_plugin_route),
-        "Session briefing": lambda client: yes(Moment.SESSION_START in client.moments),
-        "Task briefing": lambda client: yes(Moment.PROMPT in client.moments),
-        "Briefing limit": lambda client: f"{client.profile.can.context_limit:,} {_unit(client.profile.can.measure)}",
-        "Path recall, known fix, landing check": lambda client: yes(Moment.AFTER_TOOL in client.moments),
-        "Path recall by denying": lambda client: yes(client.profile.can.may_deny_tools),
-        "Subagent briefing": lambda client: yes(Moment.SUBAGENT_START in client.moments),
-        "Anchor for the summariser": lambda client: yes(client.profile.can.summariser_hears_hooks),
-        "Capture": lambda client: "Mirror file" if client.transcripts.is_mirror else "Its transcripts",
-        "Receipt line": lambda client: (
-            ", ".join(map(_MOMENT_NAMES.get, client.profile.can.shows_receipt_at)).capitalize() or "No"
-        ),
-    }
-    clients = CLIENTS.values()
-    text = table(
-        ["", *(client.profile.title for client in clients)],
-        [[label, *map(cell, clients)] for label, cell in rows.items()],
+def places():
+    return _by_client(_PLACES, [client for client in CLIENTS.values() if not client.only_in_projects])
+
+
+def limits():
+    return "\n".join(
+        f"### {client.profile.title}\n\n" + "".join(f"- {limit}\n" for limit in client.limits)
+        for client in CLIENTS.values()
+        if client.limits
     )
-    for client in clients:
-        text += f"\n### {client.profile.title}\n\n" + "".join(f"- {limit}\n" for limit in client.limits)
-    return text
 
 
 def _unit(measure):
@@ -119,7 +168,7 @@ def tools():
 
 def filled(page):
     """With each part between <!-- NAME --> and <!-- end --> made anew."""
-    parts = {"matrix": matrix, "commands": commands, "settings": settings, "tools": tools}
+    parts = {part.__name__: part for part in (matrix, places, limits, commands, settings, tools)}
     return re.sub(
         r"(<!-- (\w+) -->\n).*?(<!-- end -->)",
         lambda found: found[1] + parts[found[2]]() + found[3],

@@ -47,7 +47,7 @@ def answer_offline(state_folder: bytes, client: str, event: str, raw_payload: by
 
 
 def _cope(state: str, client: str, event: str, dialect: dict[str, Any], payload: dict[str, Any]) -> tuple[str, str]:
-    named = payload[dialect["folder"]]
+    named = payload.setdefault(dialect["folder"], os.environ.get("ZM_FOLDER"))
     folders = [os.path.realpath(each) for each in (named if isinstance(named, list) else [named])]
     if any(map(_is_ignored, folders)) or any(field in payload for field in dialect["foreign"]):
         return "", ""

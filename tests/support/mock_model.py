@@ -197,14 +197,14 @@ def hermes_call(step):
     return (step["tool"]["name"], step["tool"].get("input", {})) if "tool" in step else None
 
 
-def chat_completion(step, streams):
+def chat_completion(step, call, streams, tokens=NORMAL_TOKENS):
     """Return the content type and the text of the response."""
     message, finish = {"role": "assistant", "content": step.get("text", "Done.")}, "stop"
-    if call := hermes_call(step):
+    if call:
         function = {"name": call[0], "arguments": json.dumps(call[1])}
         calls = [{"index": 0, "id": new_id("call"), "type": "function", "function": function}]
         message, finish = {"role": "assistant", "content": step.get("text"), "tool_calls": calls}, "tool_calls"
-    usage = {"prompt_tokens": NORMAL_TOKENS, "completion_tokens": 5, "total_tokens": NORMAL_TOKENS + 5}
+    usage = {"prompt_tokens": tokens, "completion_tokens": 5, "total_tokens": tokens + 5}
 
     def envelope(kind, **choice):
         head = {"id": "mock", "object": kind, "created": 0, "model": "mock", "usage": usage}
@@ -222,8 +222,8 @@ def chat_completion(step, streams):
 class MockModel(ThreadingHTTPServer):
     """The server. Its base URL is `url`; run it with serve_forever()."""
 
-    def __init__(self, steps, cwd):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, steps, cwd, handler=None):
+        super().__init__(("127.0.0.1", 0), handler or Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.steps = list(steps)
@@ -256,7 +256,7 @@ class Handler(BaseHTTPRequestHandler):
         step = self.server.answer(client, body)
         time.sleep(step.get("delay", 0))
         if client == "hermes":
-            self.reply(*chat_completion(step, body.get("stream")))
+            self.reply(*chat_completion(step, hermes_call(step), body.get("stream")))
             return
         tokens = FULL_TOKENS[client] if step.get("compact") else NORMAL_TOKENS
         if client == "claude":

@@ -7,6 +7,8 @@ import signal
 import subprocess
 import tempfile
 import threading
+from contextlib import suppress
+from functools import partial
 
 from support.machine import CHECKOUT
 from support.mcp_client import McpClient
@@ -18,11 +20,19 @@ PROGRAMS = CHECKOUT / ".cache/clients/node_modules/.bin"
 class Run:
     """What the model was sent. Side requests, which offer no tools, are left out."""
 
-    def __init__(self, client, bodies, output):
+    def __init__(self, client, bodies, output, is_aside=None):
+        is_aside = is_aside or partial(is_summary_request, client)
         self.output = output
-        self.summary_requests = [_text(body) for body in bodies if is_summary_request(client, body)]
-        self.requests = [_text(body) for body in bodies if not is_summary_request(client, body)]
-        self.first, self.last = self.requests[0], self.requests[-1]
+        self.summary_requests = [_text(body) for body in bodies if is_aside(body)]
+        self.requests = [_text(body) for body in bodies if not is_aside(body)]
+
+    @property
+    def first(self):
+        return self.requests[0]
+
+    @property
+    def last(self):
+        return self.requests[-1]
 
 
 def _text(value):
@@ -101,25 +111,29 @@ def drive(machine, client, prompt, script=(), *, resume=False, cwd=None, flags=N
             "TERM": "dumb",
             "CLAUDE_CODE_TMPDIR": scratch,
         }
+        try:
+            output = run_to_end([PROGRAMS / client, *arguments], cwd, machine.env | environment)
+        finally:
+            model.shutdown()
+    return Run(client, model.requests, output)
+
+
+def run_to_end(command, cwd, environment):
+    """Returns its output. Whatever it has left in its process group is ended."""
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
         process = subprocess.Popen(
-            [PROGRAMS / client, *arguments],
-            cwd=cwd,
-            env=machine.env | environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            start_new_session=True,
+            command, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
         )
         try:
-            output, _ = process.communicate(timeout=120)
+            process.wait(timeout=180)
         finally:
-            if process.poll() is None:
+            with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
-            model.shutdown()
+            process.wait()
+        log.seek(0)
+        output = log.read()
     assert process.returncode == 0, output
-    return Run(client, model.requests, output)
+    return output
 
 
 def call(tool, **arguments):

@@ -25,7 +25,7 @@ _MEMORY_ID = re.compile(r"mem_[0-9a-z]{16}\.[0-9a-z]{10}")
 _NOBODY_TYPES_ON = ("subagent", "cron", "curator")
 # For each tool that matters, the arguments that do. A file's content is never sent.
 _ARGUMENTS = {
-    "terminal": ("command",),
+    "terminal": ("command", "workdir"),
     "read_file": ("path",),
     "write_file": ("path",),
     "patch": ("path", "patch"),
@@ -144,6 +144,17 @@ class _Plugin:
         held = sorted(set(_MEMORY_ID.findall(_injections(conversation_history))))
         return self._daemon.tell("prompt", session_id, user_message=prompt, held_ids=held).get("context")
 
+    def check_call(self, tool_name: str = "", args: Any = None, session_id: str = "", **call: Any) -> Json | None:
+        with suppress(Exception):  # Newer versions block the call if this raises.
+            if tool_name in ("terminal", "write_file", "patch"):
+                given = {name: args.get(name) for name in _ARGUMENTS[tool_name]}
+                unattended = not self._is_in_typed_turn(session_id, call)
+                reply = self._daemon.tell(
+                    "before-tool", session_id or "unknown", tool_name=tool_name, args=given, subagent=unattended
+                )
+                return {"action": "block", "message": reply["refusal"]} if "refusal" in reply else None
+        return None
+
     def annotate_result(self, tool_name: str, args: Json, result: Any, session_id: str = "", **call: Any) -> str | None:
         if tool_name not in _ARGUMENTS or not self._is_in_typed_turn(session_id, call):
             return None
@@ -223,8 +234,10 @@ def _from_hermes(module: str, function: str) -> Any:
 
 
 def register(ctx: Any) -> None:
-    plugin = _Plugin(_Daemon(json.loads(Path(__file__).with_name("programs.json").read_bytes())))
-    # Nothing before a tool: where such a hook fails, newer versions block the call.
+    programs = json.loads(Path(__file__).with_name("programs.json").read_bytes())
+    plugin = _Plugin(_Daemon(programs))
+    if programs.get("guards"):
+        ctx.register_hook("pre_tool_call", plugin.check_call)
     ctx.register_hook("pre_llm_call", plugin.brief_session)
     ctx.register_hook("pre_llm_call", plugin.brief_task)
     ctx.register_hook("transform_tool_result", plugin.annotate_result)

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from zm.base.settings import Settings
 from zm.base.text import clip
@@ -27,6 +27,7 @@ from zm.store.records import Delivery, Session, SessionKey
 
 _SESSION_LOCKS = 64
 _OWED = "briefing owed since a prompt"
+_UPDATE_OWED = "update owed since "
 
 
 @dataclass
@@ -34,6 +35,7 @@ class _Answer:
     briefing: Briefing = field(default_factory=Briefing)
     notices: list[Notice] = field(default_factory=list)
     opens_window: bool = False
+    refuses: bool = False
 
 
 @dataclass
@@ -63,7 +65,8 @@ class Conductor:
             if event.moment in client.can.shows_receipt_at:
                 answer.notices = self._notices.at(event, audience, session)
             sent_at = time.time()  # Before the agent can have answered.
-            send(Reply(answer.briefing.text, " ".join(notice.text for notice in answer.notices)))
+            text, for_person = answer.briefing.text, " ".join(notice.text for notice in answer.notices)
+            send(Reply(refusal=text) if answer.refuses else Reply(text, for_person))
             self._record(audience, session, event, answer, sent_at)
 
     def replay(self, client: Profile, event: Event, settings: Settings) -> None:
@@ -101,13 +104,19 @@ class Conductor:
         return Audience(place, project, settings, client.can, session)
 
     def _answer(self, audience: Audience, session: Session, event: Event, last_active: float) -> _Answer:
+        briefed_at = audience.can.briefed_at if audience.can else None
         match event.moment:
+            case _ if briefed_at is None:
+                pass
+            case Moment.SESSION_START if briefed_at == Moment.PROMPT:
+                if session.briefed_at is not None and _update_owed_since(session) is None:
+                    windows.is_first(session, f"{_UPDATE_OWED}{last_active}")
             case Moment.SESSION_START:
                 return self._at_start(audience, session, event, last_active)
             case Moment.PROMPT:
                 return self._at_prompt(audience, session, event)
             case Moment.BEFORE_TOOL if event.tool:
-                return _Answer(self._tool_notes.before(audience, session, event.tool))
+                return _Answer(self._tool_notes.before(audience, session, event.tool), refuses=True)
             case Moment.AFTER_TOOL if session.briefed_at is None and (session.compacted or _OWED in session.noted):
                 return self._open_window(audience, session)
             case Moment.AFTER_TOOL | Moment.TOOL_FAILED if event.tool:
@@ -133,13 +142,24 @@ class Conductor:
             return self._open_window(audience, session, beside=task if task.shown_ids else None)
         shown = self._store.sessions.shown_whole(session)
         shown = shown if event.held_ids is None else shown & event.held_ids
-        briefing, _ = self._briefer.task_briefing(audience, event.prompt, shown)
+        update = self._owed_update(audience, session)
+        briefing, _ = self._briefer.task_briefing(audience, event.prompt, {*shown, *update.shown_ids})
+        if update.text:
+            briefing = replace(update, text=f"{update.text}\n{briefing.text}", whole=update.whole + briefing.whole)
         if reminder := self._reminders.at_prompt(audience.settings, session, event.prompt):
             briefing.text += f"\n{reminder}"
         return _Answer(briefing)
 
+    def _owed_update(self, audience: Audience, session: Session) -> Briefing:
+        since = _update_owed_since(session)
+        if since is None:
+            return Briefing()
+        _forget_owed_update(session)
+        return self._briefer.update(audience, session, since)
+
     def _open_window(self, audience: Audience, session: Session, beside: Briefing | None = None) -> _Answer:
         session.briefed_at = time.time()
+        _forget_owed_update(session)
         briefing = self._briefer.session_briefing(audience, after_compaction=session.compacted, beside=beside)
         return _Answer(briefing, opens_window=beside is None)
 
@@ -161,3 +181,11 @@ class Conductor:
 
     def _branch_if_captured(self, place: Place) -> str | None:
         return clip(redact(place.branch), 200) if place.branch and self._consent.verdict(place).capture else None
+
+
+def _update_owed_since(session: Session) -> float | None:
+    return next((float(note.removeprefix(_UPDATE_OWED)) for note in session.noted if _UPDATE_OWED in note), None)
+
+
+def _forget_owed_update(session: Session) -> None:
+    session.noted = [note for note in session.noted if _UPDATE_OWED not in note]

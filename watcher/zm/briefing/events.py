@@ -43,6 +43,7 @@ class ToolUse:
     command: str = ""
     output: str = ""
     failed: bool | None = None  # None where the client does not say.
+    runs_in: str = ""  # A command's folder, if the call names one.
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +58,7 @@ class Event:
     from_subagent: bool = False
     other_folders: tuple[str, ...] = ()  # Of a workspace with several.
     ends_window: bool = False  # A compaction follows, and no event will say so afterwards.
+    compacted_at: float | None = None  # Where only the transcript tells of a compaction.
     may_go_unheard: bool = False  # The client might drop the reply.
     held_ids: frozenset[str] | None = None  # The memories still in the model's context, where the client can tell.
     entries: tuple[Entry, ...] = ()  # For the mirror.
@@ -67,6 +69,7 @@ class Reply:
     for_model: str = ""
     for_person: str = ""  # At a moment when the client shows the person nothing, only ever a warning.
     took_entries: bool = False
+    refusal: str = ""  # Before a tool: the call is not to be made, and the model is told this.
 
 
 def utf8_bytes(text: str) -> int:
@@ -87,6 +90,8 @@ class Capabilities:
     transcript_tracks_branch: bool
     may_deny_tools: bool  # A hook can refuse a call, and a hook that fails refuses none.
     shows_receipt_at: tuple[Moment, ...]
+    blocks_tools: bool = False  # A hook can refuse a call, if only at a risk that is worth taking for the guard.
+    briefed_at: Moment | None = Moment.SESSION_START  # None if nothing that a hook says reaches the model.
 
 
 @dataclass(frozen=True, slots=True)

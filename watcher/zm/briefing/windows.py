@@ -15,7 +15,7 @@ def advance(session: Session, event: Event, now: float) -> None:
     session.seen_at = now
     session.ended = event.moment == Moment.END
     is_start = event.moment == Moment.SESSION_START
-    if event.ends_window:
+    if event.ends_window or _was_compacted_unannounced(session, event):
         _open_window(session, after_compaction=True)
     elif event.moment == Moment.AFTER_COMPACTION or (is_start and event.start == Start.COMPACTED):
         if not session.window_is_new:
@@ -28,6 +28,10 @@ def advance(session: Session, event: Event, now: float) -> None:
         session.window_is_new = False
     if event.moment == Moment.PROMPT:
         session.receipt_shown = False
+
+
+def _was_compacted_unannounced(session: Session, event: Event) -> bool:
+    return bool(event.compacted_at and session.briefed_at and event.compacted_at > session.briefed_at)
 
 
 def _is_late_start(session: Session, now: float) -> bool:

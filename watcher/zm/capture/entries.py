@@ -68,6 +68,7 @@ class Reading(NamedTuple):
     records_from: Callable[[int], Iterator[tuple[int, Record]]]  # The file again, from an offset.
     origin: Origin | None  # For bare records.
     scratch: dict[str, Any]  # As `state`, but only in RAM, and so it may be empty again at any read.
+    path: str
 
     def record_at(self, offset: int) -> Record:
         return next((record for _, record in self.records_from(offset)), {})

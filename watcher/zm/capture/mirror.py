@@ -38,6 +38,11 @@ def mirror_file(state: Path, client: str, session_id: str) -> Path:
     return mirror_folder(state, client) / f"{name}.jsonl"
 
 
+def new_key() -> str:
+    """For an entry that is sent only once."""
+    return os.urandom(16).hex()
+
+
 class Mirror:
     def __init__(self, state: Path, consent: Consent) -> None:
         self._state = state
@@ -119,3 +124,8 @@ def mirror_format(client: str) -> TranscriptFormat:
     return TranscriptFormat(
         client, lambda _home: [], lambda record: record.get("mirror") == client, _Reader, is_mirror=True
     )
+
+
+def no_transcripts(client: str) -> TranscriptFormat:
+    """For a client that is not captured."""
+    return TranscriptFormat(client, lambda _home: [], lambda _record: False, _Reader)

@@ -180,4 +180,4 @@ def records_of(path: str, offset: int = 0) -> Iterator[tuple[int, Record]]:
 
 
 def reading_of(path: str, state: dict[str, Any], origin: Origin | None = None) -> Reading:
-    return Reading(state, partial(records_of, path), origin, {})
+    return Reading(state, partial(records_of, path), origin, {}, path)

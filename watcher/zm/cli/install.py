@@ -15,6 +15,7 @@ from zm.cli.model import obtain_model
 from zm.cli.output import json_option, note, say, show
 
 if TYPE_CHECKING:
+    from zm.clients.client import Client
     from zm.install.changes import Change
     from zm.install.record import Installation
 
@@ -31,23 +32,36 @@ _CAPTURE_STEP = (
 
 
 @click.command()
-@click.argument("names", nargs=-1, required=True, metavar="CLIENT...")
+@click.argument("names", nargs=-1, metavar="[CLIENT]...")
 @_project_option
 @click.option("--plugin/--no-plugin", default=None, help="Bring the hooks through the client's plugin system instead.")
+@click.option(
+    "--config",
+    "config_file",
+    metavar="PATH",
+    type=click.Path(dir_okay=False),
+    help="The file in which this client registers MCP servers, if it is not in the usual place.",
+)
+@click.option("--yes", is_flag=True, help="With no CLIENT: take every client that is found, without asking.")
 @_dry_run_option
-@click.option("--verify", is_flag=True, help="Then run the installed hook, and fail unless it gets a briefing.")
+@click.option("--verify", is_flag=True, help="Then use what was installed, and fail unless the daemon answers.")
 @click.option("--no-model", is_flag=True, help="Do not download the embedding model.")
 @json_option
 def install(
     names: tuple[str, ...],
     project: str | None,
     plugin: bool | None,
+    config_file: str | None,
+    yes: bool,
     dry_run: bool,
     verify: bool,
     no_model: bool,
     as_json: bool,
 ) -> None:
-    """Add hooks, the MCP server and a rule to clients: claude, codex, cursor, hermes.
+    """Add hooks, the MCP server and a rule to clients. With no CLIENT, offer those that are found.
+
+    The clients are claude, codex, cursor, hermes, gemini, copilot, opencode, pi, kilo, cline, vscode, windsurf, goose,
+    openclaw, continue, zed, roo, claude-desktop and cody. aider and git go into the current project.
 
     Only zero-memory's own entries are added to their files, and running it again changes nothing.
     """
@@ -55,9 +69,14 @@ def install(
     from zm.install.installer import Installer
     from zm.install.layout import briefing_files
 
-    paths, clients = find_paths(), clients_named(names)
-    installer = Installer(paths, os.environ)
-    wanted = [installer.installation(client, project, plugin) for client in clients]
+    if config_file and len(names) != 1:
+        raise click.UsageError("--config is for one client. Name it.")
+    paths = find_paths()
+    clients = clients_named(names) if names else _offer(paths, takes_all=yes or dry_run, as_json=as_json)
+    if not clients:
+        return
+    installer, config_file = Installer(paths, os.environ), config_file and os.path.abspath(config_file)
+    wanted = [installer.installation(client, _project_for(client, project), plugin, config_file) for client in clients]
     changes = installer.plan_install(wanted)
     if dry_run:
         _show_plan(changes, as_json)
@@ -81,26 +100,63 @@ def install(
             note(f"{error}\nSearch is by keyword until `zm model download` succeeds.")
     if verify or briefing_files(paths):
         call("hello")  # The daemon writes those.
-    steps = [*(step for each in wanted for step in _left_for_user(each, paths, verify)), _CAPTURE_STEP]
+    checked = dict.fromkeys(f"Checked: {_proof(each, paths)}." for each in wanted if verify)
+    steps = [*(step for each in wanted for step in _left_for_user(each, paths)), _CAPTURE_STEP]
     show(
         {"changed": [str(change.file) for change in changes], "left_for_you": steps},
         as_json,
-        *(["Checked: the installed hook gets a briefing from the daemon."] if verify else []),
+        *checked,
         "\nLeft for you:",
         *(f"  {number}. {step}" for number, step in enumerate(steps, 1)),
     )
 
 
-def _left_for_user(installation: "Installation", paths: Paths, verify: bool) -> list[str]:
+def _offer(paths: Paths, *, takes_all: bool, as_json: bool) -> list["Client"]:
+    from zm.install.discovery import clients_found
+
+    found = clients_found(paths.home, os.environ)
+    if found and takes_all:
+        return found
+    if found and sys.stdin.isatty() and not as_json:
+        return [client for client in found if click.confirm(f"Install for {client.profile.title}?", True, err=True)]
+    names = [client.name for client in found]
+    show(
+        {"changed": [], "found": names},
+        as_json,
+        f"Found {', '.join(client.profile.title for client in found)}." if found else "No client was found.",
+        f"To install for them, run: zm install {' '.join(names)}"
+        if found
+        else "`zm install --help` lists their names.",
+    )
+    return []
+
+
+def _project_for(client: "Client", project: str | None) -> str | None:
+    from zm.memory.places import locate
+
+    return project or (locate(os.getcwd()).root if client.only_in_projects else None)
+
+
+def _proof(installation: "Installation", paths: Paths) -> str:
+    from zm.clients.table import title_of
+    from zm.install.inspection import Inspection
+
+    check = Inspection(installation, paths).proof()
+    if not check.ok:
+        raise ZmError(f"{title_of(installation.client)}: {check.detail}\n{check.remedy}")
+    return check.detail
+
+
+def _left_for_user(installation: "Installation", paths: Paths) -> list[str]:
     from zm.clients.table import CLIENTS
     from zm.install.inspection import Inspection
     from zm.install.layout import setup_of
 
     inspection, client = Inspection(installation, paths), CLIENTS[installation.client]
-    if verify and not (hook := inspection.hook()).ok:
-        raise ZmError(f"{client.profile.title}: {hook.detail}\n{hook.remedy}")
     if inspection.is_covered:
-        return [f"Nothing for {client.profile.title}: it has the hooks in every project, so they were not added again."]
+        return [
+            f"Nothing for {client.profile.title}: it has zero-memory in every project, so that was not added again."
+        ]
     tracked = [f"Do not commit our entries in {file}: they hold your paths." for file in inspection.tracked_files()]
     return [*inspection.obstacles(), *tracked, *client.left_for_user(setup_of(installation, paths))]
 

@@ -1,19 +1,24 @@
 """What a client's module provides. A client is a translation, never a fork: it holds no decisions of its own."""
 
 import shlex
+import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from zm.briefing.events import Event, Moment, Profile, Reply
+from zm.briefing.events import Capabilities, Event, Moment, Profile, Reply
 from zm.capture.entries import TranscriptFormat
 from zm.clients.config_entries import ConfigEntry
 
-# Set in the MCP registration of a client that does not say who or where it is.
+# Set in the MCP registration or the hooks of a client that does not say who or where it is.
 CLIENT_VARIABLE = "ZM_CLIENT"
 FOLDER_VARIABLE = "ZM_FOLDER"
+WITH_FOLDER = f'{FOLDER_VARIABLE}="$PWD"'  # Before a hook whose payloads name no folder.
+JSON_FILES = (".json", ".jsonc")
+YAML_FILES = (".yaml", ".yml")
+NOT_RUN = "**Not run**; built from its documentation"
 
 
 @dataclass(frozen=True)
@@ -25,11 +30,19 @@ class Commands:
     relay: Sequence[str]
     zm: Sequence[str]
     locations: Mapping[str, str]  # The variables with which `zm` finds this installation.
-    denies_tools: bool  # The hook before a tool costs time, so it is installed only where it has a use.
+    denies_tools: bool  # For path recall.
+    guards: bool = False
+
+    def wants(self, moment: Moment) -> bool:
+        """The hook before a tool costs time, so it is installed only where it has a use."""
+        return moment != Moment.BEFORE_TOOL or self.denies_tools or self.guards
 
     def hook(self, moment: Moment, otherwise: str = "true") -> str:
         # Python exits with 2 if the shim has been deleted, and on that status clients drop the person's prompt.
-        return f"{shlex.join([*self.shim, moment, self.state])} || {otherwise}"
+        return f"{self.shim_call(moment)} || {otherwise}"
+
+    def shim_call(self, moment: Moment) -> str:
+        return shlex.join([*self.shim, moment, self.state])
 
     def server(self, **more: Any) -> dict[str, Any]:
         return {"command": self.relay[0], "args": list(self.relay[1:]), **more}
@@ -44,6 +57,8 @@ class Setup:
     project: Path | None
     marketplace: Path | None  # A folder of ours, if the hooks are to come as a plugin.
     commands: Commands
+    user_home: Path
+    config_file: Path | None = None  # Named by the user, in place of the one that registers the server.
 
 
 class PayloadFields(NamedTuple):
@@ -73,12 +88,20 @@ class Client:
     limits: tuple[str, ...]  # What it cannot do, beyond what its capabilities say.
     home_variable: str | None
     default_home: str  # Under the user's.
-    moments: Collection[Moment]  # Those that it reports.
-    parse_hook: Callable[[Moment, dict[str, Any]], Event | None]
-    format_reply: Callable[[Moment, Reply], bytes]
     transcripts: TranscriptFormat
     config: Callable[[Setup], Sequence[ConfigEntry]]
     left_for_user: Callable[[Setup], Sequence[str]]
+    moments: Collection[Moment] = ()  # Those that it reports.
+    parse_hook: Callable[[Moment, dict[str, Any]], Event | None] = lambda _moment, _payload: None
+    format_reply: Callable[[Moment, Reply], bytes] = lambda _moment, _reply: b""
+    below_variable: str = ""  # Its home, within the folder that the variable names.
+    programs: tuple[str, ...] = ()  # On the PATH, these show that the user has it.
+    trace: str = ""  # As does this, in its home.
+    only_in_projects: bool = False
+    config_suffixes: tuple[str, ...] = ()  # Of the files that `--config` may name.
+    objection: Callable[[Setup], str | None] = lambda _setup: None  # Why it cannot be installed like this.
+    runs_hooks_of: tuple[str, ...] = ()  # Other clients. `is_caller` then tells its payloads from theirs.
+    is_caller: Callable[[Mapping[str, Any]], bool] = lambda _payload: False
     aliases: tuple[str, ...] = ()
     mcp_names: tuple[str, ...] = ()  # As it introduces itself to an MCP server.
     payload: PayloadFields = PayloadFields()  # noqa: RUF009 (a tuple)
@@ -98,7 +121,35 @@ class Client:
 
     def home(self, user_home: Path, environment: Mapping[str, str]) -> Path:
         moved = environment.get(self.home_variable or "")
-        return self.active_home(Path(moved).absolute() if moved else user_home / self.default_home)
+        return self.active_home(Path(moved, self.below_variable).absolute() if moved else user_home / self.default_home)
+
+    def has_sent(self, payload: Mapping[str, Any], addressed: "Client") -> bool:
+        """Whether it is running that client's hook."""
+        return self.payload.signature in payload or (addressed.name in self.runs_hooks_of and self.is_caller(payload))
+
+
+def unheard(*, blocks_tools: bool = False) -> Capabilities:
+    """Of a client with no hook that speaks to the model. The standing rules then go into the MCP instructions."""
+    return Capabilities(
+        context_limit=10_000,
+        measure=len,
+        instructions_are_capped=False,
+        summariser_hears_hooks=False,
+        transcript_tracks_branch=True,
+        may_deny_tools=False,
+        shows_receipt_at=(),
+        blocks_tools=blocks_tools,
+        briefed_at=None,
+    )
+
+
+def application_folder(name: str) -> str:
+    """Where a desktop program keeps its settings, under the user's home."""
+    return f"Library/Application Support/{name}" if sys.platform == "darwin" else f".config/{name}"
+
+
+def no_projects(setup: Setup) -> str | None:
+    return "It reads no settings from a project. Leave out --project." if setup.project else None
 
 
 def bundled(path: str) -> str:

@@ -41,6 +41,7 @@ class ListItem:
     table: tuple[str, ...]  # Where the list is.
     value: str
     overridden_by: tuple[str, ...] = ()  # A list that wins if it holds the same.
+    may_be_text: bool = False  # The client takes one text for a list of one.
 
 
 @dataclass(frozen=True)
@@ -63,5 +64,23 @@ class BriefingFile:
     header: str
 
 
+@dataclass(frozen=True)
+class Block:
+    """A marked part of a Markdown file, shared by its owners. It holds nothing of this machine."""
+
+    file: Path
+    owner: str
+    text: str
+    hides: tuple[str, ...] = ()  # Files beside it that some client reads only in its absence.
+
+
+@dataclass(frozen=True)
+class GitHook:
+    """A line of shell that runs ahead of whatever the hook already does."""
+
+    file: Path
+    line: str
+
+
 Setting = Hooks | Server | Member | ListItem
-ConfigEntry = Setting | Line | OwnFile | BriefingFile
+ConfigEntry = Setting | Line | OwnFile | BriefingFile | Block | GitHook

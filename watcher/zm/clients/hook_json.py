@@ -52,12 +52,15 @@ def format_reply(moment: Moment, reply: Reply) -> bytes:
     output: dict[str, Any] = {}
     if reply.for_model and moment in _TAKE_CONTEXT:
         output["hookSpecificOutput"] = {"hookEventName": EVENT_NAMES[moment], "additionalContext": reply.for_model}
-    if reply.for_model and moment == Moment.BEFORE_TOOL:
-        denial = {"permissionDecision": "deny", "permissionDecisionReason": reply.for_model}
-        output["hookSpecificOutput"] = {"hookEventName": EVENT_NAMES[moment], **denial}
+    if reply.refusal:
+        output["hookSpecificOutput"] = {"hookEventName": EVENT_NAMES[moment], **denial(reply)}
     if reply.for_person and moment != Moment.END:
         output["systemMessage"] = reply.for_person
     return orjson.dumps(output) if output else b""
+
+
+def denial(reply: Reply) -> dict[str, str]:
+    return {"permissionDecision": "deny", "permissionDecisionReason": reply.refusal}
 
 
 def groups(matchers: Mapping[Moment, str | None], commands: Commands) -> dict[str, dict[str, Any]]:
@@ -68,5 +71,5 @@ def groups(matchers: Mapping[Moment, str | None], commands: Commands) -> dict[st
             "hooks": [{"type": "command", "command": commands.hook(moment), "timeout": TIMEOUT_SECONDS}],
         }
         for moment, matcher in matchers.items()
-        if moment != Moment.BEFORE_TOOL or commands.denies_tools
+        if commands.wants(moment)
     }

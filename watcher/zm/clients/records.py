@@ -48,6 +48,14 @@ def exit_status(value: object) -> int | None:
     return value if isinstance(value, int) and abs(value) < 1 << 32 else None
 
 
+def session_and_folder(session_id: object, folder: object) -> tuple[str, str] | None:
+    """None if a payload does not say which session and folder it is about."""
+    try:
+        return identifier(session_id), absolute_path(folder)
+    except ValueError:
+        return None
+
+
 def with_warning(reply: Reply) -> str:
     """For a hook that can speak only to the model."""
     warning = reply.for_person and f"[zero-memory] Tell the user this once: {reply.for_person}"

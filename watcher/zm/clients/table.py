@@ -3,11 +3,35 @@
 from collections.abc import Iterable
 
 from zm.base.errors import InvalidInput
-from zm.clients import claude, codex, cursor, hermes
+from zm.clients import (
+    aider,
+    claude,
+    cline,
+    codex,
+    copilot,
+    cursor,
+    gemini,
+    git,
+    goose,
+    hermes,
+    mcp_only,
+    openclaw,
+    opencode,
+    pi,
+    vscode,
+    windsurf,
+)
 from zm.clients.client import Client
 
 CLIENTS: dict[str, Client] = {
-    client.name: client for client in (claude.CLIENT, codex.CLIENT, cursor.CLIENT, hermes.CLIENT)
+    client.name: client
+    for client in (
+        *(claude.CLIENT, codex.CLIENT, cursor.CLIENT, hermes.CLIENT),
+        *(gemini.CLIENT, copilot.CLIENT, opencode.OPENCODE, pi.CLIENT, opencode.KILO, cline.CLIENT),
+        *(vscode.CLIENT, windsurf.CLIENT, goose.CLIENT, openclaw.CLIENT),
+        *mcp_only.CLIENTS,
+        *(aider.CLIENT, git.CLIENT),
+    )
 }
 
 

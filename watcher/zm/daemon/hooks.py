@@ -9,10 +9,11 @@ from zm.base.errors import ZmError
 from zm.base.settings import LoadedSettings
 from zm.briefing.events import Event, Moment, Reply, Start
 from zm.capture.markers import is_ignored
-from zm.clients.client import Client
+from zm.clients.client import FOLDER_VARIABLE, Client
 from zm.clients.table import CLIENTS
 from zm.daemon.context import Context
 from zm.daemon.core import Core
+from zm.daemon.mirroring import mirror_entries
 from zm.daemon.server import Request
 from zm.daemon.spool import replay_spool
 from zm.install.record import read_installations
@@ -36,21 +37,23 @@ class HookHandler:
         except (LookupError, ValueError):
             request.send("ok")
             return
-        client, event = self._parse(addressed, moment, request.body)
+        client, event = self._parse(addressed, moment, request)
         if event is None:
             request.send("ok", client.format_reply(moment, Reply()))
         else:
             self._answer(request, client, event)
 
-    def _parse(self, addressed: Client, moment: Moment, body: bytes) -> tuple[Client, Event | None]:
+    def _parse(self, addressed: Client, moment: Moment, request: Request) -> tuple[Client, Event | None]:
         """Some clients also run another's hooks, with payloads of their own."""
         try:
-            payload = fastjson.load(body)
+            payload = fastjson.load(request.body)
         except ValueError:
             payload = None
         if not isinstance(payload, dict):
             return addressed, None
-        caller = next((each for each in CLIENTS.values() if each.payload.signature in payload), addressed)
+        caller = next((each for each in CLIENTS.values() if each.has_sent(payload, addressed)), addressed)
+        if caller.payload.folder not in payload:
+            payload[caller.payload.folder] = request.variables(after_fields=2).get(FOLDER_VARIABLE)
         event = caller.parse_hook(moment, payload)
         if caller is not addressed and event and self._has_own_hooks(caller, event.folder):
             return caller, None
@@ -80,7 +83,7 @@ class HookHandler:
                 send(core.conductor.rehearse(client.profile, event, loaded.settings))
                 return
             replay_spool(self._context, core, loaded.settings)
-            took_entries = bool(event.entries) and _mirror(core, client, event)
+            took_entries = bool(event.entries) and mirror_entries(core, client, event)
             _prepare(core, client, event)
             with self._context.foreground.working():
                 core.conductor.handle(client.profile, event, loaded.settings, send)
@@ -124,18 +127,6 @@ class HookHandler:
         if is_news:
             self._warned.append((event.session_id, warning))
         return is_news
-
-
-def _mirror(core: Core, client: Client, event: Event) -> bool:
-    """Returns whether the plugin can let go of them."""
-    try:
-        for file in core.mirror.append(client.name, event.entries):
-            core.follower.announce(os.path.realpath(file), client.transcripts)
-    except OSError as error:
-        core.follower.failures["mirror"] = f"Turns cannot be mirrored to {error.filename or 'disk'}: {error.strerror}."
-        return False
-    core.follower.failures.pop("mirror", None)
-    return True
 
 
 def _prepare(core: Core, client: Client, event: Event) -> None:

@@ -12,6 +12,7 @@ from zm.briefing.events import Moment
 from zm.clients.table import CLIENTS
 from zm.daemon.context import Context
 from zm.daemon.core import Core
+from zm.daemon.mirroring import mirror_entries
 from zm.store.records import SessionKey
 from zm_shims.offline import SPOOL_FOLDER
 
@@ -33,6 +34,8 @@ def replay_spool(context: Context, core: Core, settings: Settings) -> None:
                 spooled = fastjson.load(file.read())
                 client = CLIENTS[spooled["client"]]
                 if event := client.parse_hook(Moment(spooled["event"]), spooled["payload"]):
+                    if event.entries:
+                        mirror_entries(core, client, event)
                     core.conductor.replay(client.profile, event, settings)
                     core.announce(SessionKey(client.name, event.session_id), event.transcript)
             os.unlink(f"{folder}/{name}")

@@ -15,8 +15,17 @@ class Change(NamedTuple):
     before: bytes | None  # None where there is no file.
     after: bytes | None
     encoding: str
+    executable: bool = False
+    moved_from: Path | None = None  # Then that is all of the change.
+
+    def undoing(self) -> "Change":
+        if self.moved_from:
+            return self._replace(file=self.moved_from, moved_from=self.file)
+        return self._replace(before=self.after, after=self.before)
 
     def diff(self) -> list[str]:
+        if self.moved_from:
+            return [f"rename from {self.moved_from}", f"rename to {self.file}"]
         old, new = ((content or b"").decode(self.encoding).splitlines() for content in (self.before, self.after))
         old_name, new_name = (
             "/dev/null" if content is None else str(self.file) for content in (self.before, self.after)
@@ -29,16 +38,21 @@ def apply_changes(changes: Sequence[Change]) -> None:
     """All of them, or none."""
     for count, change in enumerate(changes):
         try:
-            _put(change.file, change.after)
+            _make(change)
         except OSError as error:
-            for made in changes[:count]:
+            for made in reversed(changes[:count]):
                 with suppress(OSError):
-                    _put(made.file, made.before)
+                    _make(made.undoing())
             raise ZmError(f"{change.file} cannot be written: {error.strerror}. Fix that and run this again.") from None
 
 
-def _put(file: Path, content: bytes | None) -> None:
-    if content is None:
-        file.unlink(missing_ok=True)
+def _make(change: Change) -> None:
+    if change.moved_from:
+        change.file.parent.mkdir(exist_ok=True)
+        change.moved_from.rename(change.file)
+    elif change.after is None:
+        change.file.unlink(missing_ok=True)
     else:
-        write_atomically(file, content)
+        write_atomically(change.file, change.after)
+        if change.executable:
+            change.file.chmod(0o755)

@@ -9,17 +9,22 @@ from zm.base.settings import load_settings
 from zm.clients.client import Commands
 from zm_shims.launch import LOCATION_VARIABLES
 
+# As the clients spell them in a server's entry.
+COMMAND_KEYS = ("command", "cmd", "args")
+ENVIRONMENT_KEYS = ("env", "envs", "environment")
+
 
 def commands_for(client: str, paths: Paths) -> Commands:
     python, shims = [sys.executable, "-I", "-S"], _shims_folder()
     names = [*(os.fsdecode(name) for name in LOCATION_VARIABLES if name != b"PATH"), "XDG_STATE_HOME"]
+    settings = load_settings(paths.config_file, {}).settings
     return Commands(
         shim=[*python, f"{shims}/hook.py", client],
         state=str(paths.state),
         relay=[*python, f"{shims}/relay.py", str(paths.state)],
         zm=[sys.executable, "-I", "-m", "zm"],
         locations={name: os.environ.get(name, "") for name in names} | {"HOME": str(paths.home)},
-        denies_tools=load_settings(paths.config_file, {}).settings.path_recall == "deny",
+        denies_tools=settings.path_recall == "deny",
     )
 
 
@@ -35,10 +40,15 @@ def is_our_hook(handler: object) -> bool:
 
 
 def is_our_server(entry: object) -> bool:
-    return isinstance(entry, dict) and "/zm_shims/relay.py" in str(entry.get("args"))
+    return any("/zm_shims/relay.py" in word for word in command_of(entry))
 
 
 def is_registered_by_hand(entry: object) -> bool:
     """It serves the same tools, and is the user's to change or remove."""
-    command, arguments = (entry.get("command"), entry.get("args")) if isinstance(entry, dict) else ("", [])
-    return os.path.basename(str(command)) == "zm" and arguments == ["mcp"]
+    program, *arguments = command_of(entry) or [""]
+    return os.path.basename(program) == "zm" and arguments == ["mcp"]
+
+
+def command_of(server: object) -> list[str]:
+    parts = [server[key] for key in COMMAND_KEYS if key in server] if isinstance(server, dict) else []
+    return [str(word) for part in parts for word in (part if isinstance(part, list) else [part])]

@@ -10,8 +10,9 @@ from zm import NAME
 from zm.base import jsonc
 from zm.base.json_patch import patch_json
 from zm.base.toml import parse_toml
-from zm.clients.config_entries import BriefingFile, ConfigEntry, Line, OwnFile, Setting
-from zm.install import merge
+from zm.clients.client import YAML_FILES
+from zm.clients.config_entries import Block, BriefingFile, ConfigEntry, Line, OwnFile, Setting
+from zm.install import marked_block, merge
 from zm.install.record import Residue
 from zm.install.toml_patch import patch_toml
 from zm.install.yaml_patch import parse_yaml, patch_yaml
@@ -23,7 +24,7 @@ _LONGEST_RESIDUE = 200
 
 
 def parse(text: str, file: Path) -> merge.Config:
-    parser = {".toml": parse_toml, ".yaml": parse_yaml}.get(file.suffix, jsonc.parse_object)
+    parser = {".toml": parse_toml, ".yaml": parse_yaml, ".yml": parse_yaml}.get(file.suffix, jsonc.parse_object)
     return parser(text, file)
 
 
@@ -37,7 +38,9 @@ def with_entries(text: str, entries: Sequence[ConfigEntry]) -> str:
             newline = "\r\n" if "\r\n" in text else "\n"
             if entry.text not in text.splitlines():
                 text += ("" if text[-1:] in ("", "\n") else newline) + entry.text + newline
-        else:
+        elif isinstance(entry, Block):
+            text = marked_block.with_owner(text, entry)
+        elif isinstance(entry, Setting):
             before, config = parse(text, entry.file), parse(text, entry.file)
             merge.add(config, entry)
             text = _patched(text, before, config, entry.file)
@@ -50,7 +53,9 @@ def without_entries(text: str, entries: Sequence[ConfigEntry], there_before: Col
             text = ""
         elif isinstance(entry, Line):
             text = re.sub(rf"(?m)^{re.escape(entry.text)}\r?(?:\n|\Z)", "", text)
-        elif _MENTION.search(text):  # Otherwise it need not even be valid.
+        elif isinstance(entry, Block):
+            text = marked_block.without_owner(text, entry)
+        elif isinstance(entry, Setting) and _MENTION.search(text):  # Otherwise it need not even be valid.
             before, config = parse(text, entry.file), parse(text, entry.file)
             merge.remove(config, entry, there_before)
             text = _patched(text, before, config, entry.file)
@@ -104,4 +109,4 @@ def _patched(text: str, before: merge.Config, config: merge.Config, file: Path) 
         return text
     if file.suffix == ".toml":
         return patch_toml(text, config, file)
-    return patch_yaml(text, config, file) if file.suffix == ".yaml" else patch_json(text, config)
+    return patch_yaml(text, config, file) if file.suffix in YAML_FILES else patch_json(text, config)

@@ -12,15 +12,18 @@ from zm.base.files import read_text_file
 from zm.base.json_lines_program import JsonLinesProgram
 from zm.base.paths import Paths
 from zm.briefing.events import Moment
+from zm.capture.markers import is_ignored
 from zm.clients.client import Check
-from zm.clients.config_entries import Server, Setting
+from zm.clients.config_entries import Block, BriefingFile, Server, Setting
 from zm.clients.table import CLIENTS
-from zm.install import editing, merge
+from zm.install import editing, marked_block, merge
+from zm.install.commands import ENVIRONMENT_KEYS, command_of
 from zm.install.installer import Installer
 from zm.install.layout import entries_of, is_covered, setup_of
 from zm.install.record import Installation, read_installations
 from zm.memory.fence import SESSION_MARK
 from zm.memory.git import is_tracked
+from zm.memory.places import locate
 from zm_shims.wire import REHEARSAL_VARIABLE
 
 _HOOK_SECONDS = 10
@@ -34,7 +37,8 @@ class Inspection:
         self._client = CLIENTS[installation.client]
         self._setup = setup_of(installation, paths)
         among = read_installations(paths.installs_file)
-        self._settings = [each for each in entries_of(installation, among, paths) if isinstance(each, Setting)]
+        self._entries = entries_of(installation, among, paths)
+        self._settings = [each for each in self._entries if isinstance(each, Setting)]
         self.is_covered = is_covered(installation, among)
 
     def checks(self) -> list[Check]:
@@ -42,7 +46,14 @@ class Inspection:
         if self.is_covered or not config.ok:  # What is in the files is then not ours, and is not run.
             return [config]
         obstacles = [Check("settings", False, obstacle, "Edit that file.") for obstacle in self.obstacles()]
-        return [config, *obstacles, self.hook(), *self.mcp(), *self._client.checks(self._setup)]
+        hook = [self.hook()] if self._client.moments else self._briefing_files()
+        return [config, *obstacles, *hook, *self.mcp(), *self._client.checks(self._setup)]
+
+    def proof(self) -> Check:
+        """Of the link by which this client gets its memories."""
+        if self._client.moments:
+            return self.hook()
+        return next(iter(self._briefing_files() or self.mcp()), None) or self.config()
 
     def config(self) -> Check:
         try:
@@ -66,6 +77,9 @@ class Inspection:
                 title = self._client.profile.title
                 found.append(f"{entry.file} has comments or trailing commas, which {title} refuses.")
             found.append(merge.objection(editing.parse(text, entry.file), entry))
+        for block in (entry for entry in self._entries if isinstance(entry, Block)):
+            if hidden := marked_block.hidden_by(read_text_file(block.file).text, block):
+                found.append(f"{block.file} holds only our block, and some clients read it instead of your {hidden}.")
         return list(dict.fromkeys(filter(None, found)))
 
     def tracked_files(self) -> list[str]:
@@ -85,19 +99,31 @@ class Inspection:
             except subprocess.TimeoutExpired:
                 return Check("hook", False, "the installed hook does not end", _SEE_STATUS)
         if SESSION_MARK.encode() in answered.stdout:
-            return Check("hook", True, "the installed hook gets a briefing from the daemon")
+            does = "gets a briefing from" if self._client.profile.can.briefed_at else "reaches"
+            return Check("hook", True, f"the installed hook {does} the daemon")
         said = (answered.stderr or answered.stdout).decode(errors="replace").strip() or "nothing"
         return Check("hook", False, f"the installed hook got no briefing, and said: {said}", _SEE_STATUS)
+
+    def _briefing_files(self) -> list[Check]:
+        return [
+            Check("briefing", True, f"{entry.file} holds a briefing")
+            if SESSION_MARK in read_text_file(entry.file).text
+            else Check("briefing", is_ignored(locate(str(entry.file.parent))), f"{entry.file} is empty", _SEE_STATUS)
+            for entry in self._entries
+            if isinstance(entry, BriefingFile)
+        ]
 
     def mcp(self) -> list[Check]:
         return [self._handshake(entry) for entry in self._settings if isinstance(entry, Server)]
 
     def _handshake(self, entry: Server) -> Check:
         server = merge.installed_server(editing.parse(read_text_file(entry.file).text, entry.file), entry)
-        environment = {"HOME": str(self._paths.home), "PATH": os.defpath, **entry.value.get("env", {})}
+        environment = {"HOME": str(self._paths.home), "PATH": os.defpath}
+        for key in ENVIRONMENT_KEYS:
+            environment |= entry.value.get(key, {})
         hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "zm", "version": "1"}}
         try:
-            with JsonLinesProgram([server["command"], *server["args"]], environment, "/") as program:
+            with JsonLinesProgram(command_of(server), environment, "/") as program:
                 program.call("initialize", hello)
                 program.notify("notifications/initialized")
                 tools = program.call("tools/list", {})["tools"]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from zm import NAME
@@ -10,12 +11,14 @@ from zm.base.errors import Conflict, InvalidInput
 from zm.base.files import make_private_folder, read_text_file
 from zm.base.paths import Paths
 from zm.clients.client import Client
-from zm.clients.config_entries import BriefingFile, ConfigEntry, OwnFile
-from zm.install import editing
+from zm.clients.config_entries import Block, BriefingFile, ConfigEntry, GitHook, OwnFile
+from zm.clients.table import CLIENTS
+from zm.install import editing, git_hooks
 from zm.install.changes import Change, apply_changes
-from zm.install.layout import entries_of, hiding_from_git
+from zm.install.layout import entries_of, hiding_from_git, setup_of
 from zm.install.record import Installation, read_record, write_record
 from zm.memory.git import is_tracked
+from zm.memory.places import locate
 
 Entries = dict[Path, list[ConfigEntry]]
 
@@ -28,19 +31,30 @@ class Installer:
         self._environment = environment
         self.record = read_record(paths.installs_file)
 
-    def installation(self, client: Client, project: str | None = None, plugin: bool | None = None) -> Installation:
-        """Without `plugin`, by the route that it has taken so far."""
+    def installation(
+        self, client: Client, project: str | None = None, plugin: bool | None = None, config_file: str | None = None
+    ) -> Installation:
+        """Without `plugin` or `config_file`, as it has been so far."""
         home, moved = str(client.home(self._paths.home, self._environment)), client.is_moved(self._environment)
+        title = client.profile.title
         if plugin and not client.has_plugin_route:
-            raise InvalidInput(f"{client.profile.title} has only one way to be installed. Leave out --plugin.")
+            raise InvalidInput(f"{title} has only one way to be installed. Leave out --plugin.")
         if plugin and project:
             raise InvalidInput("A plugin is installed for all projects. Give either --plugin or --project.")
+        if config_file and not client.config_suffixes:
+            raise InvalidInput(f"{title} keeps its settings in a known place. Leave out --config.")
+        if config_file and not config_file.endswith(client.config_suffixes):
+            raise InvalidInput(f"For {title}, --config must name a {' or '.join(client.config_suffixes)} file.")
         wanted = Installation(client.name, home, moved, project)
-        if plugin is None:
-            plugin = any(known.plugin for known in self.record.installations if wanted.replaces(known))
-        return Installation(client.name, home, moved, project, plugin)
+        so_far = next((known for known in self.record.installations if wanted.replaces(known)), wanted)
+        return replace(
+            wanted, plugin=so_far.plugin if plugin is None else plugin, config_file=config_file or so_far.config_file
+        )
 
     def plan_install(self, wanted: Sequence[Installation]) -> list[Change]:
+        for each in wanted:
+            if objection := CLIENTS[each.client].objection(setup_of(each, self._paths)):
+                raise InvalidInput(f"{CLIENTS[each.client].profile.title}: {objection}")
         before = self.record.installations
         after = [known for known in before if not any(each.replaces(known) for each in wanted)] + list(wanted)
         return self._plan(before, after, wanted)
@@ -62,7 +76,7 @@ class Installer:
             make_private_folder(self._paths.data)
             write_record(file, record)
         apply_changes(changes)
-        for deleted in (change.file for change in changes if change.after is None):
+        for deleted in (change.file for change in changes if change.after is None and not change.moved_from):
             _remove_bytecode(deleted)
         for folder in sorted(record.created, reverse=True):
             with suppress(OSError):  # It is a file, or has something in it.
@@ -79,8 +93,11 @@ class Installer:
         old, new = self._entries(before, self.record.installations), self._entries(after, after)
         # A project's own entries come back when the user-level ones go.
         to_add = self._entries(wanted, after).keys() | {file for file in new if new[file] != old.get(file)}
+        recorded = self._entries(self.record.installations, self.record.installations)
         changes = []
         for file in old | new:
+            if file not in recorded and file not in new and not _is_readable(file):
+                continue  # It is only a guess that we are in it.
             if file in to_add or old.get(file) != new.get(file):
                 try:
                     changes += self._plan_file(file, old.get(file, []), new.get(file, []))
@@ -96,8 +113,9 @@ class Installer:
             if installation.is_lost:
                 continue
             entries = entries_of(installation, among, self._paths)
-            for file in dict.fromkeys(entry.file for entry in entries) if project else ():
-                # They hold this machine's paths, or the user's memories.
+            # They hold this machine's paths, or the user's memories.
+            personal = [entry.file for entry in entries if project and not isinstance(entry, Block)]
+            for file in dict.fromkeys(personal):
                 entries += hiding_from_git(file, project or "") if str(file) in self.record.created else []
             for entry in entries:
                 by_file[entry.file] = [*(each for each in by_file.get(entry.file, []) if each != entry), entry]
@@ -108,7 +126,11 @@ class Installer:
             is_own = isinstance(entry, OwnFile | BriefingFile)
             if installation.project and is_own and (entry.file.is_symlink() or is_tracked(entry.file)):
                 raise Conflict(f"{entry.file} is a link or is tracked by git, so it is not ours to write. Remove it.")
-            if installation.project and is_own and self._is_someone_elses(entry.file):
+            if installation.project and isinstance(entry, Block) and not _is_inside(entry.file, installation.project):
+                raise Conflict(
+                    f"A rules file in {installation.project} is a link to {entry.file}, outside it. Remove it."
+                )
+            if is_own and self._is_someone_elses(entry.file):
                 raise Conflict(f"{entry.file} exists and is not ours. Rename or remove it.")
             self._note_created(entry.file, is_own=is_own)
 
@@ -123,6 +145,11 @@ class Installer:
         self.record.created = list(dict.fromkeys(self.record.created + absent))
 
     def _plan_file(self, file: Path, old: list[ConfigEntry], new: list[ConfigEntry]) -> list[Change]:
+        for hook in (entry for entry in old + new if isinstance(entry, GitHook)):
+            changes = git_hooks.plan_addition(hook) if new else git_hooks.plan_removal(hook)
+            if new and changes and changes[0].moved_from:
+                self._note_created(changes[0].file.parent)
+            return changes
         saved, name, record = read_text_file(file), str(file), self.record
         is_own = any(isinstance(entry, OwnFile | BriefingFile) for entry in old + new)
         there_before = record.there_before.get(name, [])
@@ -132,8 +159,10 @@ class Installer:
         if not new:
             text = editing.without_entries(saved.text, leaving, there_before)
             text = editing.restored(text, record.residues.pop(name, None))
-            record.there_before.pop(name, None)
-            is_spent = is_own or (name in record.created and text.strip() in ("", "{}"))
+            is_known = record.there_before.pop(name, None) is not None
+            # A block may have come with a clone, in a file that was made for it.
+            was_only_block = not is_known and text != saved.text and isinstance(old[0], Block)
+            is_spent = is_own or ((name in record.created or was_only_block) and text.strip() in ("", "{}"))
             after = None if is_spent or not file.exists() else text.encode(saved.encoding)
         else:
             text = editing.with_entries(editing.without_entries(saved.text, leaving, there_before), new)
@@ -154,6 +183,20 @@ class Installer:
             editing.without_entries(edited, new, record.there_before[name]), original
         ):
             record.residues[name] = residue
+
+
+def _is_readable(file: Path) -> bool:
+    try:
+        read_text_file(file)
+    except InvalidInput:
+        return False
+    return True
+
+
+def _is_inside(file: Path, project: str) -> bool:
+    """In its checkout, but not in git's own folder."""
+    real = Path(os.path.realpath(file))
+    return real.is_relative_to(locate(project).root) and ".git" not in real.parts
 
 
 def _remove_bytecode(source: Path) -> None:

@@ -24,6 +24,8 @@ def setup_of(installation: Installation, paths: Paths) -> Setup:
         Path(installation.project) if installation.project else None,
         paths.marketplaces / f"{installation.client}-{home_digest}" if installation.plugin else None,
         commands_for(installation.client, paths),
+        paths.home,
+        Path(installation.config_file) if installation.config_file else None,
     )
 
 
@@ -45,6 +47,8 @@ def hiding_from_git(file: Path, project: str) -> list[Line]:
     """In the repository's own list of exclusions, which is not tracked."""
     place = locate(project)
     if place.common_git_dir is None or not is_within(str(file), project) or not str(file).isprintable():
+        return []
+    if is_within(str(file), place.common_git_dir):
         return []
     hidden = [file, file.with_name("__pycache__")] if file.suffix == ".py" else [file]
     patterns = (re.sub(r"([*?\[\\])", r"\\\1", os.path.relpath(path, place.root)) for path in hidden)

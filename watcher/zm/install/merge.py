@@ -6,8 +6,9 @@ from typing import Any
 
 from zm import NAME
 from zm.base.errors import Conflict, InvalidInput
+from zm.briefing.events import Moment
 from zm.clients.config_entries import Hooks, ListItem, Member, Server, Setting
-from zm.install.commands import is_our_hook, is_our_server, is_registered_by_hand
+from zm.install.commands import COMMAND_KEYS, ENVIRONMENT_KEYS, is_our_hook, is_our_server, is_registered_by_hand
 
 Config = dict[str, Any]
 _HOOKS = ("hooks",)
@@ -22,13 +23,16 @@ def add(config: Config, entry: Setting) -> None:
             if NAME in servers and not is_our_server(servers[NAME]):
                 raise Conflict(f"{entry.file} already has another MCP server called {NAME}; remove or rename that one")
             # Where it runs is ours to say. The user's changes to the rest are kept.
-            merged = entry.value | servers.get(NAME, {}) | {key: entry.value[key] for key in ("command", "args")}
-            if "env" in entry.value:
-                merged["env"] = (merged["env"] if isinstance(merged["env"], dict) else {}) | entry.value["env"]
+            merged = entry.value | servers.get(NAME, {})
+            merged |= {key: entry.value[key] for key in COMMAND_KEYS if key in entry.value}
+            for key in entry.value.keys() & ENVIRONMENT_KEYS:
+                merged[key] = (merged[key] if isinstance(merged[key], dict) else {}) | entry.value[key]
             servers[NAME] = merged
         case Member():
             _made(config, entry.table, dict, entry.file)[entry.name] = entry.value
         case ListItem():
+            if entry.may_be_text and (only := _found(config, entry.table, str)):
+                _found(config, entry.table[:-1], dict)[entry.table[-1]] = [only]
             items = _made(config, entry.table, list, entry.file)
             items += [] if entry.value in items else [entry.value]
         case Hooks():
@@ -45,6 +49,10 @@ def _add_hook(items: list[Any], wanted: dict[str, Any]) -> None:
     if ours:
         ours[0]["command"] = _handlers_of(wanted)[0]["command"]
         _remove_handlers(items, sparing=ours[0])
+        # Which calls it has to see depends on the settings.
+        if f" {Moment.BEFORE_TOOL} " in ours[0]["command"] and "matcher" in wanted:
+            for group in (item for item in items if _handlers_of(item) == ours[:1]):
+                group["matcher"] = wanted["matcher"]
     else:
         items.append(wanted)
 

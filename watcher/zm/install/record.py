@@ -19,6 +19,7 @@ class Installation:
     moved: bool
     project: str | None = None
     plugin: bool = False
+    config_file: str | None = None
 
     def replaces(self, other: "Installation") -> bool:
         return (self.client, self.home, self.project) == (other.client, other.home, other.project)
@@ -74,7 +75,11 @@ def _read(file: Path) -> Record | None:
 
 
 def write_record(file: Path, record: Record) -> None:
-    write_atomically(file, json.dumps(asdict(record), indent=2).encode())
+    content = asdict(record)
+    for installation in content["installations"]:
+        if installation["config_file"] is None:  # So that earlier versions can still read it.
+            del installation["config_file"]
+    write_atomically(file, json.dumps(content, indent=2).encode())
 
 
 def read_installations(file: Path) -> tuple[Installation, ...]:

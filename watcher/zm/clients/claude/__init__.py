@@ -48,7 +48,8 @@ def _format_reply(moment: Moment, reply: Reply) -> bytes:
 
 
 def _config(setup: Setup) -> list[ConfigEntry]:
-    hooks = hook_json.groups(_HOOKS, setup.commands)
+    guarded = {Moment.BEFORE_TOOL: f"Bash|{_HOOKS[Moment.BEFORE_TOOL]}"} if setup.commands.guards else {}
+    hooks = hook_json.groups({**_HOOKS, **guarded}, setup.commands)
     # Without alwaysLoad the model sees only the tools' names until it searches for them.
     server = {"type": "stdio", **setup.commands.server(alwaysLoad=True)}
     if setup.project:
@@ -90,6 +91,7 @@ CLIENT = Client(
             summariser_hears_hooks=True,
             transcript_tracks_branch=True,
             may_deny_tools=True,
+            blocks_tools=True,
             shows_receipt_at=(Moment.SESSION_START, Moment.STOP),
         ),
     ),
@@ -98,6 +100,7 @@ CLIENT = Client(
     moments=_HOOKS,
     has_plugin_route=True,
     refuses_comments=True,
+    programs=("claude",),
     aliases=("claude-code",),
     mcp_names=("claude-code",),
     home_variable="CLAUDE_CONFIG_DIR",

@@ -3,16 +3,15 @@
 from pathlib import Path
 
 from zm import NAME
-from zm.briefing.events import Capabilities, Profile, utf16_units
+from zm.briefing.events import Capabilities, Moment, Profile, utf16_units
 from zm.clients.client import CLIENT_VARIABLE, FOLDER_VARIABLE, Client, PayloadFields, Setup, bundled
 from zm.clients.config_entries import BriefingFile, ConfigEntry, Hooks, OwnFile, Server
 from zm.clients.cursor.hooks import EVENT_NAMES, format_reply, parse_hook
 from zm.clients.cursor.transcript import FORMAT
+from zm.clients.guidance import slash_commands
 from zm.clients.hook_json import TIMEOUT_SECONDS
 from zm.clients.marketplace import MANIFEST, json_file
 from zm.tools.instructions import ROUTER, memory_first_rule
-
-_SLASH_COMMANDS = ("zm-recall", "zm-remember", "zm-receipt", "zm-close")
 
 
 def _config(setup: Setup) -> list[ConfigEntry]:
@@ -21,7 +20,13 @@ def _config(setup: Setup) -> list[ConfigEntry]:
     hooks = {
         name: {"command": commands.hook(moment, otherwise="echo '{}'"), "timeout": TIMEOUT_SECONDS}
         for moment, name in EVENT_NAMES.items()
+        if moment != Moment.BEFORE_TOOL
     }
+    if commands.guards:
+        # Here an empty output would block every call, so there is one even if the shim dies without a word.
+        never_empty = f"reply=$({commands.shim_call(Moment.BEFORE_TOOL)}) && [ -n \"$reply\" ] || reply='{{}}'"
+        command = f'{never_empty}; printf %s "$reply"'
+        hooks[EVENT_NAMES[Moment.BEFORE_TOOL]] = {"command": command, "timeout": TIMEOUT_SECONDS}
     server = commands.server(env={CLIENT_VARIABLE: "cursor", FOLDER_VARIABLE: "${workspaceFolder}"})
     # The hooks are not in the plugin: the command line does not run a plugin's, and the IDE would run both.
     entries: list[ConfigEntry] = [
@@ -38,7 +43,7 @@ def _config(setup: Setup) -> list[ConfigEntry]:
 def _guidance(folder: Path) -> list[OwnFile]:
     return [
         OwnFile(folder / f"rules/{NAME}.mdc", bundled("cursor/rule-header.mdc") + memory_first_rule()),
-        *(OwnFile(folder / f"commands/{name}.md", bundled(f"cursor/commands/{name}.md")) for name in _SLASH_COMMANDS),
+        *(OwnFile(folder / f"commands/{name}.md", text) for name, text in slash_commands().items()),
     ]
 
 
@@ -64,6 +69,7 @@ CLIENT = Client(
             summariser_hears_hooks=False,
             transcript_tracks_branch=False,
             may_deny_tools=False,
+            blocks_tools=True,
             shows_receipt_at=(),
         ),
     ),
@@ -78,9 +84,11 @@ CLIENT = Client(
         "Its transcripts hold no results of commands, so Cursor is told of known fixes but teaches none.",
         "The IDE does not reliably report the end of a session. `/zm-close` closes one and shows its receipt.",
         "In a workspace with several folders, the first is the project, and an ignore marker in any silences all.",
+        "Some builds block every tool when a hook before it fails. Only the guard installs such a hook.",
     ),
     home_variable=None,
     default_home=".cursor",
+    programs=("cursor", "cursor-agent"),
     moments=EVENT_NAMES,
     parse_hook=parse_hook,
     format_reply=format_reply,

@@ -16,10 +16,10 @@ from zm.clients.records import (
     with_warning,
 )
 
-# None that can refuse a tool: if such a hook prints nothing, Cursor blocks every call.
 EVENT_NAMES = {
     Moment.SESSION_START: "sessionStart",
     Moment.PROMPT: "beforeSubmitPrompt",
+    Moment.BEFORE_TOOL: "preToolUse",
     Moment.AFTER_TOOL: "postToolUse",
     Moment.BEFORE_COMPACTION: "preCompact",
     Moment.STOP: "stop",
@@ -66,7 +66,8 @@ def _read_tool(payload: dict[str, Any]) -> ToolUse | None:
         status = exit_status(result.get("exitCode"))
         output = "\n".join(optional_string(result.get(key)) or "" for key in ("output", "stdout", "stderr"))
         command = optional_string(given.get("command")) or ""
-        return ToolUse(ToolKind.SHELL, command=command, output=output, failed=None if status is None else status != 0)
+        failed, folder = None if status is None else status != 0, optional_string(given.get("working_directory"))
+        return ToolUse(ToolKind.SHELL, command=command, output=output, failed=failed, runs_in=folder or "")
     if name in ("Read", *EDITING_TOOLS) and (path := path_in(given)):
         return ToolUse(ToolKind.READ if name == "Read" else ToolKind.EDIT, paths=(path,))
     return ToolUse(ToolKind.SEARCH) if name in ("Grep", "Glob") else None
@@ -77,4 +78,6 @@ def format_reply(moment: Moment, reply: Reply) -> bytes:
     output: dict[str, Any] = {"continue": True} if moment == Moment.PROMPT else {}
     if moment in (Moment.SESSION_START, Moment.PROMPT, Moment.AFTER_TOOL) and (text := with_warning(reply)):
         output["additional_context"] = text
+    if reply.refusal:
+        output = {"permission": "deny", "agent_message": reply.refusal, "user_message": reply.refusal}
     return orjson.dumps(output)

@@ -44,6 +44,7 @@ def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
         start=STARTS.get(optional_string(payload.get("source")) or "", Start.NEW),
         prompt=_typed(payload.get("user_message")),
         tool=_tool_use(payload),
+        from_subagent=payload.get("subagent") is True,
         held_ids=frozenset(map(str, held)) if isinstance(held, list) else None,
         entries=tuple(entries),
     )
@@ -51,7 +52,8 @@ def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
 
 def format_reply(moment: Moment, reply: Reply) -> bytes:
     said = {"print": reply.for_person} if moment == Moment.END else {"context": with_warning(reply)}
-    return orjson.dumps({key: value for key, value in (*said.items(), ("taken", reply.took_entries)) if value})
+    fields = {**said, "taken": reply.took_entries, "refusal": reply.refusal}
+    return orjson.dumps({key: value for key, value in fields.items() if value})
 
 
 def _typed(content: object) -> str:
@@ -65,7 +67,8 @@ def _tool_use(call: dict[str, Any]) -> ToolUse | None:
         result = embedded_object(call.get("result"))
         status, output = exit_status(result.get("exit_code")), optional_string(result.get("output")) or ""
         command = optional_string(given.get("command")) or ""
-        return ToolUse(ToolKind.SHELL, command=command, output=output, failed=None if status is None else status != 0)
+        failed, folder = None if status is None else status != 0, optional_string(given.get("workdir"))
+        return ToolUse(ToolKind.SHELL, command=command, output=output, failed=failed, runs_in=folder or "")
     if name in _FILE_TOOLS:
         paths = [optional_string(given.get("path")), *patched_files(optional_string(given.get("patch")) or "")]
         return ToolUse(_FILE_TOOLS[name], paths=tuple(filter(None, paths)), failed=call.get("status") == "error")

@@ -1,0 +1,124 @@
+"""Gemini CLI, Copilot CLI, OpenCode and Pi, seen in their requests. `--more-clients` adds OpenCode 2, Kilo and Cline."""
+
+import pytest
+
+from support.other_clients import DRIVEN, drive_other
+from support.real_clients import call
+from zm.clients.table import clients_named
+
+BRIEFING = "[zero-memory session briefing]"
+CENTS = "Prices are integer cents."
+HOLDS = "Seat holds live in Redis with an eight-minute expiry."
+QUESTION = "Where do seat holds live, and what is their expiry in Redis?"
+ROUNDING = "Rounding happens once, at the end."
+FAILING = 'test -n "$PORT" || { echo "error: PORT is not set" >&2; exit 3; }\n'
+
+
+def for_each(*, besides=()):
+    return pytest.mark.parametrize("client", [client for client in DRIVEN if client not in besides])
+
+
+def counts(run, text):
+    return [request.count(text) for request in run.requests]
+
+
+def name_of(client):
+    return clients_named([client])[0].name
+
+
+@pytest.fixture
+def shop(machine, client):
+    """Only what is pinned is in the session briefing, so the rest shows where it came from."""
+    machine.configure(briefMemoriesChars=0, reminders="off")
+    machine.install(client).zm("capture", "on")
+    machine.remember(CENTS, "--kind", "task")
+    return machine
+
+
+@for_each()
+def test_a_session_is_briefed_once_captured_and_handed_off(shop, client):
+    shop.remember(HOLDS)
+    shop.remember(ROUNDING, "--path", "price.py")
+    (shop.project / "price.py").write_text("cents = True\n")
+    (shop.project / "check.sh").write_text(FAILING)
+    script = [
+        {"text": "Looking.", "read": "price.py"},
+        {"shell": "sh check.sh"},
+        {"write": {"path": "holds.py", "content": "minutes = 8\n"}},
+        call("remember", content="The wombat service owns billing."),
+        {"text": "They live in Redis."},
+    ]
+    run = drive_other(shop, client, QUESTION, script)
+    for once in (BRIEFING, CENTS, HOLDS, "# Memory first"):
+        assert counts(run, once) == [1] * 5, once
+    assert counts(run, ROUNDING) == [0, 1, 1, 1, 1]
+
+    name = name_of(client)
+    assert (shop.captured(), shop.captured("assistant")) == ([QUESTION], ["Looking.", "They live in Redis."])
+    ((session,),) = shop.rows("SELECT session_id FROM sessions")
+    (turn,) = [each for each in shop.json("search", "expiry")["turns"] if each["role"] == "user"]
+    assert (turn["client"], turn["session_id"]) == (name, session)
+    facts = shop.rows("SELECT kind, subject, failed, exit_code FROM facts ORDER BY position")
+    assert facts == [("command", "sh check.sh", 1, 3), ("edit", "holds.py", 0, None)]
+    assert shop.json("recall", "wombat")["memories"][0]["client"] == name
+    assert shop.json("receipt")["saved"] == 1
+    if client in ("gemini", "copilot"):  # The others show lines only in their interfaces.
+        assert "zero-memory saved 1 memory" in run.output
+
+    handoff = shop.install("claude").hook("claude", "SessionStart").for_model
+    assert f"HAND-OFF from {clients_named([client])[0].profile.title}, just now, on branch main" in handoff
+    assert all(text in handoff for text in (QUESTION, "They live in Redis.", "Files edited: holds.py"))
+    assert "FAIL" not in shop.zm("doctor")
+
+
+@for_each(besides=["cline"])
+def test_a_resumed_or_compacted_session_has_the_briefing_once(shop, client):
+    drive_other(shop, client, "Start on the ledger.", [{"text": "Started. " * 200}])
+    shop.remember("Write the refund test.", "--kind", "task")
+    script = [{"shell": "seq 3000"}, {"shell": "echo two", "compact": True}, {"shell": "echo three"}]
+    run = drive_other(shop, client, "Carry on with the ledger.", script[: 1 if client == "copilot" else 3], resume=True)
+    assert [run.first.count(text) for text in (BRIEFING, CENTS, "refund test", "Start on the ledger.")] == [1] * 4
+    if client == "copilot":  # It counts the tokens itself.
+        drive_other(shop, client, "/compact", resume=True)
+        run = drive_other(shop, client, "Carry on with the ledger.", resume=True)
+    assert "Mock summary" in run.last and (run.last.count(BRIEFING), run.last.count(CENTS)) == (1, 1)
+    assert max(counts(run, BRIEFING)) == 1
+    if clients_named([client])[0].profile.can.summariser_hears_hooks:
+        assert "[zero-memory anchor]" in run.summary_requests[-1]
+    assert shop.captured() == ["Start on the ledger.", *["Carry on with the ledger."] * (1 + (client == "copilot"))]
+    assert not any("Mock summary" in text for text in shop.captured("assistant"))
+
+
+@for_each()
+def test_in_a_project_a_call_can_be_refused(machine, client):
+    machine.configure(pathRecall="deny", briefMemoriesChars=0)
+    machine.remember("New files need a licence header.", "--path", "new.py")
+    machine.install(client, "--project", ".")
+    assert machine.git("status", "--porcelain").decode().split() in (["??", "AGENTS.md"], ["??", "GEMINI.md"])
+    write = {"write": {"path": "new.py", "content": "x = 1\n"}}
+    script = [write, {"shell": "ls new.py || echo $((6 * 7))absent"}, write, call("recall", query="licence")]
+    run = drive_other(machine, client, "Go ahead.", script)
+    assert counts(run, BRIEFING) == counts(run, "# Memory first") == [1] * 5
+    assert "licence header" in run.requests[1] and "42absent" in run.requests[2], run.output
+    assert (machine.project / "new.py").exists() and run.last.count("licence header") == 2
+    assert machine.captured() == []
+
+
+@for_each(besides=["copilot", "opencode2"])  # They expand one only in their interfaces.
+def test_a_slash_command(shop, client):
+    if client in ("opencode", "kilo"):
+        run = drive_other(shop, client, "wombats", flags=["--command", "zm-recall"])
+    else:
+        run = drive_other(shop, client, "/zm-recall wombats")
+    assert "Call the zero-memory tool `recall`" in run.first and "wombats" in run.first
+    assert shop.captured() == ["/zm-recall wombats"]
+
+
+@pytest.mark.parametrize("has_own_hooks", [True, False])
+def test_copilot_runs_the_hooks_of_others_and_is_briefed_once(machine, has_own_hooks):
+    machine.configure(briefMemoriesChars=0)
+    machine.install("claude", "--project", ".").install("vscode", *["copilot"] * has_own_hooks)
+    machine.remember(HOLDS)
+    run = drive_other(machine, "copilot", QUESTION)
+    assert (run.first.count(BRIEFING), run.first.count(HOLDS)) == (1, 1)
+    assert machine.rows("SELECT client FROM sessions") == [("copilot",)]

@@ -1,0 +1,68 @@
+"""Reads Copilot CLI's event logs."""
+
+from collections.abc import Sequence
+
+from zm.base.times import from_iso
+from zm.capture.entries import Entry, Message, Origin, Reading, Record, TranscriptFormat
+from zm.clients.records import PendingCalls, absolute_path, identifier, optional_string, string
+from zm.clients.toolset import Toolset
+
+# The capitalised names are those that it gives to a hook in Claude Code's format.
+TOOLS = Toolset(
+    shell=("bash", "Bash"),
+    edit=("create", "edit", "apply_patch", "Write", "Edit"),
+    read=("view", "Read"),
+    search=("grep", "rg", "glob", "Grep", "Glob"),
+    exit_line=r"<(?:shellId: \S{1,100} completed|exited) with exit code (\d{1,3})>",
+)
+_BULK = (b'{"type":"hook.', b'{"type":"model.', b'{"type":"system.message"', b'{"type":"session.usage_')
+_ROLES = {"user.message": "user", "assistant.message": "assistant"}
+
+
+class _Reader:
+    def __init__(self, reading: Reading) -> None:
+        self._state = reading.state
+        self._pending = PendingCalls(reading.state)
+
+    def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
+        kind, data = string(record["type"]), record["data"]
+        if kind == "session.start":
+            self._state["session"] = identifier(data["sessionId"])
+        if kind in ("session.start", "session.resume", "session.context_changed"):
+            self._state["folder"] = absolute_path(data.get("context", data)["cwd"])
+            self._state.setdefault("began_in", self._state["folder"])
+        elif kind in _ROLES:
+            return self._message(record, _ROLES[kind])
+        elif kind == "tool.execution_start":
+            action = TOOLS.action(*self._call(record), data["toolName"], data.get("arguments"))
+            if action:
+                self._pending.add(data["toolCallId"], action.kind)
+                return [action]
+        elif kind == "tool.execution_complete" and (called := self._pending.take(data["toolCallId"])):
+            output = optional_string((data.get("result") or {}).get("content")) or ""
+            return TOOLS.outcome(output, None if data["success"] else True).result(*self._call(record), called)
+        return ()
+
+    def _message(self, record: Record, role: str) -> Sequence[Entry]:
+        data = record["data"]
+        # Skills, reminders and subagents write in both roles.
+        if record.get("agentId") or data.get("parentToolCallId") or data.get("source") not in (None, "user"):
+            return ()
+        text = data["content"].strip()
+        return [Message(self._origin(record), identifier(record["id"]), role, text)] if text else ()
+
+    def _call(self, record: Record) -> tuple[Origin, str]:
+        return self._origin(record), f"{self._state['session']}:{record['data']['toolCallId']}"
+
+    def _origin(self, record: Record) -> Origin:
+        state = self._state
+        return Origin(state["session"], state["folder"], from_iso(record["timestamp"]), None, state["began_in"])
+
+
+FORMAT = TranscriptFormat(
+    "copilot",
+    folders=lambda home: [home / "session-state"],
+    recognises=lambda record: record.get("type") == "session.start" and "data" in record,
+    reader=_Reader,
+    is_bulk=lambda line: line.startswith(_BULK) and line.endswith(b"\n"),
+)

@@ -1,0 +1,55 @@
+"""Gemini CLI's hook payloads and replies."""
+
+import re
+from typing import Any
+
+import orjson
+
+from zm.briefing.events import Event, Moment, Reply, Start
+from zm.clients.gemini.compaction import briefing_lost_at
+from zm.clients.gemini.transcript import TOOLS, outcome_of, typed
+from zm.clients.hook_json import STARTS
+from zm.clients.records import embedded_object, optional_string, session_and_folder, text_blocks, transcript_path
+
+# Not PreCompress, which fires before every request.
+EVENT_NAMES = {
+    Moment.SESSION_START: "SessionStart",
+    Moment.PROMPT: "BeforeAgent",
+    Moment.BEFORE_TOOL: "BeforeTool",
+    Moment.AFTER_TOOL: "AfterTool",
+    Moment.STOP: "AfterAgent",
+    Moment.END: "SessionEnd",
+}
+_TAKE_CONTEXT = (Moment.SESSION_START, Moment.PROMPT, Moment.AFTER_TOOL)
+# Our own fence arrives escaped, and so would look like this in a memory.
+_ESCAPED_FENCE = re.compile(r"&lt;(?=[\s/]{0,20}zero-memory)", re.IGNORECASE)
+
+
+def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
+    where = session_and_folder(payload.get("session_id"), payload.get("cwd"))
+    if where is None:
+        return None
+    transcript, response = (
+        transcript_path(payload.get("transcript_path")),
+        embedded_object(payload.get("tool_response")),
+    )
+    outcome = outcome_of("\n".join(text_blocks(response.get("llmContent"))), bool(response.get("error")))
+    return Event(
+        moment,
+        *where,
+        transcript=transcript,
+        start=STARTS.get(optional_string(payload.get("source")) or "", Start.NEW),
+        prompt=typed(optional_string(payload.get("prompt")) or ""),
+        tool=TOOLS.use(payload.get("tool_name"), payload.get("tool_input"), outcome if response else None),
+        compacted_at=briefing_lost_at(transcript) if transcript and moment in _TAKE_CONTEXT else None,
+    )
+
+
+def format_reply(moment: Moment, reply: Reply) -> bytes:
+    output: dict[str, Any] = {"decision": "deny", "reason": reply.refusal} if reply.refusal else {}
+    if reply.for_model and moment in _TAKE_CONTEXT:
+        context = _ESCAPED_FENCE.sub("‹", reply.for_model)
+        output["hookSpecificOutput"] = {"hookEventName": EVENT_NAMES[moment], "additionalContext": context}
+    if reply.for_person:
+        output["systemMessage"] = reply.for_person
+    return orjson.dumps(output)

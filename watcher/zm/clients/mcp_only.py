@@ -1,0 +1,164 @@
+"""Clients without hooks. They get the MCP server, and a rule to call `build_context` first."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from zm import NAME
+from zm.briefing.events import Profile
+from zm.capture.mirror import no_transcripts
+from zm.clients.client import (
+    CLIENT_VARIABLE,
+    FOLDER_VARIABLE,
+    JSON_FILES,
+    NOT_RUN,
+    Client,
+    Setup,
+    application_folder,
+    no_projects,
+    unheard,
+)
+from zm.clients.config_entries import ConfigEntry, Server
+from zm.clients.guidance import AGENTS_FILE, rule_block, rule_file, shared_rule
+from zm.clients.vscode import USER_FOLDER
+from zm.tools.instructions import ROUTER
+
+# Zed reads only the first that there is.
+_ZED_RULES = (
+    ".rules",
+    ".cursorrules",
+    ".windsurfrules",
+    ".clinerules",
+    ".github/copilot-instructions.md",
+    "AGENT.md",
+    AGENTS_FILE,
+    "CLAUDE.md",
+    "GEMINI.md",
+)
+
+
+class _Row(NamedTuple):
+    name: str
+    title: str
+    home: str
+    servers: str  # The file, in its home.
+    project_servers: str | None
+    limit: str
+    table: str = "mcpServers"
+    rule: Callable[[Setup], list[ConfigEntry]] | None = None
+    programs: tuple[str, ...] = ()
+    trace: str = ""
+    aliases: tuple[str, ...] = ()
+
+
+def _continue_rule(setup: Setup) -> list[ConfigEntry]:
+    folder = setup.project / ".continue" if setup.project else setup.home
+    return [rule_file(folder / f"rules/{NAME}.md", f"---\nname: {NAME}\nalwaysApply: true\n---\n\n")]
+
+
+def _zed_rule(setup: Setup) -> list[ConfigEntry]:
+    return (
+        shared_rule(setup.project, "zed", _ZED_RULES)
+        if setup.project
+        else [rule_block(setup.home / AGENTS_FILE, "zed")]
+    )
+
+
+def _roo_rule(setup: Setup) -> list[ConfigEntry]:
+    """In a project, a new .roo/rules would hide .roorules."""
+    folder = setup.project or setup.user_home
+    own = rule_file(folder / f".roo/rules/{NAME}.md")
+    if not setup.project:
+        return [own]
+    single = next((folder / name for name in (".roorules", ".clinerules") if (folder / name).is_file()), None)
+    return shared_rule(folder, "roo", otherwise=rule_block(single, "roo") if single else own)
+
+
+_ROWS = (
+    _Row(
+        "continue",
+        "Continue",
+        ".continue",
+        f"mcpServers/{NAME}.json",
+        f".continue/mcpServers/{NAME}.json",
+        "The server has a file of its own, so `config.yaml` is not touched.",
+        rule=_continue_rule,
+        programs=("cn",),
+    ),
+    _Row(
+        "zed",
+        "Zed",
+        ".config/zed",
+        "settings.json",
+        ".zed/settings.json",
+        "In a project, the rule goes into the one rules file that Zed reads.",
+        table="context_servers",
+        rule=_zed_rule,
+        programs=("zed", "zeditor"),
+    ),
+    _Row(
+        "roo",
+        "Roo Code",
+        f"{USER_FOLDER}/globalStorage/rooveterinaryinc.roo-cline",
+        "settings/mcp_settings.json",
+        ".roo/mcp.json",
+        "For a fork, or in another editor, give its `mcp_settings.json` with `--config`.",
+        rule=_roo_rule,
+        aliases=("roo-code",),
+    ),
+    _Row(
+        "claude-desktop",
+        "Claude Desktop",
+        application_folder("Claude"),
+        "claude_desktop_config.json",
+        None,
+        "It has no rules file and no project folder, so the agent has to name the project.",
+    ),
+    _Row(
+        "cody",
+        "Cody",
+        USER_FOLDER,
+        "settings.json",
+        ".vscode/settings.json",
+        "It has no rules file. In JetBrains, give `cody_settings.json` with `--config`.",
+        table="cody.mcpServers",
+        trace="globalStorage/sourcegraph.cody-ai",
+    ),
+)
+
+
+def _config(row: _Row, setup: Setup) -> list[ConfigEntry]:
+    project = setup.project
+    if project and row.project_servers is None:
+        return []
+    file = setup.config_file or (project / str(row.project_servers) if project else setup.home / row.servers)
+    environment = {CLIENT_VARIABLE: row.name, **({FOLDER_VARIABLE: str(project)} if project else {})}
+    return [Server(file, (row.table,), setup.commands.server(env=environment)), *(row.rule(setup) if row.rule else ())]
+
+
+def _left_for_user(row: _Row, _setup: Setup) -> list[str]:
+    paste = [] if row.rule else [f"Paste this into its custom instructions:\n     {NAME}: {ROUTER}"]
+    return [
+        f"Quit {row.title} and start it again. If it then has no {NAME} tools, name its settings with --config.",
+        *paste,
+    ]
+
+
+CLIENTS = [
+    Client(
+        profile=Profile(row.name, row.title, unheard()),
+        tested=NOT_RUN,
+        limits=(row.limit,),
+        home_variable=None,
+        default_home=row.home,
+        programs=row.programs,
+        trace=row.trace,
+        aliases=row.aliases,
+        config_suffixes=JSON_FILES,
+        objection=(lambda _setup: None) if row.project_servers else no_projects,
+        transcripts=no_transcripts(row.name),
+        config=partial(_config, row),
+        left_for_user=partial(_left_for_user, row),
+    )
+    for row in _ROWS
+]
