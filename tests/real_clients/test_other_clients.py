@@ -1,4 +1,4 @@
-"""Gemini CLI, Copilot CLI, OpenCode and Pi, seen in their requests. `--more-clients` adds OpenCode 2, Kilo and Cline."""
+"""Gemini CLI, Copilot CLI, OpenCode and Pi, seen in their requests. Outside CI, OpenCode 2, Kilo and Cline too."""
 
 import pytest
 

@@ -29,7 +29,9 @@ _TOOL_NAMES = {
     "write": ("write_file", "create", "write", "editor"),
 }
 # OpenCode 2 fails on a summary without its headings.
-_SUMMARY = "## Objective\n- Mock summary.\n\n## Important Details\n- None.\n\n## Work State\n- None.\n\n## Next Move\n1. Go on."
+_SUMMARY = "\n\n".join(
+    f"## {heading}\n- Mock summary." for heading in ("Objective", "Important Details", "Work State", "Next Move")
+)
 
 
 def _offered(body):

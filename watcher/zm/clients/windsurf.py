@@ -60,7 +60,8 @@ def _command(moment: Moment, commands: Commands) -> str:
     if moment != Moment.BEFORE_TOOL:
         return f"{WITH_FOLDER} {commands.hook(moment)}"
     # Only status 2 blocks, and the shim always exits 0.
-    return f'refusal=$({WITH_FOLDER} {commands.shim_call(moment)}); [ -z "$refusal" ] || {{ printf %s "$refusal" >&2; exit 2; }}'
+    block = '[ -z "$refusal" ] || { printf %s "$refusal" >&2; exit 2; }'
+    return f"refusal=$({WITH_FOLDER} {commands.shim_call(moment)}); {block}"
 
 
 def _config(setup: Setup) -> list[ConfigEntry]:
