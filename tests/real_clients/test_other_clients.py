@@ -73,19 +73,16 @@ def test_a_session_is_briefed_once_captured_and_handed_off(shop, client):
 
 @for_each(besides=["cline"])
 def test_a_resumed_or_compacted_session_has_the_briefing_once(shop, client):
-    drive_other(shop, client, "Start on the ledger.", [{"text": "Started. " * 200}])
+    drive_other(shop, client, "Start on the ledger.", [{"shell": "echo $((6 * 7))earlier"}])
     shop.remember("Write the refund test.", "--kind", "task")
-    script = [{"shell": "seq 3000"}, {"shell": "echo two", "compact": True}, {"shell": "echo three"}]
-    run = drive_other(shop, client, "Carry on with the ledger.", script[: 1 if client == "copilot" else 3], resume=True)
-    assert [run.first.count(text) for text in (BRIEFING, CENTS, "refund test", "Start on the ledger.")] == [1] * 4
-    if client == "copilot":  # It counts the tokens itself.
-        drive_other(shop, client, "/compact", resume=True)
-        run = drive_other(shop, client, "Carry on with the ledger.", resume=True)
+    steps = [{"shell": f"seq {last}", "compact": last == 3001} for last in (3000, 3001, 3002, 5)]
+    run = drive_other(shop, client, "Carry on with the ledger.", steps, resume=True)
+    assert [run.first.count(text) for text in (BRIEFING, CENTS, "refund test", "42earlier")] == [1] * 4
     assert "Mock summary" in run.last and (run.last.count(BRIEFING), run.last.count(CENTS)) == (1, 1)
-    assert max(counts(run, BRIEFING)) == 1
+    assert max(counts(run, BRIEFING)) == 1 and "HAND-OFF from this session, before its compaction" in run.last
     if clients_named([client])[0].profile.can.summariser_hears_hooks:
         assert "[zero-memory anchor]" in run.summary_requests[-1]
-    assert shop.captured() == ["Start on the ledger.", *["Carry on with the ledger."] * (1 + (client == "copilot"))]
+    assert shop.captured() == ["Start on the ledger.", "Carry on with the ledger."]
     assert not any("Mock summary" in text for text in shop.captured("assistant"))
 
 
@@ -100,7 +97,9 @@ def test_in_a_project_a_call_can_be_refused(machine, client):
     run = drive_other(machine, client, "Go ahead.", script)
     assert counts(run, BRIEFING) == counts(run, "# Memory first") == [1] * 5
     assert "licence header" in run.requests[1] and "42absent" in run.requests[2], run.output
-    assert (machine.project / "new.py").exists() and run.last.count("licence header") == 2
+    assert (machine.project / "new.py").exists() and run.last.count("licence header") > run.requests[-2].count(
+        "licence header"
+    )
     assert machine.captured() == []
 
 

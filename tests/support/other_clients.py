@@ -127,6 +127,7 @@ def _copilot(url, scratch, machine, cleanup):
         "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
         "COPILOT_PROVIDER_API_KEY": "mock-key",
         "COPILOT_MODEL": _MODEL,
+        "COPILOT_PROVIDER_MAX_PROMPT_TOKENS": "32000",  # It counts for itself, and compacts near this.
     }
 
 

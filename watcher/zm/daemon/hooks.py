@@ -24,12 +24,14 @@ from zm_shims.wire import REHEARSAL_VARIABLE
 # Both leave the shim most of its deadline, and are spent only when there is something to wait for.
 _CAPTURE_WAIT_SECONDS = 0.25
 _MODEL_WAIT_SECONDS = 0.25
+_MOST_LENDERS = 500
 
 
 class HookHandler:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._warned: deque[tuple[str, str]] = deque(maxlen=200)
+        self._lenders: dict[tuple[str, Moment], str] = {}
 
     def handle(self, request: Request) -> None:
         try:
@@ -55,9 +57,17 @@ class HookHandler:
         if caller.payload.folder not in payload:
             payload[caller.payload.folder] = request.variables(after_fields=2).get(FOLDER_VARIABLE)
         event = caller.parse_hook(moment, payload)
-        if caller is not addressed and event and self._has_own_hooks(caller, event.folder):
-            return caller, None
-        return caller, event
+        if caller is addressed or event is None:
+            return caller, event
+        is_repeat = self._has_own_hooks(caller, event.folder) or not self._is_first_lender(addressed, event)
+        return caller, None if is_repeat else event
+
+    def _is_first_lender(self, addressed: Client, event: Event) -> bool:
+        """Where a client runs the hooks of two others, one of them answers for the session."""
+        lender = self._lenders.setdefault((event.session_id, event.moment), addressed.name)
+        for old in list(self._lenders)[:-_MOST_LENDERS]:
+            self._lenders.pop(old, None)
+        return lender == addressed.name
 
     def _has_own_hooks(self, client: Client, folder: str) -> bool:
         installations = read_installations(self._context.paths.installs_file)

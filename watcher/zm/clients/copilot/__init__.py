@@ -53,6 +53,8 @@ CLIENT = Client(
     limits=(
         "Of several prompt hooks, only the last one's text reaches the model, so a hook of yours can displace the task "
         "briefing.",
+        "After a compaction, the briefing comes with the next tool result or prompt. That copy stays in the "
+        "conversation, so resuming then gives a second.",
         "The slash commands are skills, which `--prompt` does not expand. The hand-off has no to-dos.",
     ),
     home_variable="COPILOT_HOME",

@@ -41,7 +41,8 @@ def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
         moment,
         *where,
         transcript=transcript_path(field("transcriptPath", "transcript_path")),
-        start=Start.RESUMED if payload.get("source") == "resume" else Start.NEW,
+        # What the start hook said is not restored with the conversation.
+        start=Start.CLEARED if payload.get("source") == "resume" else Start.NEW,
         prompt=optional_string(payload.get("prompt")) or "",
         tool=TOOLS.use(field("toolName", "tool_name"), field("toolArgs", "tool_input"), outcome),
         ends_window=moment == Moment.BEFORE_COMPACTION,
