@@ -14,6 +14,7 @@ from zm.briefing.events import Event, Moment, Reply
 from zm.clients.config_entries import Block, Setting
 from zm.clients.table import CLIENTS
 from zm.install.commands import commands_for
+from zm.install.installer import Installer
 
 WITHOUT_PROJECTS = ("openclaw", "claude-desktop")
 WITH_HOOKS = [name for name, client in CLIENTS.items() if client.moments]
@@ -34,16 +35,24 @@ def snapshot(machine):
 
 
 @pytest.mark.parametrize("client", CLIENTS)
-def test_install_twice_and_uninstall(machine, client):
-    def round_trip(*flags):
+def test_install_twice_and_uninstall(machine, client, monkeypatch):
+    monkeypatch.setenv("HOME", str(machine.home))
+
+    def install():
+        installer, project = Installer(machine.paths, {}), str(machine.project)
+        wanted = installer.installation(CLIENTS[client], project if CLIENTS[client].only_in_projects else None)
+        installer.apply(changes := installer.plan_install([wanted]))
+        return changes
+
+    def round_trip():
         before = snapshot(machine)
-        assert machine.json("install", client, "--no-model", *flags)["changed"]
-        assert machine.json("install", client, "--no-model", *flags)["changed"] == []
+        assert install() and not install()
         shared = {
             each.file: isinstance(each, Block) for each in entries(machine, client) if isinstance(each, Setting | Block)
         }
         assert all(b"mine" in file.read_bytes() for file in shared if file in before)
-        machine.zm("uninstall", client)
+        installer = Installer(machine.paths, {})
+        installer.apply(installer.plan_uninstall([CLIENTS[client]]))
         assert snapshot(machine) == before
         return shared
 
@@ -97,7 +106,9 @@ def everywhere(tmp_path_factory):
 def test_a_bad_payload_blocks_nothing(everywhere, client):
     fields, shim = CLIENTS[client].payload, commands_for(client, everywhere.paths)
     least = fields.least_payload("s1", str(everywhere.project))
-    wrong = dict.fromkeys(["prompt", "tool", "tool_name", "toolName", "args", "tool_input", "tool_info", "unsent"], [7])
+    wrong = dict.fromkeys(
+        ["prompt", "tool", "tool_name", "toolName", "args", "tool_input", "tool_info", "unsent"], (7,)
+    )
     payloads = [b"", b"\xff{", b"[]", b"[" * 5000, dict.fromkeys(least, 7), least | wrong]
     # A plugin runs the shim itself.
     commands = hook_commands(everywhere, client).values() or [
@@ -142,7 +153,7 @@ def test_no_shape_of_payload_makes_a_parser_raise(fields):
     for client in CLIENTS.values():
         for moment in Moment:
             event = client.parse_hook(moment, fields | client.payload.least_payload("s1", "/nowhere"))
-            assert isinstance(event, Event) == bool(client.moments)
+            assert event is None or isinstance(event, Event)
 
 
 @pytest.mark.parametrize("client", [name for name, client in CLIENTS.items() if client.profile.can.blocks_tools])

@@ -52,7 +52,8 @@ def test_an_earlier_hook_runs_under_its_name_decides_and_is_restored(capturing, 
         write_hook(project / "check", shell)
         (hooks / "pre-commit").symlink_to("../../check")
     else:
-        python = f"#!{sys.executable}\nimport os, sys\nos.execv('/bin/sh', ['sh', '-c', {NOTING + 'test ! -e veto'!r}, sys.argv[0]])"
+        arguments = f"['sh', '-c', {NOTING + 'test ! -e veto'!r}, sys.argv[0]]"
+        python = f"#!{sys.executable}\nimport os, sys\nos.execv('/bin/sh', {arguments})"
         write_hook(hooks / "pre-commit", shell if kind == "shell" else python)
 
     def state():

@@ -16,6 +16,7 @@ def test_the_block_and_a_file_made_for_it_go_with_the_last_owner(machine):
     install(machine, "pi", "zed")
     install(machine, "opencode")
     assert file.read_text().count(RULE) == 1 and "owners: opencode, pi, zed -->" in file.read_text()
+    assert file.stat().st_mode & 0o777 == 0o644
     machine.zm("uninstall", "pi", "opencode")
     assert RULE in file.read_text() and "owners: zed -->" in file.read_text()
     machine.zm("uninstall", "zed")

@@ -2,8 +2,10 @@
 
 import pytest
 
+from support.guarded import GUARDED_STEPS, assert_guarded
 from support.other_clients import DRIVEN, drive_other
 from support.real_clients import call
+from zm.briefing.events import Moment
 from zm.clients.table import clients_named
 
 BRIEFING = "[zero-memory session briefing]"
@@ -88,13 +90,15 @@ def test_a_resumed_or_compacted_session_has_the_briefing_once(shop, client):
 
 @for_each()
 def test_in_a_project_a_call_can_be_refused(machine, client):
-    machine.configure(pathRecall="deny", briefMemoriesChars=0)
+    machine.configure(pathRecall="deny", guard=True, briefMemoriesChars=0)
     machine.remember("New files need a licence header.", "--path", "new.py")
     machine.install(client, "--project", ".")
     assert machine.git("status", "--porcelain").decode().split() in (["??", "AGENTS.md"], ["??", "GEMINI.md"])
     write = {"write": {"path": "new.py", "content": "x = 1\n"}}
     script = [write, {"shell": "ls new.py || echo $((6 * 7))absent"}, write, call("recall", query="licence")]
-    run = drive_other(machine, client, "Go ahead.", script)
+    run = drive_other(machine, client, "Go ahead.", [*GUARDED_STEPS, *script])
+    assert_guarded(machine, run)
+    del run.requests[: len(GUARDED_STEPS)]
     assert counts(run, BRIEFING) == counts(run, "# Memory first") == [1] * 5
     assert "licence header" in run.requests[1] and "42absent" in run.requests[2], run.output
     assert (machine.project / "new.py").exists() and run.last.count("licence header") > run.requests[-2].count(
@@ -121,3 +125,22 @@ def test_copilot_runs_the_hooks_of_others_and_is_briefed_once(machine, has_own_h
     run = drive_other(machine, "copilot", QUESTION)
     assert (run.first.count(BRIEFING), run.first.count(HOLDS)) == (1, 1)
     assert machine.rows("SELECT client FROM sessions") == [("copilot",)]
+
+
+@for_each(besides=["pi", "cline"])
+def test_a_subagents_prompt_is_not_taken_for_the_persons(shop, client):
+    shop.remember(HOLDS)
+    task = {"description": "Look", "prompt": "Count the wombats."}
+    name, more = {
+        "gemini": ("invoke_agent", {"agent_name": "generalist"}),
+        "copilot": ("task", {"agent_type": "general-purpose", "name": "look", "mode": "sync"}),
+        "opencode2": ("subagent", {"agent": "general"}),
+    }.get(client, ("task", {"subagent_type": "general"}))
+    answer = {"tool": {"name": "complete_task", "input": {"result": {"response": "Seven."}}}}
+    script = [{"tool": {"name": name, "input": task | more}}, answer if client == "gemini" else {"text": "Seven."}]
+    run = drive_other(shop, client, "Research the burrows.", script)
+    (inner,) = [each for each in run.requests if "Count the wombats." in each and "Research the burrows." not in each]
+    is_briefed = Moment.SUBAGENT_START in clients_named([client])[0].moments
+    assert inner.count(BRIEFING) == is_briefed and run.last.count(BRIEFING) == 1
+    assert (shop.captured(), shop.captured("assistant")) == (["Research the burrows."], ["Done."])
+    assert shop.rows("SELECT count(*) FROM sessions") == [(1,)]

@@ -1,4 +1,4 @@
-"""Runs Gemini CLI, Copilot CLI, Pi, OpenCode, Kilo or Cline once, in a scratch home, against a scripted model.
+"""Runs Gemini CLI, Copilot CLI, Pi, OpenCode, Kilo, Cline or Aider once, in a scratch home, against a scripted model.
 
 The steps of a script are those of mock_model.py. Tools are picked from those that a request offers.
 """
@@ -16,12 +16,14 @@ from support.mcp_client import McpClient
 from support.mock_model import NORMAL_TOKENS, Handler, MockModel, chat_completion
 from support.real_clients import PROGRAMS, Run, run_to_end
 
-MORE_PROGRAMS = CHECKOUT / ".cache/more-clients/node_modules/.bin"
 IN_CI = ["gemini", "copilot", "opencode", "pi"]
 OUTSIDE_CI = ["opencode2", "kilo", "cline"]
 # `scripts/test --more-clients` installs them, and sets this.
-DRIVEN = IN_CI + (OUTSIDE_CI if os.environ.get("MORE_CLIENTS") else [])
+HAS_MORE = bool(os.environ.get("MORE_CLIENTS"))
+DRIVEN = IN_CI + (OUTSIDE_CI if HAS_MORE else [])
 
+_FOLDERS = dict.fromkeys(OUTSIDE_CI, CHECKOUT / ".cache/more-clients/node_modules/.bin")
+_FOLDERS["aider"] = CHECKOUT / ".cache/aider/bin"
 _MODEL = "mock-model"
 _TOOL_NAMES = {
     "shell": ("run_shell_command", "bash", "shell", "run_commands"),
@@ -182,6 +184,20 @@ def _cline(url, scratch, machine, cleanup):
     }
 
 
+def _aider(url, scratch, machine, cleanup):
+    quiet = ["--no-analytics", "--no-check-update", "--no-show-model-warnings", "--no-show-release-notes"]
+    arguments = [*quiet, "--no-gitignore", "--yes-always", "--map-tokens", "0", "--model", "gpt-4o"]
+    # It would fetch this list of models.
+    cache = machine.home / ".aider/caches/model_prices_and_context_window.json"
+    cache.parent.mkdir(parents=True)
+    cache.write_text(json.dumps({"gpt-4o": {"max_input_tokens": 128_000}}))
+    return arguments, {
+        "OPENAI_API_BASE": f"{url}/v1",
+        "OPENAI_API_KEY": "mock-key",
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    }
+
+
 _RECIPES = {  # With the flags for resuming, and those before the prompt.
     "gemini": (_gemini, ["--resume", "latest"], ["--prompt"]),
     "copilot": (_copilot, ["--continue"], ["--prompt"]),
@@ -190,11 +206,12 @@ _RECIPES = {  # With the flags for resuming, and those before the prompt.
     "opencode2": (_opencode_like("OPENCODE", "--standalone"), ["--continue"], []),
     "kilo": (_opencode_like("KILO", "--auto"), ["--continue"], []),
     "cline": (_cline, None, []),
+    "aider": (_aider, None, ["--message"]),
 }
 
 
 def drive_other(machine, client, prompt, script=(), *, resume=False, flags=()):
-    program = (MORE_PROGRAMS if client in OUTSIDE_CI else PROGRAMS) / client
+    program = _FOLDERS.get(client, PROGRAMS) / client
     assert program.exists(), "Run scripts/test, which installs the clients."
     with McpClient(machine):  # The daemon loads the MCP SDK for its first client, and some do not wait for that.
         pass

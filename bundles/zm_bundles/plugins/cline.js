@@ -1,5 +1,7 @@
 let root = {};
 
+const isPrompt = ({ role, content }) => role === "user" && /^\s*<user_/.test(textOf(content));
+
 function sessionOf({ conversationId, agentId, parentAgentId }) {
   const id = (parentAgentId ? agentId : root.id) ?? conversationId;
   return sessions.get(id) ?? new Session(id, root.folder, { parent: parentAgentId ? root.id : undefined });
@@ -7,7 +9,8 @@ function sessionOf({ conversationId, agentId, parentAgentId }) {
 
 function outcomeOf({ output, isError }) {
   const results = Array.isArray(output) ? output : [{ result: output }];
-  const texts = results.map(({ result, error }) => `${typeof result === "string" ? result : JSON.stringify(result)}\n${error ?? ""}`);
+  const written = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+  const texts = results.map(({ result, error }) => `${written(result)}\n${error ?? ""}`);
   return { output: texts.join("\n"), failed: Boolean(isError) || results.some(({ success }) => success === false) };
 }
 
@@ -20,17 +23,17 @@ export default {
   hooks: {
     beforeModel: safely(async ({ snapshot, request }) => {
       const session = sessionOf(snapshot);
-      const prompts = request.messages.filter(({ role, content }) => role === "user" && /^\s*<user_/.test(textOf(content)));
-      const latest = prompts.at(-1);
+      const latest = request.messages.findLast(isPrompt);
       if (latest && latest.id !== session.latestPrompt) {
         session.latestPrompt = latest.id;
         await session.prompt(latest.id, textOf(latest.content));
       }
+      const { briefing, notes } = session;
       const first = request.messages.find(({ role }) => role === "user");
       const parts = (text) => (text ? [{ type: "text", text }] : []);
       const messages = request.messages.map((each) => ({
         ...each,
-        content: [...parts(each === first && session.briefing), ...each.content, ...parts(session.notes.get(each.id))],
+        content: [...parts(each === first && briefing), ...each.content, ...parts(notes.get(each.id))],
       }));
       return { messages };
     }),

@@ -22,7 +22,7 @@ export default {
       if (blockReason) return { block: true, blockReason };
     });
     on("after_tool_call", ({ toolName, params, error }, session) => {
-      if (SETUP.tools.includes(toolName)) session.keep({ tool: toolName, args: params, failed: error ? true : undefined });
+      session.keepCall(toolName, params, error ? { failed: true } : {});
     });
     on("after_compaction", async (_, session) => void (await session.compact()));
     on("agent_end", async ({ messages }, session) => {

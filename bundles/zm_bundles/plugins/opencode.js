@@ -5,7 +5,7 @@ function finder(folder, describe, show) {
   return async (id) => {
     const info = sessions.has(id) ? undefined : await safely(describe)(id);
     const own = info?.directory ?? info?.location?.directory ?? folder;
-    return sessions.get(id) ?? new Session(id, own, { parent: info?.parentID, show });
+    return sessions.get(id) ?? Object.assign(new Session(id, own, { parent: info?.parentID, show }), { host: folder });
   };
 }
 
@@ -15,15 +15,17 @@ async function check(sessionOf, id, tool, args) {
   if (refusal) throw new Error(refusal);
 }
 
+/** One process may host several folders, each with an instance of this plugin. */
 async function endAll(folder) {
-  const open = [...sessions].filter(([, session]) => session.home === folder && !session.subagent);
+  const open = [...sessions].filter(([, session]) => session.host === folder && !session.subagent);
   await Promise.all(open.map(([id, session]) => sessions.delete(id) && session.tell("end")));
 }
 
 /** OpenCode 1 and Kilo. */
 async function server({ client, directory }) {
   const describe = async (id) => (await client.session.get({ path: { id } })).data;
-  const sessionOf = finder(directory, describe, (message) => client.tui.showToast({ body: { message, variant: "info" } }));
+  const toast = (message) => client.tui.showToast({ body: { message, variant: "info" } });
+  const sessionOf = finder(directory, describe, toast);
   const keepAnswers = safely(async (id) => {
     const { data } = await client.session.messages({ path: { id }, query: { limit: MOST_MESSAGES_A_TURN } });
     const answers = data.filter(({ info }) => info.role === "assistant" && !info.summary);
@@ -33,7 +35,7 @@ async function server({ client, directory }) {
 
   return {
     "chat.message": safely(async ({ sessionID }, { message, parts }) => {
-      await Object.assign(await sessionOf(sessionID), { home: directory }).prompt(message.id, textOf(parts));
+      await (await sessionOf(sessionID)).prompt(message.id, textOf(parts));
     }),
     "experimental.chat.system.transform": safely(({ sessionID }, { system }) => {
       const briefing = sessions.get(sessionID)?.briefing;
@@ -62,7 +64,8 @@ async function server({ client, directory }) {
     }),
     event: safely(({ event: { type, properties } }) => {
       const session = type === "session.idle" && sessions.get(properties.sessionID);
-      if (session) stopping = Promise.all([stopping, keepAnswers(properties.sessionID).then(() => session.tell("stop"))]);
+      if (!session) return;
+      stopping = Promise.all([stopping, keepAnswers(properties.sessionID).then(() => session.tell("stop"))]);
     }),
     dispose: safely(async () => {
       await stopping;
@@ -83,9 +86,7 @@ async function setup(ctx) {
     session.keepAnswers(answers.map(({ time, content }) => [time.created, textOf(content)]));
   });
 
-  await on(ctx.session, "prompt", ({ messageID, prompt }, session) =>
-    Object.assign(session, { home: directory }).prompt(messageID, prompt.text),
-  );
+  await on(ctx.session, "prompt", ({ messageID, prompt }, session) => session.prompt(messageID, prompt.text));
   await on(ctx.session, "context", ({ system, messages }, { briefing, notes }) => {
     if (briefing) system.push({ type: "text", text: briefing });
     for (const [index, message] of messages.entries()) {

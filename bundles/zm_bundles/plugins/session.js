@@ -82,6 +82,10 @@ class Session {
     if (unsent.length > MOST_UNSENT) unsent.shift();
   }
 
+  keepCall(tool, args, outcome) {
+    if (SETUP.mirrored.includes(tool) || /zero.memory/.test(tool)) this.keep({ tool, args, ...outcome });
+  }
+
   /** Of `answers`, which are [time in milliseconds, text], those that have not been kept yet. */
   keepAnswers(answers) {
     const since = this.keptUpTo;
@@ -114,13 +118,13 @@ class Session {
   }
 
   async refusal(tool, args) {
-    if (SETUP.checksCalls && SETUP.tools.includes(tool)) return (await this.tell("before-tool", { tool, args })).refusal;
+    if (!SETUP.checksCalls || !SETUP.watched.includes(tool)) return;
+    return (await this.tell("before-tool", { tool, args })).refusal;
   }
 
   /** Returns a note for the model. `outcome` has `output`, and may have `failed` and `status`. */
   async afterTool(tool, args, outcome) {
-    const isWatched = SETUP.tools.includes(tool);
-    if (isWatched || /zero.memory/.test(tool)) this.keep({ tool, args, ...outcome });
-    if (isWatched) return (await this.tell("after-tool", { tool, args, ...outcome })).context;
+    this.keepCall(tool, args, outcome);
+    if (SETUP.watched.includes(tool)) return (await this.tell("after-tool", { tool, args, ...outcome })).context;
   }
 }

@@ -56,7 +56,8 @@ class Dialect:
             "shim": list(commands.shim),
             "state": commands.state,
             "checksCalls": commands.wants(Moment.BEFORE_TOOL),
-            "tools": [*self.tools.names, *(self.tools.todos or ())[:1]],
+            "watched": self.tools.names,
+            "mirrored": [*self.tools.shell, *self.tools.edit, *(self.tools.todos or ())[:1]],
         }
         parts = [bundled("plugins/session.js"), f"const SETUP = {json.dumps(setup)};\n", bundled(self.script)]
         return OwnFile(file, "\n".join(parts))

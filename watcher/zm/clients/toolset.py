@@ -10,6 +10,7 @@ from zm.capture.entries import Action, ActionKind, Entry, Origin, Result
 from zm.clients.records import embedded_object, open_items, optional_string, patched_files
 
 _OUR_RECALL = re.compile(r"zero.memory[-_]+(recall|build_context)\Z")
+_MOST_OPEN_CALLS = 64
 _PATH_KEYS = ("path", "file_path", "filePath")
 _PATH_LISTS = ("files", "replacements")
 _PATCH_KEYS = ("patchText", "patch", "input")
@@ -76,6 +77,22 @@ class Toolset:
         """Of a call that has ended."""
         action = self.action(origin, key, name, arguments)
         return [action, *outcome.result(origin, key, action.kind)] if action else []
+
+
+class OpenCalls:
+    """Actions that await their results, in a reader's state. Some models give every call the same id."""
+
+    def __init__(self, state: dict[str, Any]) -> None:
+        self._actions: dict[str, list[str]] = state.setdefault("open_calls", {})
+
+    def add(self, call_id: str, action: Action) -> None:
+        self._actions[call_id] = [action.key, action.kind.value]
+        if len(self._actions) > _MOST_OPEN_CALLS:
+            del self._actions[next(iter(self._actions))]
+
+    def close(self, call_id: str, origin: Origin, outcome: Outcome) -> list[Entry]:
+        action = self._actions.pop(call_id, None)
+        return outcome.result(origin, action[0], ActionKind(action[1])) if action else []
 
 
 def _command(given: dict[str, Any]) -> str:

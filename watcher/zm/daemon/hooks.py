@@ -93,7 +93,7 @@ class HookHandler:
                 send(core.conductor.rehearse(client.profile, event, loaded.settings))
                 return
             replay_spool(self._context, core, loaded.settings)
-            took_entries = bool(event.entries) and mirror_entries(core, client, event)
+            took_entries = not event.entries or mirror_entries(core, client, event)
             _prepare(core, client, event)
             with self._context.foreground.working():
                 core.conductor.handle(client.profile, event, loaded.settings, send)

@@ -15,7 +15,7 @@ class Change(NamedTuple):
     before: bytes | None  # None where there is no file.
     after: bytes | None
     encoding: str
-    executable: bool = False
+    mode: int | None = None  # For a new file that is not to be private.
     moved_from: Path | None = None  # Then that is all of the change.
 
     def undoing(self) -> "Change":
@@ -54,5 +54,5 @@ def _make(change: Change) -> None:
         change.file.unlink(missing_ok=True)
     else:
         write_atomically(change.file, change.after)
-        if change.executable:
-            change.file.chmod(0o755)
+        if change.mode:
+            change.file.chmod(change.mode)

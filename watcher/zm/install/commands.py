@@ -25,6 +25,7 @@ def commands_for(client: str, paths: Paths) -> Commands:
         zm=[sys.executable, "-I", "-m", "zm"],
         locations={name: os.environ.get(name, "") for name in names} | {"HOME": str(paths.home)},
         denies_tools=settings.path_recall == "deny",
+        guards=settings.guard,
     )
 
 

@@ -29,7 +29,7 @@ def plan_addition(hook: GitHook) -> list[Change]:
     if found is not None and line in found:
         return []
     if not os.path.lexists(file):
-        return [Change(file, None, _OWN_OPENING + line, _ANY_BYTES, executable=True)]
+        return [Change(file, None, _OWN_OPENING + line, _ANY_BYTES, mode=0o755)]
     shell = _SHELL.match(found or b"")
     if found and shell and not file.is_symlink() and os.access(file, os.X_OK):
         return [Change(file, found, shell[0] + line + found[shell.end() :], _ANY_BYTES)]
@@ -39,7 +39,7 @@ def plan_addition(hook: GitHook) -> list[Change]:
         raise Conflict(f"{file} cannot be moved aside or edited. Have it run this line of shell: {hook.line}")
     return [
         Change(aside, None, None, _ANY_BYTES, moved_from=file),
-        Change(file, None, _OWN_OPENING + line + _CHAIN, _ANY_BYTES, executable=True),
+        Change(file, None, _OWN_OPENING + line + _CHAIN, _ANY_BYTES, mode=0o755),
     ]
 
 
@@ -52,7 +52,7 @@ def plan_removal(hook: GitHook) -> list[Change]:
         return [Change(file, found, left, _ANY_BYTES)]
     aside = set_aside(file)
     back = [Change(file, None, None, _ANY_BYTES, moved_from=aside)] if os.path.lexists(aside) else []
-    return [Change(file, found, None, _ANY_BYTES, executable=True), *back]
+    return [Change(file, found, None, _ANY_BYTES, mode=0o755), *back]
 
 
 def _content(file: Path) -> bytes | None:

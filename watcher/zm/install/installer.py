@@ -172,7 +172,8 @@ class Installer:
                 self._note_created(file)
             after = text.encode(saved.encoding) if text or file.exists() else None
         before = saved.text.encode(saved.encoding) if file.exists() else None
-        return [Change(file, before, after, saved.encoding)] if before != after else []
+        mode = 0o644 if before is None and any(isinstance(entry, Block) for entry in new) else None
+        return [Change(file, before, after, saved.encoding, mode)] if before != after else []
 
     def _note_original(self, name: str, text: str, edited: str, old: list[ConfigEntry], new: list[ConfigEntry]) -> None:
         record = self.record

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from zm.base.times import from_iso
 from zm.capture.entries import Entry, Message, Origin, Reading, Record, TranscriptFormat
-from zm.clients.records import PendingCalls, absolute_path, identifier, optional_string, string
-from zm.clients.toolset import Toolset
+from zm.clients.records import absolute_path, identifier, optional_string, string
+from zm.clients.toolset import OpenCalls, Toolset
 
 # The capitalised names are those that it gives to a hook in Claude Code's format.
 TOOLS = Toolset(
@@ -22,7 +22,7 @@ _ROLES = {"user.message": "user", "assistant.message": "assistant"}
 class _Reader:
     def __init__(self, reading: Reading) -> None:
         self._state = reading.state
-        self._pending = PendingCalls(reading.state)
+        self._calls = OpenCalls(reading.state)
 
     def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
         kind, data = string(record["type"]), record["data"]
@@ -34,13 +34,14 @@ class _Reader:
         elif kind in _ROLES:
             return self._message(record, _ROLES[kind])
         elif kind == "tool.execution_start":
-            action = TOOLS.action(*self._call(record), data["toolName"], data.get("arguments"))
+            action = TOOLS.action(self._origin(record), identifier(record["id"]), data["toolName"], data.get("arguments"))
             if action:
-                self._pending.add(data["toolCallId"], action.kind)
+                self._calls.add(data["toolCallId"], action)
                 return [action]
-        elif kind == "tool.execution_complete" and (called := self._pending.take(data["toolCallId"])):
+        elif kind == "tool.execution_complete":
             output = optional_string((data.get("result") or {}).get("content")) or ""
-            return TOOLS.outcome(output, None if data["success"] else True).result(*self._call(record), called)
+            outcome = TOOLS.outcome(output, None if data["success"] else True)
+            return self._calls.close(data["toolCallId"], self._origin(record), outcome)
         return ()
 
     def _message(self, record: Record, role: str) -> Sequence[Entry]:
@@ -50,9 +51,6 @@ class _Reader:
             return ()
         text = data["content"].strip()
         return [Message(self._origin(record), identifier(record["id"]), role, text)] if text else ()
-
-    def _call(self, record: Record) -> tuple[Origin, str]:
-        return self._origin(record), f"{self._state['session']}:{record['data']['toolCallId']}"
 
     def _origin(self, record: Record) -> Origin:
         state = self._state

@@ -1,45 +1,58 @@
-"""Finds a compaction in Gemini CLI's transcript, since no hook announces one."""
+"""Sees in Gemini CLI's transcript that the briefing has left the conversation, since no hook announces that."""
 
 import os
 import re
 import threading
+from typing import NamedTuple
 
-from zm.base.times import from_iso
 from zm.memory.fence import SESSION_MARK
 
 ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
 _COMPACTION = f'"type":"gemini","content":[{{"text":"{ACKNOWLEDGEMENT}"}}]'.encode()
-_BRIEFING = f"<hook_context>{SESSION_MARK}".encode()
-_TIME_BEFORE = re.compile(rb'"timestamp":"([^"]+)",\Z')
+_BRIEFING = rf"{SESSION_MARK}\nPROJECT: ".encode()
+_MESSAGE_ID = re.compile(rb'\{"id":("[^"]+")')
 _MOST_BYTES = 4 << 20
-_OVERLAP = 200
 _MOST_FILES = 32
 
+
+class _Seen(NamedTuple):
+    up_to: int = 0
+    holder: bytes | None = None  # The id of the message that has the briefing.
+    lost_at: float | None = None
+
+
 _lock = threading.Lock()
-_read_so_far: dict[str, tuple[int, float | None]] = {}
+_seen: dict[str, _Seen] = {}
 
 
 def briefing_lost_at(path: str) -> float | None:
-    """The time of the last compaction, unless a briefing is among the turns that it kept or that followed."""
+    """To a compaction, or with a turn that was taken back. None if a briefing has been kept, or has come since."""
     with _lock:
-        offset, lost_at = _read_so_far.pop(path, (0, None))
+        seen = _seen.pop(path, _Seen())
     try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-        try:
-            size = os.fstat(descriptor).st_size
-            start = max(offset - _OVERLAP if offset <= size else 0, size - _MOST_BYTES, 0)
-            news = os.pread(descriptor, size - start, start)
-        finally:
-            os.close(descriptor)
+        seen = _read_on(path, seen)
     except OSError:
         return None
-    compaction = news.rfind(_COMPACTION)
-    if news.rfind(_BRIEFING) > compaction:
-        lost_at = None
-    elif compaction > 0 and (time := _TIME_BEFORE.search(news[max(compaction - 60, 0) : compaction])):
-        lost_at = from_iso(time[1].decode(errors="replace"))
     with _lock:
-        _read_so_far[path] = size, lost_at
-        for old in list(_read_so_far)[:-_MOST_FILES]:
-            del _read_so_far[old]
-    return lost_at
+        _seen[path] = seen
+        for old in list(_seen)[:-_MOST_FILES]:
+            del _seen[old]
+    return seen.lost_at
+
+
+def _read_on(path: str, seen: _Seen) -> _Seen:
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        file = os.fstat(descriptor)
+        up_to, holder, lost_at = seen if seen.up_to <= file.st_size else _Seen()
+        start = max(up_to, file.st_size - _MOST_BYTES)
+        *lines, unfinished = os.pread(descriptor, file.st_size - start, start).split(b"\n")
+    finally:
+        os.close(descriptor)
+    for line in lines:
+        message = _MESSAGE_ID.match(line)
+        if message and _BRIEFING in line:
+            holder, lost_at = message[1], None
+        elif _COMPACTION in line if message else holder and holder in line.partition(b'"removeIds":')[2]:
+            holder, lost_at = None, file.st_mtime
+    return _Seen(file.st_size - len(unfinished), holder, lost_at)

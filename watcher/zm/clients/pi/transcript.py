@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from zm.base.times import from_iso
 from zm.capture.entries import Entry, Message, Origin, Reading, Record, TranscriptFormat
 from zm.clients.guidance import as_typed
-from zm.clients.records import PendingCalls, absolute_path, identifier, text_blocks
-from zm.clients.toolset import Toolset
+from zm.clients.records import absolute_path, identifier, text_blocks
+from zm.clients.toolset import OpenCalls, Toolset
 
 TOOLS = Toolset(
     shell=("bash",),
@@ -20,7 +20,7 @@ TOOLS = Toolset(
 class _Reader:
     def __init__(self, reading: Reading) -> None:
         self._state = reading.state
-        self._pending = PendingCalls(reading.state)
+        self._calls = OpenCalls(reading.state)
 
     def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
         if record["type"] == "session":
@@ -30,9 +30,8 @@ class _Reader:
         origin = Origin(self._state["session"], self._state["folder"], from_iso(record["timestamp"]))
         message = record["message"]
         role, text = message["role"], "\n\n".join(text_blocks(message.get("content"))).strip()
-        if role == "toolResult" and (kind := self._pending.take(message["toolCallId"])):
-            outcome = TOOLS.outcome(text, bool(message.get("isError")))
-            return outcome.result(origin, f"{origin.session_id}:{message['toolCallId']}", kind)
+        if role == "toolResult":
+            return self._calls.close(message["toolCallId"], origin, TOOLS.outcome(text, bool(message.get("isError"))))
         if role not in ("user", "assistant"):
             return ()
         # Not by session, since a fork copies its parent's entries. The ids alone are too short.
@@ -40,9 +39,9 @@ class _Reader:
         entries: list[Entry] = [Message(origin, key, role, as_typed(text) if role == "user" else text)] if text else []
         for block in message["content"] if isinstance(message["content"], list) else ():
             if block["type"] == "toolCall" and (
-                action := TOOLS.action(origin, f"{origin.session_id}:{block['id']}", block["name"], block["arguments"])
+                action := TOOLS.action(origin, f"{key}:{block['id']}", block["name"], block["arguments"])
             ):
-                self._pending.add(block["id"], action.kind)
+                self._calls.add(block["id"], action)
                 entries.append(action)
         return entries
 
