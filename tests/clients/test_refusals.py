@@ -23,8 +23,7 @@ def test_only_the_guard_installs_the_hook_and_it_fails_open(machine, client):
     command = hook_commands(machine.install(client), client)[event]
     if client == "cursor":
         payload = json.loads((SAMPLES / "cursor/preToolUse.json").read_text())
-        shell = {"tool_name": "Shell", "tool_input": {"command": "make test"}}
-        payload |= {"workspace_roots": [str(machine.project)], **shell}
+        payload |= {"workspace_roots": [str(machine.project)], "tool_input": {"command": "make test"}}
     else:
         payload = dict(sample_events(machine, client))[event]
     harmful = json.dumps(payload).replace("make test", "git reset --hard").encode()

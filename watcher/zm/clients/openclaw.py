@@ -6,7 +6,7 @@ from zm import NAME
 from zm.briefing.events import Moment, Profile
 from zm.capture.mirror import mirror_format
 from zm.clients import plugin
-from zm.clients.client import CLIENT_VARIABLE, JSON_FILES, NOT_RUN, Client, PayloadFields, Setup, no_projects
+from zm.clients.client import CLIENT_VARIABLE, JSON_FILES, Client, PayloadFields, Setup, no_projects
 from zm.clients.config_entries import ConfigEntry, Member, Server
 from zm.clients.guidance import AGENTS_FILE, rule_block
 from zm.clients.marketplace import MANIFEST, json_file
@@ -33,7 +33,7 @@ def _config(setup: Setup) -> list[ConfigEntry]:
 
 CLIENT = Client(
     profile=Profile("openclaw", "OpenClaw", replace(plugin.capabilities(shows_lines=False), may_deny_tools=False)),
-    tested=NOT_RUN,
+    tested="2026.9.6, one `agent --local` run; **its gateway was not run**",
     limits=(
         "The project is the agent's workspace. **Whoever can message that agent can be told what its briefing holds.**",
         "The rule goes into the default workspace's `AGENTS.md`, once OpenClaw has written that.",

@@ -64,7 +64,7 @@ CLIENT = Client(
     aliases=("copilot-cli",),
     runs_hooks_of=("claude", "vscode"),
     is_caller=is_caller,
-    moments=EVENT_NAMES,
+    moments=(*EVENT_NAMES, Moment.SUBAGENT_START),
     parse_hook=parse_hook,
     format_reply=format_reply,
     payload=PayloadFields("sessionId", others=("transcriptPath", "source")),

@@ -19,7 +19,7 @@ EVENT_NAMES = {
     Moment.STOP: "agentStop",
     Moment.END: "sessionEnd",
 }
-_TAKE_CONTEXT = (Moment.SESSION_START, Moment.PROMPT, Moment.AFTER_TOOL)
+_TAKE_CONTEXT = (Moment.SESSION_START, Moment.PROMPT, Moment.AFTER_TOOL, Moment.SUBAGENT_START)
 
 
 def is_caller(payload: Mapping[str, Any]) -> bool:
@@ -32,19 +32,21 @@ def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
     def field(camel_case: str, snake_case: str, holder: dict[str, Any] = payload) -> Any:
         return holder.get(camel_case, holder.get(snake_case))
 
-    where = session_and_folder(field("sessionId", "session_id"), payload.get("cwd"))
+    parent = field("parentAgentId", "parent_agent_id")  # A subagent has a session id of its own.
+    where = session_and_folder(parent or field("sessionId", "session_id"), payload.get("cwd"))
     if where is None:
         return None
     result = embedded_object(field("toolResult", "tool_result"))
     outcome = TOOLS.outcome(optional_string(field("textResultForLlm", "text_result_for_llm", result)) or "")
     return Event(
-        moment,
+        Moment.SUBAGENT_START if parent and moment == Moment.PROMPT else moment,
         *where,
         transcript=transcript_path(field("transcriptPath", "transcript_path")),
         # What the start hook said is not restored with the conversation.
         start=Start.CLEARED if payload.get("source") == "resume" else Start.NEW,
         prompt=optional_string(payload.get("prompt")) or "",
         tool=TOOLS.use(field("toolName", "tool_name"), field("toolArgs", "tool_input"), outcome),
+        from_subagent=bool(parent),
         ends_window=moment == Moment.BEFORE_COMPACTION,
         may_go_unheard=moment not in EVENT_NAMES,
     )

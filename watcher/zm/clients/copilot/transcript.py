@@ -34,7 +34,9 @@ class _Reader:
         elif kind in _ROLES:
             return self._message(record, _ROLES[kind])
         elif kind == "tool.execution_start":
-            action = TOOLS.action(self._origin(record), identifier(record["id"]), data["toolName"], data.get("arguments"))
+            action = TOOLS.action(
+                self._origin(record), identifier(record["id"]), data["toolName"], data.get("arguments")
+            )
             if action:
                 self._calls.add(data["toolCallId"], action)
                 return [action]
