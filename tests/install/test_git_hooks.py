@@ -128,3 +128,10 @@ def test_a_commit_that_no_daemon_took_is_taken_later(capturing):
 
 def test_outside_a_repository_it_is_refused(machine):
     assert "not in a repository" in machine.refusal("install", "git", cwd=machine.home)
+
+
+def test_the_hooks_follow_a_hooks_path_that_is_set_later(machine):
+    machine.install("git").git("config", "core.hooksPath", "tools/hooks")
+    assert "Fixed: git config" in machine.zm("doctor", "--fix")
+    assert (machine.project / "tools/hooks/post-commit").exists() and machine.git("status", "--porcelain") == b""
+    assert not (machine.project / ".git/hooks/post-commit").exists()

@@ -80,6 +80,7 @@ class GitHook:
 
     file: Path
     line: str
+    is_run: bool = True  # If git no longer looks there, the line is taken out.
 
 
 Setting = Hooks | Server | Member | ListItem

@@ -53,15 +53,15 @@ def _config(setup: Setup) -> list[ConfigEntry]:
     git_dir = locate(str(setup.project)).common_git_dir if setup.project else None
     if setup.project is None or git_dir is None:
         return []
-    hooks = _hooks_folder(setup.project) or Path(git_dir, "hooks")
+    usual = Path(git_dir, "hooks").resolve()
+    hooks = _hooks_folder(setup.project) or usual
     entries: list[ConfigEntry] = []
     for name in _HOOKS:
         script = bundled(f"git/{name}.sh").replace("@HOOK@", f"{WITH_FOLDER} {setup.commands.hook(Moment.END)}")
         found = f'zm_hook="$(git rev-parse --git-common-dir 2>/dev/null)/{NAME}/{name}"'
-        entries += [
-            OwnFile(Path(git_dir, NAME, name), script),
-            GitHook(hooks / name, f'if {found} && [ -f "$zm_hook" ]; then sh "$zm_hook" </dev/null || true; fi'),
-        ]
+        line = f'if {found} && [ -f "$zm_hook" ]; then sh "$zm_hook" </dev/null || true; fi'
+        entries.append(OwnFile(Path(git_dir, NAME, name), script))
+        entries += [GitHook(folder / name, line, folder == hooks) for folder in dict.fromkeys([hooks, usual])]
     return entries
 
 
@@ -73,7 +73,7 @@ def _objection(setup: Setup) -> str | None:
 
 
 def _left_for_user(setup: Setup) -> list[str]:
-    hooks = [entry.file for entry in _config(setup) if isinstance(entry, GitHook)]
+    hooks = [entry.file for entry in _config(setup) if isinstance(entry, GitHook) and entry.is_run]
     return [
         f"Commit our line in {hook}, if you like: it does nothing for others." for hook in hooks if is_tracked(hook)
     ]

@@ -7,7 +7,7 @@ import orjson
 
 from zm.briefing.events import Event, Moment, Reply, Start, ToolUse
 from zm.clients.client import Commands
-from zm.clients.records import absolute_path, identifier, optional_string, transcript_path
+from zm.clients.records import optional_string, session_and_folder, transcript_path
 
 EVENT_NAMES = {
     Moment.SESSION_START: "SessionStart",
@@ -30,15 +30,12 @@ TIMEOUT_SECONDS = 3
 def parse_hook(
     read_tool: Callable[[Moment, dict[str, Any]], ToolUse | None], moment: Moment, payload: dict[str, Any]
 ) -> Event | None:
-    """None if the payload does not say which session and folder it is about."""
-    try:
-        session_id, folder = identifier(payload.get("session_id")), absolute_path(payload.get("cwd"))
-    except ValueError:
+    where = session_and_folder(payload.get("session_id"), payload.get("cwd"))
+    if where is None:
         return None
     return Event(
         moment,
-        session_id,
-        folder,
+        *where,
         transcript=transcript_path(payload.get("transcript_path")),
         start=STARTS.get(optional_string(payload.get("source")) or "", Start.NEW),
         prompt=optional_string(payload.get("prompt")) or "",

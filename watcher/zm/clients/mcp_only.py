@@ -65,7 +65,7 @@ def _zed_rule(setup: Setup) -> list[ConfigEntry]:
 
 
 def _roo_rule(setup: Setup) -> list[ConfigEntry]:
-    """In a project, a new .roo/rules would hide .roorules."""
+    """In a project, a new .roo/rules would hide .roorules or .clinerules."""
     folder = setup.project or setup.user_home
     own = rule_file(folder / f".roo/rules/{NAME}.md")
     if not setup.project:

@@ -85,6 +85,7 @@ OPENCODE = _client(
     (
         "Lines for you are toasts in version 1's terminal interface, which was not run. Version 2 shows none.",
         "Version 2 offers MCP tools through a script, so what the agent recalls there is not counted in the receipt.",
+        "Version 1 also adds the session briefing to its requests for a title or a summary.",
         "Quotes round a whole prompt are not captured, since `run` adds them.",
     ),
     ("opencode2",),

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,18 +10,16 @@ import orjson
 
 from zm.briefing.events import Capabilities, Event, Moment, Reply, Start, utf16_units
 from zm.capture.entries import Entry, Message, Origin
-from zm.capture.tailer import MALFORMED
 from zm.clients.client import Commands, bundled
 from zm.clients.config_entries import OwnFile
 from zm.clients.guidance import as_typed
 from zm.clients.hook_json import STARTS
 from zm.clients.records import (
-    absolute_path,
     exit_status,
-    identifier,
     optional_string,
     session_and_folder,
     transcript_path,
+    unsent_entries,
     with_warning,
 )
 from zm.clients.toolset import Outcome, Toolset
@@ -66,11 +63,6 @@ class Dialect:
         where = session_and_folder(payload.get("session_id"), payload.get("cwd"))
         if where is None:
             return None
-        unsent = payload.get("unsent")
-        entries: list[Entry] = []
-        for happening in unsent if isinstance(unsent, list) else ():
-            with suppress(*MALFORMED):
-                entries += self._entries(happening)
         return Event(
             moment,
             *where,
@@ -79,7 +71,7 @@ class Dialect:
             prompt=self._prompt(payload),
             tool=self.tools.use(payload.get("tool"), payload.get("args"), self._outcome(payload)),
             from_subagent=payload.get("subagent") is True,
-            entries=tuple(entries),
+            entries=unsent_entries(payload, self._entries),
         )
 
     def format_reply(self, _moment: Moment, reply: Reply) -> bytes:
@@ -98,9 +90,7 @@ class Dialect:
         failed = call["failed"] if isinstance(call.get("failed"), bool) else None
         return self.tools.outcome(optional_string(call.get("output")) or "", failed, exit_status(call.get("status")))
 
-    def _entries(self, happening: dict[str, Any]) -> Sequence[Entry]:
-        origin = Origin(identifier(happening["session_id"]), absolute_path(happening["cwd"]), float(happening["at"]))
-        key = identifier(happening["key"])
+    def _entries(self, happening: dict[str, Any], origin: Origin, key: str) -> Sequence[Entry]:
         if prompt := self._prompt(happening):
             return [Message(origin, key, "user", prompt)]
         if answer := optional_string(happening.get("answer")):

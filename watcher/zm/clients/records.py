@@ -1,11 +1,14 @@
 """Helpers for reading what clients write."""
 
 import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from zm.base import fastjson
 from zm.briefing.events import Reply
-from zm.capture.entries import ActionKind
+from zm.capture.entries import ActionKind, Entry, Origin
+from zm.capture.tailer import MALFORMED
 
 _READING_TOOLS = ("recall", "build_context")
 _MOST_PENDING_CALLS = 64
@@ -54,6 +57,20 @@ def session_and_folder(session_id: object, folder: object) -> tuple[str, str] | 
         return identifier(session_id), absolute_path(folder)
     except ValueError:
         return None
+
+
+def unsent_entries(
+    payload: dict[str, Any], read: Callable[[dict[str, Any], Origin, str], Iterable[Entry]]
+) -> tuple[Entry, ...]:
+    """What one of our plugins has kept for the mirror. `read` gets each happening, with its origin and key."""
+    unsent, entries = payload.get("unsent"), list[Entry]()
+    for happening in unsent if isinstance(unsent, list) else ():
+        with suppress(*MALFORMED):
+            origin = Origin(
+                identifier(happening["session_id"]), absolute_path(happening["cwd"]), float(happening["at"])
+            )
+            entries += read(happening, origin, identifier(happening["key"]))
+    return tuple(entries)
 
 
 def with_warning(reply: Reply) -> str:

@@ -146,10 +146,10 @@ class Installer:
 
     def _plan_file(self, file: Path, old: list[ConfigEntry], new: list[ConfigEntry]) -> list[Change]:
         for hook in (entry for entry in old + new if isinstance(entry, GitHook)):
-            changes = git_hooks.plan_addition(hook) if new else git_hooks.plan_removal(hook)
-            if new and changes and changes[0].moved_from:
-                self._note_created(changes[0].file.parent)
-            return changes
+            if not any(isinstance(entry, GitHook) and entry.is_run for entry in new):
+                return git_hooks.plan_removal(hook)
+            self._note_created(git_hooks.set_aside(file).parent)
+            return git_hooks.plan_addition(hook)
         saved, name, record = read_text_file(file), str(file), self.record
         is_own = any(isinstance(entry, OwnFile | BriefingFile) for entry in old + new)
         there_before = record.there_before.get(name, [])

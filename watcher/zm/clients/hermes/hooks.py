@@ -1,24 +1,22 @@
 """What the Hermes plugin sends, and what it is answered."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 import orjson
 
 from zm.briefing.events import Event, Moment, Reply, Start, ToolKind, ToolUse
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Result
-from zm.capture.tailer import MALFORMED
 from zm.clients.hook_json import STARTS
 from zm.clients.records import (
-    absolute_path,
     embedded_object,
     exit_status,
-    identifier,
     is_our_recall,
     optional_string,
     patched_files,
+    session_and_folder,
     text_blocks,
+    unsent_entries,
     with_warning,
 )
 
@@ -28,25 +26,18 @@ _FILE_TOOLS = {"read_file": ToolKind.READ, "write_file": ToolKind.EDIT, "patch":
 
 
 def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
-    try:
-        session_id, folder = identifier(payload.get("session_id")), absolute_path(payload.get("cwd"))
-    except ValueError:
+    where, held = session_and_folder(payload.get("session_id"), payload.get("cwd")), payload.get("held_ids")
+    if where is None:
         return None
-    held, unsent = payload.get("held_ids"), payload.get("unsent")
-    entries: list[Entry] = []
-    for happening in unsent if isinstance(unsent, list) else ():
-        with suppress(*MALFORMED):
-            entries += _entries(happening)
     return Event(
         moment,
-        session_id,
-        folder,
+        *where,
         start=STARTS.get(optional_string(payload.get("source")) or "", Start.NEW),
         prompt=_typed(payload.get("user_message")),
         tool=_tool_use(payload),
         from_subagent=payload.get("subagent") is True,
         held_ids=frozenset(map(str, held)) if isinstance(held, list) else None,
-        entries=tuple(entries),
+        entries=unsent_entries(payload, _entries),
     )
 
 
@@ -75,9 +66,7 @@ def _tool_use(call: dict[str, Any]) -> ToolUse | None:
     return ToolUse(ToolKind.SEARCH) if name == "search_files" else None
 
 
-def _entries(happening: dict[str, Any]) -> Iterator[Entry]:
-    origin = Origin(identifier(happening["session_id"]), absolute_path(happening["cwd"]), float(happening["at"]))
-    key = identifier(happening["key"])
+def _entries(happening: dict[str, Any], origin: Origin, key: str) -> Iterator[Entry]:
     if prompt := _typed(happening.get("user_message")):
         yield Message(origin, key, "user", prompt)
     elif answer := optional_string(happening.get("assistant_response")):
