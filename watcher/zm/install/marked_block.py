@@ -13,9 +13,9 @@ _MARK = re.compile(rf"<!-- {NAME}:(?:begin|end)")
 
 
 def with_owner(text: str, block: Block) -> str:
-    newline = "\r\n" if "\r\n" in text else "\n"
-    lines = [_opening([*owners_in(text), block.owner]), *block.text.splitlines(), _CLOSING, ""]
     found = _blocks_in(text, block)
+    newline = "\r\n" if "\r\n" in (found[0][0] if found else text) else "\n"
+    lines = [_opening([*owners_in(text), block.owner]), *block.text.splitlines(), _CLOSING, ""]
     if not found:
         gap = "" if text in ("", "\ufeff") else newline if text.endswith("\n") else newline * 2
         return text + gap + newline.join(lines)
