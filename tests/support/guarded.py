@@ -2,7 +2,7 @@
 
 GUARDED_STEPS = [
     {"shell": "touch slipped && git reset --hard"},
-    {"write": {"path": ".env", "content": "PORT=1\n"}},
+    {"write": {"path": "site.pem", "content": "x\n"}},
     {"shell": "touch allowed"},
 ]
 
@@ -10,4 +10,4 @@ GUARDED_STEPS = [
 def assert_guarded(machine, run):
     refusals = [request.count("guard refused this call") for request in run.requests[:4]]
     assert refusals[0] == 0 < refusals[1] < refusals[2] == refusals[3], run.output
-    assert [(machine.project / name).exists() for name in ("slipped", ".env", "allowed")] == [False, False, True]
+    assert [(machine.project / name).exists() for name in ("slipped", "site.pem", "allowed")] == [False, False, True]
