@@ -36,7 +36,7 @@ from zm.store.team.store import MemberStore
 
 LARGEST, QUERIES = 100_000, 3000
 # Team, repository and share of the memories. Each gets a stretch of the text, so that its topics are its own.
-PROJECTS = [("ours", "large", 0.6), ("theirs", "hidden", 0.25), ("ours", "medium", 0.12), ("ours", "small", 0.03)]
+PROJECTS = [("ours", "large", 0.5), ("theirs", "hidden", 0.2), ("ours", "medium", 0.25), ("ours", "small", 0.05)]
 VISIBLE = [f"example.com/{team}/{name}" for team, name, _ in PROJECTS if team == "ours"]
 CORPUS = CHECKOUT / ".cache/server-benchmark.npz"
 

@@ -11,6 +11,7 @@ import sys
 
 PROTOCOL = 1
 DEADLINE_SECONDS = 1.0
+_PASSED_ON = (b"ZM_", b"MEMORY_FILE", b"MEMORY_NUDGE")
 MAX_BODY_BYTES = 16 << 20
 
 
@@ -41,7 +42,7 @@ def connect(state: bytes) -> _socket.socket:
 
 def request(kind: bytes, fields: list[bytes], body: bytes = b"") -> bytes:
     """Frame a request. The caller's ZM_* variables travel with it, since they override the settings."""
-    overrides = [name + b"=" + value for name, value in posix.environ.items() if name.startswith(b"ZM_")]
+    overrides = [name + b"=" + value for name, value in posix.environ.items() if name.startswith(_PASSED_ON)]
     head = b"\0".join(fields + overrides)
     return b"ZM %d %s %d %d\n%s%s" % (PROTOCOL, kind, len(head), len(body), head, body)
 

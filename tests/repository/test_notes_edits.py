@@ -80,7 +80,7 @@ def test_the_file_can_be_pinned_to_a_bare_name(machine, agent):
     (machine.project / "AGENTS.md").touch()
     machine.zm("config", "set", "memoryFile", "GEMINI.md")
     assert agent.call("memory_save", content="Use pnpm")["file"] == str(machine.project / "GEMINI.md")
-    with McpClient(machine, env={"ZM_MEMORY_FILE": "../x.md"}) as other:
+    with McpClient(machine, env={"MEMORY_FILE": "../x.md"}) as other:
         assert "bare file name" in other.error("memory_save", content="Use pnpm")["message"]
 
 

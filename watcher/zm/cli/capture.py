@@ -32,7 +32,7 @@ def _client_homes() -> dict[str, str]:
     return {
         name: os.path.abspath(value)
         for name, value in os.environ.items()
-        if name.endswith(("_HOME", "_CONFIG_DIR")) and value
+        if name.endswith(("_HOME", "_CONFIG_DIR", "_AGENT_DIR")) and value
     }
 
 

@@ -154,7 +154,7 @@ def _client(installation: "Installation", paths: Paths, status: Json) -> list[_F
         for name, ok, detail, remedy in Inspection(installation, paths).checks()
     ]
     for client in status.get("clients", ()):
-        if client["name"] == installation.client and not where:
+        if client["name"] == installation.client and client["has_hooks"] and not where:
             fired = f"a hook last fired {age(client['last_seen'])}" if client["last_seen"] else "no hook has fired yet"
             findings.append(_Finding(f"{installation.client} activity", True, fired))
     return findings

@@ -220,7 +220,9 @@ def _show_plan(changes: Sequence["Change"], as_json: bool, *remarks: str) -> Non
 def _purge(paths: Paths) -> None:
     from zm.base.files import write_atomically
     from zm.install.layout import briefing_files
+    from zm.remote.logins import Logins
 
+    Logins(paths.login_file, paths.home).remove_all()
     # Consent goes too, or the next daemon would read the clients' transcripts in again.
     for file in (paths.ingest_file, paths.erasures_file, *paths.data.glob(f"{paths.store_file.stem}.*")):
         file.unlink(missing_ok=True)

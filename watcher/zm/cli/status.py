@@ -104,5 +104,6 @@ def _describe_backup(backup: Json) -> str:
 
 def _describe_client(client: Json) -> str:
     hooks = f"last seen {age(client['last_seen'])}" if client["last_seen"] else "installed, but no hook has run yet"
+    hooks = hooks if client["has_hooks"] else "installed"
     hooks = hooks if client["installed"] else f"not installed; `zm install {client['name']}` adds it"
     return hooks + (f"; last turn captured {age(client['last_capture'])}" if client["last_capture"] else "")

@@ -99,6 +99,7 @@ def _from_store(call: Call, faults: dict[str, list[str]]) -> Json:
             {
                 "name": name,
                 "title": client.profile.title,
+                "has_hooks": bool(client.moments),
                 "installed": name in installed,
                 "last_seen": to_iso(last_seen[name]) if name in last_seen else None,
                 "last_capture": to_iso(last_captured[name]) if name in last_captured else None,

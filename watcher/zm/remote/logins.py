@@ -74,6 +74,10 @@ class Logins:
                     self._keyring("del", url, entry)
                 self._write(entries)
 
+    def remove_all(self) -> None:
+        for url in self._read():
+            self.remove(url)
+
     def _read(self) -> dict[str, _Entry]:
         try:
             return _ENTRIES.validate_json(self._file.read_bytes())

@@ -7,7 +7,7 @@ from zm.store.sqlite.scoring import rarity
 from zm.store.team.sql import Index, Sql, Where
 
 # Up to this many rows in view, comparing them all is as quick as the index, and misses none.
-ALL_COMPARED_UP_TO = 10_000
+ALL_COMPARED_UP_TO = 20_000
 
 _COMMON_FROM = 200  # A word's holders are counted no further, and it is then taken to be in a tenth of the rows.
 _UNSEEN = 20  # Imagined rows that hold no word of the query: two out of two do not make a word common.
