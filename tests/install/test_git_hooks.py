@@ -135,3 +135,30 @@ def test_the_hooks_follow_a_hooks_path_that_is_set_later(machine):
     assert "Fixed: git config" in machine.zm("doctor", "--fix")
     assert (machine.project / "tools/hooks/post-commit").exists() and machine.git("status", "--porcelain") == b""
     assert not (machine.project / ".git/hooks/post-commit").exists()
+
+
+def test_a_shell_script_that_another_language_reads_too_is_not_edited(machine):
+    hook = machine.project / ".git/hooks/pre-commit"
+    write_hook(hook, script := f"#!/bin/sh\n'''exec' {sys.executable} \"$0\" \"$@\"\n' '''\nopen('ran', 'w')\n")
+    machine.install("git")
+    assert commit(machine).returncode == 0 and (machine.project / "ran").exists()
+    machine.zm("uninstall", "git")
+    assert hook.read_text() == script
+
+
+def test_a_hook_is_not_parted_from_its_helpers(machine):
+    write_hook(machine.project / ".git/hooks/pre-commit", f"#!{sys.executable}\nimport checks\n")
+    write_hook(machine.project / ".git/hooks/checks.py", "")
+    assert "Have it run this line" in machine.refusal("install", "git")
+    assert commit(machine).returncode == 0
+
+
+def test_an_earlier_hook_outlives_the_deletion_of_ours(machine):
+    hook = machine.project / ".git/hooks/pre-commit"
+    write_hook(hook, script := f"#!{sys.executable}\nraise SystemExit(1)\n")
+    machine.install("git")
+    hook.unlink()
+    assert commit(machine.install("git")).returncode == 1
+    hook.unlink()
+    machine.zm("uninstall", "git")
+    assert hook.read_text() == script

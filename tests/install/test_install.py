@@ -223,3 +223,16 @@ def test_what_the_user_made_is_not_taken_for_ours(machine):
     machine.zm("uninstall", "--all", "--project", ".")
     machine.zm("uninstall", "--all")
     assert (file.read_text(), command.read_text()) == (by_hand, "Mine.")
+
+
+def test_a_client_that_was_set_up_by_hand_is_left_alone(machine):
+    by_hand = {
+        machine.home / ".cline/rules/zero-memory.md": "Ask zero-memory before you start.\n",
+        machine.home / ".openclaw/openclaw.json": '{mcp: {servers: {"zero-memory": {command: "zm", args: ["mcp"]}}}}',
+    }
+    for file, text in by_hand.items():
+        file.parent.mkdir(parents=True)
+        file.write_text(text)
+    assert "is not ours" in machine.refusal("install", "cline")
+    machine.zm("uninstall", "--all")
+    assert {file: file.read_text() for file in by_hand} == by_hand

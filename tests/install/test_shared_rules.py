@@ -1,5 +1,6 @@
 """The block in AGENTS.md that clients share."""
 
+import json
 import shutil
 
 import pytest
@@ -90,3 +91,40 @@ def test_a_block_that_has_lost_its_end_is_named_and_left(machine, command):
     file.write_text(broken := file.read_text().replace("<!-- zero-memory:end -->", "Use tabs."))
     assert "AGENTS.md: the begin and end marks" in machine.refusal(command, "pi", "--project", ".")
     assert file.read_text() == broken
+
+
+def test_a_file_that_was_made_for_another_client_is_not_the_users(machine):
+    install(machine, "gemini", "cursor")
+    assert "instead of your" not in install(machine, "pi")
+    assert "owners: pi -->" in (machine.project / "AGENTS.md").read_text()
+
+
+@pytest.mark.parametrize("name", [".cursorrules", ".cursor/rules/style.mdc"])
+def test_cursors_rules_are_not_hidden_from_hermes(machine, name):
+    (machine.project / name).parent.mkdir(parents=True, exist_ok=True)
+    (machine.project / name).write_text("Use tabs.\n")
+    install(machine, "pi", "goose")
+    assert not (machine.project / "AGENTS.md").exists() and RULE in (machine.project / ".goosehints").read_text()
+
+
+def test_roo_gets_a_global_rule_only_beside_the_users(machine):
+    rules = machine.home / ".roo/rules"
+    assert "Paste this" in machine.zm("install", "roo", "--no-model") and not rules.exists()
+    rules.mkdir(parents=True)
+    (rules / "mine.md").write_text("Use tabs.\n")
+    assert "Paste this" not in machine.zm("install", "roo", "--no-model") and (rules / "zero-memory.md").exists()
+
+
+@pytest.mark.parametrize(
+    ("client", "name"), [("opencode", "opencode.json"), ("opencode", "config.json"), ("kilo", "opencode.json")]
+)
+def test_our_instructions_join_the_list_that_counts(machine, client, name):
+    folder = machine.home / ".config" / client
+    folder.mkdir(parents=True)
+    (folder / name).write_text(theirs := '{"instructions": ["mine.md"]}')
+    (folder / f"{client}.jsonc").write_text("{}")
+    machine.install(client)
+    assert json.loads((folder / name).read_text())["instructions"] == ["mine.md", str(folder / "zero-memory.md")]
+    assert (folder / f"{client}.jsonc").read_text() == "{}"
+    machine.zm("uninstall", client)
+    assert (folder / name).read_text() == theirs

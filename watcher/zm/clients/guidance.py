@@ -17,8 +17,10 @@ from zm.tools.instructions import memory_first_rule
 
 AGENTS_FILE = "AGENTS.md"
 BLOCK_OPENING = re.compile(rf"<!-- {NAME}:begin owners:([^>\n]*)-->")
-# Pi, OpenCode or Zed read these only where there is no AGENTS.md.
-_HIDDEN_BY_AGENTS_FILE = ("AGENTS.MD", "CLAUDE.md", "CLAUDE.MD", "GEMINI.md")
+BLOCK_CLOSING = f"<!-- {NAME}:end -->"
+BLOCK = re.compile(rf"{BLOCK_OPENING.pattern}.*?{BLOCK_CLOSING}[ \t]*(?:\r?\n|\Z)?", re.DOTALL)
+# Pi, OpenCode, Zed or Hermes read these only where there is no AGENTS.md.
+_HIDDEN_BY_AGENTS_FILE = ("AGENTS.MD", "CLAUDE.md", "CLAUDE.MD", "GEMINI.md", ".cursorrules", ".cursor/rules/*.mdc")
 _SLASH_COMMANDS = ("zm-recall", "zm-remember", "zm-receipt", "zm-close")
 
 
@@ -76,6 +78,19 @@ def owners_in(text: str) -> list[str]:
     return [owner for names in BLOCK_OPENING.findall(text) for owner in names.replace(",", " ").split()]
 
 
+def is_only_block(file: Path) -> bool:
+    with suppress(InvalidInput):
+        text = read_text_file(file).text
+        return bool(owners_in(text)) and not BLOCK.sub("", text).strip()
+    return False
+
+
+def users_rules(folder: Path, patterns: Sequence[str]) -> list[Path]:
+    """Without the files that were made for us."""
+    found = [file for pattern in patterns for file in sorted(folder.glob(pattern))]
+    return [file for file in found if not file.name.startswith(NAME) and not is_only_block(file)]
+
+
 def _is_in_place(entry: ConfigEntry) -> bool:
     with suppress(InvalidInput):
         if isinstance(entry, Block):
@@ -86,4 +101,4 @@ def _is_in_place(entry: ConfigEntry) -> bool:
 def _would_hide(folder: Path) -> bool:
     root = locate(str(folder)).root
     above = [each for each in upwards(os.path.realpath(folder)) if is_within(each, root)]
-    return any(os.path.lexists(f"{each}/{name}") for each in above for name in _HIDDEN_BY_AGENTS_FILE)
+    return any(users_rules(Path(each), _HIDDEN_BY_AGENTS_FILE) for each in above)

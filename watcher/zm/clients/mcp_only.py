@@ -65,11 +65,11 @@ def _zed_rule(setup: Setup) -> list[ConfigEntry]:
 
 
 def _roo_rule(setup: Setup) -> list[ConfigEntry]:
-    """In a project, a new .roo/rules would hide .roorules or .clinerules."""
+    """The first file in a .roo/rules hides .roorules and .clinerules. In the user's own, it hides every project's."""
     folder = setup.project or setup.user_home
     own = rule_file(folder / f".roo/rules/{NAME}.md")
     if not setup.project:
-        return [own]
+        return [own] if any(own.file.parent.glob("[!.]*")) else []
     single = next((folder / name for name in (".roorules", ".clinerules") if (folder / name).is_file()), None)
     return shared_rule(folder, "roo", otherwise=rule_block(single, "roo") if single else own)
 
@@ -102,7 +102,9 @@ _ROWS = (
         f"{USER_FOLDER}/globalStorage/rooveterinaryinc.roo-cline",
         "settings/mcp_settings.json",
         ".roo/mcp.json",
-        "For a fork, or in another editor, give its `mcp_settings.json` with `--config`.",
+        "For a fork, or in another editor, give its `mcp_settings.json` with `--config`. The rule goes into "
+        "`~/.roo/rules` only if you have rules there, since the first would hide every project's `.roorules` and "
+        "`.clinerules`. Otherwise you are given it to paste.",
         rule=_roo_rule,
         aliases=("roo-code",),
     ),
@@ -136,8 +138,8 @@ def _config(row: _Row, setup: Setup) -> list[ConfigEntry]:
     return [Server(file, (row.table,), setup.commands.server(env=environment)), *(row.rule(setup) if row.rule else ())]
 
 
-def _left_for_user(row: _Row, _setup: Setup) -> list[str]:
-    paste = [] if row.rule else [f"Paste this into its custom instructions:\n     {NAME}: {ROUTER}"]
+def _left_for_user(row: _Row, setup: Setup) -> list[str]:
+    paste = [] if row.rule and row.rule(setup) else [f"Paste this into its custom instructions:\n     {NAME}: {ROUTER}"]
     return [
         f"Quit {row.title} and start it again. If it then has no {NAME} tools, name its settings with --config.",
         *paste,

@@ -36,6 +36,7 @@ CLIENT = Client(
     tested="2026.9.6, one `agent --local` run; **its gateway was not run**",
     limits=(
         "The project is the agent's workspace. **Whoever can message that agent can be told what its briefing holds.**",
+        "With capture on, every prompt to that agent counts as yours, whoever sent it.",
         "The rule goes into the default workspace's `AGENTS.md`, once OpenClaw has written that.",
         "Its config must be JSON, with or without comments. JSON5's bare keys are refused, and nothing is changed.",
     ),

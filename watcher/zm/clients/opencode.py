@@ -33,18 +33,23 @@ def _unquoted(prompt: str) -> str:
 _DIALECT = plugin.Dialect("plugins/opencode.js", _TOOLS, shows_lines=True, typed=_unquoted)
 
 
-def _config_file(folder: Path, name: str) -> Path:
+def _config_file(folder: Path, name: str, *, is_global: bool) -> Path:
     """The one that we are in already, or else the one that the user has."""
     plain, commented = folder / f"{name}.json", folder / f"{name}.jsonc"
-    with suppress(OSError):
-        if b"zm_shims" in plain.read_bytes():
-            return plain
+    # Of the global files, the last to have `instructions` replaces the others' list. So ours join that one.
+    layers = [folder / "config.json", plain, commented, folder / "opencode.json", folder / "opencode.jsonc"]
+    signs = (b"/zm_shims/", b'"instructions"') if is_global else (b"/zm_shims/",)
+    for sign in signs:
+        for file in reversed(layers if is_global else [commented, plain]):
+            with suppress(OSError):
+                if sign in file.read_bytes():
+                    return file
     return commented if commented.exists() else plain
 
 
 def _config(name: str, setup: Setup) -> list[ConfigEntry]:
     folder = setup.project / f".{name}" if setup.project else setup.home
-    config = _config_file(folder, name)
+    config = _config_file(folder, name, is_global=not setup.project)
     server = {"type": "local", "command": list(setup.commands.relay), "environment": {CLIENT_VARIABLE: name}}
     if setup.project:
         rule = shared_rule(setup.project, name, (AGENTS_FILE, "CLAUDE.md"))

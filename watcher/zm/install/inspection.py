@@ -78,7 +78,7 @@ class Inspection:
                 found.append(f"{entry.file} has comments or trailing commas, which {title} refuses.")
             found.append(merge.objection(editing.parse(text, entry.file), entry))
         for block in (entry for entry in self._entries if isinstance(entry, Block)):
-            if hidden := marked_block.hidden_by(read_text_file(block.file).text, block):
+            if hidden := marked_block.hidden_by(block):
                 found.append(f"{block.file} holds only our block, and some clients read it instead of your {hidden}.")
         return list(dict.fromkeys(filter(None, found)))
 

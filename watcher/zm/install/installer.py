@@ -11,7 +11,7 @@ from zm.base.errors import Conflict, InvalidInput
 from zm.base.files import make_private_folder, read_text_file
 from zm.base.paths import Paths
 from zm.clients.client import Client
-from zm.clients.config_entries import Block, BriefingFile, ConfigEntry, GitHook, OwnFile
+from zm.clients.config_entries import Block, BriefingFile, ConfigEntry, GitHook, OwnFile, Setting
 from zm.clients.table import CLIENTS
 from zm.install import editing, git_hooks
 from zm.install.changes import Change, apply_changes
@@ -21,6 +21,7 @@ from zm.memory.git import is_tracked
 from zm.memory.places import locate
 
 Entries = dict[Path, list[ConfigEntry]]
+_SIGNED = "`zm install` writes this file"  # In those that differ between installations.
 
 
 class Installer:
@@ -96,12 +97,15 @@ class Installer:
         recorded = self._entries(self.record.installations, self.record.installations)
         changes = []
         for file in old | new:
-            if file not in recorded and file not in new and not _is_readable(file):
-                continue  # It is only a guess that we are in it.
+            is_guess = file not in recorded and file not in new
+            if is_guess and not _is_readable(file):
+                continue
             if file in to_add or old.get(file) != new.get(file):
                 try:
                     changes += self._plan_file(file, old.get(file, []), new.get(file, []))
                 except (InvalidInput, Conflict) as error:
+                    if is_guess and isinstance(old[file][0], Setting) and "zm_shims" not in read_text_file(file).text:
+                        continue  # Set up by hand, in a form that we could not have written to.
                     raise InvalidInput(f"{error}. Nothing was changed: fix that file and run this again.") from None
         self.record.installations = after
         return changes
@@ -130,15 +134,23 @@ class Installer:
                 raise Conflict(
                     f"A rules file in {installation.project} is a link to {entry.file}, outside it. Remove it."
                 )
-            if is_own and self._is_someone_elses(entry.file):
+            if self._is_someone_elses(entry):
                 raise Conflict(f"{entry.file} exists and is not ours. Rename or remove it.")
             self._note_created(entry.file, is_own=is_own)
 
-    def _is_someone_elses(self, file: Path) -> bool:
-        """By its folder and content too, in case the record has been lost."""
+    def _is_someone_elses(self, entry: ConfigEntry) -> bool:
+        """By its folder and content too, in case the record has been lost. The user's own may well name us."""
+        file = entry.file
+        if not isinstance(entry, OwnFile | BriefingFile):
+            return False
         if str(file) in self.record.created or not file.exists() or file.is_relative_to(self._paths.data):
             return False
-        return NAME not in (file.parent.name, file.parent.parent.name) and NAME not in read_text_file(file).text
+        if NAME in (file.parent.name, file.parent.parent.name):
+            return False
+        text = read_text_file(file).text
+        if isinstance(entry, BriefingFile):
+            return not text.startswith(entry.header)
+        return text != entry.text and _SIGNED not in text
 
     def _note_created(self, file: Path, *, is_own: bool = False) -> None:
         absent = [str(path) for path in (file, *file.parents) if not os.path.lexists(path) or (is_own and path == file)]
@@ -153,7 +165,7 @@ class Installer:
         saved, name, record = read_text_file(file), str(file), self.record
         is_own = any(isinstance(entry, OwnFile | BriefingFile) for entry in old + new)
         there_before = record.there_before.get(name, [])
-        if is_own and not new and self._is_someone_elses(file):
+        if is_own and not new and all(map(self._is_someone_elses, old)):
             return []
         leaving = [entry for entry in old if entry not in new]
         if not new:

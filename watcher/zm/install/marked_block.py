@@ -5,17 +5,15 @@ import re
 from zm import NAME
 from zm.base.errors import InvalidInput
 from zm.clients.config_entries import Block
-from zm.clients.guidance import BLOCK_OPENING, owners_in
+from zm.clients.guidance import BLOCK, BLOCK_CLOSING, BLOCK_OPENING, is_only_block, owners_in, users_rules
 
-_CLOSING = f"<!-- {NAME}:end -->"
-_BLOCK = re.compile(rf"{BLOCK_OPENING.pattern}.*?{_CLOSING}[ \t]*(?:\r?\n|\Z)?", re.DOTALL)
 _MARK = re.compile(rf"<!-- {NAME}:(?:begin|end)")
 
 
 def with_owner(text: str, block: Block) -> str:
     found = _blocks_in(text, block)
     newline = "\r\n" if "\r\n" in (found[0][0] if found else text) else "\n"
-    lines = [_opening([*owners_in(text), block.owner]), *block.text.splitlines(), _CLOSING, ""]
+    lines = [_opening([*owners_in(text), block.owner]), *block.text.splitlines(), BLOCK_CLOSING, ""]
     if not found:
         gap = "" if text in ("", "\ufeff") else newline if text.endswith("\n") else newline * 2
         return text + gap + newline.join(lines)
@@ -33,11 +31,10 @@ def without_owner(text: str, block: Block) -> str:
     return text
 
 
-def hidden_by(text: str, block: Block) -> str | None:
+def hidden_by(block: Block) -> str | None:
     """A file of the user's that has come since, and that some clients pass over for one that is only ours."""
-    if not owners_in(text) or _BLOCK.sub("", text).strip():
-        return None
-    return next((name for name in block.hides if block.file.with_name(name).exists()), None)
+    hidden = users_rules(block.file.parent, block.hides) if is_only_block(block.file) else []
+    return str(hidden[0].relative_to(block.file.parent)) if hidden else None
 
 
 def _opening(owners: list[str]) -> str:
@@ -45,7 +42,7 @@ def _opening(owners: list[str]) -> str:
 
 
 def _blocks_in(text: str, block: Block) -> list[re.Match[str]]:
-    found = list(_BLOCK.finditer(text))
+    found = list(BLOCK.finditer(text))
     if len(_MARK.findall(text)) != 2 * len(found):
         raise InvalidInput(f"{block.file}: the begin and end marks of the {NAME} block do not pair up")
     return found
