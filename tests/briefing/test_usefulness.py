@@ -101,7 +101,7 @@ def test_use_in_three_sessions_lifts_a_memory_and_proposes_a_rule(shop):
     store = SqliteStore(shop.paths.store_file)
     for days, is_proposed in ((0, False), (15, True), (31, False)):
         with freeze_time(time.strftime("%F %T", time.gmtime(time.time() + days * 86400))):
-            assert bool(Rules(store, print).proposed(project_id)) == is_proposed
+            assert bool(Rules(store, print).proposed(project_id, store.journal)) == is_proposed
     store.close()
 
     shop.zm("rules", "approve", memory_id)

@@ -8,7 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from zm.base.paths import find_paths
@@ -158,7 +158,10 @@ class Machine:
     def stored_bytes(self):
         """Of every file that zero-memory has written."""
         folders = (self.paths.data, self.paths.state, self.paths.config_file.parent)
-        return b"\n".join(file.read_bytes() for folder in folders for file in folder.rglob("*") if file.is_file())
+        while True:
+            with suppress(FileNotFoundError):  # A backup that is being made is renamed.
+                files = [file for folder in folders for file in folder.rglob("*") if file.is_file()]
+                return b"\n".join(file.read_bytes() for file in files)
 
     def close(self):
         # A hook that timed out may have left a daemon that is still starting.
