@@ -3,13 +3,11 @@
 import os
 import pwd
 import secrets
-import shutil
 import signal
 import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg
@@ -58,8 +56,6 @@ def running_postgres(*settings):
             nobody = pwd.getpwnam("nobody")
             os.chown(scratch, nobody.pw_uid, nobody.pw_gid)
             options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-            if subprocess.run(["test", "-x", programs / "bin/initdb"], **options).returncode:
-                programs = shutil.copytree(programs, Path(scratch, "programs"), symlinks=True)
         initdb = [programs / "bin/initdb", "-D", "data", "-U", "zm", "-A", "trust", "-E", "UTF8", "--locale=C", "-N"]
         subprocess.run(initdb, check=True, **options)
         port = free_port()
