@@ -1,4 +1,4 @@
-"""The team store on SQLite. A search by meaning reads every vector in view."""
+"""The team store on SQLite."""
 
 import sqlite3
 import time
@@ -7,14 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
 
-import numpy as np
-
 from zm.base.errors import StoreError
 from zm.store.records import Vector
 from zm.store.sqlite.keywords import indexed_form, phrase
 from zm.store.sqlite.rows import LISTED, listed
-from zm.store.sqlite.scoring import pack, unpack
+from zm.store.sqlite.scoring import numbers_from, pack, unpack
 from zm.store.team.sql import WAIT_FOR_WRITERS_SECONDS, Examined, Index, Labels, Row, Sql, Where
+from zm.store.team.vector_cache import VectorCache
 
 _SEARCH_TABLES = """
     CREATE TABLE {0} (
@@ -24,13 +23,14 @@ _SEARCH_TABLES = """
     CREATE INDEX {0}_without_vector ON {0} (number) WHERE vector IS NULL;
     CREATE VIRTUAL TABLE {0}_words USING fts5(text, columnsize=0, tokenize='porter unicode61 remove_diacritics 2')
 """
-_INDEXES = ("memory_index", "turn_index")
+_INDEXES: tuple[Index, ...] = ("memory_index", "turn_index")
 
 
 class SqliteDatabase:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._idle: list[sqlite3.Connection] = []
+        self._vectors = {index: VectorCache(index) for index in _INDEXES}
         try:
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
             if not path.exists():
@@ -46,7 +46,7 @@ class SqliteDatabase:
             except IndexError:
                 connection = self._open()
             try:
-                yield _Connection(connection)
+                yield _Connection(connection, self._vectors)
             finally:
                 self._idle.append(connection)
         except sqlite3.Error as error:
@@ -83,8 +83,9 @@ class _Connection:
         }
     )
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, vectors: dict[Index, VectorCache]) -> None:
         self._connection = connection
+        self._vectors = vectors
 
     def rows(self, query: str, *values: object) -> list[Row]:
         return self._connection.execute(query, values).fetchall()
@@ -121,10 +122,9 @@ class _Connection:
         ]
 
     def nearest(self, index: Index, where: Where, vector: Vector, limit: int, *, exact: bool) -> list[int]:
-        rows = self.rows(f"SELECT number, vector FROM {index} WHERE {where.sql} AND vector IS NOT NULL", *where.values)
-        if not rows:
-            return []
-        return [rows[place][0] for place in np.argsort(-(unpack([row[1] for row in rows]) @ vector))[:limit]]
+        query = f"SELECT group_concat(number) FROM {index} WHERE {where.sql}"
+        in_view = numbers_from(self._connection, query, where.values)
+        return self._vectors[index].nearest(self._connection, in_view, vector, limit)
 
     def examine(
         self, index: Index, numbers: Sequence[int], terms: Sequence[str], vector: "Vector | None"
