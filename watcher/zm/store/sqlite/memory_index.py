@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from zm.store.matching import Backdrop, Evidence, Query
 from zm.store.records import Vector, View
-from zm.store.sqlite.scoring import Numbers, Scores, all_holders, highest, rarity, visible_among
+from zm.store.sqlite.scoring import UNSEEN, Numbers, Scores, all_holders, highest, rarity, visible_among
 from zm.store.sqlite.vector_table import VectorTable
 
 _ROWS = "SELECT number, state, project_id, kind, scope, vector FROM memories"
@@ -18,8 +18,6 @@ _ALL_COMPARED_UP_TO = 2000
 _BY_SIGNS, _BY_WORDS, _SAMPLE = 800, 200, 500
 _COMMON_FROM = 200
 _MOST_COMMON_WORDS = 1000
-# Imagined memories that hold none of the query's words: two memories out of two do not make a word common.
-_UNSEEN = 20
 # A memory's neighbours are sought only among this many nearest the query, which spares a second scan.
 _VICINITY = 256
 # Ranks 4 to 20: the first three may be a memory itself and its twins.
@@ -50,7 +48,7 @@ class MemoryIndex:
         population = int(scores.visible.sum())
         for term in query.terms:
             found = visible_among(self._holders(connection, term), scores.visible)
-            weight = rarity(len(found), population + _UNSEEN) / rarity(1, population + _UNSEEN)
+            weight = rarity(len(found), population + UNSEEN) / rarity(1, population + UNSEEN)
             scores.add_term(found, weight * query.term_weights.get(term, 1))
         near_query = 0.0 if query.vector is None else self._compare(scores, query.vector, limit)
         best = scores.best(limit)

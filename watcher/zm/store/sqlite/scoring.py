@@ -14,7 +14,8 @@ from zm.store.sqlite.keywords import phrase
 
 Numbers = NDArray[np.int64]
 
-_KEYWORD_WEIGHT = 0.5
+KEYWORD_WEIGHT = 0.5
+UNSEEN = 20  # Imagined rows that hold no word of the query: two out of two do not make a word common.
 _NO_BACKDROP = Backdrop()
 
 
@@ -87,7 +88,7 @@ class Scores:
         self.query_weight += weight
 
     def best(self, limit: int) -> Numbers:
-        combined = self.matched_weight * np.float32(_KEYWORD_WEIGHT / (self.query_weight or 1))
+        combined = self.matched_weight * np.float32(KEYWORD_WEIGHT / (self.query_weight or 1))
         np.add(combined, self.similarity, out=combined, where=~np.isnan(self.similarity))
         return highest(combined, np.flatnonzero(self.visible & (combined > 0)), limit)
 

@@ -3,15 +3,13 @@
 from collections import Counter
 
 from zm.store.matching import Evidence, Query
-from zm.store.sqlite.scoring import rarity
+from zm.store.sqlite.scoring import KEYWORD_WEIGHT, UNSEEN, rarity
 from zm.store.team.sql import Index, Sql, Where
 
 # Up to this many rows in view, comparing them all is as quick as the index, and misses none.
 ALL_COMPARED_UP_TO = 20_000
 
 _COMMON_FROM = 200  # A word's holders are counted no further, and it is then taken to be in a tenth of the rows.
-_UNSEEN = 20  # Imagined rows that hold no word of the query: two out of two do not make a word common.
-_KEYWORD_WEIGHT = 0.5
 
 
 def best_rows(sql: Sql, index: Index, where: Where, query: Query, limit: int) -> dict[int, Evidence]:
@@ -27,7 +25,7 @@ def best_rows(sql: Sql, index: Index, where: Where, query: Query, limit: int) ->
     found = {}
     for number, (similarity, holds) in sql.examine(index, list(candidates), query.terms, query.vector).items():
         coverage = sum(weight for weight, is_held in zip(weights, holds, strict=True) if is_held) / (sum(weights) or 1)
-        in_context = max(similarity or 0, 0) + _KEYWORD_WEIGHT * coverage
+        in_context = max(similarity or 0, 0) + KEYWORD_WEIGHT * coverage
         found[number] = Evidence(similarity, coverage, sum(holds), in_context)
     return dict(sorted(found.items(), key=lambda pair: (pair[1].in_context, pair[0]), reverse=True)[:limit])
 
@@ -41,7 +39,7 @@ def _by_words(
     if population > ALL_COMPARED_UP_TO:  # Or the planner would read the whole view's index entries for each word.
         where = where._replace(sql=f"({where.sql}) IS TRUE")
     lists = sql.holders(index, where, [[term] for term in query.terms], _COMMON_FROM)
-    weights = [rarity(len(holders), min(population, 10 * _COMMON_FROM) + _UNSEEN) for holders in lists]
+    weights = [rarity(len(holders), min(population, 10 * _COMMON_FROM) + UNSEEN) for holders in lists]
     scores: Counter[int] = Counter()
     for holders, weight in zip(lists, weights, strict=True):
         scores.update(dict.fromkeys(holders, round(weight * 100)))
