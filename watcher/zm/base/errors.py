@@ -30,7 +30,7 @@ class StoreError(ZmError):
     """The store cannot be read or written."""
 
 
-def first_problem(error: "ValidationError") -> str:
-    """With the field's name, and without its value."""
-    first = error.errors()[0]
-    return f"{'.'.join(map(str, first['loc'])) or 'input'}: {first['msg']}."
+def problems_in(error: "ValidationError", most: int = 1) -> str:
+    """With each field's name, and without its value."""
+    problems = (f"{'.'.join(map(str, each['loc'])) or 'input'}: {each['msg']}" for each in error.errors()[:most])
+    return f"{'; '.join(problems)}."

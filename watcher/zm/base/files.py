@@ -16,13 +16,16 @@ class Signature(NamedTuple):
     size: int
     changed_ns: int
 
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Signature":
+        return cls(status.st_ino, status.st_size, status.st_ctime_ns)
+
 
 def signature(path: str | Path) -> Signature | None:
     try:
-        found = os.stat(path)
+        return Signature.of(os.stat(path))
     except OSError:
         return None
-    return Signature(found.st_ino, found.st_size, found.st_ctime_ns)
 
 
 class TextFile(NamedTuple):

@@ -2,65 +2,34 @@
 
 import time
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 
 from zm.base.settings import Settings
 from zm.base.text import clip, one_line, storable
 from zm.base.times import DAY
 from zm.briefing.anchor import compose_anchor
+from zm.briefing.audience import Audience
 from zm.briefing.budget import Budget
-from zm.briefing.cache import OFFLINE_HEADER_SIZE
-from zm.briefing.events import Capabilities, utf8_bytes
-from zm.briefing.parts import Briefing, handoff_lines, project_line
-from zm.briefing.session_briefing import HANDOFF_SHARE, Caps, compose_session_briefing
+from zm.briefing.parts import Briefing, handoff_lines
+from zm.briefing.session_briefing import HANDOFF_SHARE, compose_session_briefing
 from zm.briefing.shelf import Shelf, Shelves
 from zm.briefing.task_briefing import Decision, compose_memories, decide
 from zm.capture.handoff import Handoff, Handoffs, is_substantive
 from zm.memory import fence
 from zm.memory.encoder import Encoder
 from zm.memory.memories import MemoryService, visible_from
-from zm.memory.places import Place
 from zm.memory.relevance import assess
 from zm.memory.repository.keeper import RepositoryKeeper
 from zm.memory.sketches import covers
 from zm.memory.staleness import Staleness
 from zm.store.protocol import Store
-from zm.store.records import Memory, Project, Session
+from zm.store.records import Memory, Session
 
 _SMALLEST_BUDGET = 1000
 _MOST_PER_FILE = 5
 # At each read or edit, this many of the newest memories with paths are checked for a rename.
 _MOST_FOLLOWED = 200
-
-
-@dataclass(frozen=True)
-class Audience:
-    """Without a session, the briefing is a preview."""
-
-    place: Place
-    project: Project
-    settings: Settings
-    can: Capabilities | None = None
-    session: Session | None = None
-    reads_later: bool = False
-
-    @property
-    def budget(self) -> Budget:
-        size = self.settings.brief_hook_budget_chars
-        if self.can is None:
-            return Budget(size, utf8_bytes)
-        return Budget(min(size, self.can.context_limit - OFFLINE_HEADER_SIZE), self.can.measure)
-
-    @property
-    def caps(self) -> Caps:
-        return Caps(
-            self.settings.brief_rules_chars, self.settings.brief_loops_chars, self.settings.brief_memories_chars
-        )
-
-    @property
-    def project_line(self) -> str:
-        return project_line(self.project, self.session.thread if self.session else None)
 
 
 class Briefer:
@@ -91,21 +60,11 @@ class Briefer:
         else:
             handoff = self.latest_handoff(audience)
         lines = self.handoff_lines(audience, handoff, own=after_compaction)
-        shelf, budget = self._shelf(audience), audience.budget
         header = "\n".join(filter(None, [audience.project_line, self._server_warning(audience.settings)]))
-        room = budget.size - budget.measure(beside.text) - 1 if beside else 0
-        if beside is None or room < _SMALLEST_BUDGET:
-            return compose_session_briefing(header, shelf, lines, budget, audience.caps)
-        shelf = shelf.without(beside.shown_ids)
-        briefing = compose_session_briefing(header, shelf, lines, replace(budget, size=room), audience.caps)
-        return replace(
-            briefing,
-            text=f"{briefing.text}\n{beside.text}",
-            whole=briefing.whole + beside.whole,
-            reasons=briefing.reasons | beside.reasons,
-        )
+        compose = partial(compose_session_briefing, header, handoff=lines, caps=audience.caps)
+        return _sharing_budget(compose, self._shelf(audience), audience.budget, beside)
 
-    def update(self, audience: Audience, session: Session, since: float) -> Briefing:
+    def update(self, audience: Audience, session: Session, since: float, beside: Briefing | None = None) -> Briefing:
         """For a resumed session, whose window still holds its briefing: what has happened elsewhere meanwhile."""
         shelf = self._shelf(audience)
         known = self._store.sessions.shown_whole(session) | {
@@ -114,9 +73,10 @@ class Briefer:
             if memory.created_at < (session.briefed_at or 0) or memory.session_id == session.session_id
         }
         lines = self.handoff_lines(audience, self.latest_handoff(audience, since), own=False)
-        return compose_session_briefing(
-            audience.project_line, shelf, lines, audience.budget, audience.caps, already_shown=known
+        compose = partial(
+            compose_session_briefing, audience.project_line, handoff=lines, caps=audience.caps, already_shown=known
         )
+        return _sharing_budget(compose, shelf, audience.budget, beside)
 
     def subagent_briefing(self, audience: Audience) -> Briefing:
         """Rules and memories only: the hand-off and open loops are its parent's business."""
@@ -158,7 +118,7 @@ class Briefer:
     def file_briefing(self, audience: Audience, paths: Sequence[str], already_shown: Collection[str]) -> Briefing:
         """`paths` are relative to the checkout."""
         self._repository.read(audience.place, audience.project.id)
-        candidates = self.shelves.of(audience.project.id).with_paths
+        candidates = self.shelves.with_paths(audience.project.id)
         if not candidates:
             return Briefing()
 
@@ -173,7 +133,9 @@ class Briefer:
         # Those that name the very file come before those that name its folder.
         found.sort(key=lambda memory: (memory.stale, set(memory.paths).isdisjoint(paths)))
         heading = f"MEMORIES about {fence.as_data(clip(one_line(', '.join(paths)), 200))}"
-        return compose_memories([], heading, found[:_MOST_PER_FILE], audience.budget, audience.budget.share(0.4))
+        briefing = compose_memories([], heading, found[:_MOST_PER_FILE], audience.budget, audience.budget.share(0.4))
+        briefing.reasons = dict.fromkeys(briefing.shown_ids, "About a file that the agent read or edited.")
+        return briefing
 
     def anchor(self, audience: Audience) -> Briefing:
         self._repository.read(audience.place, audience.project.id)
@@ -211,3 +173,16 @@ class Briefer:
 
     def _handoffs(self, audience: Audience) -> Handoffs:
         return self._handoffs_given(audience.settings.ack_words)
+
+
+def _sharing_budget(
+    compose: Callable[..., Briefing], shelf: Shelf, budget: Budget, beside: Briefing | None
+) -> Briefing:
+    """Where both do not fit, `beside` gives way, and a later prompt can still have its memories."""
+    if beside is None:
+        return compose(shelf, budget=budget)
+    room = budget.size - budget.measure(beside.text) - 1
+    if room >= _SMALLEST_BUDGET:
+        return compose(shelf.without(beside.shown_ids), budget=replace(budget, size=room)).followed_by(beside)
+    alone = compose(shelf, budget=budget)
+    return alone if alone.text else beside

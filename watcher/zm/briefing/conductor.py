@@ -4,13 +4,14 @@ import shlex
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from zm.base.settings import Settings
 from zm.base.text import clip
 from zm.base.times import DAY
 from zm.briefing import guard, windows
-from zm.briefing.briefer import Audience, Briefer
+from zm.briefing.audience import Audience
+from zm.briefing.briefer import Briefer
 from zm.briefing.cache import BriefingCache
 from zm.briefing.events import Event, Moment, Profile, Reply, Start, ToolKind
 from zm.briefing.notices import Notice, Notices
@@ -27,8 +28,6 @@ from zm.store.protocol import Store
 from zm.store.records import Delivery, Session, SessionKey
 
 _SESSION_LOCKS = 64
-_OWED = "briefing owed since a prompt"
-_UPDATE_OWED = "update owed since "
 
 
 @dataclass
@@ -118,26 +117,25 @@ class Conductor:
         return Audience(place, project, settings, client.can, session)
 
     def _answer(self, audience: Audience, session: Session, event: Event, last_active: float) -> _Answer:
-        briefed_at = audience.can.briefed_at if audience.can else None
+        briefed_at = audience.can.briefed_at
         match event.moment:
             case _ if briefed_at is None:
                 pass
             case Moment.SESSION_START if briefed_at == Moment.PROMPT:
-                if session.briefed_at is not None and _update_owed_since(session) is None:
-                    windows.is_first(session, f"{_UPDATE_OWED}{last_active}")
+                windows.owe_update(session, since=last_active)
             case Moment.SESSION_START:
                 return self._at_start(audience, session, event, last_active)
             case Moment.PROMPT:
                 return self._at_prompt(audience, session, event)
             case Moment.BEFORE_TOOL if event.tool:
                 return _Answer(self._tool_notes.before(audience, session, event.tool), refuses=True)
-            case Moment.AFTER_TOOL if session.briefed_at is None and (session.compacted or _OWED in session.noted):
+            case Moment.AFTER_TOOL if windows.is_briefing_overdue(session):
                 return self._open_window(audience, session)
             case Moment.AFTER_TOOL | Moment.TOOL_FAILED if event.tool:
                 return _Answer(self._tool_notes.after(audience, session, event.tool))
             case Moment.SUBAGENT_START:
                 return _Answer(self._briefer.subagent_briefing(audience))
-            case Moment.BEFORE_COMPACTION if audience.can and audience.can.summariser_hears_hooks:
+            case Moment.BEFORE_COMPACTION if audience.can.summariser_hears_hooks:
                 return _Answer(self._briefer.anchor(audience))
         return _Answer()
 
@@ -150,56 +148,50 @@ class Conductor:
 
     def _at_prompt(self, audience: Audience, session: Session, event: Event) -> _Answer:
         if session.briefed_at is None and event.may_go_unheard:
-            windows.is_first(session, _OWED)
+            windows.note_unheard_prompt(session)
         elif session.briefed_at is None:  # The session start never reached us.
             task, _ = self._briefer.task_briefing(audience, event.prompt)
             return self._open_window(audience, session, beside=task if task.shown_ids else None)
         shown = self._store.sessions.shown_whole(session)
         shown = shown if event.held_ids is None else shown & event.held_ids
-        update = self._owed_update(audience, session)
-        briefing, _ = self._briefer.task_briefing(audience, event.prompt, {*shown, *update.shown_ids})
-        if update.text:
-            briefing = replace(update, text=f"{update.text}\n{briefing.text}", whole=update.whole + briefing.whole)
+        briefing, _ = self._briefer.task_briefing(audience, event.prompt, shown)
         if reminder := self._reminders.at_prompt(audience.settings, session, event.prompt):
             briefing.text += f"\n{reminder}"
+        if (since := windows.take_owed_update(session)) is not None:
+            briefing = self._briefer.update(audience, session, since, beside=briefing)
         return _Answer(briefing)
-
-    def _owed_update(self, audience: Audience, session: Session) -> Briefing:
-        since = _update_owed_since(session)
-        if since is None:
-            return Briefing()
-        _forget_owed_update(session)
-        return self._briefer.update(audience, session, since)
 
     def _open_window(self, audience: Audience, session: Session, beside: Briefing | None = None) -> _Answer:
         session.briefed_at = time.time()
-        _forget_owed_update(session)
+        windows.take_owed_update(session)
         briefing = self._briefer.session_briefing(audience, after_compaction=session.compacted, beside=beside)
         return _Answer(briefing, opens_window=beside is None)
 
     def _record(self, audience: Audience, session: Session, event: Event, answer: _Answer, now: float) -> None:
         briefing = answer.briefing
-        if event.moment in (Moment.STOP, Moment.END) and audience.can and not audience.can.transcript_tracks_branch:
+        if event.moment in (Moment.STOP, Moment.END) and not audience.can.transcript_tracks_branch:
             session.branch = self._branch_if_captured(audience.place) or session.branch
-        whole = (*briefing.rule_ids, *(memory.id for memory in briefing.whole))
-        clipped = tuple(memory.id for memory in briefing.clipped)
-        said = redact(briefing.text) if briefing.text and self._consent.verdict(audience.place).capture else None
-        tokens = estimate_tokens(briefing.text)
-        delivery = Delivery(event.moment, now, tokens, whole, clipped, session.compacted, briefing.reasons, said)
-        self._store.sessions.save(session, delivery if briefing.text and not event.may_go_unheard else None)
+        was_heard = briefing.text and not event.may_go_unheard
+        self._store.sessions.save(
+            session, self._delivery(audience, session, event, briefing, now) if was_heard else None
+        )
         for notice in answer.notices:
             notice.on_shown()
         if answer.opens_window and not session.compacted:
             text = briefing.text.replace(audience.project_line, project_line(audience.project, None), 1)
             self._cache.save(audience.place, text, now, audience.settings.brief_cache_ttl_days * DAY)
 
+    def _delivery(self, audience: Audience, session: Session, event: Event, briefing: Briefing, at: float) -> Delivery:
+        return Delivery(
+            event.moment,
+            at,
+            estimate_tokens(briefing.text),
+            whole_ids=(*briefing.rule_ids, *(memory.id for memory in briefing.whole)),
+            clipped_ids=tuple(memory.id for memory in briefing.clipped),
+            follows_compaction=session.compacted,
+            reasons=briefing.reasons,
+            text=redact(briefing.text) if self._consent.verdict(audience.place).capture else None,
+        )
+
     def _branch_if_captured(self, place: Place) -> str | None:
         return clip(redact(place.branch), 200) if place.branch and self._consent.verdict(place).capture else None
-
-
-def _update_owed_since(session: Session) -> float | None:
-    return next((float(note.removeprefix(_UPDATE_OWED)) for note in session.noted if _UPDATE_OWED in note), None)
-
-
-def _forget_owed_update(session: Session) -> None:
-    session.noted = [note for note in session.noted if _UPDATE_OWED not in note]

@@ -83,13 +83,15 @@ def utf16_units(text: str) -> int:
 
 @dataclass(frozen=True, slots=True)
 class Capabilities:
+    """What a client leaves out, it cannot do."""
+
     context_limit: int  # What a hook may give the model before the client cuts it.
     measure: Callable[[str], int]  # In the unit of that limit.
-    instructions_are_capped: bool
-    summariser_hears_hooks: bool
-    transcript_tracks_branch: bool
-    may_deny_tools: bool  # A hook can refuse a call, and a hook that fails refuses none.
-    shows_receipt_at: tuple[Moment, ...]
+    instructions_are_capped: bool = False
+    summariser_hears_hooks: bool = False
+    transcript_tracks_branch: bool = False
+    may_deny_tools: bool = False  # A hook can refuse a call, and a hook that fails refuses none.
+    shows_receipt_at: tuple[Moment, ...] = ()
     blocks_tools: bool = False  # A hook can refuse a call, if only at a risk that is worth taking for the guard.
     briefed_at: Moment | None = Moment.SESSION_START  # None if nothing that a hook says reaches the model.
 

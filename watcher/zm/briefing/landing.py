@@ -4,7 +4,7 @@ import os
 import time
 
 from zm.base.text import clip, one_line, storable
-from zm.briefing.briefer import Audience
+from zm.briefing.audience import Audience
 from zm.briefing.events import ToolUse
 from zm.briefing.receipt import saved_by
 from zm.briefing.windows import is_first

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from zm.base.text import counted
 from zm.base.times import DAY
-from zm.briefing.briefer import Audience
+from zm.briefing.audience import Audience
 from zm.briefing.events import Event, Moment, Start
 from zm.briefing.receipt import receipt_for, saved_by
 from zm.memory.review import Review

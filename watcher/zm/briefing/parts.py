@@ -29,6 +29,15 @@ class Briefing:
     def shown_ids(self) -> list[str]:
         return [*self.rule_ids, *(memory.id for memory in self.whole + self.clipped)]
 
+    def followed_by(self, other: "Briefing") -> "Briefing":
+        return Briefing(
+            "\n".join(filter(None, [self.text, other.text])),
+            self.whole + other.whole,
+            self.clipped + other.clipped,
+            self.rule_ids + other.rule_ids,
+            self.reasons | other.reasons,
+        )
+
 
 def project_line(project: Project, thread: str | None) -> str:
     line = f"PROJECT: {project.id} ({as_data(one_line(clip(project.name, 40)))})"

@@ -25,7 +25,6 @@ class Shelf:
     loop_count: int
     memories: list[Memory]  # Best first.
     memory_count: int
-    with_paths: list[Memory]
     skipped: tuple[str, ...] = ()  # Of the checkout's memory files, each in a sentence.
 
     def without(self, memory_ids: Collection[str]) -> "Shelf":
@@ -35,7 +34,7 @@ class Shelf:
         )
         loop_count = self.loop_count - len(self.loops) + len(loops)
         memory_count = self.memory_count - len(self.memories) + len(memories)
-        return Shelf(self.rules, pinned, loops, loop_count, memories, memory_count, self.with_paths, self.skipped)
+        return Shelf(self.rules, pinned, loops, loop_count, memories, memory_count, self.skipped)
 
 
 class Shelves:
@@ -43,9 +42,16 @@ class Shelves:
         self._most = max(_MOST, at_least)
         self._stored = stored
         self._cached = lru_cache(maxsize=16)(self._gather)
+        self._cached_with_paths = lru_cache(maxsize=16)(self._gather_with_paths)
 
     def of(self, project_id: str | None) -> Shelf:
         return self._cached(project_id, self._stored.version)
+
+    def with_paths(self, project_id: str) -> list[Memory]:
+        return self._cached_with_paths(project_id, self._stored.version)
+
+    def _gather_with_paths(self, project_id: str, _version: int) -> list[Memory]:
+        return self._stored.marked("with-paths", homes_seen_from(project_id), _MOST_WITH_PATHS)
 
     def _gather(self, project_id: str | None, _version: int) -> Shelf:
         rules = self._stored.rules(visible_from(project_id))
@@ -65,5 +71,4 @@ class Shelves:
         places += [(index + 0.9, memory) for index, memory in enumerate(passing)]
         places.sort(key=lambda place: place[0] - _PLACES_PER_BOOST * use_boost(place[1]))
         memories = [memory for _, memory in places]
-        with_paths = self._stored.marked("with-paths", homes, _MOST_WITH_PATHS)
-        return Shelf(rules, pinned, *newest(LOOP_KINDS), memories, lasting_count + passing_count, with_paths)
+        return Shelf(rules, pinned, *newest(LOOP_KINDS), memories, lasting_count + passing_count)

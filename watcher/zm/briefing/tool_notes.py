@@ -4,7 +4,8 @@ import time
 import zlib
 
 from zm.base.text import clip, one_line, storable
-from zm.briefing.briefer import Audience, Briefer
+from zm.briefing.audience import Audience
+from zm.briefing.briefer import Briefer
 from zm.briefing.events import ToolKind, ToolUse
 from zm.briefing.landing import landing_check
 from zm.briefing.parts import DATA_NOTICE, Briefing
@@ -32,7 +33,7 @@ class ToolNotes:
 
     def before(self, audience: Audience, session: Session, tool: ToolUse) -> Briefing:
         """Any text is the reason for refusing the call: nothing else reaches the model in time."""
-        if audience.settings.path_recall != "deny" or not (audience.can and audience.can.may_deny_tools):
+        if audience.settings.path_recall != "deny" or not audience.can.may_deny_tools:
             return Briefing()
         briefing = self._about_files(audience, session, tool)
         briefing.text = briefing.text and f"{_RETRY}\n{briefing.text}"

@@ -7,6 +7,9 @@ from zm.briefing.events import Event, Moment, Start
 from zm.store.records import Session
 
 _MOST_NOTED = 200
+# Stored with sessions, and so never reworded.
+_UNHEARD_PROMPT = "briefing owed since a prompt"
+_UPDATE_OWED = "update owed since "
 # A client that does not wait for its start hook can get to the first prompt ahead of it.
 _LATE_START_SECONDS = 30
 
@@ -42,6 +45,28 @@ def _open_window(session: Session, *, after_compaction: bool) -> None:
     session.window += 1
     session.briefed_at = None
     session.compacted = session.window_is_new = after_compaction
+
+
+def note_unheard_prompt(session: Session) -> None:
+    is_first(session, _UNHEARD_PROMPT)
+
+
+def is_briefing_overdue(session: Session) -> bool:
+    """Whether it should come with a tool's result rather than wait for the next prompt."""
+    return session.briefed_at is None and (session.compacted or _UNHEARD_PROMPT in session.noted)
+
+
+def owe_update(session: Session, since: float) -> None:
+    """For a resumed session whose client can be told only at a prompt."""
+    if session.briefed_at is not None and not any(note.startswith(_UPDATE_OWED) for note in session.noted):
+        is_first(session, f"{_UPDATE_OWED}{since}")
+
+
+def take_owed_update(session: Session) -> float | None:
+    """Returns since when one was owed."""
+    owed = next((note for note in session.noted if note.startswith(_UPDATE_OWED)), None)
+    session.noted = [note for note in session.noted if note != owed]
+    return float(owed.removeprefix(_UPDATE_OWED)) if owed else None
 
 
 def is_first(session: Session, occasion: str) -> bool:

@@ -20,7 +20,6 @@ from zm.capture.policy import CAPTURING_REASONS, Policy, Roots, policy_from, rea
 from zm.memory.places import Place
 from zm.memory.projects import ProjectRegistry
 from zm.store.protocol import Ledger
-from zm_shims.offline import IGNORE_MARKER
 
 _BROKEN_CONFIG = "broken config"
 
@@ -86,11 +85,10 @@ class Consent:
             self._ledger.persist()
 
     def ignore_marker(self, place: Place) -> str | None:
-        for folder in markers.covering_folders(place):
-            if (since := markers.ignored_since(folder)) is not None:
-                with self._lock:
-                    self._ledger.note_ignored(folder, since)
-                return os.path.join(folder, IGNORE_MARKER)
+        for marker, since in markers.ignore_markers(place).items():
+            with self._lock:
+                self._ledger.note_ignored(os.path.dirname(marker), since)
+            return marker
         return None
 
     def is_or_was_left_ignored(self, place: Place) -> bool:

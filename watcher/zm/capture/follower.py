@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from zm.base.errors import ZmError
-from zm.base.files import signature
+from zm.base.files import Signature, signature
 from zm.capture.consent import Consent
 from zm.capture.entries import TranscriptFormat
 from zm.capture.tailer import Tailer
@@ -55,7 +55,7 @@ class Follower:
         self._on_turns = on_turns
         self._watcher: Watcher | None = None
         self._unwatched: list[str] = []
-        self._read_versions: dict[str, tuple[int, int]] = {}
+        self._read_versions: dict[str, Signature] = {}
         self._changed = threading.Condition()
         self._dirty: dict[str, TranscriptFormat] = {}
         self._held: set[str] = set()
@@ -160,7 +160,7 @@ class Follower:
         self._read_versions = {path: version for path, version in self._read_versions.items() if path in found}
         self.failures = {path: failure for path, failure in self.failures.items() if path in found or path[0] != "/"}
         for path, (status, form) in sorted(found.items(), key=lambda item: item[1][0].st_mtime):
-            has_changed = self._read_versions.get(path) != _version(status)
+            has_changed = self._read_versions.get(path) != Signature.of(status)
             if form.bare and (has_changed or self._tailer.bare.listed_at < in_force_since):
                 # All of them, however old: only their lengths at a change of consent date what they hold.
                 self.announce(path, form)
@@ -192,7 +192,7 @@ class Follower:
             with self.holding(path), self._noting_failure(path):
                 if not os.path.isfile(path) or self._consent.first_given_at() is None:
                     continue
-                version = _version(os.stat(path))
+                version = Signature.of(os.stat(path))
                 progress = self._tailer.step(path, form)
                 if progress.at_end:
                     self._read_versions[path] = version
@@ -216,7 +216,3 @@ class Follower:
             self.failures[subject] = failure
         else:
             self.failures.pop(subject, None)
-
-
-def _version(status: os.stat_result) -> tuple[int, int]:
-    return status.st_size, status.st_ctime_ns

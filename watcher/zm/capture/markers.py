@@ -26,8 +26,10 @@ def ignored_since(folder: str) -> float | None:
         return 0.0 if os.path.isdir(folder) else None  # A folder that cannot be looked into may hold one.
 
 
-def is_ignored(place: Place) -> bool:
-    return any(ignored_since(folder) is not None for folder in covering_folders(place))
+def ignore_markers(place: Place) -> dict[str, float]:
+    """Those that cover it, the nearest first, each with the time when it was put there."""
+    times = {folder: ignored_since(folder) for folder in covering_folders(place)}
+    return {os.path.join(folder, IGNORE_MARKER): since for folder, since in times.items() if since is not None}
 
 
 def allowed_since(place: Place) -> float | None:

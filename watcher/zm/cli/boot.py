@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from zm.base.errors import InvalidInput, ZmError
+from zm.base.paths import find_paths
 from zm.cli.connection import working_folder
 from zm.cli.output import note
 
@@ -81,6 +82,7 @@ def wrap(
     from zm.briefing.boot_formats import render_boot
     from zm.cli import launching, wrap_strategies
     from zm.cli.boot_reading import read_boot
+    from zm.install.record import is_installed
 
     name = os.path.basename(agent)
     chosen, known = wrap_strategies.chosen_by(overrides), wrap_strategies.KNOWN.get(name)
@@ -94,7 +96,8 @@ def wrap(
         note(f"zm: {agent} was not found, or is not executable. Install it, or give its path.")
         raise SystemExit(127)
     launch = launching.Launch([*arguments[arguments[:1] == ("--",) :]], dict(os.environ))
-    if known and not (chosen or always or project) and _is_installed(known.client):
+    client = known.client if known and not (chosen or always or project) else None
+    if client and is_installed(find_paths().installs_file, client, working_folder()):
         note(f"zm: {name} is already briefed through `zm install`, so nothing is added. --always adds it.")
     else:
         result = read_boot(project, Limits(limit, budget_tokens), started)
@@ -103,14 +106,3 @@ def wrap(
         if not result.is_switched_off:
             strategy(launch, render_boot(result, "text"))
     launch.become(program, agent)
-
-
-def _is_installed(client: str | None) -> bool:
-    from zm.base.paths import find_paths
-    from zm.install.record import read_installations
-
-    try:
-        installations = read_installations(find_paths().installs_file)
-    except ZmError:
-        return False
-    return any(each.client == client and each.covers(os.path.realpath(working_folder())) for each in installations)

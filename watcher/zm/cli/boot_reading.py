@@ -14,9 +14,9 @@ from zm.briefing.parts import handoff_lines
 from zm.briefing.session_briefing import HANDOFF_SHARE
 from zm.briefing.shelf import Shelves
 from zm.capture.handoff import Handoffs
+from zm.capture.markers import ignore_markers
 from zm.cli.boot_settings import BootSettings, load_boot_settings
 from zm.cli.connection import working_folder
-from zm.cli.markers import ignore_markers
 from zm.memory import model_files
 from zm.memory.places import Place, locate
 from zm.memory.projects import ProjectRegistry
@@ -62,8 +62,8 @@ def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings:
         place = projects.place_for_hint(os.path.abspath(hint) if os.path.isdir(hint) else hint)
     project = projects.find(place)
     manifest = replace(manifest, project=project)
-    if markers := ignore_markers(place):
-        return Boot(manifest, "info", f"switched off here by {markers[0]}")
+    for marker in ignore_markers(place):
+        return Boot(manifest, "info", f"switched off here by {marker}")
     stored, staleness = SqliteMemories(store), Staleness(None, place, project.id, hurried=True)
     shelf = Shelves(stored, at_least=limits.memories).of(project.id)
     now = preview([*shelf.pinned, *shelf.loops, *shelf.memories], stored, place, project.id)

@@ -7,8 +7,8 @@ import click
 
 from zm.base.errors import Conflict, InvalidInput
 from zm.base.files import read_text_file, write_atomically
+from zm.capture.markers import ignore_markers
 from zm.cli.connection import working_folder
-from zm.cli.markers import ignore_markers
 from zm.cli.output import json_option, show
 from zm.memory.git import git_output
 from zm.memory.places import Place, locate

@@ -133,11 +133,7 @@ def unheard(*, blocks_tools: bool = False) -> Capabilities:
     return Capabilities(
         context_limit=10_000,
         measure=len,
-        instructions_are_capped=False,
-        summariser_hears_hooks=False,
         transcript_tracks_branch=True,
-        may_deny_tools=False,
-        shows_receipt_at=(),
         blocks_tools=blocks_tools,
         briefed_at=None,
     )

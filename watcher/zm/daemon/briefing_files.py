@@ -7,7 +7,8 @@ from zm.base.errors import ZmError
 from zm.base.files import Signature, read_text_file, signature, write_atomically
 from zm.base.paths import Paths
 from zm.base.settings import Settings
-from zm.briefing.briefer import Audience, Briefer
+from zm.briefing.audience import Audience
+from zm.briefing.briefer import Briefer
 from zm.capture.consent import Consent
 from zm.clients.config_entries import BriefingFile
 from zm.clients.table import CLIENTS

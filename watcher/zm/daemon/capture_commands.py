@@ -7,8 +7,8 @@ from zm.capture import switch
 from zm.capture.backfill import transcripts_at
 from zm.capture.transcripts import oldest_first
 from zm.daemon.calls import Call
+from zm.daemon.hooks.spool import replay_spool
 from zm.daemon.server_commands import rejections
-from zm.daemon.spool import replay_spool
 from zm.tools.results import Json, search_mode
 
 _POLL_SECONDS = 0.05
@@ -73,7 +73,7 @@ def sync(call: Call) -> Json:
     core = call.core
     core.sources.note_environment(call.given["environment"])
     core.store.verify()
-    replay_spool(call.context, core, call.loaded.settings)
+    replay_spool(call.context.paths, core, call.loaded.settings)
     core.follower.request_scan()
     while not core.follower.catch_up(1):
         call.report("Reading transcripts", 0, 0)

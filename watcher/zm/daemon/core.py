@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from zm.base.errors import StoreError, ZmError
@@ -21,10 +21,12 @@ from zm.briefing.usefulness import Judge
 from zm.capture.backfill import Backfill
 from zm.capture.bare import files_of
 from zm.capture.consent import Consent
+from zm.capture.entries import Entry
 from zm.capture.follower import Follower
 from zm.capture.learning import Learner
 from zm.capture.mirror import Mirror
 from zm.capture.tailer import Tailer
+from zm.clients.client import Client
 from zm.clients.table import CLIENTS, title_of
 from zm.daemon.backing_up import BackupMaker
 from zm.daemon.briefing_files import BriefingFiles
@@ -167,6 +169,20 @@ class Core:
             for folder in (source.folder for source in self.sources.all() if source.form is form):
                 for path in files_of(session.session_id, form, folder):
                     self.follower.announce(path, form)
+
+    def take_entries(self, client: Client, entries: Sequence[Entry]) -> bool:
+        """Turns that came with a hook. Returns whether the plugin can let go of them."""
+        if not entries:
+            return True
+        try:
+            for file in self.mirror.append(client.name, entries):
+                self.follower.announce(os.path.realpath(file), client.transcripts)
+        except OSError as error:
+            failure = f"Turns cannot be mirrored to {error.filename or 'disk'}: {error.strerror}."
+            self.follower.failures["mirror"] = failure
+            return False
+        self.follower.failures.pop("mirror", None)
+        return True
 
     def capture_session(self, session: SessionKey) -> None:
         if session.client in CLIENTS:

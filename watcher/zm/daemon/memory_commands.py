@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from zm.base.errors import NotFound
-from zm.briefing.briefer import Audience
+from zm.briefing.audience import Audience
 from zm.briefing.receipt import Receipt, receipt_for
 from zm.briefing.task_briefing import Decision
 from zm.clients.table import title_of

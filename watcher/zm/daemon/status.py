@@ -11,9 +11,9 @@ from zm.base.files import is_within
 from zm.base.times import DAY, to_iso
 from zm.clients.table import CLIENTS
 from zm.daemon.calls import Call
+from zm.daemon.hooks.spool import count_spooled
 from zm.daemon.logs import last_error
 from zm.daemon.server_commands import describe_project, describe_server
-from zm.daemon.spool import count_spooled
 from zm.install.record import read_installations
 from zm.memory.memories import visible_from
 from zm.store.records import View

@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import tempfile
+from pathlib import Path
 
 from zm.base import jsonc
 from zm.base.errors import InvalidInput
@@ -12,7 +13,7 @@ from zm.base.files import read_text_file
 from zm.base.json_lines_program import JsonLinesProgram
 from zm.base.paths import Paths
 from zm.briefing.events import Moment
-from zm.capture.markers import is_ignored
+from zm.capture.markers import ignore_markers
 from zm.clients.client import Check
 from zm.clients.config_entries import Block, BriefingFile, Server, Setting
 from zm.clients.table import CLIENTS
@@ -105,13 +106,7 @@ class Inspection:
         return Check("hook", False, f"the installed hook got no briefing, and said: {said}", _SEE_STATUS)
 
     def _briefing_files(self) -> list[Check]:
-        return [
-            Check("briefing", True, f"{entry.file} holds a briefing")
-            if SESSION_MARK in read_text_file(entry.file).text
-            else Check("briefing", is_ignored(locate(str(entry.file.parent))), f"{entry.file} is empty", _SEE_STATUS)
-            for entry in self._entries
-            if isinstance(entry, BriefingFile)
-        ]
+        return [_briefing_file(entry.file) for entry in self._entries if isinstance(entry, BriefingFile)]
 
     def mcp(self) -> list[Check]:
         return [self._handshake(entry) for entry in self._settings if isinstance(entry, Server)]
@@ -130,3 +125,9 @@ class Inspection:
         except OSError as error:
             return Check("mcp", False, f"the installed MCP server fails: {error}", _SEE_STATUS)
         return Check("mcp", True, f"the installed MCP server offers {len(tools)} tools")
+
+
+def _briefing_file(file: Path) -> Check:
+    if SESSION_MARK in read_text_file(file).text:
+        return Check("briefing", True, f"{file} holds a briefing")
+    return Check("briefing", bool(ignore_markers(locate(str(file.parent)))), f"{file} is empty", _SEE_STATUS)

@@ -29,9 +29,6 @@ class Installation:
         """Its project has been moved or deleted."""
         return self.project is not None and not os.path.isdir(self.project)
 
-    def covers(self, folder: str) -> bool:
-        return self.project is None or is_within(folder, self.project)
-
 
 @dataclass
 class Residue:
@@ -80,6 +77,12 @@ def write_record(file: Path, record: Record) -> None:
         if installation["config_file"] is None:  # So that earlier versions can still read it.
             del installation["config_file"]
     write_atomically(file, json.dumps(content, indent=2).encode())
+
+
+def is_installed(file: Path, client: str, folder: str) -> bool:
+    """For every project, or for the one with this folder."""
+    projects = [each.project for each in read_installations(file) if each.client == client]
+    return any(project is None or is_within(os.path.realpath(folder), project) for project in projects)
 
 
 def read_installations(file: Path) -> tuple[Installation, ...]:

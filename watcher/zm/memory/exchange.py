@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field, ValidationError
 
 from zm.base import fastjson
-from zm.base.errors import InvalidInput, NotFound
+from zm.base.errors import InvalidInput, NotFound, problems_in
 from zm.base.files import read_text_file
 from zm.base.jsonc import as_strict_json
 from zm.base.times import from_iso, to_iso
@@ -176,5 +176,4 @@ def _checked(fields: object) -> _Line:
     try:
         return _Line.model_validate({name: value for name, value in fields.items() if value is not None})
     except ValidationError as error:
-        first = error.errors()[0]
-        raise InvalidInput(f"{first['loc'][0]}: {first['msg']}.") from None
+        raise InvalidInput(problems_in(error)) from None

@@ -101,4 +101,4 @@ def _version(file: str) -> Signature | None:
         found = os.stat(file)
     except (OSError, ValueError):
         return None
-    return Signature(found.st_ino, found.st_size, found.st_ctime_ns) if stat.S_ISREG(found.st_mode) else None
+    return Signature.of(found) if stat.S_ISREG(found.st_mode) else None

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 from starlette.requests import Request
 from starlette.responses import Response
 
-from zm.base.errors import InvalidInput, first_problem
+from zm.base.errors import InvalidInput, problems_in
 from zm.base.text import storable
 from zm.briefing.boot import Boot, Limits, Manifest, compose_boot
 from zm.briefing.boot_formats import MEDIA_TYPES, render_boot
@@ -37,7 +37,7 @@ class BootRoute:
         try:
             query = _Query.model_validate(dict(request.query_params))
         except ValidationError as error:
-            raise InvalidInput(first_problem(error)) from None
+            raise InvalidInput(problems_in(error)) from None
         member, hint = visitor_of(request).member, query.project or defaults_of(request).project
         limits = Limits(query.limit, query.budget_tokens)
         boot = await self._backend.run(lambda sql: self._boot(MemberStore(sql, member), hint, limits))

@@ -4,7 +4,7 @@ import logging
 
 from pydantic import ValidationError
 
-from zm.base.errors import first_problem
+from zm.base.errors import problems_in
 from zm.remote.wire import BATCH_BYTES, BATCH_ITEMS, Entry, Identity, Pulled, shared_rule
 from zm.store.replication import Cursor
 from zm.store.team.store import MemberStore
@@ -38,6 +38,6 @@ def pull(store: MemberStore, identity: Identity, cursor: Cursor) -> Pulled:
             page.entries.append(Entry.of(memory, projects.get(memory.project_id), shared, links))
             size += len(memory.content)
         except ValidationError as error:  # One row must not stop a whole team's sync.
-            log.error("%s cannot be sent: %s", memory_id, first_problem(error))
+            log.error("%s cannot be sent: %s", memory_id, problems_in(error))
     page.more = size > BATCH_BYTES or len(changes) == BATCH_ITEMS
     return page

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import ValidationError
 
-from zm.base.errors import Conflict, Forbidden, InvalidInput, NotFound, first_problem
+from zm.base.errors import Conflict, Forbidden, InvalidInput, NotFound, problems_in
 from zm.memory.drafts import digest_of
 from zm.remote.wire import Change, Entry, Outcome, Repository
 from zm.store.records import EVERYWHERE, Memory, NewMemory
@@ -137,7 +137,7 @@ def _checked(change: object) -> Change | Outcome:
     try:
         return Change.model_validate(change)
     except ValidationError as error:
-        return Outcome(status="rejected", reason=first_problem(error))
+        return Outcome(status="rejected", reason=problems_in(error))
 
 
 def _is_another(known: Memory, wanted: Memory) -> bool:

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from zm.base.errors import InvalidInput, first_problem
+from zm.base.errors import InvalidInput, problems_in
 from zm.remote import wire
 from zm.server.backend import Backend
 from zm.server.directory import Defaults
@@ -74,4 +74,4 @@ def _parsed(model: type[Body], body: bytes) -> Body:
     try:
         return model.model_validate_json(body or b"{}")
     except ValidationError as error:
-        raise InvalidInput(first_problem(error)) from None
+        raise InvalidInput(problems_in(error)) from None

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from zm.base.errors import InvalidInput, NotFound
+from zm.base.errors import InvalidInput, NotFound, problems_in
 from zm.base.text import clip
 from zm.tools import arguments, curating, intake, notes_edits, reading, saving
 from zm.tools.results import Json
@@ -127,8 +127,7 @@ def call_tool(services: Services, caller: Caller, name: str, given: object) -> J
     try:
         checked = tool.arguments.model_validate(given)
     except ValidationError as error:
-        problems = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5]]
-        raise InvalidInput(f"{'; '.join(problems)}.") from None
+        raise InvalidInput(problems_in(error, most=5)) from None
     return tool.handler(services, caller, checked)
 
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from zm.base.errors import NotFound
 from zm.base.text import clip, one_line, storable
 from zm.base.times import to_iso
-from zm.briefing.briefer import Audience
+from zm.briefing.audience import Audience
 from zm.briefing.receipt import Receipt, receipt_for, receipt_from
 from zm.briefing.reminders import BY_TOOL
 from zm.memory.history import search_turns

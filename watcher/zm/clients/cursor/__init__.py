@@ -65,12 +65,7 @@ CLIENT = Client(
         can=Capabilities(
             context_limit=10_000,
             measure=utf16_units,
-            instructions_are_capped=False,
-            summariser_hears_hooks=False,
-            transcript_tracks_branch=False,
-            may_deny_tools=False,
             blocks_tools=True,
-            shows_receipt_at=(),
         ),
     ),
     tested="**Not verified on the real program**; tested on payloads written from its documentation",

@@ -49,9 +49,7 @@ CLIENT = Client(
             context_limit=9_700,  # Of 10,000, leaving room for a warning.
             measure=len,
             instructions_are_capped=True,
-            summariser_hears_hooks=False,
             transcript_tracks_branch=True,
-            may_deny_tools=False,
             blocks_tools=True,
             shows_receipt_at=(Moment.END,),
         ),

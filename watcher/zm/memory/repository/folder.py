@@ -123,7 +123,7 @@ class MemoryFolder:
             found = os.lstat(path)
         except OSError:
             return None
-        version, before = Signature(found.st_ino, found.st_size, found.st_ctime_ns), self._read.get(name)
+        version, before = Signature.of(found), self._read.get(name)
         if before and before[0] == version:
             return before
         if not stat.S_ISREG(found.st_mode):

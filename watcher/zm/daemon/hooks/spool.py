@@ -10,9 +10,7 @@ from zm.base.paths import Paths
 from zm.base.settings import Settings
 from zm.briefing.events import Moment
 from zm.clients.table import CLIENTS
-from zm.daemon.context import Context
 from zm.daemon.core import Core
-from zm.daemon.mirroring import mirror_entries
 from zm.store.records import SessionKey
 from zm_shims.offline import SPOOL_FOLDER
 
@@ -23,8 +21,8 @@ def count_spooled(paths: Paths) -> int:
     return sum(1 for _ in paths.state.glob(f"{SPOOL_FOLDER}/*.json"))
 
 
-def replay_spool(context: Context, core: Core, settings: Settings) -> None:
-    folder = f"{context.paths.state}/{SPOOL_FOLDER}"
+def replay_spool(paths: Paths, core: Core, settings: Settings) -> None:
+    folder = f"{paths.state}/{SPOOL_FOLDER}"
     if not os.path.isdir(folder):
         return
     # While it cannot be written they stay, and must not keep the caller from its own work.
@@ -34,8 +32,7 @@ def replay_spool(context: Context, core: Core, settings: Settings) -> None:
                 spooled = fastjson.load(file.read())
                 client = CLIENTS[spooled["client"]]
                 if event := client.parse_hook(Moment(spooled["event"]), spooled["payload"]):
-                    if event.entries:
-                        mirror_entries(core, client, event)
+                    core.take_entries(client, event.entries)
                     core.conductor.replay(client.profile, event, settings)
                     core.announce(SessionKey(client.name, event.session_id), event.transcript)
             os.unlink(f"{folder}/{name}")

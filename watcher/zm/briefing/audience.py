@@ -1,0 +1,42 @@
+"""Whom a briefing is for, and how much room it has."""
+
+import sys
+from dataclasses import dataclass
+
+from zm.base.settings import Settings
+from zm.briefing.budget import Budget
+from zm.briefing.cache import OFFLINE_HEADER_SIZE
+from zm.briefing.events import Capabilities, utf8_bytes
+from zm.briefing.parts import project_line
+from zm.briefing.session_briefing import Caps
+from zm.memory.places import Place
+from zm.store.records import Project, Session
+
+_NO_CLIENT = Capabilities(context_limit=sys.maxsize, measure=utf8_bytes)
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Without a session, the briefing is a preview."""
+
+    place: Place
+    project: Project
+    settings: Settings
+    can: Capabilities = _NO_CLIENT
+    session: Session | None = None
+    reads_later: bool = False
+
+    @property
+    def budget(self) -> Budget:
+        size = min(self.settings.brief_hook_budget_chars, self.can.context_limit - OFFLINE_HEADER_SIZE)
+        return Budget(size, self.can.measure)
+
+    @property
+    def caps(self) -> Caps:
+        return Caps(
+            self.settings.brief_rules_chars, self.settings.brief_loops_chars, self.settings.brief_memories_chars
+        )
+
+    @property
+    def project_line(self) -> str:
+        return project_line(self.project, self.session.thread if self.session else None)
