@@ -71,6 +71,12 @@ class Reply:
     took_entries: bool = False
     refusal: str = ""  # Before a tool: the call is not to be made, and the model is told this.
 
+    @property
+    def for_model_with_warning(self) -> str:
+        """For a hook that can speak only to the model."""
+        warning = self.for_person and f"[zero-memory] Tell the user this once: {self.for_person}"
+        return "\n".join(filter(None, [self.for_model, warning]))
+
 
 def utf8_bytes(text: str) -> int:
     return len(text.encode())

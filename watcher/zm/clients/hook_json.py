@@ -22,9 +22,13 @@ EVENT_NAMES = {
     Moment.END: "SessionEnd",
 }
 _TAKE_CONTEXT = (Moment.SESSION_START, Moment.PROMPT, Moment.AFTER_TOOL, Moment.TOOL_FAILED, Moment.SUBAGENT_START)
-STARTS = {"resume": Start.RESUMED, "compact": Start.COMPACTED, "clear": Start.CLEARED}
+_STARTS = {"resume": Start.RESUMED, "compact": Start.COMPACTED, "clear": Start.CLEARED}
 # Well past the shim's own deadline, and within the 3 s that Codex allows at the end of a session.
 TIMEOUT_SECONDS = 3
+
+
+def start_of(payload: dict[str, Any]) -> Start:
+    return _STARTS.get(optional_string(payload.get("source")) or "", Start.NEW)
 
 
 def parse_hook(
@@ -37,7 +41,7 @@ def parse_hook(
         moment,
         *where,
         transcript=transcript_path(payload.get("transcript_path")),
-        start=STARTS.get(optional_string(payload.get("source")) or "", Start.NEW),
+        start=start_of(payload),
         prompt=optional_string(payload.get("prompt")) or "",
         tool=read_tool(moment, payload) if isinstance(payload.get("tool_input"), dict) else None,
         from_subagent=bool(payload.get("agent_id")),

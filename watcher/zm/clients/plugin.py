@@ -1,26 +1,28 @@
 """What our JavaScript plugins send, and what they are answered. Their side is in the bundles' session.js."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from zm.briefing.events import Capabilities, Event, Moment, Reply, Start, utf16_units
+from zm.briefing.events import Capabilities, Event, Moment, Reply, utf16_units
 from zm.capture.entries import Entry, Message, Origin
+from zm.capture.tailer import MALFORMED
 from zm.clients.client import Commands, bundled
 from zm.clients.config_entries import OwnFile
 from zm.clients.guidance import as_typed
-from zm.clients.hook_json import STARTS
+from zm.clients.hook_json import start_of
 from zm.clients.records import (
+    absolute_path,
     exit_status,
+    identifier,
     optional_string,
     session_and_folder,
     transcript_path,
-    unsent_entries,
-    with_warning,
 )
 from zm.clients.toolset import Outcome, Toolset
 
@@ -67,7 +69,7 @@ class Dialect:
             moment,
             *where,
             transcript=transcript_path(payload.get("transcript_path")),
-            start=STARTS.get(optional_string(payload.get("source")) or "", Start.NEW),
+            start=start_of(payload),
             prompt=self._prompt(payload),
             tool=self.tools.use(payload.get("tool"), payload.get("args"), self._outcome(payload)),
             from_subagent=payload.get("subagent") is True,
@@ -76,7 +78,7 @@ class Dialect:
 
     def format_reply(self, _moment: Moment, reply: Reply) -> bytes:
         fields = {
-            "context": reply.for_model if self.shows_lines else with_warning(reply),
+            "context": reply.for_model if self.shows_lines else reply.for_model_with_warning,
             "line": self.shows_lines and reply.for_person,
             "refusal": reply.refusal,
             "taken": reply.took_entries,
@@ -96,3 +98,17 @@ class Dialect:
         if answer := optional_string(happening.get("answer")):
             return [Message(origin, key, "assistant", answer)]
         return self.tools.entries(origin, key, happening["tool"], happening.get("args"), self._outcome(happening))
+
+
+def unsent_entries(
+    payload: dict[str, Any], read: Callable[[dict[str, Any], Origin, str], Iterable[Entry]]
+) -> tuple[Entry, ...]:
+    """What one of our plugins has kept for the mirror. `read` gets each happening, with its origin and key."""
+    unsent, entries = payload.get("unsent"), list[Entry]()
+    for happening in unsent if isinstance(unsent, list) else ():
+        with suppress(*MALFORMED):
+            origin = Origin(
+                identifier(happening["session_id"]), absolute_path(happening["cwd"]), float(happening["at"])
+            )
+            entries += read(happening, origin, identifier(happening["key"]))
+    return tuple(entries)

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from zm.briefing.events import ToolKind, ToolUse
 from zm.capture.entries import Action, ActionKind, Entry, Origin, Result
-from zm.clients.records import embedded_object, open_items, optional_string, patched_files
+from zm.clients.records import embedded_object, optional_string
 
-_OUR_RECALL = re.compile(r"zero.memory[-_]+(recall|build_context)\Z")
-_MOST_OPEN_CALLS = 64
-_PATH_KEYS = ("path", "file_path", "filePath")
+_OUR_RECALL = re.compile(r"zero.memory.{0,40}[-_](recall|build_context)\Z")
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+_PATH_KEYS = ("path", "file_path", "filePath", "notebook_path")
 _PATH_LISTS = ("files", "replacements")
 _PATCH_KEYS = ("patchText", "patch", "input")
-_FOLDER_KEYS = ("workdir", "dir_path", "cwd")
+_FOLDER_KEYS = ("workdir", "working_directory", "dir_path", "cwd")
 
 
 class Outcome(NamedTuple):
@@ -70,8 +70,8 @@ class Toolset:
         if self.todos and name == self.todos[0]:
             items = embedded_object(arguments)["todos"]
             return Action(origin, key, ActionKind.TODO_LIST, open_items(items, self.todos[1]))
-        recall = _OUR_RECALL.search(str(name))
-        return Action(origin, key, ActionKind.RECALL, recall[1]) if recall else None
+        recall = our_reading_tool(name)
+        return Action(origin, key, ActionKind.RECALL, recall) if recall else None
 
     def entries(self, origin: Origin, key: str, name: object, arguments: object, outcome: Outcome) -> list[Entry]:
         """Of a call that has ended."""
@@ -79,20 +79,21 @@ class Toolset:
         return [action, *outcome.result(origin, key, action.kind)] if action else []
 
 
-class OpenCalls:
-    """Actions that await their results, in a reader's state. Some models give every call the same id."""
+def our_reading_tool(name: object) -> str | None:
+    """Given a tool's name with its server's before it, however the client joins them."""
+    found = _OUR_RECALL.search(str(name))
+    return found[1] if found else None
 
-    def __init__(self, state: dict[str, Any]) -> None:
-        self._actions: dict[str, list[str]] = state.setdefault("open_calls", {})
 
-    def add(self, call_id: str, action: Action) -> None:
-        self._actions[call_id] = [action.key, action.kind.value]
-        if len(self._actions) > _MOST_OPEN_CALLS:
-            del self._actions[next(iter(self._actions))]
+def patched_files(patch: str) -> list[str]:
+    return _PATCHED_FILE.findall(patch)
 
-    def close(self, call_id: str, origin: Origin, outcome: Outcome) -> list[Entry]:
-        action = self._actions.pop(call_id, None)
-        return outcome.result(origin, action[0], ActionKind(action[1])) if action else []
+
+def open_items(items: list[dict[str, Any]], text_key: str) -> str:
+    """The unfinished entries of a to-do list, one a line."""
+    return "\n".join(
+        " ".join(item[text_key].split()) for item in items if item.get("status") not in ("completed", "cancelled")
+    )
 
 
 def _command(given: dict[str, Any]) -> str:

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from zm import NAME
-from zm.briefing.events import Capabilities, Moment, Profile, Reply, ToolKind, ToolUse, utf16_units
+from zm.briefing.events import Capabilities, Moment, Profile, Reply, ToolUse, utf16_units
 from zm.capture.entries import TranscriptFormat
 from zm.clients import hook_json
 from zm.clients.claude.transcript import EDITING_TOOLS, Reader, is_bulk, recognises
@@ -12,8 +12,10 @@ from zm.clients.client import Client, Setup
 from zm.clients.config_entries import ConfigEntry, Hooks, ListItem, Member, OwnFile, Server
 from zm.clients.marketplace import MARKETPLACE, PLUGIN_ID, PLUGIN_PATH, json_file, plugin_files
 from zm.clients.records import optional_string
+from zm.clients.toolset import Outcome, Toolset
 from zm.tools.instructions import memory_first_rule
 
+_TOOLS = Toolset(shell=("Bash",), edit=EDITING_TOOLS, read=("Read",), search=("Grep", "Glob"))
 # Not after a compaction: the session start that announces one comes first.
 _HOOKS = {
     Moment.SESSION_START: None,
@@ -29,16 +31,10 @@ _HOOKS = {
 
 
 def _read_tool(moment: Moment, payload: dict[str, Any]) -> ToolUse | None:
-    name, given = payload.get("tool_name"), payload["tool_input"]
-    if name == "Bash" and not payload.get("is_interrupt"):
-        error = (optional_string(payload.get("error")) or "").partition("\n")[2]  # After the exit code.
-        command = optional_string(given.get("command")) or ""
-        return ToolUse(ToolKind.SHELL, command=command, output=error, failed=moment == Moment.TOOL_FAILED)
-    if name in ("Read", *EDITING_TOOLS) and (
-        path := optional_string(given.get("file_path") or given.get("notebook_path"))
-    ):
-        return ToolUse(ToolKind.READ if name == "Read" else ToolKind.EDIT, paths=(path,))
-    return ToolUse(ToolKind.SEARCH) if name in ("Grep", "Glob") else None
+    if payload.get("is_interrupt"):
+        return None
+    error = (optional_string(payload.get("error")) or "").partition("\n")[2]  # After the exit code.
+    return _TOOLS.use(payload.get("tool_name"), payload["tool_input"], Outcome(error, moment == Moment.TOOL_FAILED))
 
 
 def _format_reply(moment: Moment, reply: Reply) -> bytes:

@@ -8,16 +8,9 @@ from zm.base.times import from_iso
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Reading, Record, Result
 from zm.clients.claude.queue import PromptQueue
 from zm.clients.claude.typed_text import plan_title, refusal_comment, slash_command, typed_text
-from zm.clients.records import (
-    PendingCalls,
-    absolute_path,
-    identifier,
-    is_our_recall,
-    open_items,
-    optional_string,
-    string,
-    text_blocks,
-)
+from zm.clients.open_calls import OpenCalls
+from zm.clients.records import absolute_path, identifier, optional_string, string, text_blocks
+from zm.clients.toolset import open_items, our_reading_tool
 
 _BOOKKEEPING = frozenset(
     """
@@ -48,7 +41,7 @@ class Reader:
     def __init__(self, reading: Reading) -> None:
         self._state = reading.state
         self._checked_folder = "/"
-        self._pending = PendingCalls(reading.state)
+        self._calls = OpenCalls(reading.state)
         self._queue = PromptQueue(reading.state, reading.record_at)
 
     def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
@@ -95,8 +88,8 @@ class Reader:
                 )
         for block in content if isinstance(content, list) else ():
             if block["type"] == "tool_use" and (action := _action(block["name"], block["input"])):
-                self._pending.add(identifier(block["id"]), action[0])
-                entries.append(Action(self._origin(record), block["id"], *action))
+                call_id = identifier(block["id"])
+                entries.append(self._calls.add(call_id, Action(self._origin(record), call_id, *action)))
         return entries
 
     def _from_user(self, record: Record) -> list[Entry]:
@@ -107,8 +100,8 @@ class Reader:
         typed, is_all_results = [], isinstance(content, list)
         for block in content if isinstance(content, list) else ():
             if block["type"] == "tool_result":
-                if kind := self._pending.take(block.get("tool_use_id")):
-                    entries.append(_result(self._origin(record), kind, block))
+                if call := self._calls.take(block.get("tool_use_id")):
+                    entries.append(_result(self._origin(record), call.kind, block))
                 if block.get("is_error"):
                     typed.append(refusal_comment(_output(block)))
             else:
@@ -160,8 +153,7 @@ def _action(tool: str, given: dict[str, Any]) -> tuple[ActionKind, str] | None:
             return ActionKind.TODO_DONE, str(given["taskId"])
     except (AttributeError, KeyError, TypeError, ValueError):
         return None
-    server, _, name = tool.rpartition("__")
-    return (ActionKind.RECALL, name) if server and is_our_recall(server, name) else None
+    return (ActionKind.RECALL, name) if (name := our_reading_tool(tool)) else None
 
 
 def _output(block: dict[str, Any]) -> str:

@@ -12,7 +12,8 @@ from zm.clients.codex.rollout import Reader, recognises
 from zm.clients.codex.trust import check_trust
 from zm.clients.config_entries import ConfigEntry, Hooks, Member, OwnFile, Server
 from zm.clients.marketplace import MARKETPLACE, PLUGIN_ID, PLUGIN_PATH, PLUGIN_VERSION, json_file, plugin_files
-from zm.clients.records import optional_string, patched_files
+from zm.clients.records import optional_string
+from zm.clients.toolset import patched_files
 from zm.tools.instructions import memory_first_rule
 
 _HOOKS = {

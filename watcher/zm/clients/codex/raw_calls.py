@@ -5,7 +5,8 @@ from typing import Any
 
 from zm.base import fastjson
 from zm.capture.entries import ActionKind, Origin, Result
-from zm.clients.records import exit_status, is_our_recall, open_items, patched_files, string, text_blocks
+from zm.clients.records import exit_status, string, text_blocks
+from zm.clients.toolset import open_items, our_reading_tool, patched_files
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command")
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,4})$", re.MULTILINE)
@@ -30,8 +31,8 @@ def action_of(call: dict[str, Any]) -> tuple[ActionKind, str] | None:
             return ActionKind.TODO_LIST, open_items(_arguments(call)["plan"], "step")
     except (AttributeError, LookupError, TypeError, ValueError):
         return None
-    server, _, name = f"{call.get('namespace') or ''}__{tool}".rpartition("__")
-    return (ActionKind.RECALL, name) if is_our_recall(server, name) else None
+    name = our_reading_tool(f"{call.get('namespace') or ''}__{tool}")
+    return (ActionKind.RECALL, name) if name else None
 
 
 def result_of(origin: Origin, key: str, kind: ActionKind, content: object) -> Result | None:

@@ -10,15 +10,9 @@ import orjson
 from zm.base.times import from_iso
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Reading, Record, Result
 from zm.clients.codex.raw_calls import action_of, command_line, result_of
-from zm.clients.records import (
-    PendingCalls,
-    absolute_path,
-    exit_status,
-    identifier,
-    is_our_recall,
-    optional_string,
-    text_blocks,
-)
+from zm.clients.open_calls import OpenCalls
+from zm.clients.records import absolute_path, exit_status, identifier, optional_string, text_blocks
+from zm.clients.toolset import our_reading_tool
 
 _BOOKKEEPING = frozenset(["compacted", "world_state", "token_usage_record"])
 _ROLES = {"UserMessage": "user", "AgentMessage": "assistant", "user_message": "user", "agent_message": "assistant"}
@@ -43,7 +37,7 @@ class Reader:
     def __init__(self, reading: Reading) -> None:
         self._state = reading.state
         self._earlier = reading.record_at
-        self._pending = PendingCalls(reading.state)
+        self._calls = OpenCalls(reading.state)
 
     def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
         match record["type"]:
@@ -114,20 +108,20 @@ class Reader:
             kind = ActionKind.EDIT
             subject = "\n".join(change.get("move_path") or path for path, change in item["changes"].items())
             result = Result(origin, key, kind, failed)
-        elif item["type"] == "McpToolCall" and is_our_recall(item["server"], item["tool"]):
+        elif item["type"] == "McpToolCall" and our_reading_tool(f"{item['server']}__{item['tool']}"):
             kind, subject = ActionKind.RECALL, item["tool"]
             result = Result(origin, key, kind, failed, orjson.dumps(item.get("result")).decode())
         else:
             return []
-        self._pending.take(item_id)
+        self._calls.take(item_id)
         return [Action(origin, key, kind, subject), result]
 
     def _from_raw_item(self, record: Record, item: dict[str, Any]) -> list[Entry]:
         if item["type"] in ("function_call", "custom_tool_call") and (action := action_of(item)):
-            self._pending.add(identifier(item["call_id"]), action[0])
-            return [Action(self._origin(record), self._call_key(item["call_id"]), *action)]
-        if item["type"].endswith("_call_output") and (kind := self._pending.take(item.get("call_id"))):
-            result = result_of(self._origin(record), self._call_key(item["call_id"]), kind, item["output"])
+            call_id = identifier(item["call_id"])
+            return [self._calls.add(call_id, Action(self._origin(record), self._call_key(call_id), *action))]
+        if item["type"].endswith("_call_output") and (call := self._calls.take(item.get("call_id"))):
+            result = result_of(self._origin(record), self._call_key(item["call_id"]), call.kind, item["output"])
             return [result] if result else []
         return []
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from zm.base.times import from_iso
 from zm.capture.entries import Entry, Message, Origin, Reading, Record, TranscriptFormat
+from zm.clients.open_calls import OpenCalls
 from zm.clients.records import absolute_path, identifier, optional_string, string
-from zm.clients.toolset import OpenCalls, Toolset
+from zm.clients.toolset import Toolset
 
 # The capitalised names are those that it gives to a hook in Claude Code's format.
 TOOLS = Toolset(
@@ -38,12 +39,11 @@ class _Reader:
                 self._origin(record), identifier(record["id"]), data["toolName"], data.get("arguments")
             )
             if action:
-                self._calls.add(data["toolCallId"], action)
-                return [action]
-        elif kind == "tool.execution_complete":
+                return [self._calls.add(data["toolCallId"], action)]
+        elif kind == "tool.execution_complete" and (call := self._calls.take(data["toolCallId"])):
             output = optional_string((data.get("result") or {}).get("content")) or ""
             outcome = TOOLS.outcome(output, None if data["success"] else True)
-            return self._calls.close(data["toolCallId"], self._origin(record), outcome)
+            return outcome.result(self._origin(record), *call)
         return ()
 
     def _message(self, record: Record, role: str) -> Sequence[Entry]:

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import takewhile
 
+from zm.briefing.events import ToolKind
 from zm.capture.entries import Action, ActionKind, BareRecords, Entry, Message, Reading, Record, TranscriptFormat
 from zm.capture.tailer import MALFORMED
-from zm.clients.cursor.hooks import EDITING_TOOLS, path_in
-from zm.clients.records import optional_string, text_blocks
+from zm.clients.cursor.hooks import TOOLS
+from zm.clients.records import text_blocks
 from zm.memory.redaction import redact
 
 _PATH = re.compile(r".*/agent-transcripts/(?:([^/]{1,200})/\1|([^/]{1,200}))\.jsonl")
@@ -71,13 +72,11 @@ def _contents(record: Record) -> Iterator[tuple[str, str]]:
     if text:
         yield record["role"], text
     for block in content if isinstance(content, list) else ():
-        name, given = block.get("name"), block.get("input")
-        if block.get("type") != "tool_use" or not isinstance(given, dict):
-            continue
-        if name == "Shell" and (command := optional_string(given.get("command"))):
-            yield ActionKind.COMMAND, command
-        elif name in EDITING_TOOLS and (path := path_in(given)):
-            yield ActionKind.EDIT, path
+        tool = TOOLS.use(block.get("name"), block.get("input")) if block.get("type") == "tool_use" else None
+        if tool and tool.command:
+            yield ActionKind.COMMAND, tool.command
+        elif tool and tool.kind == ToolKind.EDIT and tool.paths:
+            yield ActionKind.EDIT, tool.paths[0]
 
 
 def _typed(text: str) -> str:

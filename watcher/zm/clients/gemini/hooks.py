@@ -5,10 +5,10 @@ from typing import Any
 
 import orjson
 
-from zm.briefing.events import Event, Moment, Reply, Start
+from zm.briefing.events import Event, Moment, Reply
 from zm.clients.gemini.compaction import briefing_lost_at
 from zm.clients.gemini.transcript import TOOLS, outcome_of, typed
-from zm.clients.hook_json import STARTS
+from zm.clients.hook_json import start_of
 from zm.clients.records import embedded_object, optional_string, session_and_folder, text_blocks, transcript_path
 
 # Not PreCompress, which fires before every request.
@@ -38,7 +38,7 @@ def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
         moment,
         *where,
         transcript=transcript,
-        start=STARTS.get(optional_string(payload.get("source")) or "", Start.NEW),
+        start=start_of(payload),
         prompt=typed(optional_string(payload.get("prompt")) or ""),
         tool=TOOLS.use(payload.get("tool_name"), payload.get("tool_input"), outcome if response else None),
         compacted_at=briefing_lost_at(transcript) if transcript and moment in _TAKE_CONTEXT else None,

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from zm.base.times import from_iso
 from zm.capture.entries import Entry, Message, Origin, Reading, Record, TranscriptFormat
 from zm.clients.guidance import as_typed
+from zm.clients.open_calls import OpenCalls
 from zm.clients.records import absolute_path, identifier, text_blocks
-from zm.clients.toolset import OpenCalls, Toolset
+from zm.clients.toolset import Toolset
 
 TOOLS = Toolset(
     shell=("bash",),
@@ -31,7 +32,8 @@ class _Reader:
         message = record["message"]
         role, text = message["role"], "\n\n".join(text_blocks(message.get("content"))).strip()
         if role == "toolResult":
-            return self._calls.close(message["toolCallId"], origin, TOOLS.outcome(text, bool(message.get("isError"))))
+            call = self._calls.take(message["toolCallId"])
+            return TOOLS.outcome(text, bool(message.get("isError"))).result(origin, *call) if call else ()
         if role not in ("user", "assistant"):
             return ()
         # Not by session, since a fork copies its parent's entries. The ids alone are too short.
@@ -41,8 +43,7 @@ class _Reader:
             if block["type"] == "toolCall" and (
                 action := TOOLS.action(origin, f"{key}:{block['id']}", block["name"], block["arguments"])
             ):
-                self._calls.add(block["id"], action)
-                entries.append(action)
+                entries.append(self._calls.add(block["id"], action))
         return entries
 
 

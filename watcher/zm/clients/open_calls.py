@@ -1,0 +1,31 @@
+"""The tool calls whose results are still to come, kept in a transcript reader's state."""
+
+from typing import Any, NamedTuple
+
+from zm.capture.entries import Action, ActionKind
+
+_MOST = 64
+
+
+class OpenCall(NamedTuple):
+    key: str
+    kind: ActionKind
+
+
+class OpenCalls:
+    """By the client's id for a call, which some models use again and again."""
+
+    def __init__(self, state: dict[str, Any]) -> None:
+        self._calls: dict[str, list[str]] = state.setdefault("open_calls", {})
+        # Cursors that version 0.2 stored for Claude Code and Codex have only the kinds.
+        self._calls |= {call_id: [call_id, kind] for call_id, kind in state.pop("pending", {}).items()}
+
+    def add(self, call_id: str, action: Action) -> Action:
+        self._calls[call_id] = [action.key, action.kind.value]
+        if len(self._calls) > _MOST:
+            del self._calls[next(iter(self._calls))]
+        return action
+
+    def take(self, call_id: Any) -> OpenCall | None:
+        call = self._calls.pop(call_id, None)
+        return OpenCall(call[0], ActionKind(call[1])) if call else None
