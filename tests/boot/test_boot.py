@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from support.real_clients import drive
 from zm.base.settings import Settings
-from zm.briefing.boot import Limits, Manifest, compose_boot
+from zm.briefing.boot import Manifest, compose_boot
 from zm.briefing.boot_formats import render_boot
+from zm.briefing.boot_limits import Limits
 from zm.cli.boot_settings import BootSettings
 from zm.memory import fence
 from zm.memory.kinds import KINDS

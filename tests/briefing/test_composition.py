@@ -2,8 +2,7 @@ from freezegun import freeze_time
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zm.briefing.budget import Budget
-from zm.briefing.events import utf8_bytes, utf16_units
+from zm.briefing.budget import Budget, utf8_bytes, utf16_units
 from zm.briefing.parts import handoff_lines
 from zm.briefing.session_briefing import HANDOFF_SHARE, Caps, compose_session_briefing
 from zm.briefing.shelf import Shelf

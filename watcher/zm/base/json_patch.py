@@ -5,6 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from zm.base.jsonc import as_strict_json, without_comments
+from zm.base.text import newline_of
 
 _DECODER = json.JSONDecoder()
 _BETWEEN = re.compile(r"[\s,:]*")
@@ -22,7 +23,7 @@ class _Item(NamedTuple):
 
 def patch_json(text: str, wanted: dict[str, Any]) -> str:
     """`text` is blank or holds an object. What one patch adds, the reverse patch takes out again exactly."""
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = newline_of(text)
     if not as_strict_json(text).strip():
         text += f"{newline if text.strip() else ''}{{}}{newline}"
     indented = re.search(r'^([ \t]+)"', text, re.MULTILINE)

@@ -23,6 +23,10 @@ def printable(text: str) -> str:
     return _CONTROLS.sub("", text)
 
 
+def newline_of(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
 def one_line(text: str) -> str:
     return " ".join(text.split())
 

@@ -4,9 +4,9 @@ import sys
 from dataclasses import dataclass
 
 from zm.base.settings import Settings
-from zm.briefing.budget import Budget
+from zm.briefing.budget import Budget, utf8_bytes
 from zm.briefing.cache import OFFLINE_HEADER_SIZE
-from zm.briefing.events import Capabilities, utf8_bytes
+from zm.briefing.events import Capabilities
 from zm.briefing.parts import project_line
 from zm.briefing.session_briefing import Caps
 from zm.memory.places import Place

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from zm.base.text import counted
-from zm.briefing.budget import Budget, Page
-from zm.briefing.events import utf8_bytes
+from zm.briefing.boot_limits import Limits
+from zm.briefing.budget import Budget, Page, utf8_bytes
 from zm.briefing.parts import DATA_NOTICE, Briefing, list_memories, project_line, rule_line
 from zm.memory import fence
 from zm.memory.kinds import LOOP_KINDS
@@ -16,7 +16,6 @@ from zm.store.records import EVERYWHERE, Memory, Project, Rule
 Status = Literal["ok", "info", "warn"]
 
 HIDDEN = "[hidden]"
-_BYTES_PER_TOKEN = 4
 _TRIED_AFTER_A_MISS = 20
 
 
@@ -30,20 +29,6 @@ class Manifest:
     project: Project | None
     latency_ms: int = 0
     problems: tuple[str, ...] = ()  # What was skipped, each in a sentence.
-
-
-@dataclass(frozen=True)
-class Limits:
-    memories: int = 30
-    tokens: int = 4096  # Of the text below the manifest. Every format holds the same memories.
-
-    @property
-    def budget(self) -> Budget:
-        return Budget(self.tokens * _BYTES_PER_TOKEN, utf8_bytes)
-
-    @property
-    def memory_size(self) -> int:
-        return max(self.budget.share(0.15), 120)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from typing import Any
 from zm import __version__
 from zm.base.text import one_line, printable, storable
 from zm.base.times import to_iso
-from zm.briefing.boot import Boot, Limits
+from zm.briefing.boot import Boot
+from zm.briefing.boot_limits import Limits
 from zm.briefing.parts import DATA_NOTICE
 from zm.memory.fence import as_data
 from zm.store.records import Memory

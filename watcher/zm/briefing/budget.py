@@ -4,6 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 
+def utf8_bytes(text: str) -> int:
+    return len(text.encode())
+
+
+def utf16_units(text: str) -> int:
+    """The length of a JavaScript string."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
+
+
 @dataclass(frozen=True, slots=True)
 class Budget:
     size: int

@@ -78,15 +78,6 @@ class Reply:
         return "\n".join(filter(None, [self.for_model, warning]))
 
 
-def utf8_bytes(text: str) -> int:
-    return len(text.encode())
-
-
-def utf16_units(text: str) -> int:
-    """The length of a JavaScript string."""
-    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
-
-
 @dataclass(frozen=True, slots=True)
 class Capabilities:
     """What a client leaves out, it cannot do."""

@@ -13,9 +13,9 @@ from zm.briefing.reminders import Reminders
 from zm.briefing.windows import is_first
 from zm.capture.error_signature import signature_of
 from zm.capture.fixes import Fix, known_fix
-from zm.capture.rows import within_checkout
 from zm.capture.shell import files_viewed, only_looks
 from zm.memory import fence
+from zm.memory.checkout_paths import within_checkout
 from zm.memory.memories import MemoryService
 from zm.store.protocol import Store
 from zm.store.records import Session

@@ -1,11 +1,9 @@
 """Turns consented entries into redacted, bounded rows."""
 
-import os
-
-from zm.base.files import is_within
 from zm.base.text import clip, storable
 from zm.capture.entries import Action, ActionKind, Entry, Message, Result
 from zm.capture.error_signature import signature_in, telling_ends
+from zm.memory.checkout_paths import within_checkout
 from zm.memory.fence import without_briefings
 from zm.memory.ids import MEMORY_ID
 from zm.memory.places import Place
@@ -78,15 +76,6 @@ def _subject(action: Action, place: Place | None) -> str:
         subject = "\n".join(within_checkout(path, place) for path in subject.splitlines())
     # Redact first: a secret that has been cut is no longer recognised.
     return clip(redact(storable(subject)), _SUBJECT_CHARACTERS.get(action.kind, _DEFAULT_SUBJECT_CHARACTERS))
-
-
-def within_checkout(path: str, place: Place) -> str:
-    """Relative to the top of the checkout, so that it holds in another worktree too."""
-    if not path.startswith("/"):
-        path = f"{place.folder}/{path}"
-    elif is_within(path, place.named_as):
-        path = place.folder + path.removeprefix(place.named_as)
-    return os.path.normpath(path).removeprefix(place.root + "/")
 
 
 def _kept_output(result: Result) -> str:

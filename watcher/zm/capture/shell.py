@@ -1,4 +1,7 @@
-"""What a shell command line does, as far as its words tell."""
+"""What a shell command line does, as far as its words tell.
+
+This runs at every tool call, so it does without the grammar that the guard loads.
+"""
 
 import os
 import re

@@ -11,6 +11,7 @@ from zm.base.paths import Paths, find_paths
 from zm.base.times import to_iso
 from zm.cli.connection import Json, call
 from zm.cli.output import age, json_option, note, show
+from zm.cli.progress import ProgressBar, call_with_progress
 from zm_shims.offline import CACHE_FOLDER
 
 
@@ -37,7 +38,7 @@ def list_all(as_json: bool) -> None:
 @json_option
 def create(as_json: bool) -> None:
     """Make one now. It replaces an earlier one of the same day."""
-    result = call("back-up")
+    result = call_with_progress("Backing up", "back-up")
     show(result, as_json, f"Backed up to {result['backup']}.")
 
 
@@ -51,7 +52,8 @@ def restore(file: Path | None, as_json: bool) -> None:
 
     paths = find_paths()
     make_private_folder(paths.data)
-    chosen, draft = _first_sound(paths, file)
+    with ProgressBar("Checking the backup"):
+        chosen, draft = _first_sound(paths, file)
     made_at = to_iso(chosen.stat().st_mtime)
     with singleton.kept_stopped(paths):
         set_aside = swap_in(paths, draft)

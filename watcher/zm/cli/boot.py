@@ -10,6 +10,7 @@ import click
 
 from zm.base.errors import InvalidInput, ZmError
 from zm.base.paths import find_paths
+from zm.briefing.boot_limits import Limits
 from zm.cli.connection import working_folder
 from zm.cli.output import note
 
@@ -19,8 +20,12 @@ _OVERRIDES = ("--system-flag", "--system-env", "--file-flag", "--message-file-fl
 def _briefing_options(command: Callable[..., None]) -> Callable[..., None]:
     tokens = click.IntRange(1, 1_000_000)
     for option in (
-        click.option("--budget-tokens", type=tokens, default=4096, show_default=True, help="Room below the manifest."),
-        click.option("--limit", type=click.IntRange(0, 1000), default=30, show_default=True, help="Most memories."),
+        click.option(
+            "--budget-tokens", type=tokens, default=Limits.tokens, show_default=True, help="Room below the manifest."
+        ),
+        click.option(
+            "--limit", type=click.IntRange(0, 1000), default=Limits.memories, show_default=True, help="Most memories."
+        ),
         click.option("--project", metavar="PROJECT", help="Its path, git remote or name. Default: this one."),
     ):
         command = option(command)
@@ -38,7 +43,6 @@ def boot(
 ) -> None:
     """Print a briefing and its manifest, for a program without hooks. It only reads, and needs no daemon."""
     started, form = time.monotonic(), "json" if as_json else form
-    from zm.briefing.boot import Limits
     from zm.briefing.boot_formats import render_boot
     from zm.cli.boot_reading import read_boot
 
@@ -78,7 +82,6 @@ def wrap(
 ) -> None:
     """Launch an agent with the briefing of `zm boot`. It gets the terminal and signals, and its exit code is kept."""
     started = time.monotonic()
-    from zm.briefing.boot import Limits
     from zm.briefing.boot_formats import render_boot
     from zm.cli import launching, wrap_strategies
     from zm.cli.boot_reading import read_boot

@@ -9,7 +9,8 @@ from pathlib import Path
 from zm.base.errors import ZmError
 from zm.base.paths import Paths, find_paths
 from zm.base.times import DAY
-from zm.briefing.boot import Boot, Limits, Manifest, compose_boot
+from zm.briefing.boot import Boot, Manifest, compose_boot
+from zm.briefing.boot_limits import Limits
 from zm.briefing.parts import handoff_lines
 from zm.briefing.session_briefing import HANDOFF_SHARE
 from zm.briefing.shelf import Shelves

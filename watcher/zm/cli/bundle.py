@@ -6,7 +6,8 @@ import click
 
 from zm.base.paths import find_paths
 from zm.cli.model import obtain_model
-from zm.cli.output import json_option, progress_bar, show
+from zm.cli.output import json_option, show
+from zm.cli.progress import ProgressBar
 from zm.memory.model_files import files_in
 
 
@@ -25,8 +26,8 @@ def export(folder: Path, no_model: bool, as_json: bool) -> None:
     from zm_bundles.check_bundle import platform_name
 
     model = None if no_model else files_in(obtain_model(find_paths()))
-    with progress_bar() as progress:
-        export_bundle(folder, model, progress)
+    with ProgressBar("Packing wheels") as bar:
+        export_bundle(folder, model, bar.update)
     show(
         {"folder": str(folder), "platform": platform_name(), "model": model is not None},
         as_json,

@@ -5,8 +5,9 @@ import os
 import click
 
 from zm.base.text import counted
-from zm.cli.connection import Json, call
-from zm.cli.output import json_option, note, progress_bar, show
+from zm.cli.connection import Json
+from zm.cli.output import json_option, note, show
+from zm.cli.progress import call_with_progress
 
 _REASONS = {
     "allowlisted": "on",
@@ -24,7 +25,9 @@ def describe_consent(consent: Json) -> str:
 
 
 def switch_capture(action: str, *, everywhere: bool) -> Json:
-    return call("capture", action=action, all=everywhere, environment=_client_homes())
+    return call_with_progress(
+        "Looking at transcripts", "capture", action=action, all=everywhere, environment=_client_homes()
+    )
 
 
 def _client_homes() -> dict[str, str]:
@@ -77,10 +80,9 @@ def backfill(paths: tuple[str, ...], as_json: bool) -> None:
 
     From the clients' own folders, or from the transcripts and folders named.
     """
-    with progress_bar() as progress:
-        result = call(
-            "backfill", progress, paths=[os.path.abspath(path) for path in paths], environment=_client_homes()
-        )
+    result = call_with_progress(
+        "Finding transcripts", "backfill", paths=[os.path.abspath(path) for path in paths], environment=_client_homes()
+    )
     lines = [f"Added {counted(result['turns'], 'turn')} from {counted(result['sessions'], 'session')}."]
     if result["skipped_lines"]:
         lines.append(f"Skipped {counted(result['skipped_lines'], 'line')}: broken, or of an unknown type.")
@@ -102,8 +104,7 @@ def backfill(paths: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def sync(as_json: bool) -> None:
     """Wait until capture, embedding and the exchange with a team server have caught up."""
-    with progress_bar() as progress:
-        result = call("sync", progress, environment=_client_homes())
+    result = call_with_progress("Catching up", "sync", environment=_client_homes())
     show(result, as_json, *[] if result["rejected"] else ["Up to date."])
     for each in result["rejected"]:
         note(f"The team server refused a change to {each['memory_id']}: {each['reason']}")

@@ -8,6 +8,7 @@ from zm.base.text import counted
 from zm.cli.connection import Json, call
 from zm.cli.login import describe_logout
 from zm.cli.output import json_option, say, show
+from zm.cli.progress import call_with_progress
 
 
 @click.command()
@@ -19,9 +20,13 @@ from zm.cli.output import json_option, say, show
 def connect(url: str, keep_local: tuple[str, ...], allow_http: bool, dry_run: bool, as_json: bool) -> None:
     """Use a team server, for every client on this machine."""
     if sys.stdin.isatty() and not (as_json or dry_run or keep_local):
-        preview = call("connect", url=url, keep_local=(), allow_http=allow_http, dry_run=True)
+        preview = call_with_progress(
+            "Asking the server", "connect", url=url, keep_local=(), allow_http=allow_http, dry_run=True
+        )
         keep_local = _ask_which_to_keep([each for each in preview["upload"]["projects"] if each["sync"]])
-    result = call("connect", url=url, keep_local=keep_local, allow_http=allow_http, dry_run=dry_run)
+    result = call_with_progress(
+        "Asking the server", "connect", url=url, keep_local=keep_local, allow_http=allow_http, dry_run=dry_run
+    )
     lines = [f"{result['url']} is well." if dry_run else f"Connected to {result['url']}.", *_describe_upload(result)]
     lines += ["ZM_SERVER_URL names another server, and outranks this one."] if result["overridden"] else []
     show(result, as_json, *lines, *[] if dry_run or result["signed_in"] else ["Next, run `zm login`."])
@@ -31,7 +36,7 @@ def connect(url: str, keep_local: tuple[str, ...], allow_http: bool, dry_run: bo
 @json_option
 def disconnect(as_json: bool) -> None:
     """Sign out, and stop using the team server. The memories on this machine stay."""
-    result = call("disconnect")
+    result = call_with_progress("Signing out", "disconnect")
     show(result, as_json, *describe_logout(result), "Disconnected. What was uploaded stays on the server.")
 
 

@@ -16,6 +16,7 @@ from zm.cli.capture import describe_consent
 from zm.cli.connection import DaemonUnavailable, Json, call, record_locations
 from zm.cli.model import obtain_model
 from zm.cli.output import age, json_option, show
+from zm.cli.progress import ProgressBar
 from zm.cli.status import describe_server
 from zm_shims.exchange import ask, connect, request, socket_path
 
@@ -68,6 +69,11 @@ def doctor(fix: bool, as_json: bool) -> None:
 
 
 def _examine(paths: Paths) -> list[_Finding]:
+    with ProgressBar("Checking the daemon") as bar:
+        return _findings(paths, bar)
+
+
+def _findings(paths: Paths, bar: ProgressBar) -> list[_Finding]:
     from zm.install.record import is_damaged, read_record
 
     record = read_record(paths.installs_file)
@@ -80,7 +86,8 @@ def _examine(paths: Paths) -> list[_Finding]:
         findings = [_Finding("daemon", True, f"pid {daemon['pid']}, version {daemon['version']}"), _socket(paths)]
         findings += _from_status(status, paths, record.model_declined)
     findings.append(_permissions(paths))
-    for installation in record.installations:
+    for done, installation in enumerate(record.installations):
+        bar.update(f"Checking {installation.client}", done, len(record.installations))
         findings += _client(installation, paths, status)
     if is_damaged(paths.installs_file):
         remedy = "Run `zm install` again for each client."

@@ -7,8 +7,8 @@ import sys
 import click
 
 from zm.base.text import clip, counted, one_line
-from zm.cli.connection import call
 from zm.cli.output import json_option, note, show
+from zm.cli.progress import call_with_progress
 
 _MOST_FAULTS_SHOWN = 50
 
@@ -24,7 +24,13 @@ def import_files(files: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     disputes its older version. Standing rules come only from an export that you name or pipe in.
     """
     text = sys.stdin.buffer.read().decode(errors="replace") if "-" in files else None
-    result = call("import", paths=[os.path.abspath(file) for file in files if file != "-"], text=text, dry_run=dry_run)
+    result = call_with_progress(
+        "Importing",
+        "import",
+        paths=[os.path.abspath(file) for file in files if file != "-"],
+        text=text,
+        dry_run=dry_run,
+    )
     faults = result["errors"]
     lines = [f"[{each['kind']}] {clip(one_line(each['content']), 200)}" for each in result.get("memories", ())]
     lines.append(f"{'Would import' if dry_run else 'Imported'} {counted(result['imported'], 'memory', 'memories')}.")
@@ -50,7 +56,7 @@ def export(as_json: bool) -> None:
 
     Each line carries its memory's standing rule and dispute, if it has them.
     """
-    result = call("export")
+    result = call_with_progress("Exporting", "export")
     show(result, as_json)
     for memory in () if as_json else result["memories"]:
         # Escaped, since some programs take these for line ends.

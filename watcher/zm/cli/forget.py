@@ -7,6 +7,7 @@ import click
 from zm.base.text import counted
 from zm.cli.connection import Json, call
 from zm.cli.output import json_option, show
+from zm.cli.progress import call_with_progress
 
 _LEFT_OVER = {
     "quoted_in_sessions": "A captured turn says the same. `zm forget --erase --session {}` erases its session.",
@@ -40,7 +41,7 @@ def forget(
     if project and not yes and sys.stdin.isatty():
         click.confirm("Erase every memory and captured turn of that project?", abort=True, err=True)
     if erase:
-        result = call("erase", memory_id=memory_id, session_id=session, project=project)
+        result = call_with_progress("Erasing", "erase", memory_id=memory_id, session_id=session, project=project)
         show(result, as_json, *_describe_erasure(result, memory_id or session or result["project_id"]))
         return
     result = call("tool", name="forget", arguments={"memory_id": memory_id})

@@ -5,15 +5,13 @@ from pathlib import Path
 
 import click
 
-from zm.base.errors import Conflict, InvalidInput
-from zm.base.files import read_text_file, write_atomically
 from zm.capture.markers import ignore_markers
 from zm.cli.connection import working_folder
 from zm.cli.output import json_option, show
+from zm.install.storage_mode import mode_of, switch_mode
 from zm.memory.git import git_output
-from zm.memory.places import Place, locate
-from zm.memory.repository import guidance, storage
-from zm_shims.offline import IGNORE_MARKER
+from zm.memory.places import locate
+from zm.memory.repository import storage
 
 _MEANINGS = {
     "local": f"What you share is kept in {storage.MEMORIES}, for you to commit. The rest stays in your own store.",
@@ -34,8 +32,8 @@ def init(wanted: str | None, as_json: bool) -> None:
     rules-only  nowhere: agents only get guidance to keep notes in AGENTS.md
     """
     place = locate(working_folder())
-    changed = _switch(place, wanted) if wanted else []
-    mode = _mode(place)
+    changed = switch_mode(place, wanted) if wanted else []
+    mode = mode_of(place)
     warnings = [f"{each} switches zero-memory off here." for each in ignore_markers(place) if mode != "rules-only"]
     if mode == "local" and git_output(place.root, "check-ignore", f"{storage.MEMORIES}/a.md", seconds=5):
         warnings.append(f"Git ignores {storage.MEMORIES}, so teammates will not get it. Change .gitignore.")
@@ -51,42 +49,3 @@ def init(wanted: str | None, as_json: bool) -> None:
         *warnings,
         *([] if wanted else ["`zm init --storage local|global|rules-only` changes it."]),
     )
-
-
-def _mode(place: Place) -> str:
-    if any(map(storage.is_rules_only, ignore_markers(place))):
-        return "rules-only"
-    return "local" if storage.uses_files(place) else "global"
-
-
-def _switch(place: Place, wanted: str) -> list[Path]:
-    marker, folder = Path(place.main_root, IGNORE_MARKER), Path(place.root, storage.FOLDER)
-    if wanted == "rules-only":
-        return _stop_storing(place, marker)
-    if wanted == "local" and not place.common_git_dir:
-        raise InvalidInput(f"{place.root} is not in a git repository. Run `git init` first.")
-    if wanted == "local" and (folder.is_symlink() or (folder.exists() and not folder.is_dir())):
-        raise Conflict(f"{folder} is a link or a file, not a folder. Move it away.")
-    changed = []
-    if storage.is_rules_only(marker):
-        changed += [*guidance.remove_guidance(place), marker]
-        marker.unlink()
-    if wanted == "local" and not os.path.lexists(readme := folder / "README.md"):
-        folder.mkdir(exist_ok=True)
-        readme.write_text(guidance.README, encoding="utf-8")
-        changed.append(readme)
-    if (choice := storage.choice_file(place)) and read_text_file(choice).text.strip() != wanted:
-        write_atomically(choice, f"{wanted}\n".encode())
-    return changed
-
-
-def _stop_storing(place: Place, marker: Path) -> list[Path]:
-    if place.root in ("/", os.path.realpath(Path.home())):
-        raise InvalidInput(f"That would switch memory off for everything under {place.root}. Run it in a project.")
-    if os.path.lexists(marker) and not storage.is_rules_only(marker):
-        raise Conflict(f"{marker} already switches zero-memory off here. Remove it first.")
-    changed = guidance.add_guidance(place)
-    if not marker.exists():
-        marker.write_text(storage.RULES_ONLY, encoding="utf-8")
-        changed.append(marker)
-    return changed

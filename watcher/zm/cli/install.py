@@ -1,9 +1,7 @@
-"""`zm install` and `zm uninstall`."""
+"""`zm install`."""
 
 import os
-import shutil
 import sys
-from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -11,21 +9,15 @@ import click
 from zm.base.errors import ZmError
 from zm.base.paths import Paths, find_paths
 from zm.cli.connection import call, record_locations
+from zm.cli.file_changes import dry_run_option, listed, project_option, show_plan
 from zm.cli.model import obtain_model
 from zm.cli.output import json_option, note, say, show
+from zm.cli.progress import ProgressBar
 
 if TYPE_CHECKING:
     from zm.clients.client import Client
-    from zm.install.changes import Change
     from zm.install.record import Installation
 
-_project_option = click.option(
-    "--project",
-    metavar="DIR",
-    type=click.Path(exists=True, file_okay=False, resolve_path=True),
-    help="Use this project's files instead of your own.",
-)
-_dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes as a diff, and make none.")
 _CAPTURE_STEP = (
     "Run `zm capture on` in each project where you want hand-offs and searchable history. It is off until then."
 )
@@ -33,7 +25,7 @@ _CAPTURE_STEP = (
 
 @click.command()
 @click.argument("names", nargs=-1, metavar="[CLIENT]...")
-@_project_option
+@project_option
 @click.option("--plugin/--no-plugin", default=None, help="Bring the hooks through the client's plugin system instead.")
 @click.option(
     "--config",
@@ -43,7 +35,7 @@ _CAPTURE_STEP = (
     help="The file in which this client registers MCP servers, if it is not in the usual place.",
 )
 @click.option("--yes", is_flag=True, help="With no CLIENT: take every client that is found, without asking.")
-@_dry_run_option
+@dry_run_option
 @click.option("--verify", is_flag=True, help="Then use what was installed, and fail unless the daemon answers.")
 @click.option("--no-model", is_flag=True, help="Do not download the embedding model.")
 @json_option
@@ -79,7 +71,7 @@ def install(
     wanted = [installer.installation(client, _project_for(client, project), plugin, config_file) for client in clients]
     changes = installer.plan_install(wanted)
     if dry_run:
-        _show_plan(changes, as_json)
+        show_plan(changes, as_json)
         return
     installer.record.model_declined = no_model
     installer.apply(changes)
@@ -88,7 +80,7 @@ def install(
     if not as_json:
         say(
             *(
-                [f"Installed for {titles}:", *_listed(change.file for change in changes)]
+                [f"Installed for {titles}:", *listed(change.file for change in changes)]
                 if changes
                 else [f"{titles}: up to date."]
             )
@@ -98,9 +90,10 @@ def install(
             obtain_model(paths)
         except ZmError as error:
             note(f"{error}\nSearch is by keyword until `zm model download` succeeds.")
-    if verify or briefing_files(paths):
-        call("hello")  # The daemon writes those.
-    checked = dict.fromkeys(f"Checked: {_proof(each, paths)}." for each in wanted if verify)
+    with ProgressBar("Checking the installation"):
+        if verify or briefing_files(paths):
+            call("hello")  # The daemon writes those.
+        checked = dict.fromkeys(f"Checked: {_proof(each, paths)}." for each in wanted if verify)
     steps = [*(step for each in wanted for step in _left_for_user(each, paths)), _CAPTURE_STEP]
     show(
         {"changed": [str(change.file) for change in changes], "left_for_you": steps},
@@ -159,75 +152,3 @@ def _left_for_user(installation: "Installation", paths: Paths) -> list[str]:
         ]
     tracked = [f"Do not commit our entries in {file}: they hold your paths." for file in inspection.tracked_files()]
     return [*inspection.obstacles(), *tracked, *client.left_for_user(setup_of(installation, paths))]
-
-
-@click.command()
-@click.argument("names", nargs=-1, metavar="[CLIENT]...")
-@click.option("--all", "every_client", is_flag=True, help="From every client.")
-@_project_option
-@click.option("--purge", is_flag=True, help="Also delete all memories, captured turns and consent.")
-@_dry_run_option
-@json_option
-def uninstall(
-    names: tuple[str, ...], every_client: bool, project: str | None, purge: bool, dry_run: bool, as_json: bool
-) -> None:
-    """Remove what `zm install` added, wherever it did. Memories stay, unless --purge is given."""
-    from zm.clients.table import CLIENTS, clients_named
-    from zm.daemon import singleton
-    from zm.install.installer import Installer
-    from zm.install.record import lost_projects
-    from zm.install.service import remove_service
-
-    if bool(names) == every_client:
-        raise click.UsageError("Name the clients, or give --all.")
-    if purge and project:
-        raise click.UsageError("--purge deletes every project's memories. For one, use `zm forget --erase --project`.")
-    paths = find_paths()
-    installer = Installer(paths, os.environ)
-    for folder in lost_projects(installer.record.installations):
-        note(f"{folder} is gone. If it was moved, run `zm uninstall --all --project` on its new place.")
-    changes = installer.plan_uninstall(clients_named(names or CLIENTS), project)
-    if dry_run:
-        _show_plan(changes, as_json, *(["All memories, captured turns and consent would go too."] if purge else []))
-        return
-    if purge and sys.stdin.isatty():
-        click.confirm("Delete every memory and captured turn, for all clients?", abort=True, err=True)
-    unit_files = remove_service(paths, os.environ) if every_client and not project else []
-    if purge or not installer.record.installations:
-        singleton.stop(paths)
-    installer.apply(changes)
-    if purge:
-        _purge(paths)
-    changed = [str(file) for file in (*(change.file for change in changes), *unit_files)]
-    show(
-        {"changed": changed, "purged": purge},
-        as_json,
-        *(["Removed zero-memory from:", *_listed(changed)] if changed else ["Nothing to remove."]),
-        "All memories, captured turns and consent are deleted." if purge else f"Your memories stay in {paths.data}.",
-    )
-
-
-def _listed(files: Iterable[object]) -> list[str]:
-    return [f"  {file}" for file in files]
-
-
-def _show_plan(changes: Sequence["Change"], as_json: bool, *remarks: str) -> None:
-    diff = [line for change in changes for line in change.diff()]
-    result = {"changed": [], "would_change": [str(change.file) for change in changes], "diff": "\n".join(diff)}
-    show(result, as_json, *(diff or ["No file would change."]), *remarks)
-
-
-def _purge(paths: Paths) -> None:
-    from zm.base.files import write_atomically
-    from zm.install.layout import briefing_files
-    from zm.remote.logins import Logins
-
-    Logins(paths.login_file, paths.home).remove_all()
-    # Consent goes too, or the next daemon would read the clients' transcripts in again.
-    for file in (paths.ingest_file, paths.erasures_file, *paths.data.glob(f"{paths.store_file.stem}.*")):
-        file.unlink(missing_ok=True)
-    for folder in (paths.backups, paths.state):
-        shutil.rmtree(folder, ignore_errors=True)
-    for _, entry in briefing_files(paths):  # Of the clients that stay.
-        if entry.file.is_file() and not entry.file.is_symlink():
-            write_atomically(entry.file, entry.header.encode())

@@ -5,8 +5,9 @@ import sys
 
 import click
 
-from zm.cli.connection import Json, call
-from zm.cli.output import json_option, note, show
+from zm.cli.connection import Json
+from zm.cli.output import describe_roles, json_option, note, show
+from zm.cli.progress import call_with_progress
 
 # The daemon's own environment is clean, and a keyring is found through these.
 _KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "XDG_CURRENT_DESKTOP", "PYTHON_KEYRING_BACKEND")
@@ -25,10 +26,13 @@ def login(token: str | None, no_open: bool, as_json: bool) -> None:
     proof: Json = {"token": sys.stdin.readline(4096) if token == "-" else token}
     if token is None:
         proof |= _ask_browser(opens=not no_open)
-    result = call(
-        "login", environment={name: os.environ[name] for name in _KEYRING_VARIABLES if os.environ.get(name)}, **proof
+    result = call_with_progress(
+        "Signing in",
+        "login",
+        environment={name: os.environ[name] for name in _KEYRING_VARIABLES if os.environ.get(name)},
+        **proof,
     )
-    teams = ", ".join(f"{role} in {team}" for team, role in result["teams"].items())
+    teams = describe_roles(result["teams"])
     show(
         result,
         as_json,
@@ -44,7 +48,7 @@ def login(token: str | None, no_open: bool, as_json: bool) -> None:
 @json_option
 def logout(as_json: bool) -> None:
     """Revoke this machine's token, and delete it. The memories on this machine stay."""
-    result = call("logout")
+    result = call_with_progress("Signing out", "logout")
     show(result, as_json, *describe_logout(result) or [f"You were not signed in to {result['url']}."])
     if result["was_signed_in"] and not result["revoked"]:
         raise SystemExit(1)
@@ -60,7 +64,7 @@ def _ask_browser(*, opens: bool) -> Json:
     from zm.cli.browser import Callback, open_in_browser
 
     with Callback() as callback:
-        attempt = call("begin-login", redirect_uri=callback.uri)
+        attempt = call_with_progress("Asking the server", "begin-login", redirect_uri=callback.uri)
         note(f"Sign in with a browser on this machine:\n{attempt['browser_url']}\nWithout one, use `zm login --token`.")
         if opens:
             open_in_browser(attempt["browser_url"])

@@ -5,9 +5,10 @@ import sys
 import click
 
 from zm.base.errors import ZmError
-from zm.base.text import clip, counted, one_line
-from zm.cli.connection import Json, call
-from zm.cli.output import age, indented, json_option, note, note_search_mode, say, show
+from zm.base.text import clip
+from zm.cli.connection import call
+from zm.cli.output import age, indented, json_option, note_search_mode, show
+from zm.cli.progress import call_with_progress
 from zm.cli.text_command import QueryCommand, TextCommand
 from zm.memory.kinds import KINDS, SCOPES
 
@@ -95,7 +96,7 @@ def amend(
 @json_option
 def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Find memories, best first."""
-    result = call("recall", query=" ".join(query), limit=limit)
+    result = call_with_progress("Searching", "recall", query=" ".join(query), limit=limit)
     lines = [
         f"{each['id']}  {each['kind']}, {each['scope']}, "
         + (f"by {each['author']}, " if each.get("author") else "")
@@ -117,7 +118,7 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
 @json_option
 def search(query: tuple[str, ...], limit: int, all_projects: bool, as_json: bool) -> None:
     """Find what was said in captured sessions, best first."""
-    result = call("search", query=" ".join(query), limit=limit, all_projects=all_projects)
+    result = call_with_progress("Searching", "search", query=" ".join(query), limit=limit, all_projects=all_projects)
     lines = [
         f"{each['role']} in {each['client']}, {age(each['timestamp'])}, session {each['session_id']}\n"
         f"{indented(each['text'])}\n"
@@ -163,53 +164,3 @@ def close(memory_id: str, as_json: bool) -> None:
     """Mark a task or open question as done."""
     result = call("tool", name="close_loop", arguments={"memory_id": memory_id})
     show(result, as_json, f"Closed {memory_id}." if result["closed"] else f"{memory_id} was already closed.")
-
-
-@click.command()
-@click.option("--prompt", metavar="TEXT", help="Show the task briefing for this prompt instead.")
-@click.option("--explain", is_flag=True, help="With --prompt: each candidate's score, and why it is shown or not.")
-@json_option
-def brief(prompt: str | None, explain: bool, as_json: bool) -> None:
-    """Show the briefing that an agent would get here."""
-    if explain and prompt is None:
-        raise click.UsageError("--explain needs --prompt.")
-    result = call("brief", prompt=prompt, explain=explain)
-    lines = [result["text"]] if result["text"] else []
-    if "candidates" in result:
-        lines += [
-            f"\n{'SHOWN' if each['shown'] else 'HELD BACK'} {each['id']}: {each['reason']}\n"
-            f"  score {each['score']:.2f}, threshold {each['threshold']:.2f}; {each['basis']}\n"
-            + indented(clip(one_line(each["content"]), 110))
-            for each in result["candidates"]
-        ] or ["\nNo candidates: the prompt is only an acknowledgement, nothing resembles it, or briefTaskChars is 0."]
-    show(result, as_json, *lines)
-    if "ignored_by" in result and not as_json:
-        note(f"Agents get no briefing here, because of {result['ignored_by']}.")
-
-
-@click.command()
-@click.option("--session", metavar="ID", help="A session's id or thread token. Default: this project's last.")
-@json_option
-def receipt(session: str | None, as_json: bool) -> None:
-    """Show what memory did for a session."""
-    result = call("receipt", session=session)
-    if as_json or result["session_id"] is None:
-        show(result, as_json, "No session has been seen in this project yet.")
-        return
-    say(
-        f"{result['client_title']} session {result['session_id']}",
-        f"  Briefed   {counted(result['briefed'], 'memory', 'memories')}",
-        f"  Recalled  {counted(result['recalled'], 'memory', 'memories')}",
-        f"  Used      {_describe_use(result)}",
-        f"  Saved     {counted(result['saved'], 'memory', 'memories')}",
-        f"  Loops     {result['loops_opened']} opened, {result['loops_closed']} closed",
-        f"  Captured  {counted(result['turns_captured'], 'turn')}",
-        f"  Injected  about {counted(result['tokens_injected'], 'token')}",
-    )
-
-
-def _describe_use(receipt: Json) -> str:
-    if receipt["used"] is None:
-        return "unknown: nothing was shown, or nothing was captured to judge by"
-    chance = receipt["chance_rate"]
-    return f"{receipt['used']}" + ("" if chance is None else f"; by chance, {chance:.0%} of unshown memories seem used")

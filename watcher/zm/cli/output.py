@@ -1,17 +1,14 @@
 """Printing: for people by default, or one JSON object."""
 
 import json
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Mapping
 
 import click
 
 from zm.base.text import printable
 from zm.base.times import from_iso
-from zm.cli.connection import Json, OnProgress
+from zm.cli.connection import Json
 from zm_shims.offline import describe_age
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
@@ -43,30 +40,9 @@ def age(iso_time: str) -> str:
     return describe_age(time.time() - (from_iso(iso_time) or 0))
 
 
+def describe_roles(roles: Mapping[str, str]) -> str:
+    return ", ".join(f"{role} in {team}" for team, role in roles.items())
+
+
 def indented(text: str) -> str:
     return "\n".join(f"  {line}" for line in text.splitlines())
-
-
-@contextmanager
-def progress_bar() -> Iterator[OnProgress]:
-    """On a terminal, from the first report on."""
-    bar: Any = None
-
-    def update(step: str, done: int, total: int) -> None:
-        nonlocal bar
-        if not sys.stderr.isatty():
-            return
-        if bar is None:
-            from rich.console import Console
-            from rich.progress import Progress
-
-            bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-            bar.start()
-            bar.add_task(step)
-        bar.update(bar.task_ids[0], description=step, completed=done, total=total or None)
-
-    try:
-        yield update
-    finally:
-        if bar is not None:
-            bar.stop()

@@ -7,6 +7,7 @@ import click
 from zm.base.text import clip
 from zm.cli.connection import Json, call
 from zm.cli.output import age, indented, json_option, say, show
+from zm.cli.progress import call_with_progress
 
 _QUESTIONS = {
     "candidates": "CANDIDATE: you corrected an agent. Should this be remembered?",
@@ -38,7 +39,7 @@ def review(
         results = [_decide(*decision) for decision in decisions]
         show({"reviewed": results}, as_json, *map(_outcome, results))
         return
-    waiting = call("review")
+    waiting = call_with_progress("Looking at files", "review")
     items = [(question, memory) for section, question in _QUESTIONS.items() for memory in waiting[section]]
     if as_json or not items:
         show(waiting, as_json, "Nothing awaits review.")

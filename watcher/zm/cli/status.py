@@ -6,8 +6,9 @@ import click
 
 from zm.base.text import counted
 from zm.cli.capture import describe_consent
-from zm.cli.connection import DaemonUnavailable, Json, call
-from zm.cli.output import age, json_option, show
+from zm.cli.connection import DaemonUnavailable, Json
+from zm.cli.output import age, describe_roles, json_option, show
+from zm.cli.progress import call_with_progress
 
 # Null, never zero: a store that cannot be read must not look like an empty one.
 _UNKNOWN: Json = {
@@ -29,7 +30,7 @@ _UNREAD = "; turns from a time with no consent on record were left out, and `zm 
 def status(as_json: bool) -> None:
     """Show whether memory is working here, and what it holds."""
     try:
-        result = _UNKNOWN | call("status")
+        result = _UNKNOWN | call_with_progress("Checking", "status")
     except DaemonUnavailable as error:
         result = _UNKNOWN | {"problems": [str(error)]}
     daemon = result["daemon"]
@@ -77,7 +78,7 @@ def describe_server(result: Json) -> str:
     server = result["server"]
     if server is None:
         return "none; everything stays on this machine"
-    teams = ", ".join(f"{role} in {team}" for team, role in server["teams"].items())
+    teams = describe_roles(server["teams"])
     who = f", as {server['user']}" + (f" ({teams})" if teams else "") if server["user"] else ""
     parts = [
         server["url"] + (who if server["state"] == "ok" else f", {server['state']}"),

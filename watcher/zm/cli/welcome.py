@@ -6,8 +6,8 @@ import sys
 import click
 
 from zm.base.text import counted
+from zm.cli.briefing import brief
 from zm.cli.capture import backfill, switch_capture
-from zm.cli.memory import brief
 from zm.cli.output import say
 
 

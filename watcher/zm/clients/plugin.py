@@ -9,7 +9,8 @@ from typing import Any
 
 import orjson
 
-from zm.briefing.events import Capabilities, Event, Moment, Reply, utf16_units
+from zm.briefing.budget import utf16_units
+from zm.briefing.events import Capabilities, Event, Moment, Reply
 from zm.capture.entries import Entry, Message, Origin
 from zm.capture.tailer import MALFORMED
 from zm.clients.client import Commands, bundled

@@ -6,7 +6,8 @@ from typing import Any
 import orjson
 
 from zm import NAME
-from zm.briefing.events import Capabilities, Event, Moment, Profile, Reply, utf16_units
+from zm.briefing.budget import utf16_units
+from zm.briefing.events import Capabilities, Event, Moment, Profile, Reply
 from zm.capture.mirror import no_transcripts
 from zm.clients import hook_json
 from zm.clients.client import (

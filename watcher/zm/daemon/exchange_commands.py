@@ -4,21 +4,21 @@ from functools import partial
 from pathlib import Path
 
 from zm.daemon.calls import Call
+from zm.memory.checkout_paths import paths_in_project
 from zm.memory.exchange import STANDARD_INPUT, Reading, exported
 from zm.memory.importing import Importer
 from zm.memory.memories import visible_from
 from zm.tools.results import Json, memory_json, rule_json
-from zm.tools.services import paths_in_project
 
 
 def import_files(call: Call) -> Json:
     core, project_id, place, dry_run = call.core, call.project().id, call.place, call.given["dry_run"]
-    reading = Reading(project_id, place.root, partial(paths_in_project, folder=place.root, place=place))
+    reading = Reading(project_id, place.root, partial(paths_in_project, folder=place.root, place=place), call.report)
     for path in call.given["paths"]:
         reading.read_path(Path(path))
     if call.given["text"] is not None:
         reading.read_text(call.given["text"], Path(STANDARD_INPUT))
-    importer = Importer(core.store, core.memories, core.curator)
+    importer = Importer(core.store, core.memories, core.curator, call.report)
     added, rules, edits = importer.run(reading.arrivals, project_id, dry_run=dry_run)
     core.vectors_wanted.set()
     known = len(reading.arrivals) - len(added)

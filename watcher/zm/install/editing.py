@@ -9,6 +9,7 @@ from pathlib import Path
 from zm import NAME
 from zm.base import jsonc
 from zm.base.json_patch import patch_json
+from zm.base.text import newline_of
 from zm.base.toml import parse_toml
 from zm.clients.client import YAML_FILES
 from zm.clients.config_entries import Block, BriefingFile, ConfigEntry, Line, OwnFile, Setting
@@ -35,7 +36,7 @@ def with_entries(text: str, entries: Sequence[ConfigEntry]) -> str:
         elif isinstance(entry, BriefingFile):
             text = text if text.startswith(entry.header) else entry.header
         elif isinstance(entry, Line):
-            newline = "\r\n" if "\r\n" in text else "\n"
+            newline = newline_of(text)
             if entry.text not in text.splitlines():
                 text += ("" if text[-1:] in ("", "\n") else newline) + entry.text + newline
         elif isinstance(entry, Block):

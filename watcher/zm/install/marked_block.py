@@ -4,22 +4,22 @@ import re
 
 from zm import NAME
 from zm.base.errors import InvalidInput
+from zm.base.text import newline_of
 from zm.clients.config_entries import Block
 from zm.clients.guidance import BLOCK, BLOCK_CLOSING, BLOCK_OPENING, is_only_block, owners_in, users_rules
+from zm.install.paragraphs import with_paragraph, without_paragraph
 
 _MARK = re.compile(rf"<!-- {NAME}:(?:begin|end)")
 
 
 def with_owner(text: str, block: Block) -> str:
     found = _blocks_in(text, block)
-    newline = "\r\n" if "\r\n" in (found[0][0] if found else text) else "\n"
     lines = [_opening([*owners_in(text), block.owner]), *block.text.splitlines(), BLOCK_CLOSING, ""]
     if not found:
-        gap = "" if text in ("", "\ufeff") else newline if text.endswith("\n") else newline * 2
-        return text + gap + newline.join(lines)
+        return with_paragraph(text, "\n".join(lines))
     for surplus in reversed(found[1:]):  # A merge has kept two.
-        text = _cut(text, surplus)
-    return text[: found[0].start()] + newline.join(lines) + text[found[0].end() :]
+        text = without_paragraph(text, surplus)
+    return text[: found[0].start()] + newline_of(found[0][0]).join(lines) + text[found[0].end() :]
 
 
 def without_owner(text: str, block: Block) -> str:
@@ -27,7 +27,7 @@ def without_owner(text: str, block: Block) -> str:
         if others := [owner for owner in owners_in(found[0]) if owner != block.owner]:
             text = text[: found.start()] + BLOCK_OPENING.sub(lambda _: _opening(others), found[0]) + text[found.end() :]
         else:
-            text = _cut(text, found)
+            text = without_paragraph(text, found)
     return text
 
 
@@ -46,9 +46,3 @@ def _blocks_in(text: str, block: Block) -> list[re.Match[str]]:
     if len(_MARK.findall(text)) != 2 * len(found):
         raise InvalidInput(f"{block.file}: the begin and end marks of the {NAME} block do not pair up")
     return found
-
-
-def _cut(text: str, found: re.Match[str]) -> str:
-    """With the blank line that sets it off, unless that now parts two paragraphs of the user's."""
-    before, after = text[: found.start()], text[found.end() :]
-    return (before if after[:1].strip() else re.sub(r"(?<=\n)\r?\n\Z", "", before)) + after

@@ -10,6 +10,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from zm.base.errors import InvalidInput
+from zm.base.text import newline_of
 from zm.base.toml import parse_toml
 
 _BOM = "\ufeff"
@@ -19,7 +20,7 @@ _HEADER = re.compile(r"\s*\[[^\[\],=]+\]\s*(#.*\s*)?")
 def patch_toml(text: str, wanted: dict[str, Any], path: Path) -> str:
     """Tries the least intrusive edit first, and takes the first whose result reads back as wanted."""
     present = parse_toml(text, path)
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = newline_of(text)
     # Whole tables go at the end as plain text, which is what lets their removal restore the file's bytes.
     added, removed = (_tables(_extra(*pair), newline) for pair in ((wanted, present), (present, wanted)))
     attempts: tuple[Callable[[], str], ...] = (

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from zm.base.errors import InvalidInput
+from zm.base.text import newline_of
 
 _MOST_EDITS = 100
 _PLAIN = re.compile(r"[A-Za-z_/][\w/-]*", re.ASCII)
@@ -89,7 +90,7 @@ class _Document:
     def __init__(self, text: str, at_start: bool) -> None:
         self._text = text
         self._at_start = at_start
-        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._newline = newline_of(text)
         indented = re.search(r"^\w.*:\s*\n( +)\w", text, re.MULTILINE)
         self._step = indented[1] if indented else "  "
 

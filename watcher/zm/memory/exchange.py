@@ -85,6 +85,7 @@ class Reading:
     project_id: str
     checkout: str
     in_project: Callable[[Sequence[str]], list[str]]  # Gives paths the form in which memories keep them.
+    report: Callable[[str, int, int], None]  # A step, how much of it is done, and its total.
     arrivals: list[Arrival] = field(default_factory=list)
     faults: list[dict[str, Any]] = field(default_factory=list)
 
@@ -105,7 +106,9 @@ class Reading:
         if "\0" in text:
             raise InvalidInput(f"{file} is not text. Import takes JSON Lines and Markdown.")
         text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        lines = text.count("\n") + 1
         for number, fields in _entries(text, file):
+            self.report("Reading", number, lines)
             try:
                 line = _checked(fields)
                 memory = self._memory(line, f"{file}:{number}")

@@ -1,6 +1,6 @@
 """Saves what an import has read, and squares it with what the same file gave before."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -29,16 +29,19 @@ class Imported(NamedTuple):
 
 
 class Importer:
-    def __init__(self, store: Store, memories: MemoryService, curator: Curator) -> None:
+    def __init__(
+        self, store: Store, memories: MemoryService, curator: Curator, report: Callable[[str, int, int], None]
+    ) -> None:
         self._store = store
         self._memories = memories
         self._curator = curator
+        self._report = report
 
     def run(self, arrivals: list[Arrival], project_id: str, *, dry_run: bool) -> Imported:
         earlier = [
             each for each in self._store.memories.newest(visible_from(project_id), 1 << 40) if each.scope != "team"
         ]
-        added = self._memories.take_in([each.memory for each in arrivals], project_id, dry_run=dry_run)
+        added = self._memories.take_in(self._reported(arrivals), project_id, dry_run=dry_run)
         rules = [replace(rule, memory_id=new.id) for index, new in added.items() if (rule := arrivals[index].rule)]
         edits = list(self._edits(earlier, arrivals, added))
         if not dry_run:
@@ -51,6 +54,11 @@ class Importer:
                 else:
                     self._curator.dispute(old, new, f"Its line was edited, and imported again as {new.id}.")
         return Imported(list(added.values()), rules, edits)
+
+    def _reported(self, arrivals: list[Arrival]) -> Iterator[Memory]:
+        for done, arrival in enumerate(arrivals):
+            self._report("Saving", done, len(arrivals))
+            yield arrival.memory
 
     def _restore_disputes(self, arrivals: list[Arrival], added: dict[int, Memory]) -> None:
         by_exported_id = {arrivals[index].memory.id: new for index, new in added.items()}

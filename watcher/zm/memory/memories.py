@@ -1,7 +1,7 @@
 """Saving, recalling and retiring memories."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -105,7 +105,7 @@ class MemoryService:
                 self._succeed(_folded(memory, twin), [memory])
 
     def take_in(
-        self, memories: Sequence[Memory], project_id: str | None, *, said_at: float | None = None, dry_run: bool = False
+        self, memories: Iterable[Memory], project_id: str | None, *, said_at: float | None = None, dry_run: bool = False
     ) -> dict[int, Memory]:
         """For what arrives in bulk or unasked: nothing known, or once retired or erased, comes in again.
 

@@ -10,8 +10,9 @@ from starlette.responses import Response
 
 from zm.base.errors import InvalidInput, problems_in
 from zm.base.text import storable
-from zm.briefing.boot import Boot, Limits, Manifest, compose_boot
+from zm.briefing.boot import Boot, Manifest, compose_boot
 from zm.briefing.boot_formats import MEDIA_TYPES, render_boot
+from zm.briefing.boot_limits import Limits
 from zm.briefing.shelf import Shelves
 from zm.server.backend import Backend
 from zm.server.directory import Defaults, MemberDirectory

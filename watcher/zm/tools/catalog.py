@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from zm.base.errors import InvalidInput, NotFound, problems_in
 from zm.base.text import clip
-from zm.tools import arguments, curating, intake, notes_edits, reading, saving
+from zm.tools import arguments, curating, intake, notes_edits, reading, receipts, saving
 from zm.tools.results import Json
 from zm.tools.services import Caller, Services
 
@@ -104,13 +104,13 @@ TOOLS = {
         "For programs whose conversations are not captured otherwise. Needs capture on.",
     ),
     "session_receipt": Tool(
-        reading.session_receipt,
+        receipts.session_receipt,
         arguments.SessionReceipt,
         "Count what memory has done in this session: briefed, saved, loops opened and closed.",
         reads_only=True,
     ),
     "close_session": Tool(
-        reading.close_session,
+        receipts.close_session,
         arguments.SessionReceipt,
         "Mark this session as over, and get its receipt. Only when the user asks for that.",
     ),

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from zm.base.errors import Conflict, InvalidInput, ZmError
 from zm.base.text import one_line
+from zm.memory.checkout_paths import paths_in_project
 from zm.memory.curation import Amendment
 from zm.memory.drafts import Draft, home_of, safe
 from zm.memory.kinds import PROJECT_SCOPES
@@ -11,7 +12,7 @@ from zm.store.records import EVERYWHERE, Link, Memory
 from zm.tools import arguments
 from zm.tools.results import Json, memory_json
 from zm.tools.scopes import Target, reach_note, resolve_scope, write_target
-from zm.tools.services import Caller, Services, attach, paths_in_project
+from zm.tools.services import Caller, Services, attach
 
 
 def amend_memory(services: Services, caller: Caller, given: arguments.Amend) -> Json:

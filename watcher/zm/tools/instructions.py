@@ -3,8 +3,7 @@
 from importlib.resources import files
 
 from zm.base.text import counted, one_line
-from zm.briefing.budget import Budget, Page
-from zm.briefing.events import utf8_bytes
+from zm.briefing.budget import Budget, Page, utf8_bytes
 from zm.briefing.parts import project_line, rule_label, rule_line
 from zm.memory.fence import as_data
 from zm.store.records import Project, Rule

@@ -6,13 +6,14 @@ from contextlib import nullcontext
 from zm.base.text import clip
 from zm.base.times import DAY
 from zm.briefing.receipt import CLOSED_LOOP
+from zm.memory.checkout_paths import paths_in_project
 from zm.memory.drafts import Draft
 from zm.memory.memories import visible_from
 from zm.store.records import Delivery, Memory
 from zm.tools import arguments
 from zm.tools.results import Json
 from zm.tools.scopes import default_target, reach_note, write_target
-from zm.tools.services import Caller, Services, attach, paths_in_project
+from zm.tools.services import Caller, Services, attach
 
 
 def remember(services: Services, caller: Caller, given: arguments.Remember) -> Json:

@@ -1,12 +1,10 @@
 """What the tools work with, and who is calling them."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from zm.base.errors import Forbidden
-from zm.base.files import is_within
 from zm.base.settings import Settings
 from zm.base.text import storable
 from zm.briefing.briefer import Briefer
@@ -107,11 +105,3 @@ class Services:
 
 def attach(services: Services, caller: Caller, hint: str | None = None, thread: str | None = None) -> Attachment:
     return services.directory.attach(caller, hint and storable(hint), thread and storable(thread))
-
-
-def paths_in_project(paths: Sequence[str], folder: str, place: Place | None) -> list[str]:
-    """Relative to the top of the checkout where they lie within it, so that they hold in every worktree."""
-    base = folder and os.path.realpath(folder)
-    base = place.root if place and not is_within(base, place.root) else base
-    absolute = [os.path.normpath(os.path.join(base, storable(path))) for path in paths]
-    return [os.path.relpath(path, place.root) if place and is_within(path, place.root) else path for path in absolute]

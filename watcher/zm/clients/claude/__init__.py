@@ -4,7 +4,8 @@ from functools import partial
 from typing import Any
 
 from zm import NAME
-from zm.briefing.events import Capabilities, Moment, Profile, Reply, ToolUse, utf16_units
+from zm.briefing.budget import utf16_units
+from zm.briefing.events import Capabilities, Moment, Profile, Reply, ToolUse
 from zm.capture.entries import TranscriptFormat
 from zm.clients import hook_json
 from zm.clients.claude.transcript import EDITING_TOOLS, Reader, is_bulk, recognises

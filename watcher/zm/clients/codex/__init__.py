@@ -4,7 +4,8 @@ from functools import partial
 from typing import Any
 
 from zm import NAME
-from zm.briefing.events import Capabilities, Moment, Profile, ToolKind, ToolUse, utf8_bytes
+from zm.briefing.budget import utf8_bytes
+from zm.briefing.events import Capabilities, Moment, Profile, ToolKind, ToolUse
 from zm.capture.entries import TranscriptFormat
 from zm.clients import hook_json
 from zm.clients.client import Client, Setup, bundled

@@ -1,7 +1,8 @@
 """GitHub Copilot CLI."""
 
 from zm import NAME
-from zm.briefing.events import Capabilities, Moment, Profile, utf8_bytes
+from zm.briefing.budget import utf8_bytes
+from zm.briefing.events import Capabilities, Moment, Profile
 from zm.clients.client import CLIENT_VARIABLE, Client, PayloadFields, Setup
 from zm.clients.config_entries import ConfigEntry, Hooks, OwnFile, Server
 from zm.clients.copilot.hooks import EVENT_NAMES, format_reply, is_caller, parse_hook

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from zm import NAME
-from zm.briefing.events import Capabilities, Moment, Profile, utf16_units
+from zm.briefing.budget import utf16_units
+from zm.briefing.events import Capabilities, Moment, Profile
 from zm.clients.client import CLIENT_VARIABLE, FOLDER_VARIABLE, Client, PayloadFields, Setup, bundled
 from zm.clients.config_entries import BriefingFile, ConfigEntry, Hooks, OwnFile, Server
 from zm.clients.cursor.hooks import EVENT_NAMES, format_reply, parse_hook

@@ -3,7 +3,8 @@
 import json
 
 from zm import NAME
-from zm.briefing.events import Capabilities, Moment, Profile, utf16_units
+from zm.briefing.budget import utf16_units
+from zm.briefing.events import Capabilities, Moment, Profile
 from zm.clients.client import CLIENT_VARIABLE, Client, Setup
 from zm.clients.config_entries import ConfigEntry, Hooks, OwnFile, Server
 from zm.clients.gemini.hooks import EVENT_NAMES, format_reply, parse_hook

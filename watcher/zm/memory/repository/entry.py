@@ -67,7 +67,7 @@ def render_entry(memory: Memory) -> bytes:
     fields = {
         "kind": memory.kind,
         "date": f"{to_iso(memory.created_at)[:19]}Z",
-        "paths": list(within_checkout(memory.paths)),
+        "paths": list(shareable_paths(memory.paths)),
         "cues": list(memory.cues),
     }
     front = yaml.safe_dump(
@@ -76,7 +76,7 @@ def render_entry(memory: Memory) -> bytes:
     return f"---\n{front}---\n\n{memory.content}\n".encode()
 
 
-def within_checkout(paths: tuple[str, ...]) -> tuple[str, ...]:
+def shareable_paths(paths: tuple[str, ...]) -> tuple[str, ...]:
     """Others say something about one person's machine, and nothing about the repository."""
     return tuple(path for path in paths if not path.startswith(("/", "~")) and ".." not in path.split(os.sep))
 
@@ -102,7 +102,7 @@ def _paths(fields: dict[str, Any]) -> tuple[str, ...]:
     """Also as people type them: `./src/`, or several on one line."""
     given = _texts(fields, "paths")
     typed = fields["paths"].split(",") if given and isinstance(fields["paths"], str) else given
-    return within_checkout(tuple(os.path.normpath(each.strip()) for each in typed if each.strip()))
+    return shareable_paths(tuple(os.path.normpath(each.strip()) for each in typed if each.strip()))
 
 
 def _texts(fields: dict[str, Any], name: str) -> tuple[str, ...]:

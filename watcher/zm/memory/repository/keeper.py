@@ -12,7 +12,7 @@ from zm.memory.drafts import digest_of, safe
 from zm.memory.places import Place, locate
 from zm.memory.projects import ProjectRegistry
 from zm.memory.repository.arrivals import belongs_in_files, changes_for, current_in_files, has_had_file, made_private
-from zm.memory.repository.entry import key_of, within_checkout
+from zm.memory.repository.entry import key_of, shareable_paths
 from zm.memory.repository.folder import NOTHING, Contents, MemoryFolder
 from zm.memory.repository.storage import FOLDER, chosen_storage, uses_files
 from zm.store.protocol import Memories
@@ -154,7 +154,7 @@ class RepositoryKeeper:
             entries = folder.contents().entries
             names = {key_of(entry): name for name, entry in reversed(entries.items())}  # The first of twins counts.
             name = names.get(key_of(memory))
-            if not name or (entries[name].kind, entries[name].paths) != (memory.kind, within_checkout(memory.paths)):
+            if not name or (entries[name].kind, entries[name].paths) != (memory.kind, shareable_paths(memory.paths)):
                 name = folder.write(memory, name or (names.get(key_of(replacing)) if replacing else None))
         except (InvalidInput, OSError) as error:
             cause = f"Its file cannot be written: {str(getattr(error, 'strerror', error)).rstrip('.')}."

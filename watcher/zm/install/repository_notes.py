@@ -3,9 +3,11 @@
 import os
 import re
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 from zm.base.files import read_text_file, write_atomically
+from zm.install.paragraphs import with_paragraph, without_paragraph
 from zm.memory.notes_file import NAMES, nearest_notes_file
 from zm.memory.places import Place
 
@@ -37,7 +39,7 @@ Leave out secrets. If you have the tools `memory_save` and `memory_forget`, they
 """
 # A beginning whose end was deleted must not take the user's text up to the next block with it.
 _BLOCK = re.compile(
-    r"(?:(?<=\n)\r?\n)?(<!-- zero-memory-notes:begin -->)(?:(?!\1).)*?<!-- zero-memory-notes:end -->(?:\r?\n)?",
+    r"(<!-- zero-memory-notes:begin -->)(?:(?!\1).)*?<!-- zero-memory-notes:end -->(?:\r?\n)?",
     re.DOTALL,
 )
 
@@ -48,9 +50,7 @@ def add_guidance(place: Place) -> list[Path]:
     saved, is_new = read_text_file(file), not file.exists()
     if _BLOCK.search(saved.text):
         return []
-    gap = "" if not saved.text else "\n" if saved.text.endswith("\n") else "\n\n"
-    added = (gap + _GUIDANCE).replace("\n", "\r\n" if "\r\n" in saved.text else "\n")
-    write_atomically(file, (saved.text + added).encode(saved.encoding))
+    write_atomically(file, with_paragraph(saved.text, _GUIDANCE).encode(saved.encoding))
     if is_new:
         file.chmod(0o644)
     return [file]
@@ -61,7 +61,8 @@ def remove_guidance(place: Place) -> list[Path]:
     top = replace(place, folder=place.root)
     for file in {nearest_notes_file(top, name) for name in NAMES if os.path.isfile(Path(place.root, name))}:
         saved = read_text_file(file)
-        if (text := _BLOCK.sub("", saved.text)) == saved.text:
+        text = reduce(without_paragraph, reversed(list(_BLOCK.finditer(saved.text))), saved.text)
+        if text == saved.text:
             continue
         if text:
             write_atomically(file, text.encode(saved.encoding))
