@@ -2,6 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from support.machine import Machine
+from support.postgres import running_postgres
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -36,3 +37,9 @@ def capturing(machine):
 @pytest.fixture
 def installed(machine):
     return machine.install()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as cluster:
+        yield cluster

@@ -11,7 +11,9 @@ is_bundle() {
 
 find_python() {
     refusal="zero-memory needs Python 3.11 or later. Install it, or name it with PYTHON=/path/to/python."
-    for candidate in ${PYTHON:+"$PYTHON"} python3 python3.11 python3.12 python3.13 python3.14 python; do
+    # One that is newer than 3.14 comes last, since onnxruntime may have no build for it.
+    usual=$(python3 -c 'import sys; print("python3" * (sys.version_info < (3, 15)))' 2>/dev/null) || usual=''
+    for candidate in ${PYTHON:+"$PYTHON"} $usual python3.14 python3.13 python3.12 python3.11 python3 python; do
         "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || continue
         status=0
         if is_bundle; then
@@ -36,6 +38,14 @@ ensure_environment() {
         fail "Python could not make an environment in $1. On Debian and Ubuntu, install python3-venv."
 }
 
+fail_to_install() {
+    if [ ! -e "$1/site" ] && "$1/bin/python" -c 'import sys; sys.exit(sys.version_info < (3, 15))'; then
+        rm -r "$1" # Or the next run would use this Python again.
+        fail "pip could not install zero-memory on a Python this new. Name 3.11 to 3.14 with PYTHON=/path/to/python."
+    fi
+    fail "pip could not install zero-memory; its message is above."
+}
+
 # A copy, not a link to the checkout, so that the checkout can be deleted.
 install_into() {
     ensure_environment "$1"
@@ -44,7 +54,7 @@ install_into() {
             --force-reinstall "$scripts"/wheels/*.whl
     else
         "$1/bin/python" -m pip install --quiet --disable-pip-version-check "$scripts/.."
-    fi || fail "pip could not install zero-memory; its message is above."
+    fi || fail_to_install "$1"
     # Hook commands go through this link, and so stay the same under a new Python.
     ln -sfn "$("$1/bin/python" -I -c 'import sys; print("lib/python%d.%d/site-packages" % sys.version_info[:2])')" \
         "$1/site"

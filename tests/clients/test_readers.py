@@ -121,3 +121,13 @@ def test_a_codex_subagent_adds_edits_to_its_parent_but_no_turns(scratch):
     rollout.append(rollout.item("FileChange", changes={"/a.py": {"type": "add"}}, status="completed"))
     edit, _ = entries("codex", rollout.path)
     assert (edit.origin.session_id, edit.subject) == ("parent", "/a.py")
+
+
+@pytest.mark.parametrize("client", ["claude", "codex"])
+def test_a_call_that_was_open_in_a_cursor_of_version_0_2_gets_its_result(client):
+    path = SAMPLES / client / {"claude": "transcript.jsonl", "codex": "legacy.jsonl"}[client]
+    found, state = [], {}
+    for offset, record in records_of(path):
+        found += CLIENTS[client].transcripts.reader(reading_of(path, state)).read(record, offset)
+        state["pending"] = {call_id: kind for call_id, (_, kind) in state.pop("open_calls").items()}
+    assert found == entries(client, path) and any(isinstance(entry, Result) for entry in found)

@@ -45,3 +45,22 @@ def test_gemini_is_briefed_again_when_it_takes_back_the_turn_that_held_the_brief
     assert BRIEFING in turn and BRIEFING not in told()
     transcript.write_text(f'{turn}\n{{"$patch":{{"removeIds":["u1"]}}}}\n')
     assert BRIEFING in told() and BRIEFING not in told()
+
+
+def test_a_resumed_gemini_sessions_update_shares_the_budget_with_the_prompts_memories(machine):
+    machine.configure(briefHookBudgetChars=2500)
+    machine.install("gemini")
+    (_, start), (_, prompt), *_ = sample_events(machine, "gemini")
+    commands = hook_commands(machine, "gemini")
+    run_hook(machine, commands["SessionStart"], start)
+    run_hook(machine, commands["BeforeAgent"], prompt)
+    wanted = machine.remember("Quokka festival tickets are refunded within thirty days.")
+    notes = (json.dumps({"content": f"Warehouse {n} closes early on {'some ' * 20}days."}) for n in range(40))
+    machine.zm("import", "-", stdin="\n".join(notes))
+
+    run_hook(machine, commands["SessionStart"], start | {"source": "resume"})
+    output = run_hook(machine, commands["BeforeAgent"], prompt | {"prompt": "Refund quokka festival tickets"}).stdout
+    told = json.loads(output)["hookSpecificOutput"]["additionalContext"]
+    assert "[zero-memory update]" in told and "Warehouse 39" in told and told.count(wanted) == 1 and len(told) <= 2500
+    machine.zm("status")
+    assert json.loads(machine.rows("SELECT reasons FROM deliveries ORDER BY at")[-1][0])[wanted].startswith("Scored")

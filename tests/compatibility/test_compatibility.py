@@ -9,6 +9,10 @@ from pathlib import Path
 import pytest
 
 from support.interface import answered, declared
+from support.postgres import Postgres
+from support.team_server import PASSWORD, Person, TeamServer, answers_of
+from zm.server.passwords import is_correct
+from zm.store.team.accounts import Accounts
 
 HERE = Path(__file__).parent
 # They say how well something matched, which a later version may do better.
@@ -52,3 +56,27 @@ def test_a_released_store_opens_whole(machine, archive):
         and machine.json("config", "get", "briefLoopsChars")["value"] == 500
     )
     machine.remember("And it takes more.")
+
+
+@pytest.mark.parametrize("archive", sorted(HERE.glob("servers/*.zip")), ids=lambda file: file.stem)
+@pytest.mark.parametrize("store", ["sqlite", "postgres"])
+def test_a_released_servers_database_opens_whole(machine, postgres, archive, store):
+    with zipfile.ZipFile(archive) as opened:
+        opened.extractall(machine.root)
+    url = f"sqlite:///{machine.root}/team.db"
+    if store == "postgres":
+        url = postgres.new_database()
+        Postgres(url).execute((machine.root / "postgres.sql").read_text())
+
+    with TeamServer(machine.with_model(), url) as server:
+        users = json.loads((machine.root / f"{store}.json").read_text())
+        for user in users:
+            person = Person(server.url, user["name"], user["token"])
+            assert user["answers"]["by_meaning"] and is_part_of(user["answers"], answers_of(person))
+            # A machine that was up to date goes on from where it was.
+            page = person.post("/sync/pull", {"cursor": user["page"]["cursor"]}).json()
+            assert page == {name: value for name, value in user["page"].items() if name not in ("entries", "gone")}
+            with server.sql() as sql:
+                assert is_correct(PASSWORD, Accounts(sql).user(person.name).password_hash)
+        writer, reader = (Person(server.url, each["name"], each["token"]) for each in users)
+        assert writer.remember("And it takes more.", scope="team") in reader.entries()

@@ -1,4 +1,7 @@
-"""A release installs with each of the usual tools, outside the checkout, and briefs a real client."""
+"""A release installs with each of the usual tools, outside the checkout, and briefs a real client.
+
+One of them has the oldest dependencies that are allowed.
+"""
 
 import os
 import shutil
@@ -46,7 +49,8 @@ def test_it_installs_and_briefs(machine, releases, tool, source):
     if tool == "pip":
         programs = machine.home / "venv/bin"
         run(python, "-m", "venv", "venv", **options)
-        run(programs / "pip", "install", releases[source], **options)
+        oldest = ["--constraint", CHECKOUT / ".ci/lowest.txt"] if source == "wheel" else []
+        run(programs / "pip", "install", *oldest, releases[source], **options)
     else:
         verb = ["install"] if tool == "pipx" else ["tool", "install"]
         run(TOOLS / tool, *verb, "--python", python, releases[source], **options)

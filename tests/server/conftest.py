@@ -1,14 +1,7 @@
 import pytest
 
 from support.machine import Machine
-from support.postgres import running_postgres
 from support.team_server import TeamServer, unique
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    with running_postgres() as cluster:
-        yield cluster
 
 
 @pytest.fixture(scope="session")

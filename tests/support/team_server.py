@@ -164,3 +164,15 @@ class Person:
         machine.zm("connect", self.url)
         machine.zm("login", "--token", self.token)
         return machine
+
+
+def answers_of(person):
+    """What must stay the same when a later version opens the database."""
+    context = person.call("build_context", topic="prices")
+    return {
+        "entries": person.entries(),
+        "rules": context["rules"],
+        "open_loops": context["open_loops"],
+        "by_meaning": person.recalled("how is money represented", k=1),
+        "turns": [turn["text"] for turn in person.call("search_history", query="refund window", k=1)["turns"]],
+    }
