@@ -5,6 +5,24 @@ fail() {
     exit 1
 }
 
+# Runs a slow command. At a terminal, its name grows a dot each second. What it prints is shown only if it fails.
+step() {
+    ticker=''
+    if [ -t 2 ]; then
+        printf '%s' "$1" >&2
+        while sleep 1 && kill -0 $$; do printf . >&3; done 3>&2 >/dev/null 2>&1 &
+        ticker=$!
+    fi
+    shift
+    printed=$("$@" 2>&1) && outcome=0 || outcome=$?
+    if [ -n "$ticker" ]; then
+        { kill "$ticker" && wait "$ticker"; } 2>/dev/null || true
+        echo >&2
+    fi
+    [ "$outcome" = 0 ] || printf '%s\n' "$printed" >&2
+    return "$outcome"
+}
+
 is_bundle() {
     [ -f "$scripts/check_bundle.py" ]
 }
@@ -34,7 +52,7 @@ ensure_environment() {
         "$1/bin/python" -I "$scripts/check_bundle.py" 2>/dev/null && return
     fi
     base_python=$(find_python) || exit
-    "$base_python" -m venv --clear "$1" ||
+    step "Making a Python environment" "$base_python" -m venv --clear "$1" ||
         fail "Python could not make an environment in $1. On Debian and Ubuntu, install python3-venv."
 }
 
@@ -50,10 +68,11 @@ fail_to_install() {
 install_into() {
     ensure_environment "$1"
     if is_bundle; then
-        "$1/bin/python" -m pip install --quiet --disable-pip-version-check --isolated --no-index --no-deps \
-            --force-reinstall "$scripts"/wheels/*.whl
+        step "Unpacking" "$1/bin/python" -m pip install --quiet --disable-pip-version-check --isolated --no-index \
+            --no-deps --force-reinstall "$scripts"/wheels/*.whl
     else
-        "$1/bin/python" -m pip install --quiet --disable-pip-version-check "$scripts/.."
+        step "Fetching packages, which can take a minute" \
+            "$1/bin/python" -m pip install --quiet --disable-pip-version-check "$scripts/.."
     fi || fail_to_install "$1"
     # Hook commands go through this link, and so stay the same under a new Python.
     ln -sfn "$("$1/bin/python" -I -c 'import sys; print("lib/python%d.%d/site-packages" % sys.version_info[:2])')" \
@@ -100,6 +119,10 @@ deploy() {
         --server,*) server=$argument ;;
         *,--server=* | *,http://* | *,https://*) server=${argument#--server=} ;;
         *,--server) ;;
+        *,-h | *,--help | *,--dry-run | *,--project | *,--project=* | *,--config | *,--config=* | *,--plugin | \
+            *,--no-plugin | *,--no-model | *,--verify | *,--yes | *,--json | *,--) set -- "$@" "$argument" ;;
+        --project,* | --config,* | --,*) set -- "$@" "$argument" ;;
+        *,-*) fail "There is no option $argument. See $0 --help." ;;
         *) set -- "$@" "$argument" ;;
         esac
         previous=$argument

@@ -31,7 +31,7 @@ def test_every_command_has_an_example_that_it_accepts():
     known = dict(commands())
     assert [path for path, command in known.items() if f"zm {' '.join(path)}" not in command.epilog] == []
     for example in EXAMPLES:
-        words = shlex.split(re.split(" [<>] ", example)[0])
+        words = shlex.split(re.split(" [<>]+ ", example)[0])
         path = max((path for path in known if tuple(words[: len(path)]) == path), key=len)
         known[path].make_context(path[-1], words[len(path) :])
 
@@ -40,7 +40,12 @@ def test_bash_completes_commands_and_choices(machine):
     script = machine.zm("completion", "bash")
     (machine.home / "zm").write_text(f'#!/bin/sh\nexec {shlex.join(machine.command)} "$@"\n')
     (machine.home / "zm").chmod(0o700)
-    for typed, offered in (("zm rec", "recall receipt"), ("zm remember --kind go", "gotcha")):
+    for typed, offered in (
+        ("zm rec", "recall receipt"),
+        ("zm remember --kind go", "gotcha"),
+        ("zm install cod", "codex cody"),
+        ("zm config get guardP", "guardPaths"),
+    ):
         ask = f"COMP_WORDS=({typed}); COMP_CWORD={typed.count(' ')}; _zm_completion ~/zm; echo ${{COMPREPLY[*]}}"
         done = subprocess.run(["bash", "-c", f"{script}\n{ask}"], env=machine.env, capture_output=True, text=True)
         assert done.stdout.strip() == offered, done.stderr
@@ -56,6 +61,24 @@ def test_a_closed_pipe_ends_it_quietly(machine, arguments):
             [*machine.command, *arguments], env=machine.env, cwd=machine.project, stdout=pipe, stderr=subprocess.PIPE
         )
     assert done.stderr == b""
+
+
+def test_a_natural_guess_leads_somewhere(machine):
+    for typed, hint in (
+        ("help", "zm --help"),
+        ("list", "zm ui"),
+        ("--kind decision", "TEXT"),
+        ("install cluade", "mean claude?"),
+        ("backup restore nope", "zm backup list"),
+    ):
+        assert hint in machine.refusal(*typed.split())
+
+
+def test_install_does_not_advise_what_is_done(machine):
+    assert "zm capture on" in machine.zm("install", "claude", "--no-model")
+    machine.zm("capture", "on")
+    said = machine.on_terminal("install", "--no-model", typed="")
+    assert "unless done already" in said and "zm capture on" not in said and "Install for" not in said
 
 
 def test_the_welcome_offers_capture_and_backfill_only_on_a_terminal(machine):

@@ -6,7 +6,10 @@ import gc
 def main() -> None:
     # Looking for garbage among the modules, as they load and again at exit, would slow every command.
     gc.disable()
-    from zm.cli import main
+    try:
+        from zm.cli import main
+    except KeyboardInterrupt:
+        raise SystemExit(1) from None
 
     gc.freeze()
     gc.enable()

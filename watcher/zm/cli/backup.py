@@ -58,7 +58,6 @@ def restore(file: Path | None, as_json: bool) -> None:
     with singleton.kept_stopped(paths):
         set_aside = swap_in(paths, draft)
         shutil.rmtree(paths.state / CACHE_FOLDER, ignore_errors=True)
-    call("hello")
     show(
         {"restored": str(chosen), "made_at": made_at, "set_aside": list(map(str, set_aside))},
         as_json,
@@ -67,6 +66,7 @@ def restore(file: Path | None, as_json: bool) -> None:
         *(["The store that was there is kept, until you delete it:"] if set_aside else []),
         *(f"  {file}" for file in set_aside),
     )
+    call("hello")
 
 
 def _first_sound(paths: Paths, named: Path | None) -> tuple[Path, Path]:
@@ -74,6 +74,8 @@ def _first_sound(paths: Paths, named: Path | None) -> tuple[Path, Path]:
 
     if named:
         file = named if named.exists() or not (paths.backups / named).exists() else paths.backups / named
+        if not file.exists():
+            raise NotFound(f"{file} does not exist. `zm backup list` shows the backups.")
         return file, prepare_restore(paths, file)
     for each in list_backups(paths):
         try:

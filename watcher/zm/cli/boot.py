@@ -36,7 +36,7 @@ def _briefing_options(command: Callable[..., None]) -> Callable[..., None]:
 @_briefing_options
 @click.option("--format", "form", type=click.Choice(["text", "json", "toon"]), default="text", help="Default: text.")
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
-@click.option("--quiet", "-q", is_flag=True, help="Exit 0, with nothing on stderr, even if the store cannot be read.")
+@click.option("--quiet", "-q", is_flag=True, help="If the store cannot be read, still exit 0, with nothing on stderr.")
 @click.option("--no-header", is_flag=True, help="Leave the manifest out of text and TOON.")
 def boot(
     project: str | None, limit: int, budget_tokens: int, form: str, as_json: bool, quiet: bool, no_header: bool

@@ -5,6 +5,7 @@ import os
 import click
 
 from zm.base.text import counted
+from zm.cli import completers
 from zm.cli.connection import Json
 from zm.cli.output import json_option, note, show
 from zm.cli.progress import call_with_progress
@@ -73,7 +74,7 @@ def _describe_all(result: Json) -> list[str]:
 
 
 @click.command()
-@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.argument("paths", nargs=-1, metavar="[PATH]...", shell_complete=completers.files)
 @json_option
 def backfill(paths: tuple[str, ...], as_json: bool) -> None:
     """Read earlier sessions of the projects that have capture on.

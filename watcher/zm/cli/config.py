@@ -4,6 +4,7 @@ import json
 
 import click
 
+from zm.cli import completers
 from zm.cli.connection import Json, call
 from zm.cli.output import json_option, note, show
 
@@ -29,7 +30,7 @@ def list_settings(as_json: bool) -> None:
 
 
 @config.command()
-@click.argument("name")
+@click.argument("name", shell_complete=completers.settings)
 @json_option
 def get(name: str, as_json: bool) -> None:
     """Print one setting's value."""
@@ -38,7 +39,7 @@ def get(name: str, as_json: bool) -> None:
 
 
 @config.command("set")
-@click.argument("name")
+@click.argument("name", shell_complete=completers.settings)
 @click.argument("value")
 @json_option
 def set_setting(name: str, value: str | None, as_json: bool) -> None:
@@ -52,7 +53,7 @@ def set_setting(name: str, value: str | None, as_json: bool) -> None:
 
 
 @config.command()
-@click.argument("name")
+@click.argument("name", shell_complete=completers.settings)
 @json_option
 @click.pass_context
 def unset(context: click.Context, name: str, as_json: bool) -> None:

@@ -12,7 +12,10 @@ from zm.cli.output import json_option, show
 
 @click.group()
 def daemon() -> None:
-    """Control the daemon. Any hook or command starts it, so this is rarely needed."""
+    """Control the daemon. Any hook or command starts it, so this is rarely needed.
+
+    `zm status` shows whether it runs.
+    """
 
 
 @daemon.command()

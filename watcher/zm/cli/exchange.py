@@ -7,6 +7,7 @@ import sys
 import click
 
 from zm.base.text import clip, counted, one_line
+from zm.cli import completers
 from zm.cli.output import json_option, note, show
 from zm.cli.progress import call_with_progress
 
@@ -14,7 +15,7 @@ _MOST_FAULTS_SHOWN = 50
 
 
 @click.command("import")
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...", shell_complete=completers.files)
 @click.option("--dry-run", is_flag=True, help="Show what would be imported, and save nothing.")
 @json_option
 def import_files(files: tuple[str, ...], dry_run: bool, as_json: bool) -> None:

@@ -38,10 +38,10 @@ bundle export zm-bundle
 capture on
 capture off --all
 close ID
-completion bash > ~/.local/share/bash-completion/completions/zm
-completion zsh > ~/.zfunc/_zm
+completion bash >> ~/.bashrc
+completion zsh >> ~/.zshrc
 completion fish > ~/.config/fish/completions/zm.fish
-config get briefHandoffChars
+config get reminders
 config list
 config set briefHandoffChars 0
 config unset briefHandoffChars

@@ -2,12 +2,14 @@
 
 import os
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
 
-from zm.base.errors import ZmError
+from zm.base.errors import InvalidInput, ZmError
 from zm.base.paths import Paths, find_paths
+from zm.cli import completers
 from zm.cli.connection import call, record_locations
 from zm.cli.file_changes import dry_run_option, listed, project_option, show_plan
 from zm.cli.model import obtain_model
@@ -24,7 +26,7 @@ _CAPTURE_STEP = (
 
 
 @click.command()
-@click.argument("names", nargs=-1, metavar="[CLIENT]...")
+@click.argument("names", nargs=-1, metavar="[CLIENT]...", shell_complete=completers.clients)
 @project_option
 @click.option("--plugin/--no-plugin", default=None, help="Bring the hooks through the client's plugin system instead.")
 @click.option(
@@ -94,24 +96,30 @@ def install(
         if verify or briefing_files(paths):
             call("hello")  # The daemon writes those.
         checked = dict.fromkeys(f"Checked: {_proof(each, paths)}." for each in wanted if verify)
-    steps = [*(step for each in wanted for step in _left_for_user(each, paths)), _CAPTURE_STEP]
+    steps = [*(step for each in wanted for step in _left_for_user(each, paths)), *_capture_step(paths)]
     show(
         {"changed": [str(change.file) for change in changes], "left_for_you": steps},
         as_json,
         *checked,
-        "\nLeft for you:",
+        *[f"\nLeft for you{'' if changes else ', unless done already'}:"] * bool(steps),
         *(f"  {number}. {step}" for number, step in enumerate(steps, 1)),
     )
 
 
 def _offer(paths: Paths, *, takes_all: bool, as_json: bool) -> list["Client"]:
     from zm.install.discovery import clients_found
+    from zm.install.record import is_installed
 
     found = clients_found(paths.home, os.environ)
     if found and takes_all:
         return found
     if found and sys.stdin.isatty() and not as_json:
-        return [client for client in found if click.confirm(f"Install for {client.profile.title}?", True, err=True)]
+        return [
+            client
+            for client in found
+            if is_installed(paths.installs_file, client.name, "/")
+            or click.confirm(f"Install for {client.profile.title}?", True, err=True)
+        ]
     names = [client.name for client in found]
     show(
         {"changed": [], "found": names},
@@ -122,6 +130,16 @@ def _offer(paths: Paths, *, takes_all: bool, as_json: bool) -> list["Client"]:
         else "`zm install --help` lists their names.",
     )
     return []
+
+
+def _capture_step(paths: Paths) -> list[str]:
+    from zm.capture.policy import read_policy
+
+    with suppress(InvalidInput):
+        policy = read_policy(paths.ingest_file)
+        if policy.allowlist or policy.denylist is not None:
+            return []
+    return [_CAPTURE_STEP]
 
 
 def _project_for(client: "Client", project: str | None) -> str | None:

@@ -44,6 +44,11 @@ _COMMANDS = {
     "welcome": ["welcome"],
 }
 _MODULES = {name: module for module, names in _COMMANDS.items() for name in names}
+_HINTS = {
+    "help": "Use `zm --help`, or `zm COMMAND --help`.",
+    "version": "Use `zm --version`.",
+    "list": "`zm ui` shows every memory, and `zm export` prints this project's.",
+}
 _OPTIONS_WITH_VALUES = ("--kind", "--scope", "--team", "--path", "--cue", "--supersedes")
 
 
@@ -73,7 +78,7 @@ class _Zm(click.Group):
         try:
             return super().resolve_command(context, arguments)
         except click.UsageError as error:
-            hint = 'To save a memory, put its words in quotes: zm "two or more words"'
+            hint = _HINTS.get(arguments[0], 'To save a memory, put its words in quotes: zm "two or more words"')
             raise click.UsageError(f"{error.format_message()}\n{hint}", context) from None
 
 
@@ -85,7 +90,7 @@ def _is_quick_capture(arguments: list[str]) -> bool:
             return len(argument.split()) > 1 or (
                 not argument.isascii() and bool(re.search(f"[{UNSPACED}]{{4}}", argument))
             )
-    return False
+    return bool(arguments) and arguments[0] in _OPTIONS_WITH_VALUES  # Which then says that the text is missing.
 
 
 @click.group(cls=_Zm, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -109,4 +114,5 @@ def main() -> None:
         sys.exit(1)
     except OSError as error:
         note(f"zm: {error.filename or 'error'}: {error.strerror or error}. Fix that and try again.")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # If it was the output that failed, it would again at exit.
         sys.exit(1)

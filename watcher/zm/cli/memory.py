@@ -6,6 +6,7 @@ import click
 
 from zm.base.errors import ZmError
 from zm.base.text import clip
+from zm.cli import completers
 from zm.cli.connection import call
 from zm.cli.output import age, indented, json_option, note_search_mode, show
 from zm.cli.progress import call_with_progress
@@ -24,7 +25,14 @@ _team_option = click.option("--team", metavar="NAME", help="Share it with this t
 @click.option("--task", is_flag=True, help="Short for --kind task: it stays open until closed.")
 @click.option("--scope", type=click.Choice(SCOPES), help="Default: project, unless `zm project` has made it team.")
 @_team_option
-@click.option("--path", "paths", multiple=True, metavar="PATH", help="A file or glob that it is about.")
+@click.option(
+    "--path",
+    "paths",
+    multiple=True,
+    metavar="PATH",
+    shell_complete=completers.files,
+    help="A file or glob that it is about.",
+)
 @click.option("--cue", "cues", multiple=True, metavar="TEXT", help="A task for which it matters, in other words.")
 @click.option("--pin", is_flag=True, help="Put it in every session briefing.")
 @click.option("--supersedes", multiple=True, metavar="ID", help="The memory that this one replaces.")
@@ -73,7 +81,9 @@ def remember(
 @click.argument("memory_id", metavar="ID")
 @click.argument("text", required=False)
 @click.option("--kind", type=click.Choice(KINDS))
-@click.option("--path", "paths", multiple=True, metavar="PATH", help="Replaces its paths.")
+@click.option(
+    "--path", "paths", multiple=True, metavar="PATH", shell_complete=completers.files, help="Replaces its paths."
+)
 @click.option("--cue", "cues", multiple=True, metavar="TEXT", help="Replaces its cues.")
 @click.option("--pin/--unpin", "pinned", default=None, help="A pinned memory is in every session briefing.")
 @json_option

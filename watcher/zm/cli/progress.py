@@ -5,6 +5,7 @@ import threading
 from typing import TYPE_CHECKING, Self
 
 from zm.cli.connection import Json, call
+from zm.cli.output import note
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -40,9 +41,13 @@ class ProgressBar:
         from rich import progress
         from rich.console import Console
 
+        console = Console(stderr=True)
+        if console.is_dumb_terminal:
+            note(f"{self._latest[0]}...")
+            return
         # Without colour the bar cannot pulse, so the spinner and the clock show that the step is alive.
         columns = progress.SpinnerColumn(), *progress.Progress.get_default_columns()[:3], progress.TimeElapsedColumn()
-        bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+        bar = progress.Progress(*columns, console=console, transient=True, redirect_stdout=False)
         bar.add_task("", total=None)
         self._bar = bar
         self.update(*self._latest)
@@ -51,5 +56,9 @@ class ProgressBar:
 
 def call_with_progress(step: str, command: str, /, **given: object) -> Json:
     """The daemon may go on to name steps of its own."""
-    with ProgressBar(step) as bar:
-        return call(command, bar.update, **given)
+    try:
+        with ProgressBar(step) as bar:
+            return call(command, bar.update, **given)
+    except KeyboardInterrupt:
+        note("\nThe daemon may still finish any change that it had begun.")
+        raise

@@ -6,19 +6,27 @@ import sys
 import click
 
 from zm.base.paths import find_paths
+from zm.cli import completers
 from zm.cli.file_changes import dry_run_option, listed, project_option, show_plan
 from zm.cli.output import json_option, note, show
 
 
 @click.command()
-@click.argument("names", nargs=-1, metavar="[CLIENT]...")
+@click.argument("names", nargs=-1, metavar="[CLIENT]...", shell_complete=completers.clients)
 @click.option("--all", "every_client", is_flag=True, help="From every client.")
 @project_option
 @click.option("--purge", is_flag=True, help="Also delete all memories, captured turns and consent.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask before purging.")
 @dry_run_option
 @json_option
 def uninstall(
-    names: tuple[str, ...], every_client: bool, project: str | None, purge: bool, dry_run: bool, as_json: bool
+    names: tuple[str, ...],
+    every_client: bool,
+    project: str | None,
+    purge: bool,
+    yes: bool,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
     """Remove what `zm install` added, wherever it did. Memories stay, unless --purge is given."""
     from zm.clients.table import CLIENTS, clients_named
@@ -40,7 +48,7 @@ def uninstall(
     if dry_run:
         show_plan(changes, as_json, *(["All memories, captured turns and consent would go too."] if purge else []))
         return
-    if purge and sys.stdin.isatty():
+    if purge and not yes and sys.stdin.isatty():
         click.confirm("Delete every memory and captured turn, for all clients?", abort=True, err=True)
     unit_files = remove_service(paths, os.environ) if every_client and not project else []
     if purge or not installer.record.installations:
@@ -54,4 +62,5 @@ def uninstall(
         as_json,
         *(["Removed zero-memory from:", *listed(changed)] if changed else ["Nothing to remove."]),
         "All memories, captured turns and consent are deleted." if purge else f"Your memories stay in {paths.data}.",
+        *[f"A team server's database stays: {paths.server_file}"] * (purge and paths.server_file.exists()),
     )

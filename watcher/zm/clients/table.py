@@ -1,6 +1,7 @@
 """Every client, by name."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 from zm.base.errors import InvalidInput
 from zm.clients import (
@@ -43,7 +44,9 @@ def _client_named(name: str) -> Client:
     for client in CLIENTS.values():
         if name.lower() in (client.name, *client.aliases):
             return client
-    raise InvalidInput(f"{name!r} is not a client that this version supports. Use one of: {', '.join(CLIENTS)}.")
+    close = get_close_matches(name.lower(), CLIENTS, 1, 0.75)
+    hint = f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(CLIENTS)}."
+    raise InvalidInput(f"{name!r} is not a client that this version supports. {hint}")
 
 
 def client_for_mcp(announced_name: str) -> Client | None:

@@ -10,7 +10,7 @@ from zm.base.settings_file import change_setting
 from zm.base.times import DAY, to_iso
 from zm.daemon.calls import Call
 from zm.memory.places import locate
-from zm.remote.health import Trouble
+from zm.remote.health import Trouble, to_be_repeated
 from zm.remote.urls import endpoint_from, is_loopback
 from zm.store.records import EVERYWHERE, View
 from zm.tools.results import Json
@@ -18,6 +18,7 @@ from zm.tools.results import Json
 _DAYS_A_REJECTION_IS_SHOWN = 7
 
 
+@to_be_repeated("zm connect")
 def connect(call: Call) -> Json:
     """With `dry_run`, it only checks the server and says what would be uploaded."""
     url, settings = endpoint_from(call.given["url"]), _sound_settings(call)
@@ -49,12 +50,14 @@ def disconnect(call: Call) -> Json:
     return result
 
 
+@to_be_repeated("zm login")
 def begin_login(call: Call) -> Json:
     from zm.remote import signing_in
 
     return signing_in.begin(call.core.syncer.link(_sound_settings(call)), call.given["redirect_uri"]).model_dump()
 
 
+@to_be_repeated("zm login")
 def login(call: Call) -> Json:
     from zm.remote import signing_in
 

@@ -1,5 +1,7 @@
 """What can be wrong with the team server, each in one line with its remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 from zm.base.errors import ZmError
@@ -20,6 +22,15 @@ class Trouble(ZmError):
     def __init__(self, state: State, url: str, symptom: str, remedy: str | None = None) -> None:
         super().__init__(f"The team server {url} {symptom} ({state}). {remedy or _REMEDIES[state]}.")
         self.state = state
+
+
+@contextmanager
+def to_be_repeated(command: str) -> Iterator[None]:
+    """For a command after whose failure a sync would do nothing."""
+    try:
+        yield
+    except Trouble as trouble:
+        raise ZmError(str(trouble).replace("run `zm sync`", f"run `{command}` again")) from None
 
 
 class AccountRemoved(Trouble):
