@@ -17,3 +17,13 @@ def running_viewer(machine):
         finally:
             process.terminate()
         assert "Traceback" not in (errors := process.stderr.read()), errors
+
+
+def press(page, key):
+    """One that loads another page."""
+    with page.expect_navigation():
+        page.keyboard.press(key)
+
+
+def listed(page):
+    return page.locator(".list > li > div > a.said").all_inner_texts()

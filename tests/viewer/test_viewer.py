@@ -1,39 +1,13 @@
 """`zm ui`, in a real browser."""
 
 import httpx
-import pytest
 from playwright.sync_api import expect
 
-from support.browser import browser_page
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
-from support.viewer import running_viewer
+from support.viewer import listed, press, running_viewer
 
 MARKUP = "</textarea><img src=x onerror=\"document.title='hit'\"><script>document.title='hit'</script> {{ 7 * 7 }}"
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def page():
-    """Fails on a script error, a breach of the page's policy, or a request to anywhere else."""
-    with browser_page() as page:
-        faults = []
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
-        yield page
-        assert faults == []
-
-
-def press(page, key):
-    """One that loads another page."""
-    with page.expect_navigation():
-        page.keyboard.press(key)
-
-
-def listed(page):
-    return page.locator(".list > li > div > a.said").all_inner_texts()
 
 
 def test_it_needs_its_token_and_its_own_host_and_origin(machine):

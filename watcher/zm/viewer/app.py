@@ -79,11 +79,15 @@ class Viewer:
             form = dict(parse_qsl((await request.body()).decode(errors="replace")))
             subject = (await run_in_threadpool(self._call, "view-act", form=form))["id"]
         except ZmError as error:
-            return self._failure(str(error), 400, form.get("content"))
+            if form:
+                return HTMLResponse(
+                    self._pages.render(page, query, {"problem": str(error), "form": form}, "failure"), 400
+                )
+            return self._failure(str(error), 400)
         done = {"done": form.get("action", ""), "subject": subject, "focus": form.get("focus", "")}
         return RedirectResponse(
             self._pages.link(page, **query | done | ({"id": subject} if page == "memory" else {})), 303
         )
 
-    def _failure(self, problem: str, status: int, typed: str | None = None) -> Response:
-        return HTMLResponse(self._pages.render("failure", {}, {"problem": problem, "typed": typed}), status)
+    def _failure(self, problem: str, status: int) -> Response:
+        return HTMLResponse(self._pages.render("failure", {}, {"problem": problem}), status)

@@ -16,7 +16,7 @@ function owner(key) {
 
 function whileTyping(event) {
   const field = event.target;
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) field.form.requestSubmit();
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) field.form?.requestSubmit();
   if (event.key !== "Escape") return;
   const editor = field.closest("details");
   if (editor) editor.open = false;
@@ -24,9 +24,16 @@ function whileTyping(event) {
   field.blur();
 }
 
+// Until the answer comes, a key that is meant for the next item would act on the one just decided.
+let isLeaving = false;
+addEventListener("submit", () => (isLeaving = true));
+addEventListener("pageshow", () => (isLeaving = false));
+
 document.addEventListener("keydown", (event) => {
-  if (event.target.matches("input, textarea, select")) return whileTyping(event);
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "Escape") isLeaving = false; // It stops the loading.
+  if (event.target.matches("input, textarea, select, .editor form *")) return whileTyping(event);
+  if (event.ctrlKey || event.metaKey || event.altKey || isLeaving) return;
+  if (document.querySelector(":popover-open") && event.key !== "?") return;
   if (event.key === "j" || event.key === "k") return move(event.key === "j" ? 1 : -1);
   const opens = event.key === "Enter" && event.target.matches("li[data-item]");
   const target = opens ? event.target.querySelector("summary:not([data-key]), a") : owner(event.key);

@@ -53,10 +53,10 @@ class Pages:
         given = {name: value for name, value in query.items() if value}
         return f"/{'' if page == 'overview' else page}?{urlencode({'token': self._token, **given})}"
 
-    def render(self, page: str, query: dict[str, str], facts: dict[str, Any]) -> str:
+    def render(self, page: str, query: dict[str, str], facts: dict[str, Any], shown_as: str = "") -> str:
         outcome = {name: query.get(name, "") for name in _OUTCOME_PARAMETERS}
         query = {name: value for name, value in query.items() if name not in _OUTCOME_PARAMETERS}
-        template = self._templates.get_template(f"{page}.html")
+        template = self._templates.get_template(f"{shown_as or page}.html")
         return template.render(facts, name=page, query=query, outcome=outcome, here=self.link(page, **query))
 
 

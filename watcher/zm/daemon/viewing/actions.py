@@ -2,23 +2,35 @@
 
 from dataclasses import replace
 
-from zm.base.errors import InvalidInput, NotFound
+from zm.base.errors import Conflict, InvalidInput, NotFound
 from zm.daemon.capture_commands import capture
 from zm.daemon.viewing.survey import Survey
 from zm.memory.curation import Amendment
+from zm.memory.drafts import digest_of
 from zm.memory.places import locate
 from zm.store.records import Memory
 from zm.tools.results import Json
 
+# A page may be older than the store. The last state is the action's own result, for a form that is sent twice.
+_APPLIES_TO = {
+    "pin": ("current",),
+    "unpin": ("current",),
+    "forget": ("current", "forgotten"),
+    "reject": ("candidate", "rejected"),
+}
+
 
 def act(survey: Survey, form: Json) -> Json:
     """Returns the id of the memory that now stands for the one that was acted on."""
-    core, action = survey.core, form.get("action")
+    core, action = survey.core, form.get("action", "")
     if action in ("capture-on", "capture-off"):
         return _switch_capture(survey, form.get("id", ""), is_wanted=action == "capture-on")
     memory = survey.memory(form.get("id", ""))
     if checkout := survey.folder_of(memory.project_id):  # Its file may have changed since the page was made.
         core.repository.read(locate(checkout), memory.project_id)
+        memory = survey.memory(memory.id)
+    if action in _APPLIES_TO and memory.state not in _APPLIES_TO[action]:
+        raise _outdated(memory)
     match action:
         case "edit":
             memory = _edit(survey, memory, form, checkout)
@@ -28,10 +40,13 @@ def act(survey: Survey, form: Json) -> Json:
         case "pin" | "unpin":
             core.memories.change(memory.id, lambda known: replace(known, pinned=action == "pin"))
         case "supersede":
-            core.curator.link(survey.memory(form.get("heir", "")).id, memory.id, "supersedes")
+            heir = survey.memory(form.get("heir", ""))
+            if memory.state != "current" and memory.superseded_by != heir.id:
+                raise _outdated(memory)
+            core.curator.link(heir.id, memory.id, "supersedes")
         case "forget":
             core.memories.forget(memory.id)
-        case "restore" if memory.state == "rejected":
+        case "restore" if memory.state in ("rejected", "candidate"):
             core.memories.change(memory.id, lambda known: replace(known, state="candidate"))
         case "restore":
             core.memories.restore(memory.id)
@@ -43,8 +58,12 @@ def act(survey: Survey, form: Json) -> Json:
             core.curator.reject(memory.id)
         case "promote":
             core.rules.promote(memory, memory.project_id)
+        case "unpromote":  # Unlike a rule that is retired, it may be proposed again.
+            core.store.memories.remove_rule(memory.id)
+            core.cache.drop_mentions(memory.id)
         case "retire":
-            core.rules.retire(memory)
+            if memory.id in survey.rules:
+                core.rules.retire(memory)
         case "snooze":
             core.rules.snooze(memory)
         case "dismiss":
@@ -55,10 +74,20 @@ def act(survey: Survey, form: Json) -> Json:
 
 
 def _edit(survey: Survey, memory: Memory, form: Json, checkout: str | None) -> Memory:
+    content = form.get("content", "").replace("\r\n", "\n").strip()  # A browser sends every line end as CRLF.
+    if memory.state not in ("current", "candidate"):
+        heir = survey.core.store.memories.get(memory.superseded_by or "")
+        if heir and heir.state == "current" and heir.content == content:  # It was sent twice.
+            return heir
+        raise _outdated(memory)
+    if digest_of(content) == digest_of(memory.content) and content.splitlines() != memory.content.splitlines():
+        raise InvalidInput("A change of spacing or of the final full stop makes no new version. Change a word too.")
     survey.core.encoder.wait()
-    # A browser sends every line end as CRLF.
-    wanted = Amendment(form.get("content", "").replace("\r\n", "\n"), form.get("kind") or None)
-    return survey.core.curator.amend(memory.id, wanted, "viewer", checkout)
+    return survey.core.curator.amend(memory.id, Amendment(content, form.get("kind") or None), "viewer", checkout)
+
+
+def _outdated(memory: Memory) -> Conflict:
+    return Conflict(f"This memory has changed since that page was loaded, and is now {memory.state}. Nothing was done.")
 
 
 def _switch_capture(survey: Survey, project_id: str, *, is_wanted: bool) -> Json:
