@@ -75,8 +75,11 @@ def test_memories_are_found_and_corrected_by_keyboard(machine, page):
         expect(page.locator(".history li")).to_contain_text(["two days", "after a day"])
 
         page.get_by_text("Supersede", exact=True).click()
-        page.get_by_label("Id of the memory").fill(rival)
-        page.get_by_role("button", name="Replace", exact=True).click()
+        for sought in (rival, "baskets"):
+            page.get_by_label("Find the memory").fill(sought)
+            press(page, "Enter")
+            expect(page.locator(".editor a.said")).to_have_text(["Baskets last a week."])
+        page.get_by_role("button", name="This replaces it").click()
         expect(page.locator(".history li")).to_have_count(3)
         assert machine.recalled("carts") == []
         page.goto(link("memories?state=retired&q=two"))
@@ -98,7 +101,7 @@ def test_a_session_shows_exactly_what_was_injected_and_why(installed, page):
     with running_viewer(installed) as link:
         page.goto(link("sessions"))
         page.get_by_role("link", name=prompt).click()
-        expect(page.locator(".timeline > li")).to_contain_text(
+        expect(page.locator(".timeline > li:not(.day)")).to_contain_text(
             ["Pinned.", prompt, "Scored", "was compacted", "HAND-OFF"]
         )
         assert page.locator("pre").all_text_contents() == given

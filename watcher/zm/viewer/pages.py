@@ -35,7 +35,7 @@ class Pages:
             loader=PackageLoader("zm.viewer"), autoescape=True, trim_blocks=True, lstrip_blocks=True
         )
         self._templates.filters.update(
-            counted=counted, text=printable, ago=_ago, clock=_clock, number="{:,}".format, prose=_with_code
+            counted=counted, text=printable, ago=_ago, clock=_clock, day=_day, number="{:,}".format, prose=_with_code
         )
         self._templates.globals.update(
             link=self.link,
@@ -70,6 +70,11 @@ def _ago(iso_time: str) -> Markup:
 
 def _clock(iso_time: str) -> Markup:
     return _time(iso_time, f"{datetime.fromtimestamp(from_iso(iso_time) or 0):%H:%M:%S}")
+
+
+def _day(iso_time: str) -> str:
+    day = datetime.fromtimestamp(from_iso(iso_time) or 0)
+    return f"{day:%A} {day.day} {day:%B %Y}"
 
 
 def _time(iso_time: str, shown: str) -> Markup:

@@ -18,7 +18,11 @@ _PAGES: dict[str, Callable[[Survey, Json], Json]] = {
 
 
 def view(call: Call) -> Json:
-    return _PAGES[call.given["page"]](Survey(call), call.given["query"])
+    facts_for, survey, query = _PAGES[call.given["page"]], Survey(call), call.given["query"]
+    facts = facts_for(survey, query)
+    if facts.get("page", 1) > facts.get("pages", 1):  # As when the last page's only item has just gone.
+        return facts_for(survey, query | {"page": facts["pages"]})
+    return facts
 
 
 def act(call: Call) -> Json:

@@ -14,8 +14,11 @@ _PAGE = 50
 _MOST_FOUND = 200
 _MOST_SHOWINGS = 30
 _MOST_TO_REVIEW = 100
+_MOST_EXAMINED = 1000  # Each may cost the reading of its files.
 _MOST_VERSIONS = 50
-_STATES = {"retired": ("forgotten", "superseded", "closed"), "all": ("current", "forgotten", "superseded", "closed")}
+_MOST_HEIRS = 5
+_RETIRED = ("forgotten", "superseded", "closed", "rejected")
+_STATES = {"retired": _RETIRED, "all": ("current", *_RETIRED)}
 
 
 def listing(survey: Survey, query: Json) -> Json:
@@ -32,6 +35,8 @@ def listing(survey: Survey, query: Json) -> Json:
         hits = core.memories.recall(text, view, _MOST_FOUND * (5 if client else 1))
         found = [hit.memory for hit in hits if client in (None, hit.memory.client)][:_MOST_FOUND]
         memories, total = found[offset : offset + _PAGE], len(found)
+    elif text and not wanted.terms:
+        memories, total = [], 0
     else:
         memories, total = core.store.browsing.memories(wanted, offset, _PAGE)
     return {
@@ -46,7 +51,6 @@ def detail(survey: Survey, query: Json) -> Json:
     core, memory = survey.core, survey.memory(query.get("id", ""))
     showings, rule = core.store.browsing.showings(memory.id), survey.rules.get(memory.id)
     origin = SessionKey(memory.client, memory.session_id or "")
-    similar = core.memories.resembling(memory, visible_from(memory.project_id)) if memory.state == "current" else []
     return {
         "memory": survey.described([memory], whole=True)[0],
         "rule": rule_json(rule) if rule else None,
@@ -57,8 +61,9 @@ def detail(survey: Survey, query: Json) -> Json:
             for each in _versions(survey, memory)
             for row in survey.described([each])
         ],
-        "rival": _rival(survey, memory),
-        "similar": survey.described(hit.memory for hit in similar),
+        "rival": _other(survey, memory.dispute_with),
+        "heir": _other(survey, memory.superseded_by),
+        "similar": survey.described(_possible_heirs(survey, memory, query.get("q", "").strip())),
         "showings": [
             {**session._asdict(), "client_title": title_of(session.client), "at": to_iso(at), "used": used}
             for session, at, used in showings[:_MOST_SHOWINGS]
@@ -75,33 +80,46 @@ def review(survey: Survey, _query: Json) -> Json:
     def rows(memories: list[Memory]) -> list[Json]:
         shown = memories[:_MOST_TO_REVIEW]
         described = survey.described(shown, whole=True)
-        return [row | {"rival": _rival(survey, each)} for each, row in zip(shown, described, strict=True)]
+        return [row | {"rival": _other(survey, each.dispute_with)} for each, row in zip(shown, described, strict=True)]
 
-    stale = [
-        memory
-        for project_id in survey.project_ids
-        if (place := survey.place_of(project_id))
-        for memory in core.review.waiting(place, project_id, hurried=True).stale
-        if not memory.dispute_id
-    ]
+    about_files = core.store.memories.marked("with-paths", survey.project_ids, _MOST_EXAMINED)
     proposed = {
         memory.id: (memory, sessions)
         for project_id in survey.homes
         for memory, sessions in core.rules.proposed(project_id, core.store.journal)
     }
+    waiting = {
+        "candidates": core.store.memories.marked("candidate", survey.homes, _MOST_EXAMINED),
+        "disputed": core.store.memories.marked("disputed", survey.homes, _MOST_EXAMINED),
+        "stale": [each for each in map(survey.judged, about_files) if each.stale and not each.dispute_id],
+        "proposed": [each for each, _ in proposed.values()],
+    }
+    listed = {name: rows(memories) for name, memories in waiting.items()}
+    for row in listed["proposed"]:
+        row["sessions"] = proposed[row["id"]][1]
     return {
-        "candidates": rows(core.store.memories.marked("candidate", survey.homes, _MOST_TO_REVIEW)),
-        "disputed": rows(core.store.memories.marked("disputed", survey.homes, _MOST_TO_REVIEW)),
-        "stale": rows(stale),
-        "proposed": [
-            row | {"sessions": proposed[row["id"]][1]} for row in rows([each for each, _ in proposed.values()])
-        ],
+        **listed,
+        "totals": {name: len(memories) for name, memories in waiting.items()},
+        "examined_only": _MOST_EXAMINED if len(about_files) == _MOST_EXAMINED else None,
     }
 
 
-def _rival(survey: Survey, memory: Memory) -> Json | None:
-    rival = survey.core.store.memories.get(memory.dispute_with) if memory.dispute_with else None
-    return survey.described([rival])[0] if rival and rival.project_id in survey.homes else None
+def _other(survey: Survey, memory_id: str | None) -> Json | None:
+    other = survey.core.store.memories.get(memory_id) if memory_id else None
+    return survey.described([other])[0] if other and other.project_id in survey.homes else None
+
+
+def _possible_heirs(survey: Survey, memory: Memory, sought: str) -> list[Memory]:
+    """Those that words or an id find. With neither, those that resemble it."""
+    memories, view = survey.core.memories, visible_from(memory.project_id)
+    if memory.state != "current":
+        return []
+    if named := survey.core.store.memories.get(sought):
+        found = [named] if named.state == "current" and named.project_id in survey.homes else []
+    else:
+        hits = memories.recall(sought, view, _MOST_HEIRS + 1) if sought else memories.resembling(memory, view)
+        found = [hit.memory for hit in hits]
+    return [each for each in found if each.id != memory.id][:_MOST_HEIRS]
 
 
 def _versions(survey: Survey, memory: Memory) -> list[Memory]:

@@ -15,12 +15,16 @@ DAYS = 30
 
 def overview(survey: Survey, _query: Json) -> Json:
     health = status(survey.call)
-    core, since = survey.core, time.time() - DAYS * DAY
+    core, now = survey.core, time.time()
+    since = now - DAYS * DAY
     browsing, counts = core.store.browsing, core.store.browsing.count_by_project()
     projects = [_project(survey, project) | {"memories": counts.get(project.id, 0)} for project in core.projects.all()]
     return {
         "days": DAYS,
-        "activity": [(title_of(client), at) for client, at in browsing.session_times(survey.project_ids, since)],
+        "memories": sum(counts.get(home, 0) for home in survey.homes),
+        "activity": [
+            (title_of(client), min(at, now)) for client, at in browsing.session_times(survey.project_ids, since)
+        ],
         "tokens": browsing.tokens_injected(since),
         "usefulness": browsing.usefulness(since)._asdict(),
         "health": health,

@@ -7,7 +7,7 @@ from zm.base.errors import NotFound
 from zm.base.text import clip
 from zm.clients.table import title_of
 from zm.daemon.calls import Call
-from zm.memory.places import Place, locate
+from zm.memory.places import locate
 from zm.memory.staleness import Staleness
 from zm.store.records import EVERYWHERE, Memory, View
 from zm.tools.results import Json, memory_json
@@ -39,14 +39,12 @@ class Survey:
         ]
 
     def folder_of(self, project_id: str) -> str | None:
-        project = self.core.projects.get(project_id)
-        return (
-            next((root for root in self.core.projects.roots(project) if os.path.isdir(root)), None) if project else None
+        """Not one where another repository has taken its place."""
+        projects = self.core.projects
+        roots = projects.roots(project) if (project := projects.get(project_id)) else []
+        return next(
+            (root for root in roots if os.path.isdir(root) and projects.find(locate(root)).id == project_id), None
         )
-
-    def place_of(self, project_id: str) -> Place | None:
-        folder = self.folder_of(project_id)
-        return locate(folder) if folder else None
 
     def memory(self, memory_id: str) -> Memory:
         memory = self.core.memories.get(memory_id)
@@ -64,14 +62,17 @@ class Survey:
                 "client_title": title_of(memory.client),
                 "is_rule": memory.id in self.rules,
             }
-            for memory in map(self._judged, memories)
+            for memory in map(self.judged, memories)
         ]
 
-    def _judged(self, memory: Memory) -> Memory:
+    def judged(self, memory: Memory) -> Memory:
+        """Flagged if it is current and stale."""
+        if memory.state != "current":
+            return memory
         if memory.sketches and memory.project_id not in self._looks:
-            place = self.place_of(memory.project_id)
+            folder = self.folder_of(memory.project_id)
             self._looks[memory.project_id] = (
-                Staleness(self.core.memories, place, memory.project_id, hurried=True) if place else None
+                Staleness(self.core.memories, locate(folder), memory.project_id, hurried=True) if folder else None
             )
         look = self._looks.get(memory.project_id)
         return look.judged([memory])[0] if look else memory

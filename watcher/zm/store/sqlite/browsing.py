@@ -100,9 +100,11 @@ class SqliteBrowsing:
 
 def _session_row(connection: sqlite3.Connection, row: Sequence[Any]) -> SessionRow:
     key, own = SessionKey(*row[:2]), "client = ?1 AND session_id = ?2"
-    turns, tokens, opening = connection.execute(
+    turns, tokens, opening, branch = connection.execute(
         f"SELECT (SELECT count(*) FROM turns WHERE {own}), (SELECT total(tokens) FROM deliveries WHERE {own}), "
-        f"(SELECT substr(text, 1, 300) FROM turns WHERE {own} AND role = 'user' ORDER BY position LIMIT 1)",
+        f"(SELECT substr(text, 1, 300) FROM turns WHERE {own} AND role = 'user' ORDER BY position LIMIT 1), "
+        # Most clients' hooks name no branch, and theirs may be the latest row.
+        f"(SELECT branch FROM work WHERE {own} ORDER BY last_at DESC LIMIT 1)",
         key,
     ).fetchone()
-    return SessionRow(key, row[2], row[3], row[4], turns, int(tokens), opening)
+    return SessionRow(key, row[2], row[3] or branch, row[4], turns, int(tokens), opening)
