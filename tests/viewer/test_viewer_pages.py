@@ -6,6 +6,7 @@ import subprocess
 import time
 from contextlib import closing
 
+import httpx
 from playwright.sync_api import expect
 
 from support.mcp_client import McpClient
@@ -46,6 +47,7 @@ def test_long_text_leaves_the_buttons_in_reach(capturing, page):
             page.goto(link(path))
             width, height = page.evaluate("[document.body.scrollWidth, document.body.scrollHeight]")
             assert width == 360 and height < 2100, path
+        expect(page.get_by_role("button", name="Keys")).to_be_visible()
 
 
 def test_a_session_names_its_branch_and_each_of_its_days(installed, page):
@@ -58,6 +60,13 @@ def test_a_session_names_its_branch_and_each_of_its_days(installed, page):
         page.goto(link("session?client=claude&id=s1"))
         assert "on refunds" in page.inner_text(".meta")
         assert page.locator(".timeline .day").count() == 3
+
+
+def test_a_session_from_a_clock_that_runs_ahead_is_charted(capturing):
+    ClaudeTranscript(capturing).say("Begin.", at=time.time() + 86400)
+    capturing.zm("sync")
+    with running_viewer(capturing) as link:
+        assert "<rect" in httpx.get(link(), trust_env=False, timeout=60).text
 
 
 def test_review_finds_an_old_stale_memory_and_admits_to_more(machine, page):
@@ -129,7 +138,7 @@ def test_a_port_in_use_is_refused_and_ctrl_c_ends_it_quietly(machine):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([*machine.command, "ui", "--no-open"], env=machine.env, cwd=machine.project, **pipes) as ui:
         try:
-            port = ui.stdout.readline().split(":")[2].partition("/")[0]
+            port = httpx.get(ui.stdout.readline().strip(), trust_env=False, timeout=60).url.port
             assert f"port {port}" in machine.refusal("ui", "--no-open", "--port", port)
             ui.send_signal(signal.SIGINT)
             assert ui.wait(60) == 0 and "Traceback" not in ui.stderr.read()
