@@ -29,7 +29,13 @@ def fill(machine, memory_count):
     """Returns a memory's id. There is no model, so nothing is being embedded while pages are timed."""
     project_id, writer = machine.json("status")["project"]["id"], Writer(seed=1)
     machine.zm("daemon", "stop")
-    memories = [memory_from(Draft(writer.memory(number), "claude", project_id)) for number in range(memory_count)]
+    memories = []
+    for number in range(memory_count):
+        paths = [f"module_{number}.py"] if number % 10 == 0 else []
+        for path in paths:
+            (machine.project / path).write_text(writer.prose(2000).replace(". ", ".\n"))
+        draft = Draft(writer.memory(number), "claude", project_id, paths=paths, checkout=str(machine.project))
+        memories.append(memory_from(draft))
     with closing(SqliteStore(machine.paths.store_file)) as store:
         store.memories.save([NewMemory(each, digest_of(each.content), None) for each in memories])
         for number in range(memory_count * 10 // TURNS_PER_SESSION):

@@ -219,3 +219,12 @@ def test_a_move_folds_into_an_exact_repeat(machine, agent):
     assert agent.call("move_memories", memory_ids=[here], scope="core")["moved"] == [here]
     assert (only(machine)["id"], only(machine)["pinned"]) == (there, True)
     assert [rule["id"] for rule in machine.json("rules")["rules"]] == [there]
+
+
+def test_a_correction_of_spacing_or_punctuation_is_kept(machine):
+    old = machine.remember("Carts  expire after a day", "--pin")
+    assert machine.json("amend", old, "Carts  expire after a day")["superseded"] is None
+    new = machine.json("amend", old, "Carts expire after a day.")
+    assert new["superseded"] == old and new["memory"]["pinned"]
+    assert machine.recalled("carts") == ["Carts expire after a day."]
+    assert machine.remember("Carts  expire after a day") == new["memory_id"]

@@ -1,5 +1,7 @@
 """Forms that are sent twice, too late, or in vain."""
 
+import time
+
 import httpx
 from playwright.sync_api import expect
 
@@ -45,11 +47,11 @@ def test_a_refused_edit_can_be_mended_and_sent_again(machine, page):
     with running_viewer(machine) as link:
         page.goto(link(f"memory?id={memory_id}"))
         page.keyboard.press("e")
-        page.get_by_label("Text").fill("Carts expire\nafter a day")
+        page.get_by_label("Text").fill("<private>Carts expire\nafter a day")
         page.get_by_label("Kind").select_option("decision")
         page.get_by_role("button", name="Save").click()
-        expect(page.get_by_role("alert")).to_contain_text("spacing")
-        expect(page.get_by_label("Text")).to_have_value("Carts expire\nafter a day")
+        expect(page.get_by_role("alert")).to_contain_text("nothing is left")
+        expect(page.get_by_label("Text")).to_have_value("<private>Carts expire\nafter a day")
         machine.zm("daemon", "stop")  # The viewer starts another.
         page.get_by_label("Text").fill("Carts expire\nafter one day")
         press(page, "Control+Enter")
@@ -81,3 +83,11 @@ def test_undo_keeps_the_place_in_the_list(machine, page):
         assert listed(page) == ["Three.", "One."]
         press(page, "u")
         assert page.locator("li:focus a").all_inner_texts() == ["Two."]
+
+
+def test_the_overview_shows_the_last_logged_error_as_text(machine):
+    machine.zm("status")
+    with machine.paths.log_file.open("a") as log:
+        log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')},000 ERROR Backing up <b>failed</b>\n")
+    with running_viewer(machine) as link:
+        assert "Backing up &lt;b&gt;failed" in httpx.get(link(""), trust_env=False, timeout=60).text

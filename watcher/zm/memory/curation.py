@@ -52,7 +52,7 @@ class Curator:
             team=old.team,
         )
         new = memory_from(draft)
-        if digest_of(new.content) == digest_of(old.content) and set(new.cues) <= set(old.cues):
+        if new.content.splitlines() == old.content.splitlines() and set(new.cues) <= set(old.cues):
             sketches = old.sketches if wanted.paths is None else new.sketches
             self._memories.change(
                 old.id,
@@ -60,7 +60,9 @@ class Curator:
             )
             return self._memories.get(old.id)
         if old.author and digest_of(new.content) == digest_of(old.content):
-            raise Forbidden(f"{old.id} is by {old.author}, and only its author can add cues to it.")
+            raise Forbidden(
+                f"{old.id} is by {old.author}, and only its author can change its cues, spacing or final full stop."
+            )
         saved = self._memories.remember(draft).memory
         if wanted.pinned is False:
             self._memories.change(saved.id, lambda known: replace(known, pinned=False))

@@ -79,7 +79,9 @@ class MemoryService:
         with self._stored.changing():
             replaced = [self.get(memory_id) for memory_id in draft.supersedes]
             same = self._stored.with_digest(digest, memory.project_id)
-            twin = next((each for each in same if can_fold(memory, each)), None)
+            # A correction of spacing or punctuation is a new version, though it would pass for a repeat.
+            corrected = [old.id for old in replaced if old.content != memory.content and not old.author]
+            twin = next((each for each in same if can_fold(memory, each) and each.id not in corrected), None)
             kept = _folded(memory, twin) if twin else memory
             # Cues are indexed, so new ones make a new version. That would put a teammate's words in the user's name.
             if twin and not twin.author and set(memory.cues) - set(twin.cues):

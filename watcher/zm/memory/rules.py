@@ -44,10 +44,15 @@ class Rules:
     def pin(self, memory: Memory, pinned: bool) -> None:
         self._store.memories.save_rule(replace(self._rule_of(memory), pinned=pinned))
 
-    def retire(self, memory: Memory) -> None:
-        self._store.memories.remove_rule(self._rule_of(memory).memory_id)
-        self.dismiss(memory)
+    def withdraw(self, memory: Memory) -> None:
+        """Unlike one that is retired, it may be proposed again."""
+        self._store.memories.remove_rule(memory.id)
         self._on_changed(memory.id)
+
+    def retire(self, memory: Memory) -> None:
+        self._rule_of(memory)  # Refuses a memory that is no rule.
+        self.withdraw(memory)
+        self.dismiss(memory)
 
     def snooze(self, memory: Memory) -> None:
         self._store.journal.set_note(_quiet_until(memory.id), time.time() + SNOOZE_DAYS * DAY)

@@ -6,7 +6,6 @@ from zm.base.errors import Conflict, InvalidInput, NotFound
 from zm.daemon.capture_commands import capture
 from zm.daemon.viewing.survey import Survey
 from zm.memory.curation import Amendment
-from zm.memory.drafts import digest_of
 from zm.memory.places import locate
 from zm.store.records import Memory
 from zm.tools.results import Json
@@ -58,9 +57,8 @@ def act(survey: Survey, form: Json) -> Json:
             core.curator.reject(memory.id)
         case "promote":
             core.rules.promote(memory, memory.project_id)
-        case "unpromote":  # Unlike a rule that is retired, it may be proposed again.
-            core.store.memories.remove_rule(memory.id)
-            core.cache.drop_mentions(memory.id)
+        case "unpromote":
+            core.rules.withdraw(memory)
         case "retire":
             if memory.id in survey.rules:
                 core.rules.retire(memory)
@@ -80,8 +78,6 @@ def _edit(survey: Survey, memory: Memory, form: Json, checkout: str | None) -> M
         if heir and heir.state == "current" and heir.content == content:  # It was sent twice.
             return heir
         raise _outdated(memory)
-    if digest_of(content) == digest_of(memory.content) and content.splitlines() != memory.content.splitlines():
-        raise InvalidInput("A change of spacing or of the final full stop makes no new version. Change a word too.")
     survey.core.encoder.wait()
     return survey.core.curator.amend(memory.id, Amendment(content, form.get("kind") or None), "viewer", checkout)
 
