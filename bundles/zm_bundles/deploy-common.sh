@@ -5,7 +5,7 @@ fail() {
     exit 1
 }
 
-# Runs a slow command. At a terminal, its name grows a dot each second. What it prints is shown only if it fails.
+# Runs a slow command. At a terminal, its name grows a dot each second.
 step() {
     ticker=''
     if [ -t 2 ]; then
@@ -14,13 +14,17 @@ step() {
         ticker=$!
     fi
     shift
-    printed=$("$@" 2>&1) && outcome=0 || outcome=$?
+    "$@" && outcome=0 || outcome=$?
     if [ -n "$ticker" ]; then
         { kill "$ticker" && wait "$ticker"; } 2>/dev/null || true
         echo >&2
     fi
-    [ "$outcome" = 0 ] || printf '%s\n' "$printed" >&2
     return "$outcome"
+}
+
+# What it prints is shown only if it fails by itself, so that Ctrl-C brings no traceback.
+quietly() {
+    printed=$("$@" 2>&1) || { printf '\n%s\n' "$printed" >&2 && false; }
 }
 
 is_bundle() {
@@ -52,7 +56,7 @@ ensure_environment() {
         "$1/bin/python" -I "$scripts/check_bundle.py" 2>/dev/null && return
     fi
     base_python=$(find_python) || exit
-    step "Making a Python environment" "$base_python" -m venv --clear "$1" ||
+    step "Making a Python environment" quietly "$base_python" -m venv --clear "$1" ||
         fail "Python could not make an environment in $1. On Debian and Ubuntu, install python3-venv."
 }
 
@@ -68,11 +72,11 @@ fail_to_install() {
 install_into() {
     ensure_environment "$1"
     if is_bundle; then
-        step "Unpacking" "$1/bin/python" -m pip install --quiet --disable-pip-version-check --isolated --no-index \
+        step "Unpacking" quietly "$1/bin/python" -m pip install --quiet --disable-pip-version-check --isolated --no-index \
             --no-deps --force-reinstall "$scripts"/wheels/*.whl
     else
         step "Fetching packages, which can take a minute" \
-            "$1/bin/python" -m pip install --quiet --disable-pip-version-check "$scripts/.."
+            "$1/bin/python" -m pip install --quiet --no-color --disable-pip-version-check "$scripts/.."
     fi || fail_to_install "$1"
     # Hook commands go through this link, and so stay the same under a new Python.
     ln -sfn "$("$1/bin/python" -I -c 'import sys; print("lib/python%d.%d/site-packages" % sys.version_info[:2])')" \

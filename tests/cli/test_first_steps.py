@@ -77,8 +77,8 @@ def test_a_natural_guess_leads_somewhere(machine):
 def test_install_does_not_advise_what_is_done(machine):
     assert "zm capture on" in machine.zm("install", "claude", "--no-model")
     machine.zm("capture", "on")
-    said = machine.on_terminal("install", "--no-model", typed="")
-    assert "unless done already" in said and "zm capture on" not in said and "Install for" not in said
+    said = machine.zm("install", "claude", "--no-model")
+    assert "unless done already" in said and "zm capture on" not in said
 
 
 def test_the_welcome_offers_capture_and_backfill_only_on_a_terminal(machine):

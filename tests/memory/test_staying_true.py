@@ -224,7 +224,10 @@ def test_a_move_folds_into_an_exact_repeat(machine, agent):
 def test_a_correction_of_spacing_or_punctuation_is_kept(machine):
     old = machine.remember("Carts  expire after a day", "--pin")
     assert machine.json("amend", old, "Carts  expire after a day")["superseded"] is None
+    assert machine.remember("Carts expire after a day.", "--supersedes", old) == old
+    machine.zm("rules", "promote", old)
     new = machine.json("amend", old, "Carts expire after a day.")
+    assert [rule["text"] for rule in machine.json("rules")["rules"]] == ["Carts expire after a day."]
     assert new["superseded"] == old and new["memory"]["pinned"]
     assert machine.recalled("carts") == ["Carts expire after a day."]
     assert machine.remember("Carts  expire after a day") == new["memory_id"]

@@ -324,3 +324,10 @@ def test_any_memory_reads_back_as_written_and_any_file_is_read_or_refused(conten
     assert key_of(parse_entry(render_entry(memory))) == key_of(memory)
     with suppress(InvalidInput):
         assert parse_entry(f"---\n{cue}\n---\n{content}".encode()).content
+
+
+def test_a_correction_of_a_full_stop_reaches_a_handwritten_file(local):
+    file = put(local, "cents.md", CENTS)
+    (memory,) = local.json("recall", "prices")["memories"]
+    local.zm("amend", memory["id"], f"{CENTS}.")
+    assert f"{CENTS}." in file.read_text() and local.recalled("prices") == [f"{CENTS}."]

@@ -12,6 +12,7 @@ from support.mcp_client import McpClient
 from support.proxy import Proxy
 from support.team_server import REMOTE, TeamServer
 from support.transcripts import ClaudeTranscript
+from zm.memory.ids import new_id
 
 
 def sync(*machines):
@@ -406,3 +407,16 @@ def test_machines_give_back_what_the_server_has_lost(new_machine, team, loss):
         assert dev.recalled("walrus") == machine.recalled("walrus") == ["Walrus shared later."]
         assert memories(machine, "walrus")[0]["scope"] == ("project" if loss == "started afresh" else "team")
         assert machine.json("status")["counts"]["memories"] == 13 and erased not in dev.entries()
+
+
+def test_a_correction_of_spacing_holds_when_a_batch_ends_before_the_old_version_is_retired(one_server):
+    dev = one_server.user("dev")
+    old = dev.remember("Prices are  cents")
+    entry = dev.entries()[old] | {"id": (new := new_id("mem")), "content": "Prices are cents."}
+    retired = dev.entries()[old] | {"state": "superseded", "superseded_by": new}
+    for change in (
+        {"id": new, "stamps": {"new": "a"}, "entry": entry},
+        {"id": old, "stamps": {"state": "b"}, "entry": retired},
+    ):
+        dev.post("/sync/push", {"changes": [change]}).raise_for_status()
+    assert dev.recalled("prices") == ["Prices are cents."]

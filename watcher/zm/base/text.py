@@ -27,6 +27,10 @@ def newline_of(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
 
 
+def trimmed_lines(text: str) -> list[str]:
+    return [line.rstrip() for line in text.splitlines()]
+
+
 def one_line(text: str) -> str:
     return " ".join(text.split())
 

@@ -108,18 +108,12 @@ def install(
 
 def _offer(paths: Paths, *, takes_all: bool, as_json: bool) -> list["Client"]:
     from zm.install.discovery import clients_found
-    from zm.install.record import is_installed
 
     found = clients_found(paths.home, os.environ)
     if found and takes_all:
         return found
     if found and sys.stdin.isatty() and not as_json:
-        return [
-            client
-            for client in found
-            if is_installed(paths.installs_file, client.name, "/")
-            or click.confirm(f"Install for {client.profile.title}?", True, err=True)
-        ]
+        return [client for client in found if click.confirm(f"Install for {client.profile.title}?", True, err=True)]
     names = [client.name for client in found]
     show(
         {"changed": [], "found": names},

@@ -52,6 +52,7 @@ class ProgressBar:
         self._bar = bar
         self.update(*self._latest)
         bar.start()
+        console.show_cursor(True)  # Or a kill would leave it hidden.
 
 
 def call_with_progress(step: str, command: str, /, **given: object) -> Json:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from zm.base.errors import Conflict, Forbidden, InvalidInput
+from zm.base.text import trimmed_lines
 from zm.memory.drafts import Draft, digest_of, home_of, memory_from, safe
 from zm.memory.ids import new_id
 from zm.memory.known import bar
@@ -50,16 +51,18 @@ class Curator:
             supersedes=[old.id],
             source=old.source,
             team=old.team,
+            is_correction=True,
         )
         new = memory_from(draft)
-        if new.content.splitlines() == old.content.splitlines() and set(new.cues) <= set(old.cues):
+        is_same_text = trimmed_lines(new.content) == trimmed_lines(old.content)
+        if is_same_text and set(new.cues) <= set(old.cues):
             sketches = old.sketches if wanted.paths is None else new.sketches
             self._memories.change(
                 old.id,
                 lambda known: replace(known, kind=new.kind, paths=new.paths, sketches=sketches, pinned=new.pinned),
             )
             return self._memories.get(old.id)
-        if old.author and digest_of(new.content) == digest_of(old.content):
+        if old.author and (is_same_text or (old.team and digest_of(new.content) == digest_of(old.content))):
             raise Forbidden(
                 f"{old.id} is by {old.author}, and only its author can change its cues, spacing or final full stop."
             )

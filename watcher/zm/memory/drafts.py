@@ -37,6 +37,7 @@ class Draft:
     memory_id: str | None = None
     is_candidate: bool = False
     team: str | None = None
+    is_correction: bool = False  # Then even other spacing makes it a new version of what it supersedes.
 
 
 def safe(text: str, limit: int) -> str:

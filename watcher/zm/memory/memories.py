@@ -79,8 +79,7 @@ class MemoryService:
         with self._stored.changing():
             replaced = [self.get(memory_id) for memory_id in draft.supersedes]
             same = self._stored.with_digest(digest, memory.project_id)
-            # A correction of spacing or punctuation is a new version, though it would pass for a repeat.
-            corrected = [old.id for old in replaced if old.content != memory.content and not old.author]
+            corrected = [old.id for old in replaced if draft.is_correction and old.content != memory.content]
             twin = next((each for each in same if can_fold(memory, each) and each.id not in corrected), None)
             kept = _folded(memory, twin) if twin else memory
             # Cues are indexed, so new ones make a new version. That would put a teammate's words in the user's name.
@@ -97,11 +96,12 @@ class MemoryService:
                 raise Conflict(f"{successor.id} is {successor.state}, so it cannot replace another memory.")
             self._succeed(successor, [old])
 
-    def fold_into_twin(self, memory_id: str) -> None:
-        """If another with the same text is current in the same place."""
+    def fold_into_twin(self, memory_id: str, *, may_be_correction: bool = False) -> None:
+        """If another with the same text is current in the same place. A correction differs from the user's own."""
         with self._stored.changing():
             memory = self.get(memory_id)
             same = self._stored.with_digest(digest_of(memory.content), memory.project_id)
+            same = [each for each in same if not may_be_correction or each.author or each.content == memory.content]
             twin = next((each for each in same if each.id != memory.id and can_fold(memory, each)), None)
             if twin and memory.state == "current" and set(memory.cues) <= set(twin.cues):
                 self._succeed(_folded(memory, twin), [memory])

@@ -23,7 +23,8 @@ def inherited_rule(store: MemoryStore, heir: Memory, replaced: Sequence[Memory])
     is_same_text = digest_of(old.content) == digest_of(heir.content)
     if heir.author and not is_same_text:  # Someone else's words become a rule only by the user's own decision.
         return None
-    text = rule.text if is_same_text else heir.content
+    has_own_wording = heir.author or rule.text != old.content
+    text = rule.text if is_same_text and has_own_wording else heir.content
     if len(text) > MAX_RULE_CHARACTERS:
         raise InvalidInput(
             f"{old.id} is a standing rule, which is limited to {MAX_RULE_CHARACTERS:,} characters. "

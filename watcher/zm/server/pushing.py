@@ -39,7 +39,8 @@ class Pushing:
                     self._keep_heir_beside(self._services.memories.get(memory_id))
             for memory_id in self._placed:
                 with suppress(*_REFUSALS):
-                    self._services.memories.fold_into_twin(memory_id)
+                    # The change that retires what it corrects may be in the next batch.
+                    self._services.memories.fold_into_twin(memory_id, may_be_correction=True)
             for heirs in self._rival_heirs:
                 with suppress(*_REFUSALS), self._store.memories.changing():
                     self._dispute(*heirs)

@@ -6,6 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 from zm.base.errors import InvalidInput
+from zm.base.text import trimmed_lines
 from zm.base.times import from_iso, to_iso
 from zm.memory.drafts import Draft, memory_from
 from zm.store.records import Memory
@@ -31,8 +32,7 @@ class Entry(NamedTuple):
 
 def key_of(memory: Entry | Memory) -> str:
     """What makes a file and a stored memory the same one, whatever the file's name."""
-    lines = [line.rstrip() for line in memory.content.splitlines()]
-    return hashlib.blake2b(repr((lines, memory.cues)).encode(), digest_size=16).hexdigest()
+    return hashlib.blake2b(repr((trimmed_lines(memory.content), memory.cues)).encode(), digest_size=16).hexdigest()
 
 
 def parse_entry(raw: bytes) -> Entry:
