@@ -1,6 +1,6 @@
 """A release installs with each of the usual tools, outside the checkout, and briefs a real client.
 
-One of them has the oldest dependencies that are allowed.
+On the oldest Python, one of them has the oldest dependencies that are allowed.
 """
 
 import os
@@ -49,7 +49,9 @@ def test_it_installs_and_briefs(machine, releases, tool, source):
     if tool == "pip":
         programs = machine.home / "venv/bin"
         run(python, "-m", "venv", "venv", **options)
-        oldest = ["--constraint", CHECKOUT / ".ci/lowest.txt"] if source == "wheel" else []
+        oldest = (
+            ["--constraint", CHECKOUT / ".ci/lowest.txt"] if source == "wheel" and sys.version_info < (3, 12) else []
+        )
         run(programs / "pip", "install", *oldest, releases[source], **options)
     else:
         verb = ["install"] if tool == "pipx" else ["tool", "install"]
