@@ -58,15 +58,21 @@ def is_briefing_overdue(session: Session) -> bool:
 
 def owe_update(session: Session, since: float) -> None:
     """For a resumed session whose client can be told only at a prompt."""
-    if session.briefed_at is not None and not any(note.startswith(_UPDATE_OWED) for note in session.noted):
+    if session.briefed_at is not None and _owed_update_note(session) is None:
         is_first(session, f"{_UPDATE_OWED}{since}")
 
 
 def take_owed_update(session: Session) -> float | None:
     """Returns since when one was owed."""
-    owed = next((note for note in session.noted if note.startswith(_UPDATE_OWED)), None)
+    owed = _owed_update_note(session)
+    if owed is None:
+        return None
     session.noted = [note for note in session.noted if note != owed]
-    return float(owed.removeprefix(_UPDATE_OWED)) if owed else None
+    return float(owed.removeprefix(_UPDATE_OWED))
+
+
+def _owed_update_note(session: Session) -> str | None:
+    return next((note for note in session.noted if note.startswith(_UPDATE_OWED)), None)
 
 
 def is_first(session: Session, occasion: str) -> bool:
