@@ -69,7 +69,7 @@ def test_a_purge_takes_the_backups_too(machine):
     machine.remember(FACT)
     machine.zm("backup", "create")
     machine.zm("backup", "restore")
-    machine.zm("uninstall", "--all", "--purge")
+    machine.zm("uninstall", "--all", "--purge", "--yes")
     assert b"wombat" not in machine.stored_bytes()
 
 

@@ -82,8 +82,8 @@ def test_a_project_goes_even_when_its_folder_has(machine):
         machine.zm("sync")
     shutil.rmtree(other)
 
-    assert "No one project" in machine.refusal("forget", "--erase", "--project", "otter")
-    assert machine.json("forget", "--erase", "--project", other)["memories"] == 3
+    assert "No one project" in machine.refusal("forget", "--erase", "--project", "otter", "--yes")
+    assert machine.json("forget", "--erase", "--project", other, "--yes")["memories"] == 3
     assert not holds(machine, "xylopterix")
     assert len(machine.captured()) == 180 and machine.recalled("quendalorn") == ["I like quendalorn."]
     with closing(sqlite3.connect(machine.paths.store_file)) as store:

@@ -127,7 +127,7 @@ def test_a_hook_of_a_deleted_installation_blocks_nothing(installed):
 def test_purge_deletes_memories_and_consent(installed):
     installed.zm("capture", "on")
     installed.remember("The wombat service owns billing.")
-    installed.zm("uninstall", "--all", "--purge")
+    installed.zm("uninstall", "--all", "--purge", "--yes")
     assert b"wombat" not in installed.stored_bytes()
     assert not installed.json("capture")["capture"]
 

@@ -61,7 +61,7 @@ def test_admin_manages_users_teams_roles_and_tokens(machine, empty_database):
         server.admin("remove-token", extra["token_id"])
         assert laptop.post("/sync/identity").status_code == 401
 
-        assert server.admin("remove-user", "first")["memories"] == 1
+        assert server.admin("remove-user", "first", "--yes")["memories"] == 1
         assert first.post("/sync/identity").json()["account_removed"]
         namesake = Person(server.url, "First", server.admin("add-user", "First", "--team", "acme")["token"])
         assert [(each["content"], each["author"]) for each in namesake.entries().values()] == [
@@ -69,7 +69,7 @@ def test_admin_manages_users_teams_roles_and_tokens(machine, empty_database):
         ]
         server.admin("remove-member", "First", "acme")
         assert [each["teams"] for each in server.admin("list-users")["users"]] == [{}, {"acme": "reader"}]
-        assert server.admin("remove-team", "acme")["memories"] == 1
+        assert server.admin("remove-team", "acme", "--yes")["memories"] == 1
         assert second.entries() == {}
     assert b"walrus" not in b"".join(file.read_bytes() for file in machine.root.parent.glob("team.db*"))
 

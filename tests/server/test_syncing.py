@@ -180,7 +180,7 @@ def test_someone_who_is_removed_loses_the_teams_memories(one_server, team, pair,
     assert "quokka" in two.hook("claude", "SessionStart").for_model
     if removal == "remove-user":
         one_server.admin("remove-token", one_server.admin("list-tokens", second.name)["tokens"][0]["id"])
-    one_server.admin(removal, second.name, *([team] if removal == "remove-member" else []))
+    one_server.admin(removal, second.name, team if removal == "remove-member" else "--yes")
     assert two.run("sync").returncode == (removal == "remove-user")
     assert b"quokka" not in two.stored_bytes() and two.recalled("walrus") == ["The walrus is mine."]
 
@@ -260,7 +260,7 @@ def test_another_user_on_this_machine_is_not_given_what_was_the_first_ones(one_s
     first.sign_in_on(capturing).remember("Of the first.")
     ClaudeTranscript(capturing).say("Said by the first.")
     sync(capturing)
-    one_server.admin("remove-user", first.name)
+    one_server.admin("remove-user", first.name, "--yes")
     capturing.remember("Of the first, never sent.")
     capturing.refusal("sync")
     second.sign_in_on(capturing).remember("Of the second.")
@@ -277,7 +277,7 @@ def test_erasing_ones_own_copy_or_project_takes_nothing_from_the_team(pair):
         machine.zm("forget", "--erase", machine.remember("Walrus deploys."))
     sync(one, two)
     assert one.recalled("walrus") == two.recalled("walrus") == ["Walrus deploys."]
-    two.zm("forget", "--erase", "--project", ".")
+    two.zm("forget", "--erase", "--project", ".", "--yes")
     sync(two)
     assert (two.recalled("walrus"), first.contents()) == ([], ["Walrus deploys."])
     two.zm("login", "--token", second.token)

@@ -10,6 +10,7 @@ import click
 from zm.base.errors import NotFound
 from zm.base.text import counted, storable
 from zm.base.times import DAY, to_iso
+from zm.cli.confirmation import require_yes
 from zm.cli.connection import Json
 from zm.cli.output import json_option, show
 from zm.cli.server_database import database_option, opened
@@ -78,7 +79,7 @@ def list_users(database_url: str | None, as_json: bool) -> None:
 @_yes_option
 def remove_user(name: str, yes: bool, database_url: str | None, as_json: bool) -> None:
     """Remove a user, with their tokens and private memories. What they shared stays with the team."""
-    _confirm(yes, f"Remove {name}, and delete their private memories from the server?")
+    require_yes(yes, f"Remove {name}, and delete their private memories from the server?")
     with _changing(database_url, wipe=True) as (accounts, _):
         user = accounts.user(name)
         deleted = accounts.remove_user(user)
@@ -126,7 +127,7 @@ def list_teams(database_url: str | None, as_json: bool) -> None:
 @_yes_option
 def remove_team(name: str, yes: bool, database_url: str | None, as_json: bool) -> None:
     """Remove a team, and erase its memories from the server and from its members' machines."""
-    _confirm(yes, f"Remove {name}, and erase all of its memories?")
+    require_yes(yes, f"Remove {name}, and erase all of its memories?")
     with _changing(database_url, wipe=True) as (accounts, _):
         deleted = accounts.remove_team(name)
     memories = counted(deleted, "memory", "memories")
@@ -223,11 +224,6 @@ def _read_password() -> str:
     if sys.stdin.isatty():
         return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
     return sys.stdin.buffer.readline(8192).decode("utf-8-sig", "replace").rstrip("\r\n")
-
-
-def _confirm(yes: bool, question: str) -> None:
-    if not yes and sys.stdin.isatty():
-        click.confirm(question, abort=True, err=True)
 
 
 def _listed(roles: dict[str, "Role"]) -> str:

@@ -1,10 +1,9 @@
 """`zm forget`."""
 
-import sys
-
 import click
 
 from zm.base.text import counted
+from zm.cli.confirmation import require_yes
 from zm.cli.connection import Json, call
 from zm.cli.output import json_option, show
 from zm.cli.progress import call_with_progress
@@ -38,8 +37,8 @@ def forget(
         raise click.UsageError("Give one of a memory's ID, --session ID and --project.")
     if not erase and not memory_id:
         raise click.UsageError("A session or a project can only be erased. Add --erase.")
-    if project and not yes and sys.stdin.isatty():
-        click.confirm("Erase every memory and captured turn of that project?", abort=True, err=True)
+    if project:
+        require_yes(yes, "Erase every memory and captured turn of that project?")
     if erase:
         result = call_with_progress("Erasing", "erase", memory_id=memory_id, session_id=session, project=project)
         show(result, as_json, *_describe_erasure(result, memory_id or session or result["project_id"]))

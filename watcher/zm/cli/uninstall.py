@@ -1,12 +1,12 @@
 """`zm uninstall`."""
 
 import os
-import sys
 
 import click
 
 from zm.base.paths import find_paths
 from zm.cli import completers
+from zm.cli.confirmation import require_yes
 from zm.cli.file_changes import dry_run_option, listed, project_option, show_plan
 from zm.cli.output import json_option, note, show
 
@@ -48,8 +48,8 @@ def uninstall(
     if dry_run:
         show_plan(changes, as_json, *(["All memories, captured turns and consent would go too."] if purge else []))
         return
-    if purge and not yes and sys.stdin.isatty():
-        click.confirm("Delete every memory and captured turn, for all clients?", abort=True, err=True)
+    if purge:
+        require_yes(yes, "Delete every memory and captured turn, for all clients?")
     unit_files = remove_service(paths, os.environ) if every_client and not project else []
     if purge or not installer.record.installations:
         singleton.stop(paths)
