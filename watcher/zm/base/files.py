@@ -1,8 +1,10 @@
 """Private folders, atomic writes and cheap change detection."""
 
+import fcntl
 import os
 import stat
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,6 +79,21 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Makes threads and processes take turns at reading, changing and writing the files of a folder.
+
+    The folder itself is locked, since an atomic write replaces a file together with its lock. It is not reentrant.
+    """
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def upwards(folder: str) -> Iterator[str]:
