@@ -17,9 +17,10 @@ from zm.base.settings import load_settings
 from zm.capture import markers
 from zm.capture.ledger import ConsentLedger, Period
 from zm.capture.policy import CAPTURING_REASONS, Policy, Roots, policy_from, read_policy
-from zm.memory.places import Place
+from zm.memory.places import Place, locate
 from zm.memory.projects import ProjectRegistry
 from zm.store.protocol import Ledger
+from zm.store.records import Project
 
 _BROKEN_CONFIG = "broken config"
 
@@ -97,6 +98,15 @@ class Consent:
             return True
         with self._lock:
             return any(until == math.inf for _, until in self._ledger.ignored_periods(markers.covering_folders(place)))
+
+    def is_project_ignored(self, project: Project) -> bool:
+        """Whether an ignore marker covers any of its checkouts."""
+        return any(self.is_or_was_left_ignored(locate(root)) for root in self._projects.roots(project))
+
+    def is_project_denied(self, project: Project) -> bool:
+        """Whether ingest.json refuses any of its checkouts. A file that cannot be read counts as refusing."""
+        policy, places = self.refresh(), map(locate, self._projects.roots(project))
+        return bool(self.fault) or any(policy.refusals(place, self.project_roots(place)) for place in places)
 
     def refuse_if_ignored(self, place: Place) -> None:
         if marker := self.ignore_marker(place):
