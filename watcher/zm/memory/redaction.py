@@ -14,6 +14,8 @@ from zm.memory.secret_patterns import (
 )
 
 REDACTED = "[REDACTED]"
+# Raised whenever the rules change, so that what was stored under older rules is scrubbed once after an upgrade.
+RULES_VERSION: int = 2
 
 _TOKEN_CHARACTERS_AS_X = bytes(
     120 if byte < 128 and (chr(byte).isalnum() or chr(byte) in "_-.") else 32 for byte in range(256)
