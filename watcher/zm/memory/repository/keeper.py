@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from pathlib import Path
 
 from zm.base.errors import InvalidInput, ZmError
 from zm.memory.drafts import digest_of, safe
@@ -34,7 +35,9 @@ class RepositoryKeeper:
         projects: ProjectRegistry,
         on_changed: Callable[[str], None],
         on_added: Callable[[], None],
+        data_folder: Path | None = None,
     ) -> None:
+        self._data_folder = data_folder
         self._stored = stored
         self._projects = projects
         self._on_changed = on_changed
@@ -88,6 +91,20 @@ class RepositoryKeeper:
     def note_change(self, memory_id: str) -> None:
         if request := self._requests.get(threading.get_ident()):
             request.changed_ids.append(memory_id)
+
+    def other_wordings(self, memories: Iterable[Memory]) -> list[Memory]:
+        """Returns what the files of these current memories said before, or say on another branch.
+
+        An edit by hand makes a new memory, which only the file's name ties to the old one.
+        """
+        given = {memory.id: memory for memory in memories}
+        files = {(each.project_id, each.source) for each in given.values() if each.state == "current"}
+        stored = self._stored.touched() if any(map(has_had_file, given.values())) else []
+        return [
+            each
+            for each in stored
+            if has_had_file(each) and (each.project_id, each.source) in files and each.id not in given
+        ]
 
     def remove(self, memories: Iterable[Memory]) -> None:
         """For those that are being erased. From every checkout, since any would bring them back."""
