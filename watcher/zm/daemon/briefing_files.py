@@ -17,6 +17,7 @@ from zm.install.record import Installation
 from zm.memory.git import is_tracked
 from zm.memory.places import locate
 from zm.memory.projects import ProjectRegistry
+from zm.store.checkout_view import all_checkouts
 
 
 class BriefingFiles:
@@ -40,7 +41,8 @@ class BriefingFiles:
 
     def refresh(self) -> None:
         """Costs one stat where there are none."""
-        with self._lock:
+        # Briefing another checkout must not change which one the caller's request sees.
+        with self._lock, all_checkouts():
             if (version := signature(self._paths.installs_file)) != self._record_version:
                 self._record_version, self._files, self.failures = version, briefing_files(self._paths), {}
             for installation, entry in self._files:

@@ -76,7 +76,7 @@ class Core:
         self.consent = Consent(paths, self.store.ledger, self.projects)
         self.cache = BriefingCache(paths.state)
         self.repository = RepositoryKeeper(
-            self.store.memories, self.projects, self.cache.drop_mentions, self.vectors_wanted.set
+            self.store.memories, self.projects, self.cache.drop_mentions, self.vectors_wanted.set, paths.data
         )
         self.memories = MemoryService(self.store, self.encoder, on_changed=self._note_change)
         self.curator = Curator(self.store, self.memories)

@@ -110,6 +110,7 @@ class Curator:
         with self._store.memories.changing():
             before = self._memories.get(memory_id)
             if (home, scope, team) == (before.project_id, before.scope, before.team):
+                self._memories.note_repeated(before)
                 return False
             if before.author:
                 raise Forbidden(f"{before.id} is by {before.author}, and only its author can move it.")

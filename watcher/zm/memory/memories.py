@@ -87,7 +87,13 @@ class MemoryService:
                 kept, replaced, twin = replace(kept, id=memory.id, cues=memory.cues), [*replaced, twin], None
             replaced += [each for each in same if each.state == "candidate"]
             kept = self._succeed(NewMemory(kept, digest, vector) if twin is None else kept, replaced)
+            if twin:
+                self.note_repeated(kept)
         return Saved(kept, twin is not None, memory.content.count(REDACTED) > draft.content.count(REDACTED))
+
+    def note_repeated(self, memory: Memory) -> None:
+        """The memory was saved or shared again. If it is kept in a file, the caller's checkout may still lack that."""
+        self._on_changed(memory.id)
 
     def supersede(self, old_id: str, successor_id: str) -> None:
         with self._stored.changing():

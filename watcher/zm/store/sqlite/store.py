@@ -7,12 +7,12 @@ from pathlib import Path
 from zm.base.errors import StoreError
 from zm.store.sqlite.activity import SqliteActivity
 from zm.store.sqlite.browsing import SqliteBrowsing
+from zm.store.sqlite.checkout_memories import CheckoutMemories
 from zm.store.sqlite.conversations import SqliteConversations
 from zm.store.sqlite.database import Database
 from zm.store.sqlite.erasure import SqliteErasure
 from zm.store.sqlite.journal import SqliteJournal
 from zm.store.sqlite.ledger import SqliteLedger
-from zm.store.sqlite.memories import SqliteMemories
 from zm.store.sqlite.projects import SqliteProjects
 from zm.store.sqlite.replica import SqliteReplica
 from zm.store.sqlite.sessions import SqliteSessions
@@ -21,7 +21,7 @@ from zm.store.sqlite.sessions import SqliteSessions
 class SqliteStore:
     def __init__(self, path: Path) -> None:
         self._database = Database(path)
-        self.memories = SqliteMemories(self._database)
+        self.memories = CheckoutMemories(self._database)
         self.projects = SqliteProjects(self._database, self._note_change_in_bulk)
         self.conversations = SqliteConversations(self._database)
         self.sessions = SqliteSessions(self._database)
