@@ -208,6 +208,11 @@ MIGRATIONS: dict[str, str] = {
         ALTER TABLE deliveries ADD COLUMN reasons TEXT NOT NULL DEFAULT '{}';
         ALTER TABLE deliveries ADD COLUMN text TEXT
     """,
+    "reach_of_refusals": """
+        ALTER TABLE consent_spans ADD COLUMN clock_offset REAL NOT NULL DEFAULT 0;
+        ALTER TABLE cursors ADD COLUMN withheld_stretches TEXT NOT NULL DEFAULT '[]';
+        ALTER TABLE sessions ADD COLUMN other_folders TEXT NOT NULL DEFAULT '[]'
+    """,
 }
 
 
