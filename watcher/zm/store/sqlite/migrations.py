@@ -213,6 +213,19 @@ MIGRATIONS: dict[str, str] = {
         ALTER TABLE cursors ADD COLUMN withheld_stretches TEXT NOT NULL DEFAULT '[]';
         ALTER TABLE sessions ADD COLUMN other_folders TEXT NOT NULL DEFAULT '[]'
     """,
+    "chosen_uploads": """
+        CREATE TABLE origins (
+            memory_id TEXT NOT NULL, project_id TEXT NOT NULL, PRIMARY KEY (memory_id, project_id)
+        ) STRICT, WITHOUT ROWID;
+        INSERT INTO origins SELECT DISTINCT id, seen.project_id FROM memories JOIN (
+            SELECT session_id, project_id FROM sessions UNION SELECT session_id, project_id FROM work
+        ) AS seen USING (session_id) WHERE memories.project_id = '';
+        CREATE TABLE merged_projects (id TEXT PRIMARY KEY, into_id TEXT NOT NULL) STRICT, WITHOUT ROWID;
+        CREATE TABLE turn_cursors (project_id TEXT PRIMARY KEY, number INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+        CREATE TABLE withdrawn_turns (key TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+        CREATE TABLE unconfirmed (memory_id TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+        INSERT INTO notes SELECT 'signed in before uploads were chosen', 1 FROM account
+    """,
 }
 
 

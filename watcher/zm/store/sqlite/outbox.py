@@ -46,6 +46,16 @@ def note_new_identity(connection: sqlite3.Connection, project_id: str) -> None:
         note(connection, memory_id, [part])
 
 
+def note_merge(connection: sqlite3.Connection, absorbed_id: str, project_id: str) -> None:
+    """One project has become part of another, and what was chosen or refused for it must follow."""
+    ids = project_id, absorbed_id
+    connection.execute("UPDATE OR REPLACE origins SET project_id = ? WHERE project_id = ?", ids)
+    connection.execute("UPDATE merged_projects SET into_id = ? WHERE into_id = ?", ids)
+    connection.execute("REPLACE INTO merged_projects (into_id, id) VALUES (?, ?)", ids)
+    # Either may have turns that the other's cursor has passed. The server takes a turn only once.
+    connection.execute("DELETE FROM turn_cursors WHERE project_id IN (?, ?)", ids)
+
+
 def note_erasure(connection: sqlite3.Connection, erasure: Erasure, memories: Sequence[Memory]) -> None:
     """A teammate's memory is erased for the team only when it is named. Otherwise it just leaves this machine."""
     for memory in memories:
