@@ -182,6 +182,8 @@ class Cursor:
     entries: int = 0  # How many have been read.
     # How many had been read at the last that had no time and no consent. After a rewrite, nothing else tells them.
     withheld_up_to: int = 0
+    # Runs of entries that were left out: the first and last entry's number, and between which times they were written.
+    withheld_stretches: list[list[float]] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -215,6 +217,7 @@ class Session:
     saves_reported: int = 0
     receipt_shown: bool = False
     noted: list[str] = field(default_factory=list)  # Names of what has happened, or been said once already.
+    other_folders: list[str] = field(default_factory=list)  # The further folders of its workspace.
 
     @property
     def key(self) -> SessionKey:
@@ -243,6 +246,7 @@ class ConsentSpan:
     until: float
     version: str
     policy: dict[str, Any]
+    clock_offset: float = 0.0  # How far the ledger's time was ahead of a clock that had been set back.
 
 
 @dataclass(slots=True)

@@ -13,7 +13,7 @@ from zm.store.sqlite.rows import Table, slots
 TURNS = Table("turns", Turn)
 FACTS = Table("facts", Fact)
 WORK = Table("work", Work)
-CURSORS = Table("cursors", Cursor, withheld_folders=list, reader_state=dict)
+CURSORS = Table("cursors", Cursor, withheld_folders=list, withheld_stretches=list, reader_state=dict)
 
 _OF_WORK = "session_id = ? AND client = ? AND +project_id = ?"
 

@@ -10,7 +10,7 @@ from zm.store.records import Delivery, Session, SessionKey
 from zm.store.sqlite.database import Database
 from zm.store.sqlite.rows import Table
 
-SESSIONS = Table("sessions", Session, noted=list)
+SESSIONS = Table("sessions", Session, noted=list, other_folders=list)
 DELIVERIES = Table("deliveries", Delivery, whole_ids=tuple, clipped_ids=tuple, reasons=dict)
 
 _MOST_UNSAVED = 500
