@@ -97,4 +97,5 @@ def memory_from(draft: Draft) -> Memory:
         gist=digest_of(content.casefold()),
         state="candidate" if draft.is_candidate else "current",
         team=draft.team,
+        saved_in=draft.project_id,
     )

@@ -64,6 +64,8 @@ class Memory:
     team: str | None = None  # On a team server, in the team scope.
     author: str | None = None  # None if it is the user's own.
     stale: bool = field(default=False, metadata={"stored": False})  # It depends on the checkout that asks.
+    # The project in which a new memory is being saved, whatever its scope. The outbox keeps it for personal ones.
+    saved_in: str | None = field(default=None, compare=False, metadata={"stored": False})
 
 
 class NewMemory(NamedTuple):

@@ -38,6 +38,7 @@ class SqliteProjects:
                     connection.execute(
                         f"UPDATE OR REPLACE {table} SET project_id = ? WHERE project_id = ?", (project.id, absorbing)
                     )
+                outbox.note_merge(connection, absorbing, project.id)
                 connection.execute("DELETE FROM projects WHERE id = ?", [absorbing])
         if absorbing:
             self._on_absorbed()
