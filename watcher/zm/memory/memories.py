@@ -176,7 +176,10 @@ class MemoryService:
         return self._move_to("forgotten", memory_id, reason)
 
     def restore(self, memory_id: str) -> bool:
-        if self.get(memory_id).state in ("candidate", "rejected"):
+        memory = self.get(memory_id)
+        if memory.state == "current":  # Another worktree may keep it current while this one has lost its file.
+            self.note_repeated(memory)
+        if memory.state in ("candidate", "rejected"):
             raise Conflict(f"{memory_id} was never more than a guess. `zm review --accept ID` makes it a memory.")
         return self._move_to("current", memory_id)
 
