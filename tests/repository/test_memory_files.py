@@ -1,6 +1,6 @@
 import os
-import threading
-from contextlib import closing, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from hypothesis import assume, given
@@ -11,12 +11,7 @@ from support.real_clients import drive
 from support.team_server import TeamServer
 from zm.base.errors import InvalidInput
 from zm.memory.drafts import Draft, memory_from
-from zm.memory.places import locate
-from zm.memory.projects import ProjectRegistry
 from zm.memory.repository.entry import key_of, parse_entry, render_entry
-from zm.memory.repository.keeper import RepositoryKeeper
-from zm.store.records import NewMemory
-from zm.store.sqlite.store import SqliteStore
 
 CENTS = "Prices are integer cents, because floats once put invoices a cent off"
 DEPLOYS = "Deploys go out from the release branch"
@@ -131,22 +126,18 @@ def test_an_erased_memory_does_not_come_back_from_any_worktree(local):
     assert briefed(local) == briefed(local, cwd=other) == []
 
 
-def test_a_share_stays_in_its_worktree_when_a_hook_reads_another_meanwhile(local):
-    commit(local)
+def test_worktrees_that_recall_at_once_each_get_their_own(local):
     other = local.root / "other"
     local.git("worktree", "add", "-q", "-b", "other", other)
-    with closing(SqliteStore(local.root / "memory.db")) as store:
-        projects, here = ProjectRegistry(store.projects), locate(str(local.project))
-        keeper = RepositoryKeeper(store.memories, projects, lambda _: None, lambda: None)
-        project_id = projects.attach(here).id
-        with keeper.writing():
-            keeper.read(here, project_id)
-            hook = threading.Thread(target=keeper.read, args=(locate(str(other)), project_id))
-            hook.start()
-            hook.join()
-            assert keeper.takes_share(project_id, has_server=False)
-            store.memories.save([NewMemory(memory_from(Draft(CENTS, "cli", project_id, scope="team")), "", None)])
-    assert (len(files(local)), len(files(local, other))) == (1, 0)
+    local.remember(DEPLOYS, "--scope", "team")
+    local.remember(CENTS, "--scope", "team", cwd=other)
+    with McpClient(local) as here, McpClient(local, cwd=other) as there, ThreadPoolExecutor() as pool:
+
+        def recalled(agent):
+            replies = [agent.call("recall", query="deploys prices") for _ in range(20)]
+            return {tuple(each["content"] for each in reply["memories"]) for reply in replies}
+
+        assert list(pool.map(recalled, (here, there))) == [{(DEPLOYS,)}, {(CENTS,)}]
 
 
 def test_an_amendment_holds_where_two_files_say_the_same(local):

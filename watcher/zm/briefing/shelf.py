@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from zm.memory.kinds import LASTING_KINDS, LOOP_KINDS, PASSING_KINDS
 from zm.memory.memories import homes_seen_from, use_boost, visible_from
+from zm.store.checkout_view import CheckoutView, current_view
 from zm.store.protocol import Memories
 from zm.store.records import Memory, Rule
 
@@ -45,15 +46,15 @@ class Shelves:
         self._cached_with_paths = lru_cache(maxsize=16)(self._gather_with_paths)
 
     def of(self, project_id: str | None) -> Shelf:
-        return self._cached(project_id, self._stored.version)
+        return self._cached(project_id, self._stored.version, current_view())
 
     def with_paths(self, project_id: str) -> list[Memory]:
-        return self._cached_with_paths(project_id, self._stored.version)
+        return self._cached_with_paths(project_id, self._stored.version, current_view())
 
-    def _gather_with_paths(self, project_id: str, _version: int) -> list[Memory]:
+    def _gather_with_paths(self, project_id: str, _version: int, _view: CheckoutView | None) -> list[Memory]:
         return self._stored.marked("with-paths", homes_seen_from(project_id), _MOST_WITH_PATHS)
 
-    def _gather(self, project_id: str | None, _version: int) -> Shelf:
+    def _gather(self, project_id: str | None, _version: int, _view: CheckoutView | None) -> Shelf:
         rules = self._stored.rules(visible_from(project_id))
         promoted = {rule.memory_id for rule in rules}
         homes = homes_seen_from(project_id)

@@ -5,12 +5,15 @@ sets a view, and its queries then leave out the files of the others. The view is
 run at the same instant cannot get each other's.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 from zm.store.records import Memory
+
+# By id, each memory that a request has changed, as it was before. None stands for a new memory.
+Changes = dict[str, Memory | None]
 
 
 def belongs_in_files(memory: Memory) -> bool:
@@ -33,7 +36,7 @@ class CheckoutView:
 
 
 _view: ContextVar[CheckoutView | None] = ContextVar("checkout view", default=None)
-_changed_ids: ContextVar[list[str] | None] = ContextVar("changed memories", default=None)
+_changes: ContextVar[Changes | None] = ContextVar("changed memories", default=None)
 
 
 def current_view() -> CheckoutView | None:
@@ -56,24 +59,24 @@ def all_checkouts() -> Iterator[None]:
 
 
 @contextmanager
-def collecting_changes(changed_ids: list[str] | None) -> Iterator[None]:
-    """Inside this block, the id of each memory that is saved is appended to the list."""
-    token = _changed_ids.set(changed_ids)
+def collecting_changes(changes: Changes | None) -> Iterator[None]:
+    """Inside this block, each memory that is saved is added to `changes`."""
+    token = _changes.set(changes)
     try:
         yield
     finally:
-        _changed_ids.reset(token)
+        _changes.reset(token)
 
 
-def note_changed(memory_ids: Iterable[str]) -> None:
-    if (changed_ids := _changed_ids.get()) is not None:
-        changed_ids.extend(memory_ids)
+def note_changing(memory_id: str, look_up: Callable[[str], Memory | None]) -> None:
+    changes = _changes.get()
+    if changes is not None and memory_id not in changes:
+        changes[memory_id] = look_up(memory_id)
 
 
 def note_saved(memories: Iterable[Memory]) -> None:
     """A request sees what it has saved, although no file says so yet."""
-    ids = dict.fromkeys(memory.id for memory in memories)
-    note_changed(ids)
+    ids = {memory.id for memory in memories}
     if view := _view.get():
         left_out = tuple(memory for memory in view.left_out if memory.id not in ids)
         overrides = {key: memory for key, memory in view.overrides.items() if key not in ids}

@@ -1,7 +1,6 @@
-"""What has to change in the store for it to say what the files say."""
+"""Finds the stored memory that each of a checkout's files stands for, and so what that checkout sees."""
 
 import time
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,22 +8,31 @@ from zm.memory.drafts import digest_of, safe
 from zm.memory.ids import derived_id, new_id
 from zm.memory.memories import in_state
 from zm.memory.repository.entry import Entry, key_of
+from zm.memory.repository.folder import Contents, printed
+from zm.memory.repository.record import FileRecord
 from zm.memory.repository.storage import MEMORIES
+from zm.memory.repository.stranded import stranded_notices
+from zm.store.checkout_view import CheckoutView, belongs_in_files
 from zm.store.protocol import Memories
 from zm.store.records import Memory, View
 
 AUTHOR = "the repository"
 _CLIENT = "git"
+_NAME_ENDING = 11  # Of a name that we chose, this much is the random part and `.md`. The rest quotes the text.
 
 
-class Changes(NamedTuple):
-    added: list[Memory]
-    changed: list[Memory]
+class Filed(NamedTuple):
+    memory: Memory  # As the file has it.
+    stored: Memory | None
 
 
-def belongs_in_files(memory: Memory) -> bool:
-    """It is shared, and not through a team server."""
-    return memory.scope == "team" and memory.team is None
+class Comparison(NamedTuple):
+    """One checkout's files beside the store."""
+
+    project_id: str
+    current: list[Memory]  # The memory files of all the project's checkouts.
+    filed: list[Filed]
+    problems: tuple[str, ...]
 
 
 def has_had_file(memory: Memory) -> bool:
@@ -35,32 +43,41 @@ def current_in_files(stored: Memories, project_id: str) -> list[Memory]:
     return list(filter(belongs_in_files, stored.newest(View((project_id,), scopes=("team",)), 1 << 40)))
 
 
-def made_private(memory: Memory) -> Memory:
-    return replace(memory, scope="project", source=None)
-
-
-def changes_for(entries: Mapping[str, Entry], stored: Memories, project_id: str) -> Changes:
+def compare(contents: Contents, stored: Memories, project_id: str, record: FileRecord) -> Comparison:
     """An edited text is a new memory, so a pin or a rule that the user gave the old one does not pass to it."""
-    current, changes = current_in_files(stored, project_id), Changes([], [])
+    current, filed, problems = current_in_files(stored, project_id), [], list(contents.problems)
     by_key = {key_of(each): each for each in current}
-    wanted = {key_of(entry): (safe(name, 4096), entry) for name, entry in reversed(list(entries.items()))}
+    wanted = {key_of(entry): (safe(name, 4096), entry) for name, entry in reversed(list(contents.entries.items()))}
     for key, (name, entry) in wanted.items():
         known = by_key.get(key)
         if known is None:
             alike = stored.with_digest(digest_of(entry.content), project_id)
             if any(each.state == "current" and not belongs_in_files(each) for each in alike):
                 continue  # The user has it already.
-            known = next((each for each in alike if belongs_in_files(each) and key_of(each) == key), None)
-        if known is None:
-            changes.added.append(_arrival(stored, project_id, name, entry))
-            continue
-        back = known if known.state == "current" else in_state("current", known)
-        if (now := replace(back, kind=entry.kind, paths=entry.paths, source=name, sketches={})) != known:
-            changes.changed.append(now)
-    gone = [each for each in current if has_had_file(each) and key_of(each) not in wanted]
-    changes.changed.extend(in_state("forgotten", each, "Its file is no longer in the checkout.") for each in gone)
-    changes.added.sort(key=lambda memory: memory.created_at)
-    return changes
+            retired = [each for each in alike if belongs_in_files(each) and key_of(each) == key]
+            known = max(retired, key=lambda each: each.state_changed_at or 0, default=None)
+        if known:
+            back = known if known.state == "current" else in_state("current", known)
+            filed.append(Filed(replace(back, kind=entry.kind, paths=entry.paths, source=name, sketches={}), known))
+        elif record.is_erased(project_id, entry.content):
+            ending = printed(name.rpartition("/")[2][-_NAME_ENDING:])
+            problems.append(f"Skipped {MEMORIES}/*{ending}: you have erased its text. Delete the file.")
+        else:
+            filed.append(Filed(_arrival(stored, project_id, name, entry), None))
+    filed.sort(key=lambda each: each.memory.created_at)
+    return Comparison(project_id, current, filed, (*stranded_notices(record, current), *problems))
+
+
+def view_of(comparison: Comparison, record: FileRecord, *, is_global: bool) -> CheckoutView:
+    """Besides its own files, a checkout sees those of the user's memories that it could not get from a file."""
+    overrides = {each.memory.id: each.memory for each in reversed(comparison.filed) if each.memory != each.stored}
+    shown_ids = {each.memory.id for each in comparison.filed}
+    for memory in comparison.current:
+        if not memory.author and (is_global or memory.id in record.stranded):
+            shown_ids.add(memory.id)
+    shown_ids -= overrides.keys()
+    left_out = tuple(each for each in comparison.current if each.id not in shown_ids)
+    return CheckoutView(comparison.project_id, frozenset(shown_ids), left_out, overrides)
 
 
 def _arrival(stored: Memories, project_id: str, name: str, entry: Entry) -> Memory:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from zm.store.checkout_view import CheckoutView, current_view, note_saved
+from zm.store.checkout_view import CheckoutView, current_view, note_changing, note_saved
 from zm.store.matching import Evidence, Query
 from zm.store.records import Mark, Memory, NewMemory, Rule, View
 from zm.store.sqlite.memories import RULES, SqliteMemories
@@ -20,8 +20,11 @@ class CheckoutMemories(SqliteMemories):
     """A query that names no projects covers every checkout, and so does a look-up by id or by text."""
 
     def save(self, added: Sequence[NewMemory] = (), changed: Sequence[Memory] = (), *, sync: bool = True) -> None:
+        memories = [*(each.memory for each in added), *changed]
+        for memory in memories:
+            note_changing(memory.id, self.get)
         super().save(added, changed, sync=sync)
-        note_saved([*(each.memory for each in added), *changed])
+        note_saved(memories)
 
     def get(self, memory_id: str) -> Memory | None:
         memory = super().get(memory_id)

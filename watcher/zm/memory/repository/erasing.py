@@ -1,0 +1,56 @@
+"""Takes erased memories out of every checkout, and keeps their texts from being read in again."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from zm.base.errors import ZmError
+from zm.memory.drafts import digest_of
+from zm.memory.repository import set_aside
+from zm.memory.repository.arrivals import has_had_file
+from zm.memory.repository.checkouts import Checkouts
+from zm.memory.repository.record import FileRecord
+from zm.store.checkout_view import belongs_in_files
+from zm.store.protocol import Memories
+from zm.store.records import EVERYWHERE, Memory
+
+_MOST_NAMED = 3
+
+
+def other_wordings(memories: Iterable[Memory], stored: Memories) -> list[Memory]:
+    """Returns what the files of these current memories said before, or say on another branch.
+
+    An edit by hand makes a new memory, which only the file's name ties to the old one.
+    """
+    given = {memory.id: memory for memory in memories if has_had_file(memory)}
+    files = {(each.project_id, each.source) for each in given.values() if each.state == "current"}
+    everything = stored.touched() if files else []
+    return [each for each in everything if (each.project_id, each.source) in files and each.id not in given]
+
+
+def remove_files(memories: Iterable[Memory], stored: Memories, checkouts: Checkouts, record: FileRecord) -> None:
+    """A private memory counts too, since it may have been shared once. Raises ZmError after doing all that it can."""
+    erased, faults = {memory.id: memory for memory in memories}, []
+    texts_by_project = defaultdict(list)
+    for memory in erased.values():
+        twins = filter(belongs_in_files, stored.with_digest(digest_of(memory.content), memory.project_id))
+        stays_shared = any(each.state == "current" and each.id not in erased for each in twins)
+        if memory.project_id != EVERYWHERE and not stays_shared:
+            texts_by_project[memory.project_id].append(memory.content)
+            record.note_erased(memory.project_id, memory.content)
+    record.settle(erased)
+    for project_id, texts in texts_by_project.items():
+        for place in checkouts.with_all_worktrees(project_id):
+            folder = checkouts.folder_of(place.root)  # Even where the storage is global.
+            for name in folder.names_holding(texts):
+                try:
+                    folder.remove(name)
+                except OSError as error:
+                    faults.append(f"{place.root}/{name} ({error.strerror})")
+            try:
+                set_aside.discard_holding(place.common_git_dir or place.root, texts)
+            except OSError as error:
+                faults.append(f"{error.filename} ({error.strerror})")
+    record.save()
+    if faults:
+        more = f" and {len(faults) - _MOST_NAMED} more" if len(faults) > _MOST_NAMED else ""
+        raise ZmError(f"The erased text is still in {', '.join(faults[:_MOST_NAMED])}{more}. Delete that yourself.")
