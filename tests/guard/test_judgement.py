@@ -2,7 +2,6 @@
 
 import shlex
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -75,18 +74,6 @@ ALLOWED = [
 ]  # fmt: skip
 
 
-@pytest.fixture
-def project(machine, monkeypatch):
-    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "ZM_CONFIG", "HERMES_REAL_HOME"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("HOME", str(machine.home))
-    (machine.project / "src").mkdir()
-    (machine.home / ".ssh").mkdir()
-    (machine.project / ".env").touch()
-    (machine.project / "settings-link").symlink_to(".env")
-    return str(machine.project)
-
-
 def test_destructive_commands_are_refused_with_the_reason(project):
     verdicts = [(each, why, judge(ON, project, each, ())) for why, commands in REFUSED.items() for each in commands]
     assert [(command, verdict) for command, why, verdict in verdicts if why not in verdict] == []
@@ -124,19 +111,11 @@ def test_the_settings_are_set_by_command(machine):
     assert "'delete'" in machine.refusal("config", "set", "guardAllow", "everything")
 
 
-@pytest.mark.parametrize(
-    "command",
-    ["x" * 200_000, "(" * 5000 + "ls" + ")" * 5000, "cat " + "<<A " * 500, "cat <<" + "A" * 5000 + "\nx",
-     "ls \0\ud800 \"", "A=aa;" + "A=$A$A;" * 200 + "echo $A", "echo " + "{a,b}" * 500 + " > " + "{a,b}" * 500],
-    ids=range(7),
-)  # fmt: skip
-def test_what_it_cannot_read_is_let_through(project, command):
-    assert refusal(ON, project, command=command) == ""
-
-
 PIECES = st.sampled_from(
-    [*"\"'`$(){}<>|&;\\\n #*~=-", "<<E\n", "\nE\n", "sh -c ", "cd ", "find ", "git ", "xargs ", "é"]
-)
+    [*"\"'`$(){}[]<>|&;\\\n #*~=-,!%/:@", "<<E\n", "\nE\n", "sh -c ", "cd ", "find ", "git ", "xargs ", "é", "\ud800",
+     "for a in ", "do ", "done", "if ", "then ", "fi", "case ", " in ", "esac", "while ", "read ", "a", "${a", "[[ ",
+     "function ", "tar ", "mv ", "cp ", "curl ", "printf ", "shift ", "set ", "env ", "-exec ", "..", "1"]
+)  # fmt: skip
 
 
 def test_no_text_breaks_it_and_quoted_text_is_never_a_command(project):

@@ -1,4 +1,4 @@
-"""The opt-in guard: a seat belt against an agent's slips, not a sandbox. What it cannot read, it lets through."""
+"""The opt-in guard: a seat belt against an agent's slips, not a sandbox. A call that it cannot judge is refused."""
 
 import logging
 from collections.abc import Sequence
@@ -6,6 +6,11 @@ from collections.abc import Sequence
 from zm.base.settings import Settings
 
 log = logging.getLogger(__name__)
+
+_FAULT = (
+    "zero-memory's guard refused this call: it failed to judge it, through a fault of its own. "
+    "Try a simpler form of the call, and tell the user."
+)
 
 
 def refusal(settings: Settings, folder: str, *, command: str = "", edited_paths: Sequence[str] = ()) -> str:
@@ -17,5 +22,5 @@ def refusal(settings: Settings, folder: str, *, command: str = "", edited_paths:
 
         return judge(settings, folder, command, edited_paths)
     except Exception as error:  # Only its type is logged: the message could quote the command.
-        log.warning("The guard could not judge a call, and let it through: %s", type(error).__name__)
-        return ""
+        log.warning("The guard could not judge a call, and refused it: %s", type(error).__name__)
+        return _FAULT

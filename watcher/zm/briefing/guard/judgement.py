@@ -1,34 +1,68 @@
 """Holds a call against the rules, and words the refusal."""
 
-from collections.abc import Iterator, Sequence
+import os
+import pwd
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 
 from zm.base.settings import Settings
-from zm.base.text import clip, one_line, printable, storable
-from zm.briefing.guard.grounds import Grounds
+from zm.base.text import clip, one_line, storable
+from zm.briefing.guard.effort import LONGEST_COMMAND, CannotJudge, Effort
+from zm.briefing.guard.expansion import Variables
+from zm.briefing.guard.path_policy import PathPolicy
 from zm.briefing.guard.rules import RULES
-from zm.briefing.guard.script import runs_of
-from zm.briefing.guard.writes import files_changed
+from zm.briefing.guard.runs import Run
+from zm.briefing.guard.script import follow
+from zm.briefing.guard.writes import files_removed, files_written
+from zm.memory.fence import as_data
 
-_MOST_PATHS = 1000
+
+class _Harm(Exception):
+    """Ends a judgement. The arguments are what the call would do, and the setting that would allow it."""
 
 
 def judge(settings: Settings, folder: str, command: str, edited_paths: Sequence[str]) -> str:
-    for harm, setting in _harms(settings, folder, command, edited_paths):
+    try:
+        _check_call(settings, folder, command, edited_paths)
+    except _Harm as error:
+        harm, setting = error.args
         return (
-            f"zero-memory's guard refused this call: it would {clip(one_line(printable(storable(harm))), 300)}. "
+            f"zero-memory's guard refused this call: it would {as_data(clip(one_line(storable(harm)), 300))}. "
             f"Do not work around it. If it is needed, ask the user to do it, or to allow it with {setting}."
+        )
+    except CannotJudge as error:
+        return (
+            f"zero-memory's guard refused this call: {error}. "
+            "Split it into smaller calls, and write long texts with a tool for editing files."
         )
     return ""
 
 
-def _harms(settings: Settings, folder: str, command: str, edited_paths: Sequence[str]) -> Iterator[tuple[str, str]]:
-    grounds = Grounds(folder, settings.guard_paths)
-    changed = [path for name in edited_paths[:_MOST_PATHS] if (path := grounds.edited(name))]
-    for run in runs_of(command, grounds.folder, grounds.home):
-        for name, rule in RULES.items():
-            if name not in settings.guard_allow and (harm := rule(run, grounds)):
-                yield harm, f'"{name}" in the setting guardAllow'
-        changed += files_changed(run)
-    for path in list(dict.fromkeys(changed))[:_MOST_PATHS]:
-        if pattern := grounds.protecting(path):
-            yield f"change {path}, which is protected by the pattern {pattern}", "the setting guardPaths"
+def _check_call(settings: Settings, folder: str, command: str, edited_paths: Sequence[str]) -> None:
+    if len(command) > LONGEST_COMMAND:
+        raise CannotJudge(f"it is too long to judge, at {len(command):,} characters. The limit is {LONGEST_COMMAND:,}")
+    effort = Effort()
+    policy = PathPolicy(folder, settings.guard_paths, effort)
+    check, variables = partial(_check_run, settings, policy), _known_variables(policy)
+    if edited_paths:  # An edit is judged as a redirection into its files.
+        names = (policy.home + name[1:] if name.startswith("~/") else name for name in map(storable, edited_paths))
+        check(Run((), policy.folder, variables, effort, redirected_to=tuple(names)))
+    follow(storable(command.replace("\0", "")), variables, policy.root, effort, check)
+
+
+def _known_variables(policy: PathPolicy) -> Variables:
+    variables = {"HOME": (policy.home,), "PWD": (policy.folder,)}
+    with suppress(KeyError):  # A container's user may have no name.
+        variables["USER"] = variables["LOGNAME"] = (pwd.getpwuid(os.getuid()).pw_name,)
+    return variables
+
+
+def _check_run(settings: Settings, policy: PathPolicy, run: Run) -> None:
+    for name, rule in RULES.items():
+        if name not in settings.guard_allow and (harm := rule(run, policy)):
+            raise _Harm(harm, f'"{name}" in the setting guardAllow')
+    for files_of, protecting in ((files_removed, policy.protecting_from_removal), (files_written, policy.protecting)):
+        for path in dict.fromkeys(files_of(run)):
+            if pattern := protecting(path):
+                raise _Harm(f"change {path}, which is protected by the pattern {pattern}", "the setting guardPaths")

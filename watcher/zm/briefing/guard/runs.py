@@ -1,137 +1,140 @@
-"""One program's run within a command line, with the programs that only launch it taken off."""
+"""One program's run within a command line: its options, its operands, and the paths that they name."""
 
+import fnmatch
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import filter as matching_names
-from itertools import islice
+from typing import NamedTuple
 
-# Stands for whatever only running the command would tell. No real argument can hold it.
-UNKNOWN = "\0"
+from zm.briefing.guard.effort import LONGEST_PATH, CannotJudge, Effort
+from zm.briefing.guard.expansion import Variables
+from zm.briefing.guard.syntax import UNKNOWN
 
-# With their options that take a value.
-_LAUNCHERS = {
-    "sudo": "-u -g -h -p -C -D -R -T -U -r -t --user --group --chdir --prompt",
-    "doas": "-u -C",
-    "env": "-u -C --unset --chdir",
-    "xargs": "-I -n -P -L -d -E -s -a --max-args --max-procs --delimiter --arg-file",
-    "timeout": "-s -k --signal --kill-after",
-    "nice": "-n --adjustment",
-    "ionice": "-c -n",
-    "stdbuf": "-i -o -e",
-    "time": "-f -o",
-    "exec": "-a",
-    **dict.fromkeys(["command", "builtin", "nohup", "setsid", "busybox", "caffeinate"], ""),
-}
-_CHANGES_FOLDER = {"sudo": ("-D", "--chdir"), "env": ("-C", "--chdir")}
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
-_MOST_EXPANDED = 64
-_MOST_LISTED = 5000
+_WILDCARD = re.compile(r"[*?\[]")
+_GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace"
+
+
+class Arguments(NamedTuple):
+    options: list[tuple[str, str]]  # Each with its value. A cluster such as -rf is taken apart.
+    operands: list[str]
+
+    def has(self, names: str) -> bool:
+        """Whether any of these options is given. A long one may be cut short, as most programs allow."""
+        wanted = names.split()
+        return any(
+            name in wanted or (len(name) > 4 and any(each.startswith(name) for each in wanted))
+            for name, _ in self.options
+        )
+
+    def values(self, names: str) -> list[str]:
+        wanted = names.split()
+        return [value for name, value in self.options if name in wanted]
+
+    def value(self, names: str) -> str:
+        """The value that is given last, or ""."""
+        return "".join(self.values(names)[-1:])
 
 
 @dataclass(frozen=True, slots=True)
 class Run:
     words: tuple[str, ...]
     folder: str
+    variables: Variables
+    effort: Effort
     redirected_to: tuple[str, ...] = ()
     fed: str = UNKNOWN  # Its standard input.
     forks_itself: bool = False
 
     @property
     def program(self) -> str:
-        return os.path.basename(self.words[0]) if self.words else ""
+        return self.words[0].rpartition("/")[2] if self.words else ""
 
     @property
     def operands(self) -> list[str]:
-        options, rest = self._split()
-        return [word for word in options if not word.startswith("-")] + list(rest)
+        return self.parsed().operands
 
-    def parsed(self, with_value: str) -> tuple[dict[str, str], list[str]]:
-        """Its options and operands, for a program of which these options take a value."""
-        options, operands = dict[str, str](), list[str]()
-        words, rest = self._split()
-        while words and len(operands) < _MOST_LISTED:
-            found, words = leading_options(words, with_value.split())
-            options.update(found)
-            operands, words = [*operands, *words[:1]], words[1:]
-        return options, [*operands, *rest]
+    def has(self, names: str) -> bool:
+        return self.parsed().has(names)
 
-    def has(self, letters: str, *long_options: str) -> bool:
-        """Whether it is given any of these options, alone or run together as in -rf."""
-        return any(
-            word.partition("=")[0] in long_options if word.startswith("--") else not set(letters).isdisjoint(word[1:])
-            for word in self._split()[0]
-            if word.startswith("-")
-        )
+    def parsed(self, with_value: str = "", *, options_first: bool = False) -> Arguments:
+        """Reads the arguments as getopt does, for a program of which the options in `with_value` take a value.
 
-    def paths(self, names: Sequence[str]) -> list[str]:
-        """Absolute, with braces and a last component's wildcards expanded. Unknown ones are left out."""
-        joined = [os.path.join(self.folder, each) for name in names if name for each in _without_braces(name)]
-        return [each for path in joined if UNKNOWN not in path for each in (path, *_matches(path))]
+        With `options_first`, all from the first operand on are operands, as for a program that launches another.
+        """
+        self.effort.spend(len(self.words) / 10)
+        takes_value, arguments, words = with_value.split(), Arguments([], []), iter(self.words[1:])
+        for word in words:
+            if word == "--":
+                arguments.operands.extend(words)
+            elif word.startswith("--"):
+                name, equals, value = word.partition("=")
+                if equals and name not in takes_value:
+                    name = next((each for each in takes_value if each.startswith(name)), name)
+                arguments.options.append((name, next(words, "") if name in takes_value and not equals else value))
+            elif word.startswith("-") and word != "-":
+                arguments.options.extend(self._short_options(word, takes_value, words))
+            else:
+                arguments.operands.extend([word, *words] if options_first else [word])
+        return arguments
 
-    def _split(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        end = self.words.index("--") if "--" in self.words else len(self.words)
-        return self.words[1:end], self.words[end + 1 :]
+    def _short_options(self, cluster: str, takes_value: list[str], rest: Iterator[str]) -> Iterator[tuple[str, str]]:
+        for end, letter in enumerate(cluster[1:], 2):
+            self.effort.spend(0.1)
+            if f"-{letter}" in takes_value:
+                yield f"-{letter}", cluster[end:] or next(rest, "")
+                return
+            yield f"-{letter}", ""
 
+    def with_words(self, words: Iterable[str], *, within: Sequence[str] = ()) -> "Run":
+        """Another run in the same setting, after a change into each of the folders in `within`."""
+        run = replace(self, words=tuple(words), folder=os.path.join(self.folder, *within))
+        self.effort.spend(1 + len(run.words) / 10, characters=sum(map(len, run.words)) + len(run.folder))
+        return run
 
-def leading_options(words: Sequence[str], with_value: Collection[str]) -> tuple[list[tuple[str, str]], tuple[str, ...]]:
-    """The options before the first operand, each with its value; and the rest."""
-    options, index = [], 0
-    while index < len(words) and (word := words[index]).startswith("-"):
-        index += 1
-        if word == "--":
-            break
-        is_long = word.startswith("--")
-        name, _, value = word.partition("=")
-        if not is_long:
-            at = next((at for at in range(1, len(word)) if f"-{word[at]}" in with_value), None)
-            name, value = (f"-{word[at]}", word[at + 1 :]) if at else (word, "")
-        if name in with_value and not value and index < len(words):
-            value, index = words[index], index + 1
-        options.append((name, value))
-    return options, tuple(words[index:])
+    def git_subcommand(self) -> "Run":
+        """Git's run from its subcommand on. It has no words if the program is not git."""
+        if self.program != "git":
+            return replace(self, words=())
+        arguments = self.parsed(_GIT_OPTIONS, options_first=True)
+        return self.with_words(arguments.operands, within=arguments.values("-C"))
 
+    def paths(self, names: Iterable[str]) -> list[str]:
+        """Returns absolute paths: each name as it stands, and what its wildcards match. Unknown ones are left out."""
+        paths = []
+        for name in filter(None, names):
+            path = os.path.join(self.folder, name)
+            self.effort.spend(characters=len(path))
+            if len(path) > LONGEST_PATH:
+                raise CannotJudge(f"it names a path of more than {LONGEST_PATH:,} characters")
+            if UNKNOWN not in path:
+                paths += [path, *self._matches(path)]
+        return paths
 
-def launched_by(run: Run) -> Run:
-    while (launcher := run.program) in _LAUNCHERS:
-        listed, words = leading_options(run.words[1:], _LAUNCHERS[launcher].split())
-        options, folder = dict(listed), run.folder
-        if launcher == "command" and options.keys() & {"-v", "-V"}:
-            break
-        for option in options.keys() & _CHANGES_FOLDER.get(launcher, ()):
-            folder = os.path.join(folder, options[option])
-        words = words[next((at for at, word in enumerate(words) if not _ASSIGNMENT.match(word)), len(words)) :]
-        if launcher == "timeout":
-            words = words[1:]
-        elif launcher == "xargs" and options.get("-I"):
-            words = tuple(word.replace(options["-I"], run.fed.strip()) for word in words)
-        elif launcher == "xargs" and words:
-            words += tuple(run.fed.split())
-        run = replace(run, words=words, folder=folder)
-    return run
+    def entries(self, folder: str) -> Iterator[str]:
+        """The names in a folder, or none if it cannot be listed."""
+        self.effort.spend(2)
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    self.effort.spend(0.2)
+                    yield entry.name
+        except OSError:
+            return
 
-
-def _without_braces(word: str) -> list[str]:
-    done, waiting = list[str](), [word]
-    while waiting and len(done) + len(waiting) < _MOST_EXPANDED:
-        each = waiting.pop()
-        if found := _BRACES.search(each):
-            waiting += [each[: found.start()] + choice + each[found.end() :] for choice in found[1].split(",")]
-        else:
-            done.append(each)
-    return done + waiting
-
-
-def _matches(path: str) -> list[str]:
-    folder, pattern = os.path.split(path)
-    if set("*?[").isdisjoint(pattern):
-        return []
-    try:
-        with os.scandir(folder) as entries:
-            names = [entry.name for entry in islice(entries, _MOST_LISTED)]
-    except OSError:
-        return []
-    visible = [name for name in names if pattern.startswith(".") or not name.startswith(".")]
-    return [os.path.join(folder, name) for name in matching_names(visible, pattern)[:_MOST_EXPANDED]]
+    def _matches(self, path: str) -> list[str]:
+        if not _WILDCARD.search(path):
+            return []
+        self.effort.spend(len(path) / 4)
+        # The folder that the command runs in is a name, even if it holds a bracket.
+        start = self.folder if path.startswith(f"{self.folder}/") and os.path.isdir(self.folder) else "/"
+        found = [start]
+        for component in path.removeprefix(start).lstrip("/").split("/"):
+            self.effort.spend(len(found) / 4)
+            if _WILDCARD.search(component):
+                hidden = "" if component.startswith(".") else r"(?!\.)"
+                matches = re.compile(hidden + fnmatch.translate(component)).match
+                found = [os.path.join(each, name) for each in found for name in self.entries(each) if matches(name)]
+            else:
+                found = [os.path.join(each, component) for each in found]
+        return [each for each in found if each != path and os.path.lexists(each)]
