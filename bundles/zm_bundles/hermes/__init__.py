@@ -34,6 +34,7 @@ _ARGUMENTS = {
     "mcp__zero_memory__build_context": (),
 }
 _SHIM_SECONDS = 2  # The shim has a shorter deadline of its own.
+_GUARD_SECONDS = 3  # Without a daemon, the shim takes longer to get the guard's verdict.
 _UNANSWERED_SECONDS = 1
 _JUST_NOW_SECONDS = 0.1
 _COMMAND_SECONDS = 20
@@ -60,9 +61,9 @@ class _Daemon:
         unsent = self._next_unsent()
         payload = json.dumps({"session_id": session_id, "cwd": _folder(), "unsent": unsent, **fields}, default=str)
         command = [*self._programs["shim"], moment, self._programs["state"]]
-        began = time.monotonic()
+        began, seconds = time.monotonic(), _GUARD_SECONDS if moment == "before-tool" else _SHIM_SECONDS
         try:
-            done = subprocess.run(command, input=payload.encode(), capture_output=True, timeout=_SHIM_SECONDS)
+            done = subprocess.run(command, input=payload.encode(), capture_output=True, timeout=seconds)
             reply: Json = json.loads(done.stdout)
         except (OSError, ValueError, subprocess.TimeoutExpired):
             return {}

@@ -4,6 +4,7 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 
 const DEADLINE_MS = 2000; // The shim has a shorter one of its own.
+const GUARD_DEADLINE_MS = 3000; // Without a daemon, the shim takes longer to get the guard's verdict.
 const UNANSWERED_MS = 1000;
 const JUST_NOW_MS = 100;
 const MOST_UNSENT = 2000;
@@ -25,7 +26,7 @@ function runShim(moment, payload) {
       shim.kill("SIGKILL");
       resolve(Buffer.concat(chunks).toString());
     };
-    const timer = setTimeout(finish, DEADLINE_MS);
+    const timer = setTimeout(finish, moment === "before-tool" ? GUARD_DEADLINE_MS : DEADLINE_MS);
     shim.on("error", finish).on("close", finish);
     shim.stdout.on("data", (chunk) => chunks.push(chunk));
     shim.stdin.on("error", () => {}).end(JSON.stringify(payload));

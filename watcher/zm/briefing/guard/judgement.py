@@ -22,9 +22,9 @@ class _Harm(Exception):
     """Ends a judgement. The arguments are what the call would do, and the setting that would allow it."""
 
 
-def judge(settings: Settings, folder: str, command: str, edited_paths: Sequence[str]) -> str:
+def judge(settings: Settings, folder: str, command: str, edited_paths: Sequence[str], runs_in: str = "") -> str:
     try:
-        _check_call(settings, folder, command, edited_paths)
+        _check_call(settings, folder, command, edited_paths, runs_in)
     except _Harm as error:
         harm, setting = error.args
         return (
@@ -39,20 +39,24 @@ def judge(settings: Settings, folder: str, command: str, edited_paths: Sequence[
     return ""
 
 
-def _check_call(settings: Settings, folder: str, command: str, edited_paths: Sequence[str]) -> None:
+def _check_call(settings: Settings, folder: str, command: str, edited_paths: Sequence[str], runs_in: str) -> None:
     if len(command) > LONGEST_COMMAND:
         raise CannotJudge(f"it is too long to judge, at {len(command):,} characters. The limit is {LONGEST_COMMAND:,}")
     effort = Effort()
     policy = PathPolicy(folder, settings.guard_paths, effort)
-    check, variables = partial(_check_run, settings, policy), _known_variables(policy)
+    check, variables = partial(_check_run, settings, policy), _known_variables(policy, runs_in)
     if edited_paths:  # An edit is judged as a redirection into its files.
-        names = (policy.home + name[1:] if name.startswith("~/") else name for name in map(storable, edited_paths))
-        check(Run((), policy.folder, variables, effort, redirected_to=tuple(names)))
+        check(Run((), policy.folder, variables, effort, tuple(_with_home(name, policy) for name in edited_paths)))
     follow(storable(command.replace("\0", "")), variables, policy.root, effort, check)
 
 
-def _known_variables(policy: PathPolicy) -> Variables:
-    variables = {"HOME": (policy.home,), "PWD": (policy.folder,)}
+def _with_home(name: str, policy: PathPolicy) -> str:
+    return storable(policy.home + name[1:] if name.partition("/")[0] == "~" else name)
+
+
+def _known_variables(policy: PathPolicy, runs_in: str) -> Variables:
+    folder = os.path.normpath(os.path.join(policy.folder, _with_home(runs_in, policy)))
+    variables = {"HOME": (policy.home,), "PWD": (folder,)}
     with suppress(KeyError):  # A container's user may have no name.
         variables["USER"] = variables["LOGNAME"] = (pwd.getpwuid(os.getuid()).pw_name,)
     return variables
