@@ -1,5 +1,4 @@
 import os
-import time
 
 from support.machine import eventually
 from support.transcripts import ClaudeTranscript
@@ -24,30 +23,25 @@ def test_a_damaged_store_is_restored_and_later_turns_are_read_again(capturing):
 
     assert "zm backup restore" in capturing.run("status").stdout
     restored = capturing.json("backup", "restore")
-    assert restored["restored"] == backup
+    assert restored["restored"] == backup and "cannot be read" in restored["not_carried_over"][0]
     with open(restored["set_aside"][0], "rb") as kept:
         assert kept.read() == damaged
     assert capturing.recalled("wombat") == [FACT]
     assert capturing.captured() == ["before the backup", "after the backup"]
 
 
-def test_one_is_kept_for_each_of_three_days_and_a_new_store_does_not_oust_them_all(machine):
+def test_a_new_store_does_not_oust_the_last_backup_of_the_old_one(machine):
     machine.remember(FACT)
-    for days_ago in (9, 5, 5, 2, 0, 0):
-        made = machine.json("backup", "create")["backup"]
-        os.utime(made, (then := time.time() - days_ago * 86400, then))
-    assert len(backups(machine)) == 3 and backups(machine)[0] == made
-
     machine.zm("daemon", "stop")
-    last_of_old_store = backups(machine)[0]
+    (last_of_old_store,) = backups(machine)
     machine.paths.store_file.unlink()
     assert os.path.basename(last_of_old_store) in machine.zm("status")
     machine.remember("Something else entirely.")
-    for _ in range(2):
-        made = machine.json("backup", "create")["backup"]
-    assert backups(machine) == [made, last_of_old_store]
+    made = [machine.json("backup", "create")["backup"] for _ in range(2)]
+    assert backups(machine) == [*reversed(made), last_of_old_store]
+    assert machine.zm("backup", "list").count("made by hand") == 2
     machine.zm("backup", "restore", os.path.basename(last_of_old_store))
-    assert machine.recalled("wombat") == [FACT]
+    assert machine.recalled("wombat") == [FACT] and machine.recalled("entirely")
 
 
 def test_a_bad_backup_is_refused_or_passed_over(machine):
@@ -73,15 +67,25 @@ def test_a_purge_takes_the_backups_too(machine):
     assert b"wombat" not in machine.stored_bytes()
 
 
-def test_a_restore_can_be_undone_and_keeps_the_record_of_consent(capturing):
+def test_going_back_exactly_needs_a_yes_and_can_be_undone(capturing):
     capturing.configure(backups=False)
     capturing.remember(FACT)
-    capturing.zm("backup", "create")
+    backup = capturing.json("backup", "create")["backup"]
     capturing.remember("The wombat came later.")
     ClaudeTranscript(capturing).say("after the backup")
     capturing.zm("capture", "on", cwd=capturing.repository("other"))
 
-    set_aside = capturing.json("backup", "restore")["set_aside"]
+    assert "--yes" in capturing.refusal("backup", "restore", "--exact", backup)
+    assert "Name the backup" in capturing.refusal("backup", "restore", "--exact", "--yes")
+    set_aside = capturing.json("backup", "restore", "--exact", backup, "--yes")["set_aside"]
     assert capturing.recalled("wombat") == [FACT] and capturing.captured() == ["after the backup"]
     capturing.zm("backup", "restore", set_aside[0])
     assert len(capturing.recalled("wombat")) == 2
+
+
+def test_a_memory_that_only_a_copy_has_can_be_erased(machine):
+    backup = machine.json("backup", "create")["backup"]
+    mistake = machine.remember(FACT)
+    machine.zm("backup", "restore", "--exact", backup, "--yes")
+    machine.zm("forget", "--erase", mistake)
+    assert b"wombat" not in machine.stored_bytes()

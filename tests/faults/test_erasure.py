@@ -41,10 +41,37 @@ def test_a_memory_goes_from_the_cache_the_backups_and_the_turn_that_taught_it(in
     assert not holds(installed, "xylopterix") and installed.recalled("wombat")
 
 
-def test_turns_that_quote_an_erased_memory_are_pointed_out(capturing):
-    transcript = ClaudeTranscript(capturing).say("What did you save?", "This: The gate opens at nine.")
-    said = capturing.zm("forget", "--erase", capturing.remember("The gate opens at nine."))
-    assert f"zm forget --erase --session {transcript.session}" in said
+def briefings(machine):
+    return "\n".join(text for (text,) in machine.rows("SELECT text FROM deliveries WHERE text IS NOT NULL"))
+
+
+def test_other_sessions_briefings_are_cleaned_and_kept(installed):
+    installed.zm("capture", "on")
+    installed.remember("The wombat service owns billing.")
+    installed.zm("rules", "promote", installed.remember("Prices are integer cents."))
+    rule = installed.remember("A rule that was worded twice.")
+    installed.zm("rules", "promote", rule, "--text", "Mind brontaxial.")
+    clipped = installed.remember("Quendalorn" + "-and-so-on" * 300)
+    long_answer = "\n".join(f"Step {number} is xylopterix, as before; then wait." for number in range(400))
+    handed_off = ClaudeTranscript(installed, branch="xylopterix").say("Open the xylopterix gate", long_answer)
+    installed.zm("sync")
+    installed.hook("claude", "SessionStart", "next")
+    installed.zm("rules", "promote", rule, "--text", "Other words.")
+    installed.zm("backup", "create")
+    assert all(word in briefings(installed).lower() for word in ("brontaxial", "quendalorn", "xylopterix", "…"))
+
+    for erased in ([rule], [clipped], ["--session", handed_off.session]):
+        installed.zm("forget", "--erase", *erased)
+    assert not any(holds(installed, word) for word in ("brontaxial", "quendalorn", "xylopterix"))
+    assert "- Prices are integer cents." in briefings(installed) and "wombat service" in briefings(installed)
+
+
+def test_what_stays_is_named(machine):
+    replaced, text = machine.remember("Invoices are due on Fridays."), "The xylopterix gate opens at nine."
+    memory_id, quoting = machine.remember(text, "--supersedes", replaced), machine.remember(f"Bob says: {text}")
+    later = machine.json("amend", memory_id, "It opens late.")["memory_id"]
+    said = machine.zm("forget", "--erase", memory_id)
+    assert all(f"zm forget --erase {each}" in said for each in (replaced, quoting, later))
 
 
 def test_a_session_goes_and_neither_a_fork_nor_a_backfill_brings_it_back(installed):
@@ -107,12 +134,12 @@ def test_what_is_to_be_erased_must_be_named_clearly(machine):
     assert "No session" in machine.refusal("forget", "--erase", "--session", "s1")
 
 
-def test_the_command_that_saved_a_memory_goes_and_its_earlier_version_is_named(capturing):
+def test_the_command_that_saved_a_memory_goes_and_so_does_its_earlier_version(capturing):
     earlier, text = capturing.remember("The gate opens at eight."), "The xylopterix gate opens at nine."
     transcript = ClaudeTranscript(capturing)
     transcript.append(*transcript.tool("Bash", {"command": f'zm remember "{text}"'}))
-    said = capturing.zm("forget", "--erase", capturing.remember(text, "--supersedes", earlier))
-    assert f"zm forget --erase {earlier}" in said and not holds(capturing, "xylopterix")
+    capturing.zm("forget", "--erase", capturing.remember(text, "--supersedes", earlier))
+    assert not holds(capturing, "xylopterix") and not holds(capturing, "opens at eight")
 
 
 def test_an_erasure_holds_for_an_older_store_and_for_a_new_one(capturing):

@@ -12,12 +12,12 @@ from zm.memory.kinds import KINDS, LOOP_KINDS
 from zm.memory.memories import MemoryService, visible_from
 from zm.memory.succession import undisputed
 from zm.store.protocol import Store
-from zm.store.records import Memory, Turn
+from zm.store.quotations import ERASED
+from zm.store.records import FROM_TURN, Memory, Turn
 
 INGESTED = "ingested"
 
 _PROGRESS = "prompts learned from, up to row"
-_FROM_TURN = "turn "
 _BATCH = 200
 _MOST_COMPARED = 10
 
@@ -72,12 +72,7 @@ def _reason(later: Memory) -> str:
 
 
 def source_of(turn: Turn) -> str:
-    return _FROM_TURN + turn.key
-
-
-def turn_that_taught(memory: Memory) -> str | None:
-    """Its key."""
-    return memory.source.removeprefix(_FROM_TURN) if memory.source and memory.source.startswith(_FROM_TURN) else None
+    return FROM_TURN + turn.key
 
 
 def _memories_in(turn: Turn, follows_answer: bool) -> list[Memory]:
@@ -86,6 +81,8 @@ def _memories_in(turn: Turn, follows_answer: bool) -> list[Memory]:
         found.append((turn.text, "convention", True))
     memories = []
     for content, kind, is_candidate in found:
+        if ERASED in content:  # What is left around an erased statement is no statement.
+            continue
         draft = Draft(
             content,
             turn.client,

@@ -9,9 +9,10 @@ from zm.cli.output import json_option, show
 from zm.cli.progress import call_with_progress
 
 _LEFT_OVER = {
-    "quoted_in_sessions": "A captured turn says the same. `zm forget --erase --session {}` erases its session.",
-    "earlier_versions": "It had superseded another memory. `zm forget --erase {}` erases that one.",
-    "earlier_stores": "{} is of an earlier store, and may hold it too. Delete it.",
+    "damaged_copies": "{}",
+    "earlier_versions": "It had replaced another memory, which stays. `zm forget --erase {}` erases that one.",
+    "later_versions": "The memory that replaced it stays. `zm forget --erase {}` erases that one.",
+    "quoted_in_memories": "Another memory has some of the same words. `zm forget --erase {}` erases that one.",
     "lost_projects": "{} is gone. If it was moved, its rule file with the briefing may hold it too.",
 }
 
@@ -49,5 +50,9 @@ def forget(
 
 
 def _describe_erasure(result: Json, name: str) -> list[str]:
-    erased = f"Erased {name}: {counted(result['memories'], 'memory', 'memories')}, {counted(result['turns'], 'turn')}."
-    return [erased, *(line.format(each) for field, line in _LEFT_OVER.items() for each in result[field])]
+    lines = [f"Erased {name}: {counted(result['memories'], 'memory', 'memories')}, {counted(result['turns'], 'turn')}."]
+    if result["quotations"]:
+        lines.append(f"Cut its words out of {counted(result['quotations'], 'other text')}.")
+    if result["cleaned_copies"]:
+        lines.append(f"Cleaned and kept {counted(len(result['cleaned_copies']), 'copy', 'copies')} of the store.")
+    return [*lines, *(line.format(each) for field, line in _LEFT_OVER.items() for each in result[field])]

@@ -8,7 +8,7 @@ SECTIONS = {
     "Setting up": ["install", "welcome", "capture", "backfill", "config", "completion", "model", "uninstall"],
     "Sharing": ["share", "init", "connect", "login", "project", "sync", "logout", "disconnect"],
     "For other programs": ["boot", "wrap", "mcp", "import", "export"],
-    "Upkeep": ["doctor", "logs", "backup", "daemon", "bundle"],
+    "Upkeep": ["doctor", "logs", "backup", "scrub", "daemon", "bundle"],
     "Running a team server": ["serve", "admin"],
 }
 
@@ -32,6 +32,7 @@ backfill
 backup create
 backup list
 backup restore
+backup restore --exact FILE
 boot --format json --limit 10
 brief --prompt "Why is the checkout test flaky?" --explain
 bundle export zm-bundle
@@ -83,6 +84,7 @@ rules promote ID --when "writing a migration"
 rules retire ID
 rules snooze ID
 rules unpin ID
+scrub --dry-run
 search "flaky checkout test"
 serve --database-url postgresql://zm@db/zm --public-url https://memory.example.com
 share ID

@@ -37,6 +37,7 @@ _COMMANDS = {
     "model": ["model"],
     "review": ["review"],
     "rules": ["rules"],
+    "scrub": ["scrub"],
     "serve": ["serve"],
     "status": ["status"],
     "ui": ["ui"],

@@ -1,15 +1,14 @@
 """Backs the store up."""
 
 import os
-import threading
 import time
 from pathlib import Path
 
 from zm.base.disk import lacks_room
 from zm.base.errors import StoreError
-from zm.base.files import make_private_folder
 from zm.base.paths import Paths
-from zm.store.backups import Backup, backup_name, lineage_of, list_backups, surplus
+from zm.store.backups import Backup, Kind, backup_name, lineage_of, list_backups, surplus
+from zm.store.copies import drafts_folder, move
 from zm.store.protocol import Store
 from zm.store.records import View
 
@@ -24,7 +23,6 @@ class BackupMaker:
         self._paths = paths
         self._store = store
         self._lineage = lineage_of(store.created_at)
-        self._lock = threading.RLock()
 
     def own(self) -> list[Backup]:
         return [each for each in list_backups(self._paths) if each.lineage == self._lineage]
@@ -40,36 +38,20 @@ class BackupMaker:
         else:
             is_time = abs(time.time() - last) > min(size / _BYTES_PER_SECOND_OF_WAIT, _LONGEST_WAIT_SECONDS)
         if is_time and changed_at >= last and (last or not self._is_empty()):
-            self.make()
+            self.make("automatic")
 
-    def make(self) -> Path:
-        folder = self._paths.backups
-        draft = folder / "unfinished"
-        with self._lock:
-            make_private_folder(folder)
-            self._remove_drafts()
-            if lacks_room(folder, 2 * self._last_change_and_size()[1]):
-                raise StoreError(f"The disk of {folder} is too full for a backup. Free some space.")
-            try:
-                began = time.time()
-                self._store.copy_to(draft)
-                os.utime(draft, (began, began))  # So that a change made while it was copied counts as later.
-                made = draft.rename(folder / backup_name(self._lineage, began))
-            finally:
-                self._remove_drafts()
+    def make(self, kind: Kind) -> Path:
+        with drafts_folder(self._paths) as drafts:
+            if lacks_room(drafts, 2 * self._last_change_and_size()[1]):
+                raise StoreError(f"The disk of {self._paths.backups} is too full for a backup. Free some space.")
+            began, draft = time.time(), drafts / "backup.db"
+            self._store.copy_to(draft)
+            os.utime(draft, (began, began))  # So that a change made while it was copied counts as later.
+            made = self._paths.backups / backup_name(self._lineage, kind, began)
+            move(draft, made)
             for each in surplus(list_backups(self._paths), self._lineage):
                 each.file.unlink(missing_ok=True)
         return made
-
-    def discard_all(self) -> None:
-        with self._lock:
-            self._remove_drafts()
-            for each in self.own():
-                each.file.unlink(missing_ok=True)
-
-    def _remove_drafts(self) -> None:
-        for file in self._paths.backups.glob("unfinished*"):
-            file.unlink()
 
     def _last_change_and_size(self) -> tuple[float, int]:
         files = [self._paths.store_file, Path(f"{self._paths.store_file}-wal")]

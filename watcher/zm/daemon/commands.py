@@ -40,6 +40,7 @@ COMMANDS: dict[str, Callable[[Call], Json]] = {
     "sync": capture_commands.sync,
     "tool": memory_commands.tool,
     "erase": store_commands.erase,
+    "scrub": store_commands.scrub,
     "back-up": store_commands.back_up,
     "recall": memory_commands.recall,
     "search": memory_commands.search,

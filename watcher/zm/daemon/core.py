@@ -34,6 +34,7 @@ from zm.daemon.embedding import Embedder
 from zm.daemon.erasing import Eraser
 from zm.daemon.housekeeping import Housekeeping
 from zm.daemon.reflection import Reflection
+from zm.daemon.scrubbing import Scrubber
 from zm.daemon.sources import Sources
 from zm.daemon.syncing import Syncer
 from zm.memory.curation import Curator
@@ -44,6 +45,7 @@ from zm.memory.repository.keeper import RepositoryKeeper
 from zm.memory.review import Review
 from zm.memory.rules import Rules
 from zm.remote.logins import Logins
+from zm.store.backups import all_copies
 from zm.store.protocol import Store
 from zm.store.records import SessionKey, Turn
 from zm.store.sqlite.store import SqliteStore
@@ -67,6 +69,7 @@ class Core:
             make_private_folder(paths.data)
         except OSError as error:
             raise StoreError(f"The folder {paths.data} cannot be used: {error.strerror}.") from None
+        is_first_store = not (paths.store_file.exists() or all_copies(paths))
         self.store: Store = SqliteStore(paths.store_file)
         self.vectors_wanted = threading.Event()
         self.encoder = Encoder(on_loaded=self.vectors_wanted.set)
@@ -128,9 +131,9 @@ class Core:
         self.sources = Sources(paths)
         self.mirror = Mirror(paths.state, self.consent)
         self.forms = [client.transcripts for client in CLIENTS.values()]
-        tailer = Tailer(self.store, self.consent, self.projects, foreground)
+        self.tailer = Tailer(self.store, self.consent, self.projects, foreground)
         self.follower = Follower(
-            tailer,
+            self.tailer,
             self.store.conversations,
             self.consent,
             forms=self.forms,
@@ -138,21 +141,23 @@ class Core:
             scan_interval=lambda: settings().scan_interval_seconds,
             on_turns=self._note_turns,
         )
-        self.backfill = Backfill(tailer, self.follower, self.store.conversations, self.consent)
+        self.backfill = Backfill(self.tailer, self.follower, self.store.conversations, self.consent)
 
         self._settings = settings
         self.backups = BackupMaker(paths, self.store)
-        self.eraser = Eraser(
-            paths.erasures_file, self.store, self.memories, self.cache, self.backups, self._empty_mirrors
-        )
+        self.eraser = Eraser(paths, self.store, self.repository, foreground, self._empty_mirrors, self._renew_briefings)
+        self.scrubber = Scrubber(paths, self.store, foreground, self._empty_mirrors, self._renew_briefings)
         self.housekeeping = Housekeeping(
             {
                 "Erasing": self.eraser.finish,
+                "Scrubbing": self.scrubber.scrub_if_due,
                 "Backing up": self._back_up,
                 "Pruning mirror files": lambda: self.mirror.prune(self.store.conversations),
             }
         )
-        if self.eraser.repeat_missed():
+        if is_first_store:  # It holds nothing from before today's rules.
+            self.scrubber.note_scrubbed()
+        if self.eraser.repeat_missed() or self.scrubber.is_due():
             self.housekeeping.request_round()
 
     def start(self) -> None:
@@ -215,6 +220,12 @@ class Core:
     def _back_up(self, *, stopping: bool = False) -> None:
         if self._settings().backups and self.store.is_in_place():
             self.backups.make_if_due(stopping=stopping)
+
+    def _renew_briefings(self) -> None:
+        """Called after stored texts have changed."""
+        self.cache.drop_all()
+        self.briefing_files.refresh()
+        self.vectors_wanted.set()
 
     def _empty_mirrors(self) -> None:
         self.follower.request_scan()

@@ -1,12 +1,36 @@
-"""What a memory leaves behind when it stops being current: its pin, its rule and its disputes."""
+"""What a memory leaves behind when it stops being current: its pin, its rule, its disputes and its heir."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
 from zm.base.errors import InvalidInput
+from zm.memory import terms
 from zm.memory.drafts import MAX_RULE_CHARACTERS, digest_of
 from zm.store.protocol import MemoryStore
-from zm.store.records import Memory, Rule, View
+from zm.store.records import Memory, Rule, View, turn_that_taught
+
+
+def note_replacement(store: MemoryStore, old_id: str, heir_id: str) -> None:
+    """Records that the heir was saved in its own right, and is no amendment of the memory that it replaces."""
+    store.journal.set_note(_replacement(old_id, heir_id), time.time())
+
+
+def is_rewording(store: MemoryStore, old: Memory, heir: Memory) -> bool:
+    """Whether the two are one memory in other words: the heir is an amendment, or shares most of the words.
+
+    Where nothing tells an amendment from a replacement, as for one made on another machine, it counts as an amendment.
+    """
+    words = [set(terms.words(each.content)) - terms.STOP_WORDS for each in (old, heir)]
+    if 2 * len(words[0] & words[1]) > min(map(len, words)):
+        return True
+    # An amendment keeps the source, and names no session.
+    lost_its_source = turn_that_taught(old) and heir.source is None
+    return not (heir.session_id or lost_its_source or store.journal.note(_replacement(old.id, heir.id)))
+
+
+def _replacement(old_id: str, heir_id: str) -> str:
+    return f"replaced {old_id} {heir_id}"
 
 
 def undisputed(memory: Memory) -> Memory:

@@ -1,6 +1,7 @@
 """What the rest of the program may ask of a store. Every method may raise StoreError."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
@@ -22,6 +23,7 @@ from zm.store.records import (
     Memory,
     NewMemory,
     Project,
+    Rewriting,
     Rule,
     Session,
     SessionKey,
@@ -228,27 +230,39 @@ class Ledger(Protocol):
 
 class Erasing(Protocol):
     def memories_in(self, erasure: Erasure) -> list[Memory]:
-        """In any state."""
+        """Returns those that it names or covers, in any state, without their other wordings."""
+
+    def successors(self) -> dict[str, str]:
+        """Returns the id of the memory that took each superseded one's place, by the id of the latter."""
+
+    def superseded_by(self, memory_id: str) -> list[str]:
+        """Returns the ids of the memories that this one replaced, directly or through others."""
 
     def delete(self, erasure: Erasure, memories: Sequence[Memory]) -> Erased:
-        """It is then unfinished until `finish`."""
+        """Deletes the rows. The erasure is then unfinished until `finish`."""
 
     def withdraw(self, memories: Sequence[Memory]) -> None:
         """Like `delete`, for those that the team server no longer gives to this user."""
 
-    def has_done(self, erasure: Erasure) -> bool: ...
+    def has_done(self, erasure: Erasure) -> bool:
+        """Whether its rows were deleted from this store."""
 
-    def sessions_quoting(self, text: str) -> list[str]: ...
-
-    def superseded_by(self, memory_id: str) -> list[str]:
-        """At any remove."""
+    def unfinished(self) -> list[Erasure]: ...
 
     def is_unfinished(self) -> bool: ...
 
-    def wipe(self) -> None:
-        """Leave no byte of what was deleted in the store's files."""
+    def cut_quotations(self, erasures: Sequence[Erasure], give_way: Callable[[], None]) -> int:
+        """Returns the number of rows that held any."""
 
-    def finish(self) -> None: ...
+    def memories_quoting(self, texts: Sequence[str]) -> list[str]: ...
+
+    def rewrite(self, rewriting: Rewriting, *, dry_run: bool = False) -> Counter[str]:
+        """Returns how many rows changed, by table."""
+
+    def wipe(self) -> None:
+        """Leave no byte of what was deleted or rewritten in the store's files."""
+
+    def finish(self, erasures: Sequence[Erasure]) -> None: ...
 
 
 class MemoryStore(Protocol):

@@ -1,6 +1,6 @@
 """The rows that a store keeps and returns. All text in them is already redacted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
@@ -13,6 +13,9 @@ Vector: TypeAlias = "NDArray[np.float32]"
 Mark = Literal["pinned", "with-paths", "disputed", "candidate"]
 
 EVERYWHERE = ""  # The project id of memories that hold in every project.
+FROM_TURN = "turn "  # Begins the source of a memory that was learned from a turn. The turn's key follows.
+# Notes that hold the version of the redaction rules which the store, and all the other files, were last scrubbed with.
+SCRUBBED, COPIES_SCRUBBED = "scrubbed with rules", "scrubbed copies with rules"
 
 
 class SessionKey(NamedTuple):
@@ -66,6 +69,11 @@ class Memory:
     stale: bool = field(default=False, metadata={"stored": False})  # It depends on the checkout that asks.
     # The project in which a new memory is being saved, whatever its scope. The outbox keeps it for personal ones.
     saved_in: str | None = field(default=None, compare=False, metadata={"stored": False})
+
+
+def turn_that_taught(memory: Memory) -> str | None:
+    """Returns the key of the turn that the memory, or its first wording, was learned from."""
+    return memory.source.removeprefix(FROM_TURN) if memory.source and memory.source.startswith(FROM_TURN) else None
 
 
 class NewMemory(NamedTuple):
@@ -237,7 +245,7 @@ class Delivery:
     clipped_ids: tuple[str, ...] = ()
     follows_compaction: bool = False  # Its window does.
     reasons: dict[str, str] = field(default_factory=dict)  # Why a memory was chosen, by id.
-    text: str | None = None  # Only with capture on, and only until something is erased.
+    text: str | None = None  # Only with capture on.
 
 
 @dataclass(slots=True)
@@ -267,14 +275,36 @@ class Totals(NamedTuple):
 
 
 class Erasure(NamedTuple):
-    """One memory, or all of a session or of a project."""
+    """One memory, all of a session or of a project, or what a team server has taken back. It holds no erased text."""
 
-    field: Literal["id", "session_id", "project_id"]
+    field: Literal["id", "session_id", "project_id", "withdrawal"]
     value: str
     at: float
-    turn_keys: Sequence[str] = ()  # Turns that go besides.
+    # What goes besides. A store adds what it finds, so that the erasure reaches as far in every copy.
+    turn_keys: Sequence[str] = ()
+    memory_ids: Sequence[str] = ()
+    session_ids: Sequence[str] = ()
+    fingerprints: Sequence[str] = ()  # Of the texts whose quotations are cut out.
+    token: str = ""  # Tells it from any other erasure, whatever the clock did. Those of version 0.2.1 have none.
 
 
 class Erased(NamedTuple):
     memories: int
     turns: int
+
+
+class Wording(NamedTuple):
+    """What follows from a memory's new text."""
+
+    digest: str
+    gist: str
+    id: str  # For a memory that a server holds under its present id.
+
+
+class Rewriting(NamedTuple):
+    """A change to every stored text."""
+
+    text: Callable[[str], str]
+    mark: str  # What `text` leaves where it takes something out.
+    give_way: Callable[[], None]  # Is called between rows.
+    wording: Callable[[Memory], Wording] | None = None  # Without it, the memories' own words stay as they are.

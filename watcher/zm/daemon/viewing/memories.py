@@ -1,13 +1,12 @@
 """The pages about memories."""
 
 from zm.base.times import to_iso
-from zm.capture.learning import turn_that_taught
 from zm.clients.table import title_of
 from zm.daemon.viewing.survey import Survey, page_of, paging
 from zm.memory.memories import visible_from
 from zm.memory.terms import search_terms
 from zm.store.browsing import MemoryFilter
-from zm.store.records import Memory, SessionKey, View
+from zm.store.records import Memory, SessionKey, View, turn_that_taught
 from zm.tools.results import Json, rule_json
 
 _PAGE = 50

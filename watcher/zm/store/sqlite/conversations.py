@@ -120,7 +120,8 @@ class SqliteConversations:
 
         values = [(number, pack(vector)) for number, vector in vectors]
         with self._database.write() as connection:
-            connection.executemany("REPLACE INTO turn_vectors VALUES (?, ?)", values)
+            # A turn may have been erased while its vector was being computed.
+            connection.executemany("REPLACE INTO turn_vectors SELECT number, ?2 FROM turns WHERE number = ?1", values)
             connection.executemany("DELETE FROM turns_to_embed WHERE number = ?", [row[:1] for row in values])
 
     def _work(self, condition: str, values: Sequence[object]) -> list[Work]:

@@ -30,7 +30,7 @@ class SqliteStore:
         self.journal = SqliteJournal(self._database)
         self.ledger = SqliteLedger(self._database)
         self.replica = SqliteReplica(self._database, self.memories)
-        self.erasing = SqliteErasure(self._database, self._note_change_in_bulk)
+        self.erasing = SqliteErasure(self._database, self.memories, self._note_change_in_bulk)
         with self._database.read() as connection:
             self.created_at: float = connection.execute("SELECT min(applied_at) FROM migrations").fetchone()[0]
 

@@ -1,0 +1,101 @@
+"""The daemon's core in the test's own process, with no background work, on a machine's real files."""
+
+import sqlite3
+import time
+from contextlib import closing
+
+from zm.base.priority import Foreground
+from zm.base.settings import load_settings
+from zm.daemon import restoring
+from zm.daemon.core import Core
+from zm.memory.places import locate
+from zm.store.records import Batch, Delivery, Erasure, Fact, Session, Turn, Work
+from zm.tools.catalog import call_tool
+from zm.tools.services import Caller
+
+
+class InProcess:
+    def __init__(self, machine):
+        self.machine, self.paths, self.count = machine, machine.paths, 0
+        self.open()
+
+    def open(self):
+        self.core = Core(self.paths, Foreground(), lambda: load_settings(self.paths.config_file, {}))
+        self.store = self.core.store
+        self.caller = Caller("test", str(self.machine.project), load_settings(self.paths.config_file, {}).settings)
+        self.project_id = self.core.projects.attach(locate(str(self.machine.project))).id
+
+    def close(self):
+        self.store.close()
+
+    def call(self, tool, **arguments):
+        return call_tool(self.core.services, self.caller, tool, arguments)
+
+    def remember(self, content, supersedes=(), **arguments):
+        links = [{"dst": each, "type": "supersedes"} for each in supersedes]
+        return self.call("remember", content=content, links=links, **arguments)["memory_id"]
+
+    def amend(self, memory_id, content):
+        return self.call("amend_memory", memory_id=memory_id, content=content)["memory_id"]
+
+    def contents(self, state=None):
+        return sorted(each.content for each in self.store.memories.touched() if state in (None, each.state))
+
+    def say(self, text, role="user", session="s1", at=None, project_id=None):
+        """Stores a turn as it is given, without redaction, and learns from it."""
+        row = self._row(session, at, project_id)
+        self.store.conversations.append(
+            Batch(None, turns=[Turn(*row, role, text)], work=[Work(*row[1:4], None, row[5])])
+        )
+        self.core.reflection.catch_up()
+
+    def act(self, kind, subject, detail="", session="s1", at=None):
+        row = self._row(session, at, None)
+        fact = Fact(*row, kind, subject, detail, signature=detail.lower() or None)
+        self.store.conversations.append(Batch(None, facts=[fact], work=[Work(*row[1:4], None, row[5])]))
+
+    def deliver(self, text, session="s2"):
+        now = time.time()
+        seen = Session("claude", session, self.project_id, str(self.machine.project), session, now, now)
+        self.store.sessions.save(seen, Delivery("start", now, 1, text=text))
+
+    def turns(self):
+        return [text for (text,) in self.machine.rows("SELECT text FROM turns ORDER BY position")]
+
+    def erase(self, value, field="id"):
+        return self.core.eraser.erase(Erasure(field, value, time.time()))
+
+    def back_up(self, kind="manual"):
+        time.sleep(0.002)  # A backup is named after its millisecond.
+        return self.core.backups.make(kind)
+
+    def restore(self, backup=None, exact=False, meanwhile=lambda: None):
+        self.close()
+        meanwhile()
+        restored = restoring.restore(self.paths, backup, exact=exact, note=print)
+        self.open()
+        return restored
+
+    def acknowledge_outbox(self):
+        """Leaves the store as it is once a server has taken every memory."""
+        with closing(sqlite3.connect(self.paths.store_file)) as store, store:
+            store.execute("INSERT OR IGNORE INTO replicated SELECT id, user, '', 0 FROM memories, account")
+            store.execute("DELETE FROM outbox")
+
+    def holds(self, word):
+        # The index drops a word's ending, and the start that it shares with its neighbour.
+        return word[2:-2].lower().encode() in self.machine.stored_bytes().lower()
+
+    def _row(self, session, at, project_id):
+        self.count += 1
+        return f"claude:{self.count}", "claude", session, project_id or self.project_id, self.count, at or time.time()
+
+
+def smash(file, text):
+    """Overwrites the header of each page that holds the text, which makes all rows on those pages unreadable."""
+    content = bytearray(file.read_bytes())
+    pages = [start for start in range(0, len(content), 4096) if text.encode() in content[start : start + 4096]]
+    assert pages
+    for start in pages:
+        content[start : start + 8] = b"\xff" * 8
+    file.write_bytes(content)
