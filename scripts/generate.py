@@ -29,17 +29,17 @@ def dialects():
     described = {}
     for name, client in CLIENTS.items():
         fields = client.payload
-        replies = [Reply(), Reply(FOR_MODEL), Reply("", FOR_PERSON), Reply(FOR_MODEL, FOR_PERSON)]
+        replies = dict.fromkeys(
+            (Moment.SESSION_START, Moment.PROMPT),
+            (Reply(), Reply(FOR_MODEL), Reply("", FOR_PERSON), Reply(FOR_MODEL, FOR_PERSON)),
+        ) | {Moment.BEFORE_TOOL: (Reply(), Reply(refusal=FOR_MODEL))}
         described[name] = {
             "session": fields.session,
             "folder": fields.folder,
             "spooled": [fields.session, fields.folder, *fields.others],
             "foreign": [field for owner, field in signatures.items() if owner != name],
             "replies": {
-                moment: [
-                    client.format_reply(moment, reply).decode()
-                    for reply in replies[: 4 if moment in (Moment.SESSION_START, Moment.PROMPT) else 1]
-                ]
+                moment: [client.format_reply(moment, reply).decode() for reply in replies.get(moment, [Reply()])]
                 for moment in client.moments
             },
         }

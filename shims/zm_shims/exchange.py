@@ -80,13 +80,17 @@ def leave(*_: object) -> None:
 def main() -> None:
     allow(DEADLINE_SECONDS, expire)
     client, event, state = (word.encode(sys.getfilesystemencoding(), "surrogateescape") for word in sys.argv[1:4])
-    payload = b""
+    received = bytearray()
     while chunk := posix.read(0, 1 << 20):
-        payload += chunk
-        if len(payload) > MAX_BODY_BYTES:
+        if len(received) <= MAX_BODY_BYTES:
+            received += chunk
+        if len(received) > MAX_BODY_BYTES and event != b"before-tool":  # The guard must refuse what it cannot judge.
             return
+    payload = bytes(received)
     sys.path.append(sys.argv[0].rsplit("/", 2)[0])
     try:
+        if len(payload) > MAX_BODY_BYTES:
+            raise ValueError
         try:
             connection = connect(state)
         except (FileNotFoundError, ConnectionRefusedError):
@@ -95,7 +99,7 @@ def main() -> None:
             connection = start_and_connect(state, DEADLINE_SECONDS)
         reply = ask(connection, request(b"hook", [client, event], payload))
     except (OSError, ValueError):
-        allow(0.3, leave)
+        allow(1.8 if event == b"before-tool" else 0.3, leave)
         from zm_shims.offline import answer_offline
 
         reply = answer_offline(state, client.decode(), event.decode(), payload)

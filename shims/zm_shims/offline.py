@@ -3,10 +3,12 @@
 import contextlib
 import json
 import os
+import re
 import time
 import zlib
 from typing import Any
 
+from zm_shims.exchange import MAX_BODY_BYTES
 from zm_shims.launch import start_in_background
 
 IGNORE_MARKER = ".zero-memory-ignore"
@@ -38,19 +40,26 @@ def answer_offline(state_folder: bytes, client: str, event: str, raw_payload: by
     with open(os.path.join(os.path.dirname(__file__), "dialects.json"), "rb") as file:
         dialect = json.load(file)[client]
     try:
-        for_model, for_person = _cope(os.fsdecode(state_folder), client, event, dialect, json.loads(raw_payload))
+        for_model, for_person = _cope(os.fsdecode(state_folder), client, event, dialect, raw_payload)
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
         for_model = for_person = ""
     replies = dialect["replies"].get(event, [""])
     reply: str = replies[bool(for_model) + 2 * bool(for_person)]
+    if reply == FOR_MODEL:  # This client takes plain text.
+        return for_model.encode()
     return reply.replace(FOR_PERSON, for_person).replace(FOR_MODEL, json.dumps(for_model)[1:-1]).encode()
 
 
-def _cope(state: str, client: str, event: str, dialect: dict[str, Any], payload: dict[str, Any]) -> tuple[str, str]:
+def _cope(state: str, client: str, event: str, dialect: dict[str, Any], raw_payload: bytes) -> tuple[str, str]:
+    payload = json.loads(raw_payload) if len(raw_payload) <= MAX_BODY_BYTES else _folder_only(raw_payload, dialect)
     named = payload.setdefault(dialect["folder"], os.environ.get("ZM_FOLDER"))
     folders = [os.path.realpath(each) for each in (named if isinstance(named, list) else [named])]
     if any(map(_is_ignored, folders)) or any(field in payload for field in dialect["foreign"]):
         return "", ""
+    if event == "before-tool":
+        from zm_shims.guarding import refusal_without_daemon
+
+        return refusal_without_daemon(state, client, raw_payload), ""
     if "tool" not in event:  # There are many of these, and each matters only at its moment.
         # Never prompt or tool text: that is unredacted, and may lack consent.
         kept = {
@@ -61,6 +70,12 @@ def _cope(state: str, client: str, event: str, dialect: dict[str, Any], payload:
     briefing = _cached_briefing(state, folders[0]) if event == "session-start" else None
     warns = event in ("session-start", "prompt") and _should_warn(state, event, str(payload.get(dialect["session"])))
     return briefing or "", WARNING if warns else ""
+
+
+def _folder_only(cut_payload: bytes, dialect: dict[str, Any]) -> dict[str, Any]:
+    """Of a payload that was too long to read whole. Most clients also run the hook in that folder."""
+    named = re.search(rb'"%s":\s*\[?("(?:[^"\\]|\\.)*+")' % dialect["folder"].encode(), cut_payload)
+    return {dialect["folder"]: json.loads(named[1]) if named else os.getcwd()}
 
 
 def _upwards(folder: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Answers the clients' events: decides what is said at each moment, and records it once it has been delivered."""
 
-import shlex
 import threading
 import time
 from collections.abc import Callable
@@ -9,11 +8,11 @@ from dataclasses import dataclass, field
 from zm.base.settings import Settings
 from zm.base.text import clip
 from zm.base.times import DAY
-from zm.briefing import guard, windows
+from zm.briefing import windows
 from zm.briefing.audience import Audience
 from zm.briefing.briefer import Briefer
 from zm.briefing.cache import BriefingCache
-from zm.briefing.events import Event, Moment, Profile, Reply, Start, ToolKind
+from zm.briefing.events import Event, Moment, Profile, Reply, Start
 from zm.briefing.notices import Notice, Notices
 from zm.briefing.parts import Briefing, project_line
 from zm.briefing.receipt import estimate_tokens
@@ -54,9 +53,6 @@ class Conductor:
 
     def handle(self, client: Profile, event: Event, settings: Settings, send: Callable[[Reply], None]) -> None:
         """If `send` raises, nothing is recorded: the briefing stays owed, and the shim spools the event."""
-        if refusal := self._refusal(client, event, settings):
-            send(Reply(refusal=refusal))
-            return
         with self._lock_for(event):
             audience = self._audience(client, event, settings)
             if audience is None or audience.session is None:
@@ -87,16 +83,6 @@ class Conductor:
             return Reply()
         audience = Audience(place, self._projects.find(place), settings, client.can)
         return Reply(self._briefer.session_briefing(audience).text)
-
-    def _refusal(self, client: Profile, event: Event, settings: Settings) -> str:
-        """The guard's. It holds for subagents too, and needs no session."""
-        tool = event.tool
-        if not (tool and event.moment == Moment.BEFORE_TOOL and client.can.blocks_tools):
-            return ""
-        command = f"cd {shlex.quote(tool.runs_in)}\n{tool.command}" if tool.runs_in else tool.command
-        edited = tool.paths if tool.kind == ToolKind.EDIT else ()
-        reason = guard.refusal(settings, event.folder, command=command, edited_paths=edited)
-        return reason if reason and not self._consent.ignore_marker(locate(event.folder)) else ""
 
     def _lock_for(self, event: Event) -> threading.Lock:
         return self._locks[hash(event.session_id) % _SESSION_LOCKS]

@@ -8,6 +8,7 @@ from zm.clients.client import Client
 from zm.clients.table import CLIENTS
 from zm.daemon.context import Context
 from zm.daemon.core import Core
+from zm.daemon.guarding import refusal_of
 from zm.daemon.hooks.callers import Callers
 from zm.daemon.hooks.spool import replay_spool
 from zm.daemon.hooks.warnings import Warnings
@@ -41,6 +42,9 @@ class HookHandler:
 
     def _answer(self, request: Request, client: Client, event: Event, variables: dict[str, str]) -> None:
         loaded = self._context.settings(variables)
+        if refusal := refusal_of(client.profile, event, loaded.settings):
+            request.send("ok", client.format_reply(event.moment, Reply(refusal=refusal)))
+            return
         has_replied = took_entries = False
 
         def send(reply: Reply) -> None:
