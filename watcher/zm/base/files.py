@@ -3,7 +3,7 @@
 import fcntl
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -60,8 +60,13 @@ def make_private_folder(folder: Path) -> None:
         folder.chmod(0o700)
 
 
-def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
-    """Replace the file, or what it links to, keeping its mode and owner. A new file is private."""
+def write_atomically(
+    path: Path, content: bytes, *, durable: bool = True, last_check: Callable[[], None] | None = None
+) -> None:
+    """Replace the file, or what it links to, keeping its mode and owner. A new file is private.
+
+    `last_check` runs once the slow part is over, and calls the replacement off by raising.
+    """
     target = Path(os.path.realpath(path))
     target.parent.mkdir(0o700, parents=True, exist_ok=True)
     temporary = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
@@ -76,6 +81,8 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
+        if last_check:
+            last_check()
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)

@@ -21,11 +21,11 @@ from zm.cli.connection import working_folder
 from zm.memory import model_files
 from zm.memory.places import Place, locate
 from zm.memory.projects import ProjectRegistry
-from zm.memory.repository.preview import preview
+from zm.memory.repository.preview import show_checkout
 from zm.memory.staleness import Staleness
 from zm.store.records import Project
+from zm.store.sqlite.checkout_memories import CheckoutMemories
 from zm.store.sqlite.conversations import SqliteConversations
-from zm.store.sqlite.memories import SqliteMemories
 from zm.store.sqlite.projects import SqliteProjects
 from zm.store.sqlite.snapshot import Snapshot
 
@@ -65,19 +65,18 @@ def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings:
     manifest = replace(manifest, project=project)
     for marker in ignore_markers(place):
         return Boot(manifest, "info", f"switched off here by {marker}")
-    stored, staleness = SqliteMemories(store), Staleness(None, place, project.id, hurried=True)
+    stored, staleness = CheckoutMemories(store), Staleness(None, place, project.id, hurried=True)
+    skipped = show_checkout(stored, projects, place, find_paths().data)
     shelf = Shelves(stored, at_least=limits.memories).of(project.id)
-    now = preview([*shelf.pinned, *shelf.loops, *shelf.memories], stored, place, project.id)
-    rules = [rule for rule in shelf.rules if rule.memory_id not in now.gone_ids]
-    hides_text, skipped = settings.boot == "hide-text", now.problems
+    hides_text = settings.boot == "hide-text"
     if hides_text and skipped:  # A file is named after its text.
         skipped = ("Some memory files were skipped. `zm status` names them.",)
     return compose_boot(
         replace(manifest, problems=(*manifest.problems, *skipped)),
-        sorted(staleness.judged(now.memories), key=lambda each: each.stale),
-        staleness.judged_rules(rules),
+        sorted(staleness.judged([*shelf.pinned, *shelf.loops, *shelf.memories]), key=lambda each: each.stale),
+        staleness.judged_rules(shelf.rules),
         limits,
-        total=len(shelf.pinned) + shelf.loop_count + shelf.memory_count + len(shelf.rules) - len(rules) + now.growth,
+        total=len(shelf.pinned) + shelf.loop_count + shelf.memory_count,
         handoff=_handoff(store, place, project, settings, limits),
         hides_text=hides_text,
     )

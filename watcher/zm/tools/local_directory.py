@@ -28,6 +28,10 @@ class LocalDirectory:
         place = own_place
         if hint:
             place = self._projects.place_for_hint(hint)
+            # A project's name stands for the caller's own checkout of it, whose memory files may differ from another's.
+            is_path = hint.startswith(("/", "~"))
+            if not is_path and self._projects.find(place).id == self._projects.find(own_place).id:
+                place = own_place
         elif session:
             place = locate(session.folder)
         if place != own_place:
