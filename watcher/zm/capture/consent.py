@@ -99,6 +99,11 @@ class Consent:
         with self._lock:
             return any(until == math.inf for _, until in self._ledger.ignored_periods(markers.covering_folders(place)))
 
+    def is_refused(self, place: Place) -> bool:
+        """Whether the user has said no to this folder in any way, or may have in a file that cannot be read."""
+        refusals = self.refresh().refusals(place, self.project_roots(place))
+        return bool(refusals or self.fault) or self.is_or_was_left_ignored(place)
+
     def is_project_ignored(self, project: Project) -> bool:
         """Whether an ignore marker covers any of its checkouts."""
         return any(self.is_or_was_left_ignored(locate(root)) for root in self._projects.roots(project))
