@@ -222,6 +222,10 @@ MIGRATIONS: dict[str, str] = {
         ) AS seen USING (session_id) WHERE memories.project_id = '';
         CREATE TABLE merged_projects (id TEXT PRIMARY KEY, into_id TEXT NOT NULL) STRICT, WITHOUT ROWID;
         CREATE TABLE turn_cursors (project_id TEXT PRIMARY KEY, number INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+        INSERT INTO turn_cursors SELECT id, turns_sent FROM projects, account WHERE turns_sent IS NOT NULL;
+        UPDATE account SET turns_sent = 0 * turns_sent
+            WHERE NOT EXISTS (SELECT 1 FROM replicated WHERE replicated.user != account.user);
+        CREATE TABLE replacements (old_id TEXT PRIMARY KEY, new_id TEXT NOT NULL) STRICT, WITHOUT ROWID;
         CREATE TABLE withdrawn_turns (key TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
         CREATE TABLE unconfirmed (memory_id TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
         INSERT INTO notes SELECT 'signed in before uploads were chosen', 1 FROM account

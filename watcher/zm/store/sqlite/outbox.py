@@ -56,6 +56,12 @@ def note_merge(connection: sqlite3.Connection, absorbed_id: str, project_id: str
     connection.execute("DELETE FROM turn_cursors WHERE project_id IN (?, ?)", ids)
 
 
+def note_replacement(connection: sqlite3.Connection, old_id: str, new_id: str) -> None:
+    """The erasure of the old id only makes way for the same memory, redacted, under the new one."""
+    connection.execute("REPLACE INTO replacements VALUES (?, ?)", (old_id, new_id))
+    _inherit_origins(connection, old_id, new_id)
+
+
 def note_erasure(connection: sqlite3.Connection, erasure: Erasure, memories: Sequence[Memory]) -> None:
     """A teammate's memory is erased for the team only when it is named. Otherwise it just leaves this machine."""
     for memory in memories:
@@ -63,3 +69,12 @@ def note_erasure(connection: sqlite3.Connection, erasure: Erasure, memories: Seq
         if memory.author is None or memory.id == erasure.value:
             note(connection, memory.id, ["erase"])
             connection.execute("UPDATE replicated SET is_erased = 1 WHERE memory_id = ?", [memory.id])
+
+
+def _inherit_origins(connection: sqlite3.Connection, old_id: str, heir_id: str) -> None:
+    """A memory that the server has already does not come to be held back by one that folds into it."""
+    connection.execute(
+        "INSERT OR IGNORE INTO origins SELECT ?2, project_id FROM origins WHERE memory_id = ?1 "
+        "AND ?2 NOT IN (SELECT memory_id FROM replicated)",
+        (old_id, heir_id),
+    )
