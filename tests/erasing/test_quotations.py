@@ -24,6 +24,7 @@ def cut(erased, text):
         ("Zoë's café closes in März.", "ZOE\u0308’S CAFÉ closes in märz", "[ERASED]"),
         ("田中さんは三月まで病気休暇です。", "了解、田中さんは三月まで病気休暇です。次は", "了解、[ERASED]。次は"),
         (LONG, f"see: {LONG[:70]}…", "see: [ERASED]"),
+        pytest.param("so " * 100_000, "so " * 100_001, "[ERASED] ", id="long and repetitive"),
         ("Use tabs.", 'zm remember "use tabs"', 'zm remember "[ERASED]"'),
     ],
 )

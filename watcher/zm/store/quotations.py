@@ -8,7 +8,6 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 from zlib import crc32
 
 from zm.base.text import UNSPACED
@@ -17,6 +16,7 @@ ERASED = "[ERASED]"
 
 _LETTER = f"[^\\W_{UNSPACED}]"
 _WORD = re.compile(f"{_LETTER}+(?:[\u0300-\u036f]+{_LETTER}*)*|[{UNSPACED}]")
+_ONLY_WORDS = bytes(ord(chr(byte).lower() if byte < 128 and chr(byte).isalnum() else " ") for byte in range(256))
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")  # As in a command line or in JSON.
 _END_OF_PASSAGE = re.compile(r"[.!?;:]\s|[\n。！？]")
 _CUT_SHORT = re.compile(r"(?:[^\w…\n]*+\w++){0,8}[^\w…\n]*+…")
@@ -27,40 +27,38 @@ _SHORTEST_PASSAGE, _SHORTEST_PASSAGE_WITHIN_A_SENTENCE = 12, 24
 _FEWEST_WORDS_IN_A_PASSAGE = 3
 # A long passage is also known in stretches of this many words, since it may be quoted in part or cut short.
 _STRETCH = 8
+_LONGEST_RUN = 32  # A longer text is known in runs of this many words, which keeps the search linear.
 # A short hash of a run's first words says where it is worth computing the full one.
 _OPENING_WORDS, _OPENING_MASK = 3, 0xFFFF
 
 
-class _Fingerprint(NamedTuple):
-    length: int
-    digest: str
-    must_stand_alone: bool
-
-
 def words_in(text: str) -> list[bytes]:
+    if text.isascii():  # The same result, many times as fast.
+        return _unescaped(text).encode().translate(_ONLY_WORDS).split()
     found = _WORD.findall(_unescaped(text))
     return unicodedata.normalize("NFKC", "\0".join(found)).casefold().encode().split(b"\0") if found else []
 
 
 def fingerprints_of(text: str, *, with_passages: bool = True) -> set[str]:
     """Returns those of the whole text, and of its sentences and lines."""
-    found = set(_fingerprint(words_in(text), _SHORTEST_TEXT, _SHORTEST_TEXT_WITHIN_A_SENTENCE))
+    runs = _runs(words_in(text), _LONGEST_RUN)
+    found = {each for run in runs for each in _fingerprint(run, _SHORTEST_TEXT, _SHORTEST_TEXT_WITHIN_A_SENTENCE)}
     for passage in map(words_in, _END_OF_PASSAGE.split(text) if with_passages else ()):
-        stretches = [passage[start : start + _STRETCH] for start in range(0, len(passage) - _STRETCH, _STRETCH)]
-        for words in (passage, *stretches, passage[-_STRETCH:]):
-            if len(words) >= _FEWEST_WORDS_IN_A_PASSAGE:
-                found.update(_fingerprint(words, _SHORTEST_PASSAGE, _SHORTEST_PASSAGE_WITHIN_A_SENTENCE))
+        for run in _runs(passage, _STRETCH) if len(passage) >= _FEWEST_WORDS_IN_A_PASSAGE else ():
+            found.update(_fingerprint(run, _SHORTEST_PASSAGE, _SHORTEST_PASSAGE_WITHIN_A_SENTENCE))
     return found
 
 
 class Quotations:
     def __init__(self, fingerprints: Iterable[str]) -> None:
-        # By the number of words in the opening, and then by its hash.
-        self._known: dict[int, dict[int, list[_Fingerprint]]] = {}
+        # The lengths of the runs, by the number of words in their opening and then by its hash.
+        self._known: dict[int, dict[int, set[int]]] = {}
+        self._must_stand_alone: dict[str, bool] = {}  # By digest.
         for each in fingerprints:
             opening, length, digest, where = each.split()
             by_opening = self._known.setdefault(min(int(length), _OPENING_WORDS), {})
-            by_opening.setdefault(int(opening, 16), []).append(_Fingerprint(int(length), digest, where == "alone"))
+            by_opening.setdefault(int(opening, 16), set()).add(int(length))
+            self._must_stand_alone[digest] = where == "alone" and self._must_stand_alone.get(digest, True)
 
     def __bool__(self) -> bool:
         return bool(self._known)
@@ -87,23 +85,29 @@ class Quotations:
         text = _unescaped(text)
         places = [word.span() for word in _WORD.finditer(text)]
         spans = []
-        for first, known in matches:
-            last = first + known.length - 1
+        for first, last, must_stand_alone in matches:
             start, end = places[first][0], places[last][1]
             runs_on_from = first > 0 and not text[places[first - 1][1] : start].strip(" \t")
             runs_on_into = last + 1 < len(places) and not text[end : places[last + 1][0]].strip(" \t")
-            if not (known.must_stand_alone and (runs_on_from or runs_on_into)):
+            if not (must_stand_alone and (runs_on_from or runs_on_into)):
                 spans.append((start, end))
         return sorted(spans)
 
-    def _matches(self, words: list[bytes]) -> Iterator[tuple[int, _Fingerprint]]:
+    def _matches(self, words: list[bytes]) -> Iterator[tuple[int, int, bool]]:
+        """Yields the first and last word of each known run, and whether it must stand alone."""
         for size, by_opening in self._known.items():
             openings = map(crc32, map(b" ".join, zip(*(words[skipped:] for skipped in range(size)), strict=False)))
             for first, opening in enumerate(openings):
                 if opening & _OPENING_MASK in by_opening:
-                    for known in by_opening[opening & _OPENING_MASK]:
-                        if _digest(words[first : first + known.length]) == known.digest:
-                            yield first, known
+                    for length in by_opening[opening & _OPENING_MASK]:
+                        run = words[first : first + length]
+                        if (alone := self._must_stand_alone.get(_digest(run))) is not None:
+                            yield first, first + len(run) - 1, alone
+
+
+def _runs(words: list[bytes], length: int) -> list[list[bytes]]:
+    """Covers the words with runs of that length. They overlap only at the end, or one guess would lead to the next."""
+    return [*(words[start : start + length] for start in range(0, len(words) - length, length)), words[-length:]]
 
 
 def _fingerprint(words: Sequence[bytes], shortest: int, shortest_within_a_sentence: int) -> Iterator[str]:
