@@ -1,6 +1,7 @@
 """Each checkout's last session briefing, which the hook shim serves when no daemon answers."""
 
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,10 +21,12 @@ class BriefingCache:
         self._folder = state / CACHE_FOLDER
         self._lock = threading.Lock()
 
-    def save(self, place: Place, text: str, now: float, lifetime: float) -> None:
+    def save(self, place: Place, text: str, now: float, lifetime: float, *, checkouts: Sequence[str] = ()) -> None:
+        """`checkouts` are the project's other clones, in which the shim must look for an ignore marker too."""
         content = {
             "root": place.root,
             "main_root": place.main_root,
+            "checkouts": [place.main_root, *checkouts],
             "text": text,
             "cached_at": now,
             "expires_at": now + lifetime,

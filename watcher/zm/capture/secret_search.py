@@ -54,8 +54,4 @@ class SecretSearch:
         return is_placed and is_found
 
     def _judge(self, folder: str) -> bool:
-        if folder == UNKNOWN_FOLDER:
-            return True
-        consent, place = self._consent, locate(folder)
-        is_denied = consent.refresh().refusals(place, consent.project_roots(place))
-        return bool(is_denied or consent.fault or consent.is_or_was_left_ignored(place))
+        return folder == UNKNOWN_FOLDER or self._consent.is_refused(locate(folder))
