@@ -157,6 +157,7 @@ def _reword(connection: sqlite3.Connection, memory: Memory, wording: Wording) ->
     if memory.author or not sent_as:
         return
     outbox.note_erasure(connection, Erasure("id", memory.id, 0), [memory])
+    outbox.note_replacement(connection, memory.id, wording.id)
     note_renamed(connection, memory.id, wording.id)
     if read_memory(connection, wording.id):  # Another of the user's machines was first.
         delete_memories(connection, [memory])
