@@ -1,5 +1,6 @@
 """An erasure cleans the copies of the store, and keeps them."""
 
+import json
 import os
 import shutil
 import zipfile
@@ -131,3 +132,13 @@ def test_a_clock_that_was_set_back_hides_no_erasure_from_a_copy(local):
     local.back_up()
     local.core.eraser.erase(Erasure("session_id", "s1", 1e8))
     assert not local.holds("xylopterix")
+
+
+def test_a_copy_that_an_erasure_of_version_0_2_1_left_is_cleaned_after_the_upgrade(local, memory_id):
+    backup = local.back_up()
+    local.close()
+    local.paths.store_file.unlink()
+    local.open()
+    local.paths.erasures_file.write_text(json.dumps({"field": "id", "value": memory_id, "at": 1.5, "turn_keys": []}))
+    local.core.eraser.finish()
+    assert backup.exists() and not local.holds("xylopterix")

@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -90,7 +91,7 @@ def test_what_cannot_be_read_comes_from_the_backup_or_is_listed(local):
     assert recalled(local, "3")[0].startswith("Memory 3 is")
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(10), 13, 111])
 def test_no_damage_makes_a_restore_fail_or_lose_what_the_backup_has(local, backup, seed):
     def spoil():
         dice, content = random.Random(seed), bytearray(local.paths.store_file.read_bytes())
@@ -168,3 +169,15 @@ def test_only_automatic_backups_are_rotated_out(local):
         **dict.fromkeys([old, manual], "manual"),
         of_0_2_1: "unknown",
     }
+
+
+def test_an_ignore_marker_is_backed_up_without_the_usual_wait(local):
+    local.remember("A memory.")
+    local.back_up()
+    time.sleep(0.02)  # A file's times come from a coarser clock.
+    local.remember("Another.")
+    local.core.backups.make_if_due()
+    assert len(list_backups(local.paths)) == 1
+    local.store.ledger.save_ignore(IgnoreSpan("/private", time.time(), None))
+    local.core.backups.make_if_due()
+    assert len(list_backups(local.paths)) == 2

@@ -37,6 +37,8 @@ class BackupMaker:
             is_time = size < _QUICK_TO_COPY_BYTES
         else:
             is_time = abs(time.time() - last) > min(size / _BYTES_PER_SECOND_OF_WAIT, _LONGEST_WAIT_SECONDS)
+        # Without a record of an ignore marker, a restored store would read what was said under it.
+        is_time = is_time or any(last < span.since <= time.time() for span in self._store.ledger.spans()[1])
         if is_time and changed_at >= last and (last or not self._is_empty()):
             self.make("automatic")
 

@@ -60,6 +60,7 @@ class Eraser:
 
     def __post_init__(self) -> None:
         self._lock = threading.RLock()
+        self._has_checked_copies = False
         # While only a copy keeps these from being finished, the store is not rewritten in every round.
         self._gone_from_store: list[Erasure] | None = None
 
@@ -90,6 +91,11 @@ class Eraser:
         """Finishes withdrawals that came by sync, and erasures that a crash or a full disk cut short."""
         for line in self._finish().notes_on_damaged_copies():
             log.error("A copy of the store held something that was erased. %s", line)  # `zm status` shows it.
+        # Once in each run of the daemon, for copies that version 0.2.1 left as they were, or that the user put back.
+        recorded = [] if self._has_checked_copies else erasure_record.read(self._paths.erasures_file)
+        if recorded and (failures := clean_copies(self._paths, self._cleaning(recorded, [])).failures):
+            raise StoreError(f"A copy of the store may hold something that was erased. {' '.join(failures)}")
+        self._has_checked_copies = True
 
     def _memories_taken_by(self, erasure: Erasure) -> list[Memory]:
         memories = erasing.memories_taken_by(self._store, erasure)

@@ -2,19 +2,21 @@
 
 import os
 import shutil
+import sqlite3
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from zm.base.disk import obstacle_to_writing
 from zm.base.errors import InvalidInput, NotFound, StoreError
 from zm.base.paths import Paths
 from zm.daemon import singleton
 from zm.memory.erasing import bring_up_to_date, repeat_missed
 from zm.store import erasure_record
 from zm.store.backups import list_backups, set_aside_file
-from zm.store.copies import ask, draft_of, drafts_folder, move
+from zm.store.copies import draft_of, drafts_folder, has_memory, move
 from zm.store.sqlite.merging import Merged, merge
 from zm.store.sqlite.salvage import Damage, fold_log_into, salvage
 from zm.store.sqlite.store import SqliteStore
@@ -29,6 +31,7 @@ _CONTENTS = {
     "memories": "memories",
     "rules": "rules",
     "links": "links",
+    **dict.fromkeys(["projects", "checkouts"], "the list of projects and their folders"),
     **dict.fromkeys(["turns", "facts", "work"], _CONVERSATIONS),
     **dict.fromkeys(["sessions", "deliveries", "usage"], "the record of sessions and their briefings"),
     **dict.fromkeys(["consent_spans", "consent_claims", "ignore_spans"], _CONSENT),
@@ -47,7 +50,7 @@ class Restored(NamedTuple):
 
 def restore(paths: Paths, named: Path | None, *, exact: bool, note: Callable[[str], None]) -> Restored:
     """Restores the named backup, or else the newest sound one. `note` is told of those that are passed over."""
-    with drafts_folder(paths) as drafts:
+    with drafts_folder(paths) as drafts, _in_plain_words(drafts):
         backup, draft = _first_sound(paths, named, drafts, note)
         made_at = backup.stat().st_mtime
         with singleton.kept_stopped(paths):
@@ -64,6 +67,15 @@ def restore(paths: Paths, named: Path | None, *, exact: bool, note: Callable[[st
             set_aside = _swap_in(paths, present or draft, is_sound=present == drafts / _PRESENT)
             shutil.rmtree(paths.state / CACHE_FOLDER, ignore_errors=True)
     return Restored(backup, made_at, set_aside, merged, lost if set_aside else [])
+
+
+@contextmanager
+def _in_plain_words(drafts: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        cause = obstacle_to_writing(drafts) or f"{error}. Check the disk, or move the store away"
+        raise StoreError(f"Nothing was restored, and the store is as it was: {cause}, and try again.") from error
 
 
 def _first_sound(paths: Paths, named: Path | None, drafts: Path, note: Callable[[str], None]) -> tuple[Path, Path]:
@@ -109,8 +121,7 @@ def _readable_part(store: Path, drafts: Path) -> tuple[Path | None, Damage]:
 
 def _losses(damage: Damage, result: Path) -> list[str]:
     contents = sorted({_CONTENTS.get(table, f"the table {table}") for table in damage.tables.difference(_MADE_AGAIN)})
-    query = "SELECT 1 FROM memories WHERE id = ?"
-    ids = [each for each in damage.memory_ids if not ask(result, lambda db: any(db.execute(query, [each])))]  # noqa: B023
+    ids = [each for each in damage.memory_ids if not has_memory(result, each)]
     return [*(f"some later changes to {each}" for each in contents), *(f"the memory {each}" for each in sorted(ids))]
 
 

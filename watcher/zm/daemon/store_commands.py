@@ -19,7 +19,7 @@ from zm.memory.redaction import redact
 from zm.memory.repository.entry import LARGEST_BYTES
 from zm.memory.repository.storage import MEMORIES
 from zm.store.backups import all_copies
-from zm.store.copies import ask
+from zm.store.copies import has_memory
 from zm.store.records import Erasure
 from zm.store.team.access import Member
 from zm.tools.results import Json
@@ -106,8 +106,7 @@ def _known_memory(call: Call, typed: str) -> str:
     """After a restore with --exact, a memory may be left only in the store that was set aside."""
     core, memory_id = call.core, checked_memory_id(typed)
     if core.store.memories.get(memory_id) is None and any(
-        ask(file, lambda copy: any(copy.execute("SELECT 1 FROM memories WHERE id = ?", [memory_id])))
-        for file in all_copies(call.context.paths)
+        has_memory(file, memory_id) for file in all_copies(call.context.paths)
     ):
         return memory_id
     memory = core.memories.get(memory_id)

@@ -101,7 +101,11 @@ def clean_copies(paths: Paths, cleaning: Cleaning, *, dry_run: bool = False) -> 
     return cleaned
 
 
-def ask(file: Path, question: Callable[[sqlite3.Connection], bool]) -> bool:
+def has_memory(file: Path, memory_id: str) -> bool:
+    return _ask(file, lambda copy: any(copy.execute("SELECT 1 FROM memories WHERE id = ?", [memory_id])))
+
+
+def _ask(file: Path, question: Callable[[sqlite3.Connection], bool]) -> bool:
     """Reads a copy without changing it or leaving files beside it. The answer is no if it cannot be read."""
     try:
         with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)) as connection:
@@ -112,7 +116,7 @@ def ask(file: Path, question: Callable[[sqlite3.Connection], bool]) -> bool:
 
 def _clean(file: Path, drafts: Path, cleaning: Cleaning, cleaned: Cleaned, dry_run: bool) -> None:
     parts = [each for each in (file, _log_of(file)) if each.exists()]
-    if parts == [file] and ask(file, cleaning.is_done):
+    if parts == [file] and _ask(file, cleaning.is_done):
         return
     if lacks_room(drafts, 3 * sum(each.stat().st_size for each in parts)):
         raise StoreError("its disk is too full. Free some space")

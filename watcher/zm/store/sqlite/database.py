@@ -13,6 +13,7 @@ from zm.base.files import signature
 from zm.store.sqlite.migrations import migrate
 
 _MAGIC = b"SQLite format 3\0"
+_GARBLED = "its schema is garbled"  # SQLite's own message then quotes bytes that are no text.
 _IDLE_READERS = 4
 # Up to this size the check is quick enough to finish before the first request is answered.
 VERIFY_AT_ONCE_BYTES = 8 << 20
@@ -183,9 +184,14 @@ def fault_in(copy: Path) -> str | None:
         return _check(uri)
     except sqlite3.Error as error:
         return str(error)
+    except UnicodeDecodeError:
+        return _GARBLED
 
 
 def _check(uri: str) -> str | None:
     with closing(sqlite3.connect(uri, uri=True)) as connection:
-        verdict: str = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+        try:
+            verdict: str = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+        except UnicodeDecodeError:
+            return _GARBLED
     return None if verdict == "ok" else verdict.splitlines()[-1]

@@ -29,11 +29,9 @@ def salvage(source: Path, target: Path) -> Damage | None:
         new.execute("CREATE TABLE migrations (name TEXT PRIMARY KEY, applied_at REAL NOT NULL)")
         _mend_header(source, target)
         with closing(sqlite3.connect(source)) as old:
-            try:
-                tables = tables_in(old)
-            except _FAULTS:
-                return None
-            damage = _copy(old, new, tables, target) if "memories" in tables else None
+            old.execute("PRAGMA writable_schema = ON")  # One garbled entry then does not hide all the other tables.
+            is_readable = any(_columns(old, table) for table in ("memories", "turns"))
+            damage = _copy(old, new, target) if is_readable else None
         new.execute("PRAGMA journal_mode = WAL")
     return damage
 
@@ -50,7 +48,7 @@ def _mend_header(source: Path, model: Path) -> None:
         file.write(header)
 
 
-def _copy(old: sqlite3.Connection, new: sqlite3.Connection, tables: list[str], target: Path) -> Damage:
+def _copy(old: sqlite3.Connection, new: sqlite3.Connection, target: Path) -> Damage:
     """The rows go into tables of their own format, so that later migrations treat them as they would have."""
     applied = [row for row in _rows(old, "migrations", ["name", "applied_at"]) if row and row[0] in MIGRATIONS]
     # A format is a beginning of the list. Without a record of it, today's is taken.
@@ -63,7 +61,10 @@ def _copy(old: sqlite3.Connection, new: sqlite3.Connection, tables: list[str], t
     with new:
         new.executemany("DELETE FROM migrations WHERE name = ?", later)
         new.executemany("REPLACE INTO migrations VALUES (?, ?)", applied)
-        for table in ["sqlite_sequence", *tables]:
+        tables = ["sqlite_sequence", *tables_in(new)]
+        with suppress(*_FAULTS, AttributeError):
+            tables += [each for each in tables_in(old) if each not in tables and each.isidentifier()]
+        for table in tables:
             if table != "migrations" and not _copy_table(old, new, table):
                 incomplete.add(table)
         if new.execute(
@@ -83,7 +84,7 @@ def _copy(old: sqlite3.Connection, new: sqlite3.Connection, tables: list[str], t
 def _copy_table(old: sqlite3.Connection, new: sqlite3.Connection, table: str) -> bool:
     """Returns whether every row came across. A table that only a newer version knows does not."""
     known = columns_of(new, table)
-    columns = [name for name in columns_of(old, table) if name in known]
+    columns = [name for name in _columns(old, table) if name in known]
     insert = f"INSERT OR IGNORE INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
     is_whole = bool(columns)
     for row in _rows(old, table, columns) if columns else ():
@@ -93,6 +94,10 @@ def _copy_table(old: sqlite3.Connection, new: sqlite3.Connection, table: str) ->
         except sqlite3.IntegrityError:  # Damage has changed the type of a value.
             is_whole = False
     return is_whole
+
+
+def _columns(damaged: sqlite3.Connection, table: str) -> list[str]:
+    return [row[1] for row in _until_damage(damaged, f"PRAGMA table_info({table})") if row]
 
 
 def _rows(connection: sqlite3.Connection, table: str, columns: list[str]) -> Iterator[tuple[Any, ...] | None]:
