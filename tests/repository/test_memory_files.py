@@ -140,6 +140,26 @@ def test_worktrees_that_recall_at_once_each_get_their_own(local):
         assert list(pool.map(recalled, (here, there))) == [{(DEPLOYS,)}, {(CENTS,)}]
 
 
+def test_a_project_named_in_a_hint_is_the_callers_own_worktree(local):
+    other = local.root / "other"
+    local.git("worktree", "add", "-q", "-b", "other", other)
+    local.zm("status")
+    with McpClient(local, cwd=other) as agent:
+        agent.call("remember", content=CENTS, scope="team", project_hint="shop")
+    assert (len(files(local)), len(files(local, other))) == (0, 1)
+
+
+def test_boot_gives_a_rule_whose_file_has_come_back_as_a_rule(local):
+    commit(local)
+    local.git("checkout", "-q", "-b", "other")
+    local.zm("rules", "promote", local.remember(DEPLOYS, "--scope", "team"))
+    commit(local)
+    local.git("checkout", "-q", "main")
+    assert DEPLOYS not in local.zm("boot") + local.zm("brief")
+    local.git("checkout", "-q", "other")
+    assert [rule["text"] for rule in local.json("boot")["rules"]] == [DEPLOYS]
+
+
 def test_an_amendment_holds_where_two_files_say_the_same(local):
     for name in ("a.md", "b.md"):
         put(local, name, CENTS)

@@ -1,21 +1,16 @@
 """Shows a checkout's memory files to a reader that may not write."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from zm.base.paths import find_paths
 from zm.memory.places import Place
 from zm.memory.projects import ProjectRegistry
 from zm.memory.repository.arrivals import compare, view_of
 from zm.memory.repository.checkouts import Checkouts
-from zm.memory.repository.folder import NOTHING, MemoryFolder
 from zm.memory.repository.record import FileRecord
-from zm.memory.repository.storage import chosen_storage, uses_files
+from zm.memory.repository.storage import chosen_storage
 from zm.memory.repository.stranded import check_stranded
 from zm.store.checkout_view import all_checkouts, set_view
 from zm.store.protocol import Memories
-from zm.store.records import Memory
 
 
 def show_checkout(stored: Memories, projects: ProjectRegistry, place: Place, data_folder: Path) -> tuple[str, ...]:
@@ -31,21 +26,3 @@ def show_checkout(stored: Memories, projects: ProjectRegistry, place: Place, dat
             comparison = compare(contents, stored, project_id, record)
     set_view(view_of(comparison, record, is_global=chosen_storage(place) == "global"))
     return comparison.problems
-
-
-class Preview(NamedTuple):
-    memories: list[Memory]
-    gone_ids: set[str]
-    growth: int
-    problems: tuple[str, ...]
-
-
-def preview(listed: Sequence[Memory], stored: Memories, place: Place, project_id: str) -> Preview:
-    """Lays the files over a list of stored memories, for a reader that does not go by a view."""
-    contents = MemoryFolder(place.root).contents() if uses_files(place) else NOTHING
-    record = FileRecord(find_paths().data)
-    comparison = compare(contents, stored, project_id, record)
-    view = view_of(comparison, record, is_global=chosen_storage(place) == "global")
-    memories = [*view.overrides.values(), *(each for each in listed if not view.hides(each))]
-    gone_ids = {each.id for each in view.left_out} - view.overrides.keys()
-    return Preview(memories, gone_ids, len(view.overrides) - len(view.left_out), comparison.problems)
