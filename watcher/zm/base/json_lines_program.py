@@ -38,7 +38,8 @@ class JsonLinesProgram:
         try:
             self._process.communicate(timeout=2)
         except subprocess.TimeoutExpired:
-            with suppress(ProcessLookupError):
+            # The child has not been waited for, so its pid, and the group named after it, cannot be another's yet.
+            with suppress(ProcessLookupError, PermissionError):  # macOS refuses if only a zombie is left.
                 os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
 

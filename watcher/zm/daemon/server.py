@@ -94,6 +94,9 @@ class Server:
             request.send("outdated")
         elif kind == "ping":
             request.send("ok")
+        elif kind == "stop":  # From a caller that cannot send a signal, such as one in a container.
+            request.send("ok")
+            self._stop()
         else:
             if kind in ("command", "mcp"):
                 request.send("progress")  # The acknowledgement.
