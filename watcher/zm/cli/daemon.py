@@ -68,10 +68,13 @@ def run(replace: bool) -> None:
 @json_option
 def install(manager: str | None, as_json: bool) -> None:
     """Have it started at login, and again after a crash, by a systemd user unit or a launchd agent."""
+    from zm.install.changes import installing
     from zm.install.service import install_service
 
     manager = manager or ("launchd" if sys.platform == "darwin" else "systemd")
-    file, started = install_service(manager, find_paths(), os.environ)
+    paths = find_paths()
+    with installing(paths.home):
+        file, started = install_service(manager, paths, os.environ)
     outcome = "and started it." if started else f"but {manager} did not start it now. It can from your next login on."
     show({"file": str(file), "started": started}, as_json, f"Wrote {file}, {outcome}")
 
@@ -80,9 +83,12 @@ def install(manager: str | None, as_json: bool) -> None:
 @json_option
 def uninstall(as_json: bool) -> None:
     """Remove that unit or agent. Hooks and commands still start the daemon."""
+    from zm.install.changes import installing
     from zm.install.service import remove_service
 
-    removed = [str(file) for file in remove_service(find_paths(), os.environ)]
+    paths = find_paths()
+    with installing(paths.home):
+        removed = [str(file) for file in remove_service(paths, os.environ)]
     show({"removed": removed}, as_json, *[f"Removed {file}." for file in removed] or ["No unit or agent is installed."])
 
 

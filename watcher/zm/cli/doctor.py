@@ -74,12 +74,13 @@ def _examine(paths: Paths) -> list[_Finding]:
 
 
 def _findings(paths: Paths, bar: ProgressBar) -> list[_Finding]:
+    from zm.daemon.singleton import HeldElsewhere
     from zm.install.record import is_damaged, read_record
 
     record = read_record(paths.installs_file)
     try:
         status = call("status")
-    except DaemonUnavailable as error:
+    except (DaemonUnavailable, HeldElsewhere) as error:
         status, findings = {}, [_Finding("daemon", False, str(error))]
     else:
         daemon = status["daemon"]
@@ -168,8 +169,8 @@ def _client(installation: "Installation", paths: Paths, status: Json) -> list[_F
 
 
 def _reinstall(installation: "Installation", paths: Paths) -> None:
-    from zm.install.installer import Installer
+    from zm.install.installer import carry_out
 
-    installer = Installer(paths, {})
-    installer.apply(installer.plan_install([installation]))
+    # It may have been uninstalled, or installed another way, since it was examined.
+    carry_out(paths, {}, lambda each: each.plan_install([*filter(installation.replaces, each.record.installations)]))
     record_locations(paths)

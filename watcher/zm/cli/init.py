@@ -5,9 +5,11 @@ from pathlib import Path
 
 import click
 
+from zm.base.paths import find_paths
 from zm.capture.markers import ignore_markers
 from zm.cli.connection import working_folder
 from zm.cli.output import json_option, show
+from zm.install.changes import installing, until_undisturbed
 from zm.install.storage_mode import mode_of, switch_mode
 from zm.memory.git import git_output
 from zm.memory.places import locate
@@ -32,7 +34,10 @@ def init(wanted: str | None, as_json: bool) -> None:
     rules-only  nowhere: agents only get guidance to keep notes in AGENTS.md
     """
     place = locate(working_folder())
-    changed = switch_mode(place, wanted) if wanted else []
+    changed: list[Path] = []
+    if wanted:
+        with installing(find_paths().home):
+            changed = until_undisturbed(lambda: switch_mode(place, wanted))
     mode = mode_of(place)
     warnings = [f"{each} switches zero-memory off here." for each in ignore_markers(place) if mode != "rules-only"]
     if mode == "local" and git_output(place.root, "check-ignore", f"{storage.MEMORIES}/a.md", seconds=5):

@@ -18,6 +18,7 @@ from zm.cli.progress import ProgressBar
 
 if TYPE_CHECKING:
     from zm.clients.client import Client
+    from zm.install.changes import Change
     from zm.install.record import Installation
 
 _CAPTURE_STEP = (
@@ -60,7 +61,7 @@ def install(
     Only zero-memory's own entries are added to their files, and running it again changes nothing.
     """
     from zm.clients.table import clients_named
-    from zm.install.installer import Installer
+    from zm.install.installer import Installer, carry_out
     from zm.install.layout import briefing_files
 
     if config_file and len(names) != 1:
@@ -69,14 +70,18 @@ def install(
     clients = clients_named(names) if names else _offer(paths, takes_all=yes or dry_run, as_json=as_json)
     if not clients:
         return
-    installer, config_file = Installer(paths, os.environ), config_file and os.path.abspath(config_file)
-    wanted = [installer.installation(client, _project_for(client, project), plugin, config_file) for client in clients]
-    changes = installer.plan_install(wanted)
+    config_path = config_file and os.path.abspath(config_file)
+    wanted: list[Installation] = []
+
+    def plan(installer: Installer) -> list["Change"]:
+        wanted[:] = [installer.installation(each, _project_for(each, project), plugin, config_path) for each in clients]
+        installer.record.model_declined = no_model
+        return installer.plan_install(wanted)
+
     if dry_run:
-        show_plan(changes, as_json)
+        show_plan(plan(Installer(paths, os.environ)), as_json)
         return
-    installer.record.model_declined = no_model
-    installer.apply(changes)
+    changes = carry_out(paths, os.environ, plan)
     record_locations(paths)
     titles = ", ".join(client.profile.title for client in clients)
     if not as_json:

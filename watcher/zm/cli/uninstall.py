@@ -1,6 +1,7 @@
 """`zm uninstall`."""
 
 import os
+from contextlib import nullcontext
 
 import click
 
@@ -15,7 +16,7 @@ from zm.cli.output import json_option, note, show
 @click.argument("names", nargs=-1, metavar="[CLIENT]...", shell_complete=completers.clients)
 @click.option("--all", "every_client", is_flag=True, help="From every client.")
 @project_option
-@click.option("--purge", is_flag=True, help="Also delete all memories, captured turns and consent.")
+@click.option("--purge", is_flag=True, help="Also delete all memories, captured turns, backups and consent.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask before purging.")
 @dry_run_option
 @json_option
@@ -29,11 +30,12 @@ def uninstall(
     as_json: bool,
 ) -> None:
     """Remove what `zm install` added, wherever it did. Memories stay, unless --purge is given."""
-    from zm.clients.table import CLIENTS, clients_named
+    from zm.clients.table import CLIENTS, clients_named, title_of
     from zm.daemon import singleton
-    from zm.install.installer import Installer
-    from zm.install.purge import purge_all
-    from zm.install.record import lost_projects
+    from zm.install.changes import installing
+    from zm.install.installer import Installer, carry_out
+    from zm.install.purge import purge_all, what_a_purge_deletes
+    from zm.install.record import lost_projects, read_installations
     from zm.install.service import remove_service
 
     if bool(names) == every_client:
@@ -41,26 +43,33 @@ def uninstall(
     if purge and project:
         raise click.UsageError("--purge deletes every project's memories. For one, use `zm forget --erase --project`.")
     paths = find_paths()
-    installer = Installer(paths, os.environ)
+    clients, installer = clients_named(names or CLIENTS), Installer(paths, os.environ)
     for folder in lost_projects(installer.record.installations):
         note(f"{folder} is gone. If it was moved, run `zm uninstall --all --project` on its new place.")
-    changes = installer.plan_uninstall(clients_named(names or CLIENTS), project)
+    changes = installer.plan_uninstall(clients, project)
+    staying = ", ".join(dict.fromkeys(title_of(each.client) for each in installer.record.installations))
+    doomed = what_a_purge_deletes(paths, staying) if purge else ""
     if dry_run:
-        show_plan(changes, as_json, *(["All memories, captured turns and consent would go too."] if purge else []))
+        show_plan(changes, as_json, *([f"The purge would delete {doomed}."] if purge else []))
         return
     if purge:
-        require_yes(yes, "Delete every memory and captured turn, for all clients?")
-    unit_files = remove_service(paths, os.environ) if every_client and not project else []
-    if purge or not installer.record.installations:
-        singleton.stop(paths)
-    installer.apply(changes)
-    if purge:
-        purge_all(paths)
+        require_yes(yes, f"Delete {doomed}?")
+    # The hooks of a client that stays would otherwise start a daemon in the middle of the purge.
+    with singleton.kept_stopped(paths) if purge else nullcontext():
+        with installing(paths.home):
+            unit_files = remove_service(paths, os.environ) if every_client and not project else []
+        changes = carry_out(paths, os.environ, lambda each: each.plan_uninstall(clients, project))
+        kept = purge_all(paths) if purge else []
+    if not (purge or read_installations(paths.installs_file)):
+        try:
+            singleton.stop(paths)
+        except singleton.HeldElsewhere as error:
+            note(str(error))
     changed = [str(file) for file in (*(change.file for change in changes), *unit_files)]
     show(
-        {"changed": changed, "purged": purge},
+        {"changed": changed, "purged": purge, "kept": [str(file) for file, _ in kept]},
         as_json,
         *(["Removed zero-memory from:", *listed(changed)] if changed else ["Nothing to remove."]),
         "All memories, captured turns and consent are deleted." if purge else f"Your memories stay in {paths.data}.",
-        *[f"A team server's database stays: {paths.server_file}"] * (purge and paths.server_file.exists()),
+        *(f"{reason}: {file}" for file, reason in kept),
     )

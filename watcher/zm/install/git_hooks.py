@@ -7,7 +7,7 @@ from pathlib import Path
 from zm import NAME
 from zm.base.errors import Conflict, InvalidInput
 from zm.clients.config_entries import GitHook
-from zm.install.changes import Change
+from zm.install.changes import Change, content_of
 from zm.memory.git import is_tracked
 
 _SHELL = re.compile(rb"#! ?\S*/(?:env +)?(?:ba|da|z|k)?sh(?: [^\r\n]*)?\n")
@@ -69,8 +69,6 @@ def plan_removal(hook: GitHook) -> list[Change]:
 
 def _content(file: Path) -> bytes | None:
     try:
-        return file.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+        return content_of(file)
     except OSError as error:
         raise InvalidInput(f"{file}: {error.strerror}") from None

@@ -1,20 +1,20 @@
 """Installs into clients and out of them. Every file is read and checked before the first is written."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from zm import NAME
-from zm.base.errors import Conflict, InvalidInput
-from zm.base.files import make_private_folder, read_text_file
+from zm.base.errors import Conflict, InvalidInput, ZmError
+from zm.base.files import TextFile, make_private_folder, read_text_file, write_atomically
 from zm.base.paths import Paths
 from zm.clients.client import Client
 from zm.clients.config_entries import Block, BriefingFile, ConfigEntry, GitHook, OwnFile, Setting
 from zm.clients.table import CLIENTS
 from zm.install import editing, git_hooks
-from zm.install.changes import Change, apply_changes
+from zm.install.changes import Change, apply_changes, content_of, installing, until_undisturbed
 from zm.install.layout import entries_of, hiding_from_git, setup_of
 from zm.install.record import Installation, read_record, write_record
 from zm.memory.git import is_tracked
@@ -24,13 +24,30 @@ Entries = dict[Path, list[ConfigEntry]]
 _SIGNED = "`zm install` writes this file"  # In those that differ between installations.
 
 
+def carry_out(
+    paths: Paths, environment: Mapping[str, str], plan: Callable[["Installer"], list[Change]]
+) -> list[Change]:
+    """Plans and applies as one step, so that installs which run at once all hold. Returns the changes."""
+
+    def plan_and_apply() -> list[Change]:
+        installer = Installer(paths, environment)
+        changes = plan(installer)
+        installer.apply(changes)
+        return changes
+
+    with installing(paths.home):
+        return until_undisturbed(plan_and_apply)
+
+
 class Installer:
-    """Plan once, then apply."""
+    """Plan once, then apply. `carry_out` does both under a lock."""
 
     def __init__(self, paths: Paths, environment: Mapping[str, str]) -> None:
         self._paths = paths
         self._environment = environment
         self.record = read_record(paths.installs_file)
+        # By real path, what the plan has made of each file so far. Two clients' files may be links to the same one.
+        self._planned: dict[str, TextFile] = {}
 
     def installation(
         self, client: Client, project: str | None = None, plugin: bool | None = None, config_file: str | None = None
@@ -73,10 +90,18 @@ class Installer:
 
     def apply(self, changes: Sequence[Change]) -> None:
         record, file = self.record, self._paths.installs_file
+        earlier = content_of(file)
         if record.installations:  # First, so that whatever gets written can be found again.
             make_private_folder(self._paths.data)
             write_record(file, record)
-        apply_changes(changes)
+        try:
+            apply_changes(changes)
+        except ZmError:  # The files are as they were, so the record must be too.
+            if earlier is None:
+                file.unlink(missing_ok=True)
+            else:
+                write_atomically(file, earlier)
+            raise
         for deleted in (change.file for change in changes if change.after is None and not change.moved_from):
             _remove_bytecode(deleted)
         for folder in sorted(record.created, reverse=True):
@@ -162,7 +187,9 @@ class Installer:
                 return git_hooks.plan_removal(hook)
             self._note_created(git_hooks.set_aside(file).parent)
             return git_hooks.plan_addition(hook)
-        saved, name, record = read_text_file(file), str(file), self.record
+        real, name, record = os.path.realpath(file), str(file), self.record
+        exists = real in self._planned or file.exists()
+        saved = self._planned.get(real) or read_text_file(file)
         is_own = any(isinstance(entry, OwnFile | BriefingFile) for entry in old + new)
         there_before = record.there_before.get(name, [])
         if is_own and not new and all(map(self._is_someone_elses, old)):
@@ -175,15 +202,17 @@ class Installer:
             # A block may have come with a clone, in a file that was made for it.
             was_only_block = not is_known and text != saved.text and isinstance(old[0], Block)
             is_spent = is_own or ((name in record.created or was_only_block) and text.strip() in ("", "{}"))
-            after = None if is_spent or not file.exists() else text.encode(saved.encoding)
+            after = None if is_spent or not exists else text.encode(saved.encoding)
         else:
             text = editing.with_entries(editing.without_entries(saved.text, leaving, there_before), new)
             if text != saved.text and not is_own:
                 self._note_original(name, saved.text, text, old, new)
             if text:
                 self._note_created(file)
-            after = text.encode(saved.encoding) if text or file.exists() else None
-        before = saved.text.encode(saved.encoding) if file.exists() else None
+            after = text.encode(saved.encoding) if text or exists else None
+        before = saved.text.encode(saved.encoding) if exists else None
+        if after is not None:
+            self._planned[real] = TextFile(text, saved.encoding)
         mode = 0o644 if before is None and any(isinstance(entry, Block) for entry in new) else None
         return [Change(file, before, after, saved.encoding, mode)] if before != after else []
 

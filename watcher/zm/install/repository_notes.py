@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
-from zm.base.files import read_text_file, write_atomically
+from zm.base.files import read_text_file
+from zm.install.changes import Change, apply_changes
 from zm.install.paragraphs import with_paragraph, without_paragraph
 from zm.memory.notes_file import NAMES, nearest_notes_file
 from zm.memory.places import Place
@@ -50,9 +51,8 @@ def add_guidance(place: Place) -> list[Path]:
     saved, is_new = read_text_file(file), not file.exists()
     if _BLOCK.search(saved.text):
         return []
-    write_atomically(file, with_paragraph(saved.text, _GUIDANCE).encode(saved.encoding))
-    if is_new:
-        file.chmod(0o644)
+    before, after = (text.encode(saved.encoding) for text in (saved.text, with_paragraph(saved.text, _GUIDANCE)))
+    apply_changes([Change(file, None if is_new else before, after, saved.encoding, 0o644 if is_new else None)])
     return [file]
 
 
@@ -64,9 +64,7 @@ def remove_guidance(place: Place) -> list[Path]:
         text = reduce(without_paragraph, reversed(list(_BLOCK.finditer(saved.text))), saved.text)
         if text == saved.text:
             continue
-        if text:
-            write_atomically(file, text.encode(saved.encoding))
-        else:
-            file.unlink()
+        before, after = saved.text.encode(saved.encoding), text.encode(saved.encoding)
+        apply_changes([Change(file, before, after or None, saved.encoding)])
         changed.append(file)
     return changed
