@@ -292,6 +292,22 @@ def test_an_uncommitted_share_outlives_a_new_clone_at_the_same_path(desk):
     assert (desk.seen(other), desk.problems(other)) == ({}, "")
 
 
+def test_amending_a_share_that_outlived_its_checkout_keeps_it_shared(desk):
+    other = desk.add("worktree")
+    memory_id = desk.share(other, CENTS)
+    shutil.rmtree(other)
+    desk.amend(desk.main, memory_id, content=DECIMALS)
+    assert (desk.seen(desk.main)[DECIMALS].scope, len(files(desk.main)), desk.problems(desk.main)) == ("team", 1, "")
+
+
+def test_an_amendment_that_fails_in_another_checkout_writes_nothing_in_this_one(desk):
+    other = desk.add("worktree")
+    memory_id = desk.share(other, CENTS)
+    with pytest.raises(ZmError, match="only for you"):
+        desk.amend(desk.main, memory_id, content="Prices " * 5000)
+    assert files(desk.main) == {} and desk.seen(other)[CENTS].id == memory_id
+
+
 def test_someone_elses_file_in_a_deleted_clone_is_named_but_not_briefed(desk):
     other = desk.add("clone")
     put(other, "a.md", CENTS)

@@ -10,6 +10,7 @@ from zm.memory.places import Place, locate
 from zm.memory.projects import ProjectRegistry
 from zm.memory.repository.folder import NOTHING, Contents, MemoryFolder
 from zm.memory.repository.storage import uses_files
+from zm_shims.offline import IGNORE_MARKER
 
 _MOST_FOLDERS_CACHED = 32
 
@@ -35,6 +36,10 @@ class Checkouts:
         places = existing([*last, *self.roots_ever(project_id)])
         return [place for place in places if self.project_of(place) == project_id]
 
+    def any_in_use(self, project_id: str) -> Place | None:
+        """For a request that comes from outside the project."""
+        return next(filter(is_in_use, self.known(project_id)), None)
+
     def with_all_worktrees(self, project_id: str) -> list[Place]:
         """Also returns the worktrees that only git knows of."""
         known = self.known(project_id)
@@ -46,6 +51,12 @@ class Checkouts:
                     if locate(str(dot_git.parent)).common_git_dir == git_folder:
                         roots.append(os.path.realpath(dot_git.parent))
         return existing(roots)
+
+
+def is_in_use(place: Place) -> bool:
+    """Whether the checkout's files are read, and so may be written."""
+    is_ignored = any(os.path.lexists(f"{root}/{IGNORE_MARKER}") for root in (place.root, place.main_root))
+    return uses_files(place) and not is_ignored
 
 
 def existing(roots: Iterable[str]) -> list[Place]:

@@ -88,7 +88,7 @@ class RepositoryKeeper:
         """Whether what is about to be shared goes into files. A folder that came by git never wins over a server."""
         if not (request := self._requests.get(threading.get_ident())):
             return False
-        place = request.checkouts.get(project_id) or next(filter(uses_files, self._checkouts.known(project_id)), None)
+        place = request.checkouts.get(project_id) or self._checkouts.any_in_use(project_id)
         if not (place and uses_files(place)) or (has_server and chosen_storage(place) != "local"):
             return False
         request.shares_in[project_id] = place
@@ -124,6 +124,7 @@ class RepositoryKeeper:
         # Indexing would undo the changes that have yet to reach their files.
         pending = {memory_id for request in list(self._requests.values()) for memory_id in list(request.changes)}
         record.notice_departures(self._checkouts.roots_ever(project_id))
+        versions = self._stored.version, record.version
         comparison, faults = compare(contents, self._stored, project_id, record), []
         self._note_holdings(comparison, contents, place, pending, is_global=storage == "global")
         if record.stranded:
@@ -133,7 +134,8 @@ class RepositoryKeeper:
             record.save()
         except ZmError as error:  # A store that cannot be written can still brief.
             faults.append(f"The repository's memories may be out of date. {error}")
-        comparison = compare(contents, self._stored, project_id, record)
+        if versions != (self._stored.version, record.version):
+            comparison = compare(contents, self._stored, project_id, record)
         view = view_of(comparison, record, is_global=storage == "global")
         reading = _Reading(view, (*faults, *comparison.problems), contents, "", record.version, None)
         if comparison.current or contents is not NOTHING:

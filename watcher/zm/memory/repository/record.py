@@ -135,4 +135,5 @@ def _erasure_key(project_id: str, text: str) -> str:
 
 
 def _mark_of(root: str) -> str:
-    return "".join(marks_of(Place(root, root, root, root)))
+    """Returns the folder's birth or, on a file system that keeps none, the making of its repository."""
+    return next(iter(marks_of(Place(root, root, root, root, f"{root}/.git"))), "")

@@ -41,7 +41,7 @@ def discard_all(git_folder: str) -> None:
 
 
 def _folder_for(git_folder: str, memory: Memory) -> Path:
-    return Path(git_folder, _FOLDER, key_of(memory))
+    return Path(git_folder).resolve() / _FOLDER / key_of(memory)
 
 
 def _remove(folder: Path) -> None:

@@ -1,6 +1,5 @@
 """Carries what one request changed in the store over to the memory files."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -10,7 +9,7 @@ from zm.memory.places import Place
 from zm.memory.redaction import REDACTED
 from zm.memory.repository import set_aside
 from zm.memory.repository.arrivals import current_in_files, has_had_file
-from zm.memory.repository.checkouts import Checkouts, existing
+from zm.memory.repository.checkouts import Checkouts, existing, is_in_use
 from zm.memory.repository.entry import key_of, render_entry
 from zm.memory.repository.folder import printed
 from zm.memory.repository.record import FileRecord
@@ -19,7 +18,6 @@ from zm.memory.repository.storage import chosen_storage, uses_files
 from zm.store.checkout_view import Changes, belongs_in_files
 from zm.store.protocol import Memories
 from zm.store.records import Memory
-from zm_shims.offline import IGNORE_MARKER
 
 _MOST_FAULTS = 3
 
@@ -46,17 +44,18 @@ class FileWriter:
 
     def write_all(self) -> None:
         """Raises ZmError after doing all that it can."""
-        changes, faults = self._request.changes, []
+        changes, faults, undone = self._request.changes, [], set[str]()
         changed = list(filter(None, map(self._stored.get, list(changes))))
         # New wordings go first, since they take over the files of those that they replace.
         for memory_id in [each.id for each in sorted(changed, key=_is_shared, reverse=True)]:
-            if memory := self._stored.get(memory_id):
+            if memory_id not in undone and (memory := self._stored.get(memory_id)):
                 replaced = [each for each in changed if each.superseded_by == memory.id and _had_file(changes[each.id])]
                 try:
                     self._follow(changes[memory.id], memory, replaced)
                 except (InvalidInput, OSError) as error:
                     cause = str(getattr(error, "strerror", error)).rstrip(".")
                     faults.append(f"{self._undo(memory, replaced)} Its file cannot be written: {cause}.")
+                    undone.update(each.id for each in replaced)
         self._record.save()
         if faults:
             raise ZmError(" ".join(faults[:_MOST_FAULTS]))
@@ -89,11 +88,11 @@ class FileWriter:
         project_id = memory.project_id
         if place := self._request.shares_in.get(project_id):
             return place
-        if replaced:
-            return self._holder_of(replaced[0])
+        if replaced and (place := self._holder_of(replaced[0])):
+            return place
         if place := self._request.checkouts.get(project_id):
             return place if uses_files(place) else None
-        return self._holder_of(memory) or next(filter(_is_in_use, self._checkouts.known(project_id)), None)
+        return self._holder_of(memory) or self._checkouts.any_in_use(project_id)
 
     def _holder_of(self, memory: Memory) -> Place | None:
         """Returns the request's own checkout if that has the memory's file, and otherwise another that has."""
@@ -101,7 +100,7 @@ class FileWriter:
         if own and self._holds(own, memory):
             return own
         others = [*self._checkouts.known(memory.project_id), *existing(self._record.holders_of(memory.id))]
-        return next((place for place in others if _is_in_use(place) and self._holds(place, memory)), None)
+        return next((place for place in others if is_in_use(place) and self._holds(place, memory)), None)
 
     def _holds(self, place: Place, memory: Memory) -> bool:
         contents = self._checkouts.contents(place)
@@ -188,11 +187,6 @@ def _is_shared(memory: Memory) -> bool:
 
 def _had_file(before: Memory | None) -> bool:
     return before is not None and _is_shared(before) and has_had_file(before)
-
-
-def _is_in_use(place: Place) -> bool:
-    is_ignored = any(os.path.lexists(f"{root}/{IGNORE_MARKER}") for root in (place.root, place.main_root))
-    return uses_files(place) and not is_ignored
 
 
 def _former_name(memory: Memory) -> str | None:
