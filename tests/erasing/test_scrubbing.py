@@ -35,7 +35,7 @@ def as_before_the_upgrade(local):
 
 def test_every_kind_of_text_and_every_copy_is_scrubbed(local):
     untouched = local.back_up()
-    memory = unredacted(local, cues=(SAID,), paths=(TOKEN,), sketches={TOKEN: [1]})
+    memory = unredacted(local, cues=(SAID,), paths=(TOKEN,), sketches={TOKEN: [1]}, source=SAID)
     unredacted(local, "Retired.", state="forgotten", state_reason=SAID, dispute_reason=SAID)
     local.store.memories.save_rule(Rule(memory.id, local.project_id, SAID, False, 1.0, SAID))
     local.store.journal.add_link(Link("deploys", SAID, "need", local.project_id))

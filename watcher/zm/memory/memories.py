@@ -13,7 +13,7 @@ from zm.memory.kinds import LOOP_KINDS
 from zm.memory.known import bar, can_fold, is_known
 from zm.memory.ranking import make_query, resembles, search_score
 from zm.memory.redaction import REDACTED
-from zm.memory.succession import inherited_rule, note_replacement, released_by, undisputed
+from zm.memory.succession import inherited_rule, note_own_statement, released_by, undisputed
 from zm.store.matching import Evidence
 from zm.store.protocol import MemoryStore
 from zm.store.records import EVERYWHERE, Memory, NewMemory, View
@@ -88,7 +88,7 @@ class MemoryService:
             replaced += [each for each in same if each.state == "candidate"]
             kept = self._succeed(NewMemory(kept, digest, vector) if twin is None else kept, replaced)
             for old_id in () if draft.is_correction else draft.supersedes:
-                note_replacement(self._store, checked_memory_id(old_id), kept.id)
+                note_own_statement(self._store, checked_memory_id(old_id), kept.id)
             if twin:
                 self.note_repeated(kept)
         return Saved(kept, twin is not None, memory.content.count(REDACTED) > draft.content.count(REDACTED))
@@ -103,7 +103,7 @@ class MemoryService:
             if successor.state != "current":
                 raise Conflict(f"{successor.id} is {successor.state}, so it cannot replace another memory.")
             self._succeed(successor, [old])
-            note_replacement(self._store, old.id, successor.id)
+            note_own_statement(self._store, old.id, successor.id)
 
     def fold_into_twin(self, memory_id: str, *, may_be_correction: bool = False) -> None:
         """If another with the same text is current in the same place. A correction differs from the user's own."""

@@ -8,10 +8,10 @@ from zm.base.errors import InvalidInput
 from zm.memory import terms
 from zm.memory.drafts import MAX_RULE_CHARACTERS, digest_of
 from zm.store.protocol import MemoryStore
-from zm.store.records import Memory, Rule, View, turn_that_taught
+from zm.store.records import Link, Memory, Rule, View, turn_that_taught
 
 
-def note_replacement(store: MemoryStore, old_id: str, heir_id: str) -> None:
+def note_own_statement(store: MemoryStore, old_id: str, heir_id: str) -> None:
     """Records that the heir was saved in its own right, and is no amendment of the memory that it replaces."""
     store.journal.set_note(_replacement(old_id, heir_id), time.time())
 
@@ -26,7 +26,8 @@ def is_rewording(store: MemoryStore, old: Memory, heir: Memory) -> bool:
         return True
     # An amendment keeps the source, and names no session.
     lost_its_source = turn_that_taught(old) and heir.source is None
-    return not (heir.session_id or lost_its_source or store.journal.note(_replacement(old.id, heir.id)))
+    was_linked = Link(heir.id, old.id, "supersedes") in store.journal.links_of([old.id])
+    return not (heir.session_id or lost_its_source or was_linked or store.journal.note(_replacement(old.id, heir.id)))
 
 
 def _replacement(old_id: str, heir_id: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from zm.store.records import Erasure, Memory, Rewriting, Wording
+from zm.store.records import FROM_TURN, Erasure, Memory, Rewriting, Wording
 from zm.store.sqlite import outbox
 from zm.store.sqlite.briefing_texts import excerpt_cleaner
 from zm.store.sqlite.database import Database
@@ -33,7 +33,7 @@ _TEXTS = {
     "sessions": ("branch",),
     "rejections": ("reason",),
 }
-_OWN_WORDS = ("content", "cues", "paths", "sketches")
+_OWN_WORDS = ("content", "cues", "paths", "sketches", "source")
 _JSON = ("cues", "paths", "sketches", "reasons")
 # Links between memories hold only ids.
 _CONDITIONS = {"links": "project_id != ''", "deliveries": "text IS NOT NULL OR reasons != '{}'"}
@@ -102,8 +102,10 @@ class SqliteRewriter:
 
 
 def _changed(column: str, value: Any, change: Callable[[str], str]) -> Any:
-    if not value or column not in _JSON:
-        return value and change(value)
+    if not value or (column == "source" and value.startswith(FROM_TURN)):  # A turn's key only looks like a secret.
+        return value
+    if column not in _JSON:
+        return change(value)
     parsed = orjson.loads(value)
     if isinstance(parsed, list):
         changed: Any = [change(each) for each in parsed]
