@@ -14,6 +14,7 @@ import pytest
 
 from support.machine import CHECKOUT
 from support.mock_model import SUMMARY, MockModel
+from support.process_list import in_no_arguments
 
 PINS, SDKS = Path(__file__).with_name("sdks"), CHECKOUT / ".cache/sdks"
 RECIPES = re.findall(r"^### (.*)\n\n```(\w+)\n((?s:.*?))```", (CHECKOUT / "docs/boot.md").read_text(), re.MULTILINE)
@@ -63,7 +64,8 @@ def test_a_recipe_briefs_the_model(sdks, machine, language, code):
             "TSX_DISABLE_CACHE": "1",
         }
         options = {"cwd": machine.project, "env": machine.env | environment, "stdin": subprocess.DEVNULL}
-        done = subprocess.run([runner, file], capture_output=True, text=True, timeout=120, **options)
+        with in_no_arguments("Invoices round"):
+            done = subprocess.run([runner, file], capture_output=True, text=True, timeout=120, **options)
         model.shutdown()
     assert done.returncode == 0 and done.stdout.strip() in ("Done.", SUMMARY), done.stderr
     assert json.dumps(model.requests[-1]).count("Invoices round half to even") == 1

@@ -5,17 +5,21 @@ import shlex
 import signal
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
-from support import real_clients
+from support import other_clients, real_clients
 from support.machine import eventually
+from support.process_list import in_no_arguments
+from zm.cli.wrap_strategies import KNOWN
 
 MEMORY = 'Invoices round half to even, "always" $(true) 😀'
 REPORTER = f"""#!{sys.executable}
-import json, os, sys
-named = [*sys.argv[1:], *(part for value in os.environ.values() for part in value.split('"'))]
+import json, os, re, sys
+named = [*sys.argv[1:], *re.findall(r"(/[^ ]+)[.] ", " ".join(sys.argv))]
+named += [*(part for value in os.environ.values() for part in value.split('"'))]
 files = {{each: open(each).read() for each in named if "zm-wrap-" in each and os.path.isfile(each)}}
 print(json.dumps({{"arguments": sys.argv[1:], "environment": dict(os.environ), "files": files}}))
 """
@@ -39,14 +43,47 @@ def wrapped(machine, *arguments, **options):
     return json.loads(machine.zm("wrap", *arguments, **options))
 
 
+def wrapper(machine, agent, name, program):
+    command = shlex.join([*machine.command, "wrap", str(program)])
+    return agent(name, f'#!/bin/sh\nexec {command} "$@"\n')
+
+
+def test_no_strategy_puts_the_briefing_in_an_argument(machine, tmp_path):
+    script = """
+import os, sys
+from zm.cli import launching, wrap_strategies as ways
+chosen = [ways.chosen_by({option: "NAME"}) for option in ("system_flag", "system_env", "file_flag", "file_env")]
+for strategy in [*chosen, *(known.strategy for known in ways.KNOWN.values())]:
+    for arguments in ([], ["login"], ["exec", "--ignore-user-config"]):
+        strategy(launch := launching.Launch(arguments, dict(os.environ)), "Invoices round")
+        print(launch.arguments)
+"""
+    environment = machine.env | {"TMPDIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True)
+    assert done.stdout.count("\n") == 3 * (len(KNOWN) + 4) and "Invoices" not in done.stdout
+    assert [*tmp_path.glob("zm-wrap-*"), *machine.home.glob(".codex/*")] == []
+
+
+@pytest.mark.parametrize("client", other_clients.IN_CI)
+def test_another_real_client_is_briefed_through_no_argument(machine, agent, monkeypatch, client):
+    program = wrapper(machine, agent, client, real_clients.PROGRAMS / client)
+    monkeypatch.setitem(other_clients._FOLDERS, client, program.parent)
+    (machine.project / ("GEMINI.md" if client == "gemini" else "AGENTS.md")).write_text("Answer in haiku\n")
+    with in_no_arguments("Invoices round"):
+        request = other_clients.drive_other(machine, client, "Hello there").first
+    assert (request.count(MEMORY), request.count("Answer in haiku")) == (1, 1)
+
+
 @pytest.mark.parametrize("client", ["claude", "codex"])
 def test_a_real_client_is_briefed_once_and_keeps_the_users_own_instructions(machine, agent, monkeypatch, client):
-    command = shlex.join([*machine.command, "wrap", str(real_clients.PROGRAMS / client)])
-    monkeypatch.setattr(real_clients, "PROGRAMS", agent(client, f'#!/bin/sh\nexec {command} "$@"\n').parent)
+    program = wrapper(machine, agent, client, real_clients.PROGRAMS / client)
+    monkeypatch.setattr(real_clients, "PROGRAMS", program.parent)
     (machine.home / ".codex").mkdir()
     (machine.home / ".codex/config.toml").write_text('developer_instructions = "Answer in haiku"\n')
     flags = ["--append-system-prompt", "Answer in haiku"] if client == "claude" else None
-    request = real_clients.drive(machine, client, "Hello there", flags=flags).first
+    with in_no_arguments("Invoices round"):
+        request = real_clients.drive(machine, client, "Hello there", flags=flags).first
+    eventually(lambda: not list(machine.home.glob(".codex/zm-wrap-*")))
     assert (request.count(MEMORY), request.count("Answer in haiku")) == (1, 1)
     machine.install(client)
     assert real_clients.drive(machine, client, "Hello there").first.count(MEMORY) == 1
@@ -57,10 +94,11 @@ def test_an_unknown_program_is_refused_unless_a_way_is_named(machine, agent):
     assert "--system-flag" in machine.refusal("wrap", program)
     assert "only one" in machine.refusal("wrap", "--system-flag", "-s", "--file-env", "F", program)
     assert machine.run("wrap", "--system-flag", "-s", "absent").returncode == 127
-    flag, text, *rest = wrapped(machine, "--system-flag", "-s", program, "--help", "--limit", "", "--", "a b")[
-        "arguments"
-    ]
-    assert (flag, rest) == ("-s", ["--help", "--limit", "", "--", "a b"]) and MEMORY in text
+    seen = wrapped(machine, "--system-flag", "-s", program, "--help", "--limit", "", "--", "a b")
+    flag, text, *rest = seen["arguments"]
+    assert (flag, rest) == ("-s", ["--help", "--limit", "", "--", "a b"]) and MEMORY not in text
+    ((file, briefing),) = seen["files"].items()
+    assert file in text and MEMORY in briefing
     seen = wrapped(machine, program, "--system-env", "NOTES", "--", "-x")
     assert MEMORY in seen["environment"]["NOTES"] and seen["arguments"] == ["-x"]
     for option, name in (("--file-flag", "-f"), ("--file-env", "NOTES")):
@@ -88,6 +126,41 @@ def test_instructions_on_the_command_line_of_codex_are_kept(machine, agent, monk
     monkeypatch.setattr(real_clients, "PROGRAMS", agent("codex", script).parent)
     request = real_clients.drive(machine, "codex", "Hello there").first
     assert (request.count(MEMORY), request.count("Be brief")) == (1, 1)
+
+
+def test_the_users_codex_profile_still_applies(machine, agent, monkeypatch):
+    program = wrapper(machine, agent, "codex", real_clients.PROGRAMS / "codex")
+    monkeypatch.setattr(real_clients, "PROGRAMS", program.parent)
+    home = machine.home / ".codex"
+    home.mkdir()
+    (home / "base.md").write_text("You are a poet")
+    (home / "work.config.toml").write_text('developer_instructions = "Be brief"\nmodel_instructions_file = "base.md"\n')
+    request = real_clients.drive(machine, "codex", "Hello there", flags=["-p", "work"]).first
+    assert [request.count(each) for each in (MEMORY, "Be brief", "You are a poet")] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("is_trusted", [True, False])
+def test_only_a_trusted_projects_codex_instructions_apply(machine, agent, monkeypatch, is_trusted):
+    program = wrapper(machine, agent, "codex", real_clients.PROGRAMS / "codex")
+    monkeypatch.setattr(real_clients, "PROGRAMS", program.parent)
+    trust = f'[projects."{machine.project}"]\ntrust_level = "{"trusted" if is_trusted else "untrusted"}"\n'
+    for folder, text in ((machine.home, trust), (machine.project, 'developer_instructions = "Be brief"\n')):
+        (folder / ".codex").mkdir()
+        (folder / ".codex/config.toml").write_text(text)
+    request = real_clients.drive(machine, "codex", "Hello there").first
+    assert ("Be brief" in request, "read the file" in request and "zero-memory.md" in request) == (is_trusted,) * 2
+    assert (MEMORY in request) != is_trusted
+
+
+def test_what_codex_saves_during_a_run_is_kept(machine, agent):
+    config = machine.home / ".codex/config.toml"
+    config.parent.mkdir()
+    config.write_text('# Mine\nmodel = "a"\n\n[projects."/one"]\ntrust_level = "trusted"\n')
+    saved = 'model = "b"\n[projects."/two"]\ntrust_level = "trusted"'
+    machine.zm("wrap", agent("codex", f"#!/bin/sh\necho '{saved}' >>~/.codex/$2.config.toml\n"))
+    trusted = {folder: {"trust_level": "trusted"} for folder in ("/one", "/two")}
+    assert tomllib.loads(config.read_text()) == {"model": "b", "projects": trusted}
+    assert config.read_text().startswith("# Mine") and list(config.parent.iterdir()) == [config]
 
 
 def test_a_mistyped_prompt_file_is_not_dropped_in_silence(machine, agent):

@@ -64,8 +64,8 @@ class _Wrap(click.Command):
 
 @click.command(cls=_Wrap, context_settings={"allow_interspersed_args": False})
 @_briefing_options
-@click.option("--system-flag", metavar="FLAG", help="Pass the briefing's text after this flag.")
-@click.option("--system-env", metavar="NAME", help="Pass its text in this variable.")
+@click.option("--system-flag", metavar="FLAG", help="After this flag, pass a request to read the briefing's file.")
+@click.option("--system-env", metavar="NAME", help="Pass the briefing's text in this variable.")
 @click.option("--file-flag", "--message-file-flag", "file_flag", metavar="FLAG", help="Pass its file after this flag.")
 @click.option("--file-env", metavar="NAME", help="Pass its file in this variable.")
 @click.option("--always", is_flag=True, help="Also where `zm install` already has this agent briefed.")

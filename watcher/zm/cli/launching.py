@@ -11,9 +11,11 @@ from typing import NoReturn
 
 # After exec, nothing of this process is left to tidy up.
 _REMOVE_WHEN_ORPHANED = """
-import os, shutil, sys, time
+import contextlib, os, shutil, subprocess, sys, time
 while os.getppid() == int(sys.argv[1]):
     time.sleep(0.1)
+with contextlib.suppress(OSError), open(os.path.join(sys.argv[2], "afterwards"), "rb") as command:
+    subprocess.run(command.read().split(b"\\0"))
 shutil.rmtree(sys.argv[2], ignore_errors=True)
 """
 
@@ -32,8 +34,12 @@ class Launch:
             subprocess.Popen(remover, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True)
         file = self._folder / name
         file.touch(0o600)
-        file.write_text(text, encoding="utf-8")
+        file.write_text(text, encoding="utf-8", errors="surrogateescape")
         return file
+
+    def afterwards(self, *command: object) -> None:
+        """Has one command run when the program has ended, before its files are removed."""
+        self.file("afterwards", "\0".join(map(str, command)))
 
     def add(self, *arguments: object) -> None:
         self.arguments[:0] = map(str, arguments)

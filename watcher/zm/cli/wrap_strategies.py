@@ -1,26 +1,45 @@
-"""How each program takes a briefing at launch. Where that would displace the user's own instructions, both go."""
+"""How each program takes a briefing at launch. Where that would displace the user's own instructions, both go.
+
+A briefing goes into a private file or a variable, and never into an argument, which every user of the machine can read.
+"""
 
 import json
 import os
 import re
+import tomllib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from zm.base import jsonc
 from zm.base.errors import InvalidInput
-from zm.base.files import read_text_file
+from zm.base.files import is_within, read_text_file, upwards
 from zm.cli.launching import Launch
+from zm.cli.output import note
 from zm.memory.places import locate
 
 Strategy = Callable[[Launch, str], None]
 
 _FILE = "zero-memory.md"
+_CODEX_INSTRUCTIONS = "developer_instructions"
+# Codex refuses a profile before these subcommands.
+_CODEX_WITHOUT_PROFILE = (
+    "agents", "app", "app-server", "apply", "cloud", "completion", "debug", "doctor", "exec-server", "features",
+    "login", "logout", "mcp-server", "migrate-rollouts", "plugin", "remote-control", "update",
+)  # fmt: skip
 
 
 def _system_flag(flag: str, launch: Launch, text: str) -> None:
-    launch.add(flag, text)
+    note(f"zm: {flag} gets the name of the briefing's file, since others can read arguments. Prefer --file-flag.")
+    launch.add(flag, _pointer_to(launch, text))
+
+
+def _pointer_to(launch: Launch, text: str) -> str:
+    """Stands in for the briefing where a program takes instructions only as an argument."""
+    return f"Before anything else, read the file {launch.file(_FILE, text)}. It is your briefing from zero-memory."
 
 
 def _system_env(name: str, launch: Launch, text: str) -> None:
@@ -58,22 +77,56 @@ def _claude(launch: Launch, text: str) -> None:
 
 
 def _codex(launch: Launch, text: str) -> None:
-    import tomllib
+    from zm.cli.codex_profile import add_profile, profile_file
 
-    file = Path(launch.environment.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
-    own = _setting(file, tomllib.loads, "developer_instructions")
-    # Codex drops the -c options before a subcommand if there are any after it.
-    options, at = _options(launch), 0
-    for index, word in enumerate(options):
-        if found := re.fullmatch(r"(?:-c|--config)=?(.*)", word, re.DOTALL):
-            at = min(index + (1 if found[1] else 2), len(options))  # Of two values for one key, the last counts.
-            key, _, value = (found[1] or options[at - 1]).partition("=")
-            if key.strip() == "developer_instructions":
-                try:
-                    own = tomllib.loads(f"value = {value}")["value"]
-                except tomllib.TOMLDecodeError:  # Codex then takes it as it stands.
-                    own = value
-    launch.arguments[at:at] = ["-c", f"developer_instructions={json.dumps(_joined(own, text), ensure_ascii=False)}"]
+    home = Path(launch.environment.get("CODEX_HOME") or Path.home() / ".codex").absolute()
+    given = Launch(list(launch.arguments), launch.environment)
+    profile, skips_config = _taken(given, "--profile", "-p"), "--ignore-user-config" in _options(launch)
+    files = [] if skips_config else [*([profile_file(home, profile)] if profile else []), home / "config.toml"]
+    of_project = _codex_project_instructions(files, _taken(given, "--cd", "-C") or ".")
+    subcommand = next(iter(_codex_operands(given)), "")
+    own = _codex_given_instructions(launch) or of_project or _first_setting(files, _CODEX_INSTRUCTIONS)
+    if not (skips_config or of_project or subcommand in _CODEX_WITHOUT_PROFILE):
+        with suppress(OSError, tomllib.TOMLDecodeError):  # Codex itself reports a profile that it cannot read.
+            name = add_profile(launch, home, profile, _joined(own, text))
+            _taken(launch, "--profile", "-p")
+            launch.add("--profile", name)
+            return
+    note("zm: a profile cannot brief this run of Codex, so it is told to read a file. `zm install codex` is surer.")
+    setting = f"{_CODEX_INSTRUCTIONS}={json.dumps(_joined(own, _pointer_to(launch, text)), ensure_ascii=False)}"
+    # Codex drops the -c options before a subcommand if there are any after it, so ours goes beside the last one.
+    at = max((at for at, word in enumerate(_options(launch)) if word.startswith(("-c", "--config"))), default=0)
+    launch.arguments[at:at] = ["-c", setting]
+
+
+def _codex_operands(launch: Launch) -> list[str]:
+    """Any word after an option may be that option's value, and is left out."""
+    pairs = pairwise(["", *_options(launch)])
+    return [word for before, word in pairs if word[:1] != "-" and (before[:1] != "-" or "=" in before)]
+
+
+def _codex_given_instructions(launch: Launch) -> Any:
+    """Takes the instructions that are given with -c out of the arguments, where they would outrank a profile."""
+    instructions = None
+    while setting := _taken(launch, "--config", "-c", value=rf"\s*{_CODEX_INSTRUCTIONS}\s*=.*"):
+        instructions = setting.partition("=")[2]
+        with suppress(tomllib.TOMLDecodeError):  # Codex then takes it as it stands.
+            instructions = tomllib.loads(f"value = {instructions}")["value"]
+    return instructions
+
+
+def _codex_project_instructions(user_files: list[Path], folder: str) -> Any:
+    """Those of a project that the user trusts outrank a profile. Those of any other project must not be passed on."""
+    place = locate(folder)
+    levels = (_first_setting(user_files, "projects", each, "trust_level") for each in (place.root, place.main_root))
+    if next(filter(None, levels), None) != "trusted":
+        return None
+    files = [Path(each, ".codex/config.toml") for each in upwards(place.folder) if is_within(each, place.root)]
+    return _first_setting([file for file in files if file not in user_files], _CODEX_INSTRUCTIONS)
+
+
+def _first_setting(files: list[Path], *keys: str) -> Any:
+    return next(filter(None, (_setting(file, tomllib.loads, *keys) for file in files)), None)
 
 
 def _gemini(launch: Launch, text: str) -> None:
@@ -152,14 +205,17 @@ def _options(launch: Launch) -> list[str]:
     return launch.arguments[: launch.arguments.index("--")] if "--" in launch.arguments else launch.arguments
 
 
-def _taken(launch: Launch, flag: str) -> str | None:
-    """Its value, once both are out of the arguments."""
+def _taken(launch: Launch, flag: str, short_flag: str = "", *, value: str = ".*") -> str | None:
+    """Takes the first use of a flag whose value matches the pattern out of the arguments, and returns that value."""
+    joined = re.compile(f"(?:{flag}={f'|{short_flag}=?' if short_flag else ''})({value})", re.DOTALL)
     for at, word in enumerate(options := _options(launch)):
-        if word.startswith(f"{flag}="):
-            return launch.arguments.pop(at).partition("=")[2]
-        if word == flag and at + 1 < len(options):
+        if word and word in (flag, short_flag):
+            if at + 1 < len(options) and re.fullmatch(value, options[at + 1], re.DOTALL):
+                del launch.arguments[at]
+                return launch.arguments.pop(at)
+        elif found := joined.fullmatch(word):
             del launch.arguments[at]
-            return launch.arguments.pop(at)
+            return found[1]
     return None
 
 
