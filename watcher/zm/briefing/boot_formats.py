@@ -9,7 +9,7 @@ from zm.base.times import to_iso
 from zm.briefing.boot import Boot
 from zm.briefing.boot_limits import Limits
 from zm.briefing.parts import DATA_NOTICE
-from zm.memory.fence import as_data
+from zm.memory.fence import as_data, json_without_marks
 from zm.store.records import Memory
 
 MEDIA_TYPES = {"text": "text/plain", "json": "application/json", "toon": "text/toon"}
@@ -18,11 +18,11 @@ MEDIA_TYPES = {"text": "text/plain", "json": "application/json", "toon": "text/t
 def render_boot(boot: Boot, form: str, *, with_manifest: bool = True) -> str:
     """JSON keeps its manifest regardless: programs read the status from it."""
     if form == "json":
-        return json.dumps(_manifest(boot) | _body(boot), ensure_ascii=False, indent=2) + "\n"
+        return json.dumps(json_without_marks(_manifest(boot) | _body(boot)), ensure_ascii=False, indent=2) + "\n"
     if form == "toon":
         from toon_format import encode
 
-        return encode((_manifest(boot) if with_manifest else {}) | _body(boot)) + "\n"
+        return encode(json_without_marks((_manifest(boot) if with_manifest else {}) | _body(boot))) + "\n"
     lines = [*(_header(boot) if with_manifest else []), boot.text]
     return "".join(f"{line}\n" for line in lines if line)
 

@@ -99,7 +99,7 @@ def handoff_lines(
             text = f"{text[: limit * 2]} … {text[-limit * 2 :]}"
         return budget.clip_middle(as_data(text), limit)
 
-    whose = "this session, before its compaction" if own else title_of(handoff.work.client)
+    whose = "this session, before its compaction" if own else as_data(one_line(title_of(handoff.work.client)))
     branch = f", on branch {fitted(handoff.work.branch, 0.1)}" if handoff.work.branch else ""
     last_at = handoff.work.last_at
     when = f"at {to_iso(last_at)[:16].replace('T', ' ')} UTC" if now is None else describe_age(now - last_at)
