@@ -23,6 +23,7 @@ WRITING = {
     "move_memories",
 }
 WRITING |= {"promote_rule", "import_memory", "ingest_conversation", "close_session"}
+ASKED_ABOUT = {"share", "move_memories", "forget", "restore_memory", "amend_memory", "link", "promote_rule"}
 ABSENT = "mem_" + "0" * 16 + "." + "0" * 10
 
 
@@ -47,6 +48,8 @@ def test_the_official_client_lists_and_calls_the_tools(machine):
 
     tools = anyio.run(use)
     assert {tool.name for tool in tools if tool.annotations.read_only_hint} == READING
+    assert {tool.name for tool in tools if tool.annotations.destructive_hint} == ASKED_ABOUT
+    assert {tool.name for tool in tools if tool.annotations.open_world_hint} == {"share", "move_memories"}
     assert {tool.name for tool in tools} == READING | WRITING
     assert machine.recalled("prices") == ["Prices are integer cents."]
 

@@ -57,9 +57,14 @@ def test_a_claude_code_subagent_is_briefed(installed):
     assert ROUNDING in request
 
 
-def test_codex_does_not_make_a_rule_without_asking(installed):
+def test_codex_saves_unasked_but_does_not_share_forget_or_make_a_rule(installed):
     memory_id = installed.remember(ROUNDING)
-    other = installed.remember("Use tabs.")
-    script = [call("forget", memory_id=other), call("promote_rule", memory_id=memory_id)]
+    script = [call(tool, memory_id=memory_id) for tool in ("share", "promote_rule", "forget")]
+    script += [call("move_memories", memory_ids=[memory_id], scope="team"), call("remember", content="Use tabs.")]
     run = drive(installed, "codex", "Go.", script, flags=[])
-    assert (installed.json("rules")["rules"], installed.recalled("tabs")) == ([], []), run.output
+    assert (installed.json("rules")["rules"], installed.recalled("tabs")) == ([], ["Use tabs."]), run.output
+    assert installed.rows(f"SELECT state, scope FROM memories WHERE id = '{memory_id}'") == [("current", "project")]
+
+
+def test_claude_code_is_given_no_approval_by_the_installation(installed):
+    assert "mcp__" not in (installed.home / ".claude/settings.json").read_text()

@@ -23,6 +23,7 @@ class Server:
     file: Path
     table: tuple[str, ...]
     value: dict[str, Any]
+    withdrawn: Mapping[str, Any] = field(default_factory=dict)  # What earlier versions wrote, and is taken out again.
 
 
 @dataclass(frozen=True)

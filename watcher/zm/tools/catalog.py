@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -13,12 +14,21 @@ from zm.tools.results import Json
 from zm.tools.services import Caller, Services
 
 
+class Effect(Enum):
+    """The most that a call can do. A client learns it from the tool's annotations, and asks before the last two."""
+
+    READS = auto()
+    ADDS = auto()  # What was stored before stays, if only as history.
+    OVERWRITES = auto()  # It can retire or reword a memory, undo a decision of the user's, or change the rules.
+    PUBLISHES = auto()  # It can give a private memory to other people, who cannot be made to unread it.
+
+
 @dataclass(frozen=True)
 class Tool:
     handler: Callable[[Services, Caller, Any], Json]
     arguments: type[BaseModel]
     description: str
-    reads_only: bool = False
+    effect: Effect
     reads_workspace: bool = False  # So it can only run on the machine of the client.
 
     def input_schema(self) -> Json:
@@ -33,60 +43,75 @@ TOOLS = {
         "Save something that a later session, in any coding agent, should know: a decision and its reason, a "
         "convention, a preference, a gotcha, or a task left open. Not what the code or git history already says. "
         "When it replaces a memory, link that one with type supersedes. The usual way to save: it changes no file.",
+        Effect.ADDS,
     ),
     "recall": Tool(
         reading.recall,
         arguments.Recall,
         "Search saved memories, best first. Use it before deciding something, exploring unfamiliar code, or retrying "
         "an error.",
-        reads_only=True,
+        Effect.READS,
     ),
     "build_context": Tool(
         reading.build_context,
         arguments.BuildContext,
         "All that is known about a task: standing rules, where the last session stopped, open loops and memories. "
         "Call it first if this conversation has no zero-memory briefing.",
-        reads_only=True,
+        Effect.READS,
     ),
     "search_history": Tool(
         reading.search_history,
         arguments.SearchHistory,
         "Search what was said in earlier sessions, in any coding agent. Only projects with capture on have any.",
-        reads_only=True,
+        Effect.READS,
     ),
     "forget": Tool(
-        saving.forget, arguments.Forget, "Retire a memory that is wrong or no longer holds. restore_memory undoes it."
+        saving.forget,
+        arguments.Forget,
+        "Retire a memory that is wrong or no longer holds. restore_memory undoes it.",
+        Effect.OVERWRITES,
     ),
     "restore_memory": Tool(
-        saving.restore_memory, arguments.OneMemory, "Bring back a memory that was forgotten, superseded or closed."
+        saving.restore_memory,
+        arguments.OneMemory,
+        "Bring back a memory that was forgotten, superseded or closed.",
+        Effect.OVERWRITES,
     ),
-    "close_loop": Tool(saving.close_loop, arguments.OneMemory, "Mark a task or open question as done."),
+    "close_loop": Tool(saving.close_loop, arguments.OneMemory, "Mark a task or open question as done.", Effect.ADDS),
     "amend_memory": Tool(
-        curating.amend_memory, arguments.Amend, "Correct a memory. New content gets a new id, and supersedes the old."
+        curating.amend_memory,
+        arguments.Amend,
+        "Correct a memory. New content gets a new id, and supersedes the old.",
+        Effect.OVERWRITES,
     ),
     "challenge": Tool(
         curating.challenge,
         arguments.Challenge,
         "Dispute a memory that seems wrong, when you are not sure enough to forget it. The user reviews it.",
+        Effect.ADDS,
     ),
-    "link": Tool(curating.link, arguments.MakeLink, "Link two memory ids, or two entity names."),
-    "move_memories": Tool(curating.move_memories, arguments.Move, "Move memories to another scope or project."),
+    "link": Tool(curating.link, arguments.MakeLink, "Link two memory ids, or two entity names.", Effect.OVERWRITES),
+    "move_memories": Tool(
+        curating.move_memories, arguments.Move, "Move memories to another scope or project.", Effect.PUBLISHES
+    ),
     "share": Tool(
         curating.share,
         arguments.Share,
         "Move a memory to the team scope, where teammates get it too. Only when the user asks for that.",
+        Effect.PUBLISHES,
     ),
     "promote_rule": Tool(
         curating.promote_rule,
         arguments.PromoteRule,
         "Make a memory a standing rule, given to every session as an instruction. Only when the user asks for that.",
+        Effect.OVERWRITES,
     ),
     "memory_save": Tool(
         notes_edits.memory_save,
         notes_edits.Save,
         "Only when the user wants a fact in the repository's AGENTS.md or CLAUDE.md, as a diff for the team to review; "
         "otherwise use remember. Writes nothing: it returns the edit for you to make.",
-        reads_only=True,
+        Effect.READS,
         reads_workspace=True,
     ),
     "memory_forget": Tool(
@@ -94,25 +119,29 @@ TOOLS = {
         notes_edits.Forget,
         "Find an outdated entry in the repository's AGENTS.md or CLAUDE.md; for a memory with an id, use forget. "
         "Writes nothing: it returns the edit for you to make.",
-        reads_only=True,
+        Effect.READS,
         reads_workspace=True,
     ),
-    "import_memory": Tool(intake.import_memory, arguments.ImportMemory, "For programs: import a memory from a file."),
+    "import_memory": Tool(
+        intake.import_memory, arguments.ImportMemory, "For programs: import a memory from a file.", Effect.ADDS
+    ),
     "ingest_conversation": Tool(
         intake.ingest_conversation,
         arguments.IngestConversation,
         "For programs whose conversations are not captured otherwise. Needs capture on.",
+        Effect.ADDS,
     ),
     "session_receipt": Tool(
         receipts.session_receipt,
         arguments.SessionReceipt,
         "Count what memory has done in this session: briefed, saved, loops opened and closed.",
-        reads_only=True,
+        Effect.READS,
     ),
     "close_session": Tool(
         receipts.close_session,
         arguments.SessionReceipt,
         "Mark this session as over, and get its receipt. Only when the user asks for that.",
+        Effect.ADDS,
     ),
 }
 

@@ -10,7 +10,8 @@ from mcp.server import Server, ServerRequestContext
 
 from zm import NAME, __version__
 from zm.base.errors import ZmError
-from zm.tools.catalog import TOOLS
+from zm.memory.fence import json_without_marks, without_marks
+from zm.tools.catalog import TOOLS, Effect
 from zm.tools.results import Json
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,9 @@ _LISTED = [
         description=tool.description,
         input_schema=tool.input_schema(),
         annotations=types.ToolAnnotations(
-            read_only_hint=tool.reads_only, destructive_hint=False, open_world_hint=False
+            read_only_hint=tool.effect == Effect.READS,
+            destructive_hint=tool.effect in (Effect.OVERWRITES, Effect.PUBLISHES),
+            open_world_hint=tool.effect == Effect.PUBLISHES,
         ),
     )
     for name, tool in TOOLS.items()
@@ -40,10 +43,12 @@ def make_server(instructions: str, call: CallTool, log_hint: str) -> Server[Any]
         try:
             result = await call(context, params.name, params.arguments or {})
         except ZmError as error:
-            return _failure(error.code, str(error))
+            return _failure(error.code, without_marks(str(error)))
         except Exception:
             log.exception("A tool failed")
             return _failure("internal", f"zero-memory hit a fault of its own. {log_hint}")
+        if not TOOLS[params.name].reads_workspace:  # An edit must quote the workspace's file exactly.
+            result = json_without_marks(result)
         return types.CallToolResult(content=[_as_text(result)], structured_content=result)
 
     return Server(

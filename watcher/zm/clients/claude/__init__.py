@@ -108,7 +108,7 @@ CLIENT = Client(
     transcripts=TranscriptFormat("claude", lambda home: [home / "projects"], recognises, Reader, is_bulk),
     config=_config,
     left_for_user=lambda _setup: (
-        "Restart Claude Code. It asks before it first uses each memory tool; to allow them all, add the rule "
-        f"mcp__{NAME} in /permissions.",
+        "Restart Claude Code. It asks before it first uses each memory tool. Allow remember, recall and the like for "
+        "good, but let it go on asking before share, forget and promote_rule.",
     ),
 )

@@ -30,6 +30,8 @@ _HOOKS = {
 }
 # The model is shown a skill's name but not its description, so the name says it all.
 _SKILL = "zero-memory-recall-before-work-and-remember-decisions"
+# Codex asks or not by each tool's annotations. This entry, which earlier versions wrote, would overrule them.
+_BLANKET_APPROVAL = {"default_tools_approval_mode": "approve"}
 
 
 def _read_tool(_moment: Moment, payload: dict[str, Any]) -> ToolUse | None:
@@ -44,16 +46,10 @@ def _read_tool(_moment: Moment, payload: dict[str, Any]) -> ToolUse | None:
 
 def _config(setup: Setup) -> list[ConfigEntry]:
     hooks = hook_json.groups(_HOOKS, setup.commands)
-    server = setup.commands.server(
-        # Without approval, `codex exec` cancels every tool that writes.
-        default_tools_approval_mode="approve",
-        # A rule instructs every later session, so the person is asked.
-        tools={"promote_rule": {"approval_mode": "prompt"}},
-    )
     folder = setup.project / ".codex" if setup.project else setup.home
     config, skills = folder / "config.toml", (setup.project / ".agents" if setup.project else folder) / "skills"
     always: list[ConfigEntry] = [
-        Server(config, ("mcp_servers",), server),
+        Server(config, ("mcp_servers",), setup.commands.server(), withdrawn=_BLANKET_APPROVAL),
         OwnFile(skills / _SKILL / "SKILL.md", bundled("codex/skill-header.md") + memory_first_rule()),
     ]
     if setup.marketplace is None:
@@ -98,7 +94,7 @@ CLIENT = Client(
         "The session briefing comes with the first prompt. Lines for you show only in the terminal interface.",
         "Hooks are not told a command's exit status, so a failure is known only by its output and brings no reminder.",
         "Compressed rollouts, and those from before September 2025, are not read. Code mode logs no to-dos.",
-        "The tools are pre-approved, or `codex exec` would cancel every save. `promote_rule` still asks.",
+        "It asks before `share`, `forget`, `promote_rule` and the like. `codex exec` cancels such calls.",
     ),
     moments=_HOOKS,
     has_plugin_route=True,
