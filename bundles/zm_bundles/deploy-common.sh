@@ -83,6 +83,18 @@ install_into() {
         "$1/site"
 }
 
+# Scripts that run at once share one environment, so each waits here until the one before it has ended.
+wait_for_turn() {
+    exec 9<"$1"
+    # The lock stays with this shell's descriptor after Python exits. macOS has no flock command.
+    take_lock='import fcntl; fcntl.flock(9, fcntl.LOCK_EX)'
+    for candidate in "$environment/bin/python" python3; do
+        "$candidate" -I -c "$take_lock" 2>/dev/null && return
+    done
+    candidate=$(find_python) || exit
+    "$candidate" -I -c "$take_lock"
+}
+
 # The same order as real_home in zm.base.paths.
 find_home() {
     if [ -n "${HERMES_REAL_HOME-}" ]; then
@@ -156,6 +168,7 @@ deploy() {
 
     echo "Installing zero-memory into $environment"
     mkdir -p "$HOME/.local/bin" "$(dirname -- "$data")"
+    wait_for_turn "$HOME/.local/bin"
     (
         umask 077
         mkdir -p "$data"
