@@ -65,7 +65,7 @@ REFUSED = {
                              "mv ~/.. /x", "sudo mv -- ~ $ELSEWHERE", "cd; mv ./* /tmp"],
     "move the whole project": ["mv . ../other", 'mv "$PWD" /tmp', "mv * /tmp/x", "cd src && mv ../../shop ../../old",
                                'mv "$(git rev-parse --show-toplevel)" /tmp', "cd .. && mv sh* old"],
-    "outside the project": ["mv /etc /etc.old", "mv ~/Documents /tmp", "trash ~/Documents"],
+    "outside the project": ["mv /etc /etc.old", "mv ~/Documents /tmp", "trash ~/Documents", "mv ~/code ~/.Trash/"],
     "delete the home folder": ["rsync -a --remove-source-files ~/ /mnt", "$'\\x72m' -rf ~"],
     "delete the whole project": ["git rm -rf .", 'd=; rm -rf "./$d"', "rm -rf ~+"],
     "uncommitted": ['git checkout -- "$PWD"', "git reset --har"],
@@ -87,6 +87,7 @@ REFUSED = {
 }  # fmt: skip
 
 ALLOWED = [
+    "mv ~/Downloads/*.zip /tmp",
     "mv * src/", "mv src lib", "mv ~/Downloads/a.pdf .", "mv a ~", "mv ~/Documents ~/Papers", "mv src /tmp/old",
     "for i in {1..100000}; do curl URL/$i; done", "for a in {1..99}; do for b in {1..99}; do echo $a $b; done; done",
     'for f in *.txt; do mv "$f" "${f%.txt}.md"; done', 'for d in */; do (cd "$d" && rm -rf build); done',

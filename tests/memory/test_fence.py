@@ -45,7 +45,7 @@ def test_a_disguised_mark_loses_its_bracket(before, mark, after):
     assert fence.without_marks(mark)[0] == "("
     shown = fence.as_data(before + mark + after)
     assert not any(as_read(each) in as_read(shown) for each in MARKS)
-    assert fence.as_data(shown) == shown
+    assert fence.without_marks(shown) == shown
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ PROTECTED = (
     ".git", "!**/.git/**/*.lock", "!**/.git/info/exclude", "~/.ssh", "~/.gnupg", "~/.aws",
 )  # fmt: skip
 _SCRATCH = ("/tmp", "/var/tmp", "/var/folders", "/dev/shm")
+_TRASH = frozenset([".Trash", "Trash"])
 _EVERYTHING = re.compile(r"(?:/\.?\*[*.]*)+/?$")
 
 
@@ -50,9 +51,11 @@ class PathPolicy:
             return ""  # As in `mv * src/`, which only rearranges the project.
         if vital := self._vital(target):
             return vital
-        is_folder = os.path.isdir(target) and not os.path.islink(target)
-        is_thrown_away = self._is_scratch(f"{destination}/") and not self._is_in_project(destination)
-        return self.sweeping(target) if is_folder and (is_thrown_away or os.path.dirname(target) == "/") else ""
+        if os.path.isfile(target) or os.path.islink(target) or "*" in target:  # A wildcard's matches come separately.
+            return ""
+        is_thrown_away = self._is_scratch(f"{destination}/") or not _TRASH.isdisjoint(destination.split("/"))
+        is_lost = is_thrown_away and not self._is_in_project(destination)
+        return self.sweeping(target) if is_lost or os.path.dirname(target) == "/" else ""
 
     def is_root(self, path: str) -> bool:
         return self._real_folder(self._reached(path)) == self.root != self.home
