@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +27,18 @@ def _blank(match: re.Match[str]) -> str:
     return re.sub(r"[^\r\n]", " ", match[0]) if match[1] else match[0]
 
 
-def parse_object(text: str, path: Path) -> dict[str, Any]:
+def parse_object(text: str, path: Path, *, unique_keys: bool = False) -> dict[str, Any]:
+    """With `unique_keys`, a key that is given twice is a fault. Otherwise its last value silently wins."""
+
+    def checked(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                raise InvalidInput(f"{path}: {key} is given twice. Join the two")
+        return dict(pairs)
+
     strict = as_strict_json(text)
     try:
-        value = json.loads(strict) if strict.strip() else {}
+        value = json.loads(strict, object_pairs_hook=checked if unique_keys else None) if strict.strip() else {}
     except json.JSONDecodeError as error:
         raise InvalidInput(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
     except (RecursionError, ValueError):

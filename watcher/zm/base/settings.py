@@ -1,6 +1,9 @@
 """Settings: config.json, overridden by ZM_* variables. Slow to import, so only the daemon and `zm boot` read them."""
 
+import json
+import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
@@ -11,7 +14,8 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Pydanti
 
 from zm.base import jsonc
 from zm.base.errors import InvalidInput
-from zm.base.files import Signature, signature
+from zm.base.files import Signature, read_text_file, signature
+from zm.base.key_names import plain_name, sounds_like_a_refusal
 
 SectionSize = Annotated[int, Field(ge=0)] | None
 Names = Annotated[tuple[str, ...], NoDecode]
@@ -104,11 +108,21 @@ class Settings(BaseSettings):
 
 
 class LoadedSettings(NamedTuple):
-    """A faulty source is left out whole, and named here."""
+    """A faulty setting is left out and named here. The others still hold."""
 
     settings: Settings
     file_fault: str | None
     variable_fault: str | None
+    misspellings: tuple[str, ...] = ()  # Each in a sentence.
+
+
+# What a protection is set to when the user has set it, but to something that cannot be understood.
+_IN_DOUBT: dict[str, object] = {"guard": True, "boot": "hide-text"}
+# A variable adds to these lists, since replacing one would lift a refusal.
+_REFUSING_LISTS = ("local_projects", "guard_paths")
+_PROTECTIONS = (*_IN_DOUBT, *_REFUSING_LISTS)
+_BY_PLAIN_NAME = {plain_name(name): name for name in Settings.model_fields}
+_MEMBER = re.compile(r"""["']?([\w-]{1,40})["']?\s{0,40}[:=]\s*""")
 
 
 def load_settings(file: Path, variables: Mapping[str, str]) -> LoadedSettings:
@@ -116,32 +130,74 @@ def load_settings(file: Path, variables: Mapping[str, str]) -> LoadedSettings:
     return _load(file, signature(file), tuple(sorted(variables.items())))
 
 
+def setting_meant_by(key: str) -> str | None:
+    """The field that this key names, or nearly names."""
+    close = get_close_matches(plain_name(key), _BY_PLAIN_NAME, 1, 0.8)
+    return _BY_PLAIN_NAME[close[0]] if close else None
+
+
 @lru_cache(maxsize=16)
 def _load(file: Path, _version: Signature | None, variables: tuple[tuple[str, str], ...]) -> LoadedSettings:
-    file_fault = variable_fault = None
+    members, file_fault = _members_of(file)
+    values: dict[str, Any] = {}
+    misspellings, variable_fault = [], None
+    for key, value in members:
+        name = setting_meant_by(key)
+        if name is None and value and sounds_like_a_refusal(key):
+            file_fault = (
+                file_fault or f"{file}: {key} is not a setting. Refuse folders in ingest.json, or localProjects"
+            )
+        elif name and key != to_camel(name):
+            outcome = "It is obeyed all the same." if name in _PROTECTIONS else "It is ignored."
+            misspellings.append(f"{file}: {key} should be {to_camel(name)}. {outcome}")
+        if name and (key == to_camel(name) or name in _PROTECTIONS) and (problem := _take(values, name, value)):
+            file_fault = file_fault or f"{file}: {key}: {problem}"
+    for name, value in _overrides(variables).items():
+        if problem := _take(values, name, value):
+            variable_fault = variable_fault or f"ZM_{name.upper()}: {problem}"
+    return LoadedSettings(Settings(**values), file_fault, variable_fault, tuple(misspellings))
+
+
+def _members_of(file: Path) -> tuple[list[tuple[str, object]], str | None]:
+    """The file's keys and values, and its fault. A file that is not valid JSON still gives its protections."""
     try:
-        stored = jsonc.read_object(file)
-        values = {name: stored[to_camel(name)] for name in Settings.model_fields if to_camel(name) in stored}
-        Settings(**values)
+        text = read_text_file(file).text
     except InvalidInput as error:
-        values, file_fault = {}, str(error)
-    except ValidationError as error:
-        name, problem = _first_problem(error)
-        values, file_fault = {}, f"{file}: {to_camel(name)}: {problem}"
+        return list(_IN_DOUBT.items()), str(error)
     try:
-        settings = Settings(**{**values, **_overrides(variables)})
+        return list(jsonc.parse_object(text, file, unique_keys=True).items()), None
+    except InvalidInput as error:
+        text = jsonc.as_strict_json(text)
+        found = (each for each in _MEMBER.finditer(text) if _BY_PLAIN_NAME.get(plain_name(each[1])) in _PROTECTIONS)
+        return [(each[1], _value_at(text, each.end())) for each in found], str(error)
+
+
+def _value_at(text: str, start: int) -> object:
+    try:
+        return json.JSONDecoder().raw_decode(text, start)[0]
+    except (ValueError, RecursionError):
+        is_list = text.startswith("[", start)
+        return re.findall(r'"([^"\n]*)"', text[start:].partition("]")[0]) if is_list else None
+
+
+def _take(values: dict[str, Any], name: str, value: object) -> str | None:
+    """Puts the value among the others if it is valid, and otherwise returns what is wrong with it."""
+    given: dict[str, Any] = {name: value}
+    try:
+        checked, problem = getattr(Settings(**given), name), None
     except ValidationError as error:
-        name, problem = _first_problem(error)
-        settings, variable_fault = Settings(**values), f"ZM_{name.upper()}: {problem}"
-    return LoadedSettings(settings, file_fault, variable_fault)
+        problem = error.errors()[0]["msg"]
+        if name in _REFUSING_LISTS and isinstance(value, list):
+            checked = tuple(each for each in value if isinstance(each, str))
+        elif name in _IN_DOUBT and values.get(name) != "off":
+            checked = _IN_DOUBT[name]
+        else:
+            return problem
+    values[name] = (*values.get(name, ()), *checked) if name in _REFUSING_LISTS else checked
+    return problem
 
 
 def _overrides(variables: tuple[tuple[str, str], ...]) -> dict[str, Any]:
     source = EnvSettingsSource(Settings)
     source.env_vars = {name.lower(): value for name, value in variables if value}
     return source()
-
-
-def _first_problem(error: ValidationError) -> tuple[str, str]:
-    first = error.errors()[0]
-    return str(first["loc"][0]), first["msg"]

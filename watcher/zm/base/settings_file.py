@@ -13,6 +13,7 @@ from zm.base import jsonc
 from zm.base.errors import InvalidInput
 from zm.base.files import locked, read_text_file, write_atomically
 from zm.base.json_patch import patch_json
+from zm.base.key_names import plain_name
 from zm.base.settings import Settings
 
 FIELDS = {to_camel(name): name for name in Settings.model_fields}
@@ -47,7 +48,7 @@ def change_list(file: Path, name: str, change: Callable[[tuple[str, ...]], Seque
 def _editing(file: Path) -> Iterator[dict[str, Any]]:
     with locked(file.parent):
         saved = read_text_file(file)
-        content = jsonc.parse_object(saved.text, file)
+        content = jsonc.parse_object(saved.text, file, unique_keys=True)
         before = dict(content)
         yield content
         if content != before:
@@ -71,7 +72,7 @@ def _validated(key: str, value: object) -> Any:
 
 def _key(name: str) -> str:
     keys = {key.lower(): key for key in FIELDS}
-    plain = name.lower().removeprefix("zm_").replace("_", "").replace("-", "")
+    plain = plain_name(name)
     if plain not in keys:
         close = get_close_matches(plain, keys, 1)
         hint = f"Did you mean {keys[close[0]]}?" if close else "`zm config` lists them."

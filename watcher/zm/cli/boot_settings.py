@@ -30,8 +30,4 @@ def load_boot_settings(file: Path) -> tuple[BootSettings, tuple[str, ...]]:
 
     loaded = load_settings(file, variables)
     settings = BootSettings(*(getattr(loaded.settings, name) for name in BootSettings._fields))
-    # A typing mistake must not bring out text that the user chose to hide.
-    is_in_doubt = (loaded.file_fault and "boot" in written) or (loaded.variable_fault and "ZM_BOOT" in variables)
-    if is_in_doubt and settings.boot == "on":
-        settings = settings._replace(boot="hide-text")
     return settings, tuple(filter(None, [loaded.file_fault, loaded.variable_fault]))
