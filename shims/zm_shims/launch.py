@@ -1,4 +1,4 @@
-"""Start the daemon, once however many callers want it, and with none of the caller's environment."""
+"""Start the daemon, once however many callers want it, and with none of the caller's settings."""
 
 import _socket
 import fcntl
@@ -79,14 +79,17 @@ def _spawn(state: bytes, lock: int) -> None:
     )
 
 
-def _daemon_environment(state: bytes) -> dict[bytes, bytes]:
+def recorded_locations(state: bytes) -> dict[bytes, bytes] | None:
     try:
         with open(os.path.join(state, LOCATIONS_FILE), "rb") as file:
-            recorded = file.read()
+            return dict(entry.partition(b"=")[::2] for entry in file.read().split(b"\0") if entry)
     except OSError:
-        recorded = locations(os.environb)
-    environment = {
-        name: value for name, value in os.environb.items() if name.startswith(b"ZM_") and name not in LOCATION_VARIABLES
-    }
-    environment.update(entry.partition(b"=")[::2] for entry in recorded.split(b"\0") if entry)
-    return environment
+        return None
+
+
+def _daemon_environment(state: bytes) -> dict[bytes, bytes]:
+    """A caller's other variables travel with each of its requests, and hold for those alone."""
+    own = {name: os.environb[name] for name in LOCATION_VARIABLES if name in os.environb}
+    # There is one model for all callers, so it is found wherever the first of them says.
+    model = {name: os.environb[name] for name in [b"ZM_MODEL_DIR"] if name in os.environb}
+    return (recorded_locations(state) or own) | model

@@ -12,8 +12,9 @@ from typing import Any
 from zm import __version__
 from zm.base.disk import obstacle_to_writing
 from zm.base.errors import InvalidInput, ZmError
-from zm.base.files import make_private_folder, write_atomically
 from zm.base.paths import Paths, find_paths
+from zm.cli.locations import check_locations, note_locations_at_start
+from zm.cli.locations import record_locations as record_locations
 from zm.memory.model_files import find_in_cache
 from zm_shims import launch, wire
 from zm_shims.exchange import MAX_BODY_BYTES, connect, request
@@ -52,6 +53,7 @@ class _Incoming(io.RawIOBase):
 
 def call(command: str, on_progress: OnProgress | None = None, /, **given: object) -> Json:
     paths, model = find_paths(), find_in_cache()
+    check_locations(paths)
     message = {
         "version": __version__,
         "command": command,
@@ -87,23 +89,18 @@ def working_folder() -> str:
     )
 
 
-def record_locations(paths: Paths) -> None:
-    """For a daemon that a client starts, with an environment that may lack them."""
-    make_private_folder(paths.state)
-    file, locations = paths.state / os.fsdecode(launch.LOCATIONS_FILE), launch.locations(os.environb)
-    if not file.exists() or file.read_bytes() != locations:  # So that a daemon can start on a full disk.
-        write_atomically(file, locations, durable=False)
-
-
 def _connect(paths: Paths) -> _socket.socket:
     state = os.fsencode(paths.state)
     try:
         try:
             connection = connect(state)
         except (FileNotFoundError, ConnectionRefusedError):
-            record_locations(paths)
+            note_locations_at_start(paths)
             connection = launch.start_and_connect(state, _START_SECONDS)
     except OSError as error:
+        from zm.daemon import singleton
+
+        singleton.refuse_if_held_elsewhere(paths)
         cause = f"{error.filename or paths.state}: {error.strerror}" if error.strerror else error
         cause = obstacle_to_writing(paths.state) or cause
         raise DaemonUnavailable(f"The daemon cannot be reached or started: {cause}.{_last_logged(paths)}") from None
