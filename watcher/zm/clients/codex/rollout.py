@@ -9,6 +9,7 @@ import orjson
 
 from zm.base.times import from_iso
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Reading, Record, Result
+from zm.clients.codex.copies import is_copied
 from zm.clients.codex.raw_calls import action_of, command_line, result_of
 from zm.clients.open_calls import OpenCalls
 from zm.clients.records import absolute_path, exit_status, identifier, optional_string, text_blocks
@@ -40,6 +41,11 @@ class Reader:
         self._calls = OpenCalls(reading.state)
 
     def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
+        is_copy = is_copied(record, self._state)
+        entries = self._read(record, offset)
+        return () if entries and is_copy else entries
+
+    def _read(self, record: Record, offset: int) -> Sequence[Entry] | None:
         match record["type"]:
             case "event_msg":
                 return self._from_event(record, record["payload"])
