@@ -12,6 +12,9 @@ from zm_shims.exchange import MAX_BODY_BYTES
 from zm_shims.launch import start_in_background
 
 IGNORE_MARKER = ".zero-memory-ignore"
+# Editors add an ending, file managers refuse a leading dot, and people misremember the hyphens.
+_MEANT_AS_IGNORE_MARKER = re.compile(r"\.?zero[-_. ]?memory[-_. ]?ignored?(\.(txt|rtf))*[. ]*", re.IGNORECASE)
+MARKERS_FOLDER = "markers-seen"
 SPOOL_FOLDER = "spool"
 CACHE_FOLDER = "briefings"
 WARNED_FILE = "warned"
@@ -24,6 +27,15 @@ WARNING = "zero-memory is not answering, so there is no live memory for now. Run
 def cache_name(root: str) -> str:
     """The file that holds a checkout's briefing. Two checkouts may share a name, so the file names its own."""
     return f"{zlib.crc32(os.fsencode(root)):08x}.json"
+
+
+def ignore_marker_in(folder: str) -> str | None:
+    """The path of the marker that this very folder holds, under whichever spelling."""
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        names = [IGNORE_MARKER] if os.path.lexists(os.path.join(folder, IGNORE_MARKER)) else []
+    return next((os.path.join(folder, name) for name in filter(_MEANT_AS_IGNORE_MARKER.fullmatch, names)), None)
 
 
 def describe_age(seconds: float) -> str:
@@ -54,7 +66,11 @@ def _cope(state: str, client: str, event: str, dialect: dict[str, Any], raw_payl
     payload = json.loads(raw_payload) if len(raw_payload) <= MAX_BODY_BYTES else _folder_only(raw_payload, dialect)
     named = payload.setdefault(dialect["folder"], os.environ.get("ZM_FOLDER"))
     folders = [os.path.realpath(each) for each in (named if isinstance(named, list) else [named])]
-    if any(map(_is_ignored, folders)) or any(field in payload for field in dialect["foreign"]):
+    markers = [marker for folder in folders for marker in _ignore_markers(folder)]
+    for marker in markers:
+        with contextlib.suppress(OSError):
+            _note_marker(state, marker)
+    if markers or any(field in payload for field in dialect["foreign"]):
         return "", ""
     if event == "before-tool":
         from zm_shims.guarding import refusal_without_daemon
@@ -83,8 +99,18 @@ def _upwards(folder: str) -> list[str]:
     return [folder] if parent == folder else [folder, *_upwards(parent)]
 
 
-def _is_ignored(folder: str) -> bool:
-    return any(os.path.lexists(os.path.join(above, IGNORE_MARKER)) for above in _upwards(folder))
+def _ignore_markers(folder: str) -> list[str]:
+    return list(filter(None, map(ignore_marker_in, _upwards(folder))))
+
+
+def _note_marker(state: str, marker: str) -> None:
+    """The marker may be gone by the time that a daemon reads what was said under it."""
+    notes, folder = os.path.join(state, MARKERS_FOLDER), os.path.dirname(marker)
+    os.makedirs(notes, 0o700, exist_ok=True)
+    path = os.path.join(notes, cache_name(folder))
+    if not os.path.exists(path):
+        _write(f"{path}.{os.getpid()}", json.dumps({"folder": folder, "since": os.lstat(marker).st_ctime}))
+        os.rename(f"{path}.{os.getpid()}", path)
 
 
 def _spool(state: str, content: dict[str, Any]) -> None:
@@ -101,11 +127,19 @@ def _spool(state: str, content: dict[str, Any]) -> None:
 
 
 def _cached_briefing(state: str, folder: str) -> str | None:
-    root = next((above for above in _upwards(folder) if os.path.exists(os.path.join(above, ".git"))), folder)
+    # A home that is a repository is not the project of the folders in it.
+    home = os.path.realpath(os.path.expanduser("~"))
+    above = _upwards(folder)
+    above = above[: above.index(home)] if home in above else above
+    root = next((each for each in above if os.path.exists(os.path.join(each, ".git"))), folder)
     try:
         with open(os.path.join(state, CACHE_FOLDER, cache_name(root)), "rb") as file:
             cached = json.load(file)
-        if cached["root"] != root or time.time() > cached["expires_at"] or _is_ignored(cached["main_root"]):
+        if (
+            cached["root"] != root
+            or time.time() > cached["expires_at"]
+            or any(map(_ignore_markers, cached["checkouts"]))
+        ):
             return None
         age = describe_age(time.time() - cached["cached_at"])
         return f"OFFLINE: zero-memory is not answering. This briefing was saved {age}.\n{cached['text']}"

@@ -3,12 +3,9 @@ import time
 
 import pytest
 
+from support.capturing import pause
+from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
-
-
-def pause():
-    """File times come from a clock that ticks every few milliseconds."""
-    time.sleep(0.03)
 
 
 def test_capture_is_off_by_default_and_not_retroactive(machine):
@@ -172,7 +169,8 @@ def test_a_file_as_people_save_it_is_read_and_keeps_its_form(machine):
     machine.write_consent(saved)
     assert machine.json("capture", "on")["capture"]
     machine.zm("capture", "off")
-    assert machine.paths.ingest_file.read_bytes() == saved
+    refusal = f',\r\n\t"switchedOff": [\r\n\t\t"{machine.project}"\r\n\t]'.encode()
+    assert machine.paths.ingest_file.read_bytes() == saved.replace(b'"other": 1', b'"other": 1' + refusal)
 
 
 @pytest.mark.parametrize(
@@ -231,3 +229,24 @@ def test_status_says_when_turns_were_left_out(machine):
     assert "`zm backfill` reads them" in machine.zm("status")
     machine.zm("backfill")
     assert "backfill" not in machine.zm("status").replace(str(machine.root), "")
+
+
+def test_an_ignored_projects_memory_cannot_be_reached_by_its_id(machine):
+    memory_id, elsewhere = machine.remember("The quokka merger closes in May."), machine.repository("blog")
+    own_id = machine.remember("The blog is static.", cwd=elsewhere)
+    (machine.project / ".zero-memory-ignore").touch()
+    for command in (["rules", "promote", memory_id, "--everywhere"], ["review", "--accept", memory_id]):
+        for cwd in (machine.project, elsewhere):
+            assert ".zero-memory-ignore" in machine.refusal(*command, cwd=cwd)
+    calls = {
+        "amend_memory": {"memory_id": memory_id.upper(), "kind": "decision"},
+        "promote_rule": {"memory_id": memory_id},
+        "move_memories": {"memory_ids": [memory_id], "scope": "personal"},
+        "link": {"src": own_id, "dst": memory_id, "type": "supersedes"},
+        "remember": {"content": "It closes in June.", "links": [{"dst": memory_id, "type": "supersedes"}]},
+    }
+    with McpClient(machine, cwd=elsewhere) as agent:
+        for name, arguments in calls.items():
+            assert ".zero-memory-ignore" in agent.error(name, **arguments)["message"]
+    assert "quokka" not in machine.zm("brief", cwd=elsewhere)
+    assert machine.json("forget", "--erase", memory_id, cwd=elsewhere)["erased"]

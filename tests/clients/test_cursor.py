@@ -95,6 +95,36 @@ def test_an_ignore_marker_in_any_root_silences_the_workspace(machine, cursor):
     assert cursor.hook("sessionStart", workspace_roots=[str(machine.project), str(secret)]) == {}
 
 
+def test_a_duplicated_chat_brings_in_only_what_is_new(machine, cursor):
+    machine.zm("capture", "off")
+    cursor.hook("sessionStart")
+    cursor.write(ONE)
+    machine.zm("capture", "on")
+    duplicate = Cursor(machine, "c2")
+    duplicate.hook("sessionStart")
+    assert duplicate.write(TWO) == PROMPTS[1:]
+    cursor.transcript.unlink()
+    assert duplicate.write(TWO + said("user", "Go on.")) == [*PROMPTS[1:], "Go on."]
+    machine.zm("backfill")
+    assert machine.captured() == [*PROMPTS[1:], "Go on."]
+
+
+@pytest.mark.parametrize("refusal", ["capture off", "marker"])
+def test_a_refusal_in_any_root_keeps_the_chat_out_for_good(machine, cursor, refusal):
+    machine.zm("capture", "on", "--all")
+    cursor.hook("sessionStart")
+    assert cursor.write(ONE) == PROMPTS[:1]
+    secret = machine.repository("secret")
+    marker = secret / ".zero-memory-ignore"
+    marker.touch() if refusal == "marker" else machine.zm("capture", "off", cwd=secret)
+    cursor.hook("beforeSubmitPrompt", workspace_roots=[str(machine.project), str(secret)])
+    assert cursor.write(TWO) == PROMPTS[:1]
+    marker.unlink(missing_ok=True)
+    machine.zm("capture", "on", cwd=secret)
+    machine.zm("backfill")
+    assert machine.captured() == PROMPTS[:1]
+
+
 @pytest.mark.parametrize(("version", "first"), [("3.20.17", "prompt"), ("2026.09.15-d2fe57e", "tool")])
 def test_after_a_compaction_it_is_briefed_once_where_that_is_heard(cursor, version, first):
     cursor.hook("sessionStart", cursor_version=version)

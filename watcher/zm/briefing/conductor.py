@@ -92,7 +92,7 @@ class Conductor:
             return None
         session = self._store.sessions.get(SessionKey(client.name, event.session_id))
         place = locate(event.folder, session.folder if session else None)
-        if any(map(self._consent.ignore_marker, [place, *map(locate, event.other_folders)])):
+        if self._consent.ignore_marker(place):
             self._cache.drop(place)
             return None
         project = self._projects.attach(place)
@@ -100,6 +100,13 @@ class Conductor:
             now = time.time()
             session = Session(client.name, event.session_id, project.id, place.root, new_id("thr"), now, now)
         session.project_id, session.folder = project.id, place.root
+        if not set(event.other_folders) <= set(session.other_folders):
+            # Saved at once, since a refusal in any of them keeps the transcript out.
+            session.other_folders = list(dict.fromkeys([*session.other_folders, *event.other_folders]))
+            self._store.sessions.save(session)
+        if any(self._consent.ignore_marker(locate(folder)) for folder in event.other_folders):
+            self._cache.drop(place)
+            return None
         return Audience(place, project, settings, client.can, session)
 
     def _answer(self, audience: Audience, session: Session, event: Event, last_active: float) -> _Answer:
@@ -165,7 +172,8 @@ class Conductor:
             notice.on_shown()
         if answer.opens_window and not session.compacted:
             text = briefing.text.replace(audience.project_line, project_line(audience.project, None), 1)
-            self._cache.save(audience.place, text, now, audience.settings.brief_cache_ttl_days * DAY)
+            lifetime, checkouts = audience.settings.brief_cache_ttl_days * DAY, self._projects.roots(audience.project)
+            self._cache.save(audience.place, text, now, lifetime, checkouts=checkouts)
 
     def _delivery(self, audience: Audience, session: Session, event: Event, briefing: Briefing, at: float) -> Delivery:
         return Delivery(

@@ -60,7 +60,7 @@ class Follower:
         self._dirty: dict[str, TranscriptFormat] = {}
         self._held: set[str] = set()
         self._scan_wanted = True
-        self._working = False
+        self._is_running = self._working = False
         self._waiters = 0
         self._listing_seconds = 0.0
         self.failures: dict[str, str] = {}
@@ -115,7 +115,7 @@ class Follower:
                 self._changed.notify_all()
 
     def run(self) -> None:
-        next_scan = 0.0
+        self._is_running, next_scan = True, 0.0
         while True:
             with self._changed:
                 self._working = False
@@ -128,7 +128,7 @@ class Follower:
             if must_scan:
                 self._listing_seconds = 0.0
                 with self._noting_failure("scan"):
-                    self._scan()
+                    self.scan()
                 next_scan = time.monotonic() + self._pause_between_scans()
             self._read_dirty()
 
@@ -140,12 +140,14 @@ class Follower:
     def _is_idle(self) -> bool:
         return not (self._working or self._scan_wanted or self._dirty.keys() - self._held)
 
-    def _scan(self) -> None:
+    def scan(self) -> None:
+        """Lists the transcripts, and reads those that have changed."""
         consent_began = self._consent.first_given_at()
         if consent_began is None:
             return  # Until someone consents, transcripts are not even listed.
-        listed_at, in_force_since, sources = time.time(), self._consent.in_force_since(), self._sources()
-        self._watch(sources)
+        listed_at, in_force_since, sources = self._consent.now(), self._consent.in_force_since(), self._sources()
+        if self._is_running:
+            self._watch(sources)
         began = time.thread_time()
         found = {path: (status, source.form) for source in sources for path, status in transcripts_under(source.folder)}
         offsets = self._stored.offsets()
@@ -164,7 +166,7 @@ class Follower:
             if form.bare and (has_changed or self._tailer.bare.listed_at < in_force_since):
                 # All of them, however old: only their lengths at a change of consent date what they hold.
                 self.announce(path, form)
-            elif has_changed and status.st_ctime + 1 >= consent_began:
+            elif has_changed and self._consent.clock.changed_at(status) + 1 >= consent_began:
                 self.announce(path, form)
         self._listing_seconds = time.thread_time() - began if len(found) > _FEW_TRANSCRIPTS else 0
         self._read_dirty()

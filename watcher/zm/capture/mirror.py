@@ -54,10 +54,12 @@ class Mirror:
         lines: dict[Path, bytes] = {}
         places = {folder: locate(folder) for folder in {entry.origin.folder for entry in entries}}
         permits = {folder: self._consent.permit(place, reach_back=False) for folder, place in places.items()}
+        # A plugin may have held these back for any length of time, so they need consent now as well as when they claim.
+        arrived_at = self._consent.now()
         for entry in entries:
             origin, now = entry.origin, time.time()
             at, branch = min(origin.at or now, now), places[origin.folder].branch
-            if permits[origin.folder].covers(at, at):
+            if permits[origin.folder].admits(at, (arrived_at, arrived_at)):
                 record = _record(client, origin._replace(at=at, branch=branch and redact(branch)), cleaned(entry))
                 file = mirror_file(self._state, client, origin.session_id)
                 lines[file] = lines.get(file, b"") + orjson.dumps(record) + b"\n"

@@ -1,6 +1,8 @@
 """What ingest.json says, in the original zero-memory's format: an `allowlist` or a `denylist` of globs.
 
-One key is ours. `excluded` holds the refusals that the format cannot: those beside an allowlist, or with no list.
+Two keys are ours, for refusals that the format cannot hold. `excluded` works like a denylist beside an allowlist.
+`switchedOff` names the projects in which `zm capture off` was run while no list captured them, so that a later, wider
+consent passes them over.
 """
 
 import os
@@ -10,86 +12,115 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from zm.base import jsonc
+from zm.base import jsonc, path_patterns
 from zm.base.errors import InvalidInput
-from zm.base.files import upwards
-from zm.memory.places import Place
+from zm.base.files import is_within, read_text_file, upwards
+from zm.base.key_names import sounds_like_a_refusal
+from zm.capture.reach import Reach
+from zm.memory.places import is_remote_named_by
 
-LISTS = ("allowlist", "denylist", "excluded")
+LISTS = {"allowlist": "allowlist", "denylist": "denylist", "excluded": "excluded", "switchedOff": "switched_off"}
 CAPTURING_REASONS = ("allowlisted", "denylist")
-
-
-class Roots(NamedTuple):
-    """The paths that stand for a project, other clones' and former ones included."""
-
-    own: Sequence[str]
-    taken_over: Sequence[str]  # Where it stands or stood, but consent was given for another project.
+# In `switchedOff`, for as long as there is no list that captures anything.
+EVERY_PROJECT = "*"
 
 
 @dataclass(frozen=True)
 class Policy:
-    allowlist: Sequence[str] | None = None
-    denylist: Sequence[str] | None = None
-    excluded: Sequence[str] | None = None
+    allowlist: tuple[str, ...] | None = None
+    denylist: tuple[str, ...] | None = None
+    excluded: tuple[str, ...] | None = None
+    switched_off: tuple[str, ...] | None = None
 
     @property
     def is_off(self) -> bool:
         return self.allowlist is None and self.denylist is None
 
-    def reason(self, place: Place, roots: Roots, *, allow_marker: bool) -> str:
-        """Why capture is on or off here. A plain path speaks for its whole project, other clones included."""
+    @property
+    def denials(self) -> tuple[str, ...]:
+        """The entries that refuse a folder together with everything below it."""
+        return (*(self.denylist or ()), *(self.excluded or ()))
+
+    def reason(self, reach: Reach, *, allow_marker: bool) -> str:
+        """Why capture is on or off here."""
         if self.is_off:
             return "mode-off"
-        if self.refusals(place, roots):
+        if self.allowlist is not None and not (allow_marker or self._is_allowlisted(reach)):
+            return "denylisted" if self.denials_of(reach) else "not-allowlisted"
+        if self.refusals(reach):
             return "denylisted"
-        if self.allowlist is None:
-            return "denylist"
-        here = {place.folder, place.named_as, place.root, place.main_root}
-        globs = [glob for glob in self.allowlist if not names_a_root(glob, roots.taken_over)]
-        if allow_marker or any(_matches(glob, here) or names_a_root(glob, roots.own) for glob in globs):
-            return "allowlisted"
-        return "not-allowlisted"
+        return "denylist" if self.allowlist is None else "allowlisted"
 
-    def refusals(self, place: Place, roots: Roots) -> list[str]:
-        globs = [*(self.denylist or ()), *(self.excluded or ())]
-        if not globs:
-            return []
-        here_and_above = {above for each in (place.folder, place.named_as, place.main_root) for above in upwards(each)}
-        # `~` is literal in this format, but someone who wrote it in a refusal meant their home.
-        return [
-            glob
-            for glob in globs
-            if _matches(os.path.expanduser(glob), here_and_above) or names_a_root(glob, roots.own)
+    def refusals(self, reach: Reach) -> list[str]:
+        """The entries that keep capture off here, whatever else is allowed."""
+        place = reach.place
+        # A session can step down from the folder where it began into one that is a project of its own.
+        passed = [folder for folder in upwards(place.folder) if is_within(folder, place.root)]
+        return self.denials_of(reach) + [
+            entry
+            for entry in self.switched_off or ()
+            if names_a_root(entry, [*passed, *reach.own]) or (entry == EVERY_PROJECT and self.is_off)
         ]
+
+    def denials_of(self, reach: Reach) -> list[str]:
+        if not self.denials:
+            return []
+        folders = reach.folders_and_above()
+        return [
+            entry
+            for entry in self.denials
+            if path_patterns.covers(entry, folders) or is_remote_named_by(entry, reach.place.remote)
+        ]
+
+    def _is_allowlisted(self, reach: Reach) -> bool:
+        """A plain path speaks for its whole project, other clones included."""
+        place = reach.place
+        here = {place.folder, place.named_as, place.root, place.main_root}
+        globs = [glob for glob in self.allowlist or () if not names_a_root(glob, reach.taken_over)]
+        return any(names_a_root(glob, reach.own) or _matches(glob, here) for glob in globs)
 
 
 def read_policy(file: Path) -> Policy:
     """Raises InvalidInput, naming the file and the fault."""
-    return policy_from(jsonc.read_object(file), file)
+    return policy_from(jsonc.parse_object(read_text_file(file).text, file, unique_keys=True), file)
 
 
 def policy_from(content: dict[str, Any], file: Path) -> Policy:
-    lists = {name: content[name] for name in LISTS if name in content}
-    for name, globs in lists.items():
-        if not isinstance(globs, list) or not all(isinstance(glob, str) and glob.isprintable() for glob in globs):
-            raise InvalidInput(f"{file}: {name} must be a list of paths or globs")
-    for key in content.keys() - lists.keys():
-        if meant := get_close_matches(key.lower(), LISTS, 1, 0.8):  # A misspelt refusal must not be passed over.
-            raise InvalidInput(f"{file}: {key} should be {meant[0]}")
-    if "allowlist" in lists and "denylist" in lists:
+    for key, value in content.items():
+        if key not in LISTS:
+            _refuse_if_meant_as_a_list(key, value, file)
+        elif not isinstance(value, list) or not all(isinstance(glob, str) and "\0" not in glob for glob in value):
+            raise InvalidInput(f"{file}: {key} must be a list of paths or globs")
+    if "allowlist" in content and "denylist" in content:
         raise InvalidInput(f"{file}: holds both an allowlist and a denylist, and can have only one")
-    return Policy(**{name: tuple(globs) for name, globs in lists.items()})
+    return policy_of(content)
+
+
+def policy_of(content: dict[str, Any]) -> Policy:
+    """For content that has been checked."""
+    return Policy(**{field: tuple(content[key]) for key, field in LISTS.items() if key in content})
 
 
 def names_a_root(glob: str, roots: Sequence[str]) -> bool:
     return any(spelling in roots for spelling in _spellings(glob))
 
 
+def _refuse_if_meant_as_a_list(key: str, value: object, file: Path) -> None:
+    """A refusal under a name that we do not know must not be passed over."""
+    known = {name.lower(): name for name in LISTS}
+    if meant := get_close_matches(key.lower(), known, 1, 0.8):
+        raise InvalidInput(f"{file}: {key} should be {known[meant[0]]}")
+    if sounds_like_a_refusal(key) or (isinstance(value, list | dict) and key[:1].isalpha() and "comment" not in key):
+        raise InvalidInput(f"{file}: {key} is not a key of this file. Folders are refused with denylist or excluded")
+
+
 def _matches(glob: str, paths: Iterable[str]) -> bool:
-    # `*` is the only wildcard.
+    # `*` is the only wildcard, except in the path of a folder that really has one in its name.
     patterns = [spelling.replace("[", "[[]").replace("?", "[?]") for spelling in _spellings(glob)]
+    if "*" in glob and os.path.isabs(glob) and os.path.isdir(glob):
+        patterns = [pattern.replace("*", "[*]") for pattern in patterns]
     return any(
         fnmatchcase(name, each) for path in paths for name in (path, os.path.basename(path)) for each in patterns
     )

@@ -1,42 +1,54 @@
 """What `zm capture on` and `off` do to ingest.json."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from zm.base.errors import Conflict
 from zm.capture.consent import Consent
-from zm.capture.policy import CAPTURING_REASONS, LISTS, Policy, Roots, names_a_root
+from zm.capture.policy import CAPTURING_REASONS, EVERY_PROJECT, LISTS, names_a_root, policy_of
 from zm.memory.places import Place
 
 Content = dict[str, Any]
 
+_OUR_LISTS = ("excluded", "switchedOff")
+
 
 def turn_on(consent: Consent, place: Place) -> None:
     consent.refuse_if_ignored(place)
-    roots = _take_path(consent, place)
+    _take_path(consent, place)
+    roots = consent.reach(place).own
+    consent.release_vanished_checkouts(place)
+    reach = consent.reach(place)
 
     def change(content: Content) -> None:
-        _remove_project(content, ("denylist", "excluded"), roots.own)
-        if refusals := _policy(content).refusals(place, roots):
-            raise Conflict(f"Capture stays off: ingest.json refuses {refusals[0]!r}. Remove that entry first.")
-        if "denylist" not in content and _policy(content).reason(place, roots, allow_marker=False) != "allowlisted":
+        _remove(content, ("denylist", *_OUR_LISTS), lambda glob: names_a_root(glob, roots))
+        _remove(content, ["switchedOff"], lambda glob: glob == EVERY_PROJECT)
+        if refusals := policy_of(content).refusals(reach):
+            raise Conflict(
+                f"Capture stays off: ingest.json refuses {refusals[0]!r}, which covers this folder or another checkout "
+                "of its project. Remove that entry first."
+            )
+        if "denylist" not in content and policy_of(content).reason(reach, allow_marker=False) != "allowlisted":
             content.setdefault("allowlist", []).append(place.main_root)
 
     consent.edit(change)
 
 
 def turn_off(consent: Consent, place: Place) -> None:
-    roots = _take_path(consent, place)
+    _take_path(consent, place)
+    reach = consent.reach(place)
 
     def change(content: Content) -> None:
-        _remove_project(content, ("allowlist",), roots.own)
-        if consent.reason_under(_policy(content), place) in CAPTURING_REASONS:
+        _remove(content, ["allowlist"], lambda glob: names_a_root(glob, reach.own))
+        if consent.reason_under(policy_of(content), place) in CAPTURING_REASONS:
             content.setdefault("denylist" if "denylist" in content else "excluded", []).append(place.main_root)
+        elif not any(names_a_root(glob, reach.own) for glob in policy_of(content).refusals(reach)):
+            content.setdefault("switchedOff", []).append(place.main_root)
 
     consent.edit(change)
 
 
-def _take_path(consent: Consent, place: Place) -> Roots:
+def _take_path(consent: Consent, place: Place) -> None:
     """What the file said of a project that stood here earlier follows that project to where it is now."""
 
     def change(content: Content) -> None:
@@ -46,37 +58,34 @@ def _take_path(consent: Consent, place: Place) -> Roots:
                 content[name] = [glob for glob in content[name] if glob != place.main_root] + (moved_to or [])
 
     consent.edit(change)
-    return consent.project_roots(place)
 
 
 def turn_on_everywhere(consent: Consent) -> None:
     def change(content: Content) -> None:
-        content["denylist"] = _take_refusals(content)
+        content["denylist"] = _take_denials(content)
+        _remove(content, ["switchedOff"], lambda glob: glob == EVERY_PROJECT)
 
     consent.edit(change)
 
 
 def turn_off_everywhere(consent: Consent) -> None:
     def change(content: Content) -> None:
-        if refusals := _take_refusals(content):
-            content["excluded"] = refusals
+        if denials := _take_denials(content):
+            content["excluded"] = denials
+        content["switchedOff"] = list(dict.fromkeys([*content.get("switchedOff", ()), EVERY_PROJECT]))
 
     consent.edit(change)
 
 
-def _policy(content: Content) -> Policy:
-    return Policy(**{name: content[name] for name in LISTS if name in content})
-
-
-def _take_refusals(content: Content) -> list[str]:
-    """Remove every list, and return what must outlive the change."""
+def _take_denials(content: Content) -> list[str]:
+    """Remove the allowlist and the denials, and return the denials, which must outlive the change."""
     content.pop("allowlist", None)
     return list(dict.fromkeys(content.pop("denylist", []) + content.pop("excluded", [])))
 
 
-def _remove_project(content: Content, lists: tuple[str, ...], roots: Sequence[str]) -> None:
+def _remove(content: Content, lists: Sequence[str], is_meant: Callable[[str], bool]) -> None:
     for name in lists:
         if name in content:
-            content[name] = [glob for glob in content[name] if not names_a_root(glob, roots)]
-    if content.get("excluded") == []:
-        del content["excluded"]
+            content[name] = [glob for glob in content[name] if not is_meant(glob)]
+            if name in _OUR_LISTS and not content[name]:
+                del content[name]

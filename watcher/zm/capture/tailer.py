@@ -1,28 +1,30 @@
 """Reads a transcript onwards from its cursor, and stores what has consent."""
 
 import os
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, BinaryIO
 
+from zm.base.clock import FILE_CLOCK_SLACK_SECONDS
 from zm.base.priority import Foreground
 from zm.capture.bare import UNKNOWN_FOLDER, BareTranscripts
-from zm.capture.consent import Consent, Permit
+from zm.capture.consent import Consent
+from zm.capture.dating import Dating
 from zm.capture.entries import Entry, Origin, Reading, Record, TranscriptFormat, TranscriptReader
 from zm.capture.lines import fingerprint, lines_from
+from zm.capture.permits import Permit, Standing
 from zm.capture.rows import BatchBuilder
 from zm.memory.places import Place, locate
 from zm.memory.projects import ProjectRegistry
 from zm.store.protocol import Store
-from zm.store.records import Batch, Cursor, Turn
+from zm.store.records import Batch, Cursor, SessionKey, Turn
 
 _BATCH_BYTES = 8 << 20
 _BATCH_ENTRIES = 1000
 _MOST_SCRATCHES = 8
-# A file's times come from a coarser clock than the records in it.
-_FILE_CLOCK_SLACK_SECONDS = 0.02
+# A client may round a record's time up.
+_ROUNDING_SECONDS = 0.002
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
 
@@ -33,6 +35,7 @@ class Progress:
     batch: Batch | None = None
     turns: list[Turn] = field(default_factory=list)  # Those that were new, once it is stored.
     skipped_lines: int = 0
+    copied_entries: int = 0  # This many, at the start, repeat another transcript.
     offset: int = 0
     at_end: bool = True
 
@@ -42,6 +45,7 @@ class Tailer:
 
     def __init__(self, store: Store, consent: Consent, projects: ProjectRegistry, foreground: Foreground) -> None:
         self._stored = store.conversations
+        self._sessions = store.sessions
         self._consent = consent
         self._projects = projects
         self._foreground = foreground
@@ -68,22 +72,36 @@ class Tailer:
         with open(path, "rb", buffering=1 << 18) as file:
             # Starting over is always safe, since rows are keyed by their source records.
             if rewind:
-                cursor = Cursor(path, form.client)
+                cursor = Cursor(path, form.client, withheld_stretches=cursor.withheld_stretches)
             elif fingerprint(file, cursor.offset) != cursor.fingerprint:
-                read_at = cursor.read_at if origin else 0
-                cursor = Cursor(path, form.client, read_at=read_at, withheld_up_to=cursor.withheld_up_to)
-            start, began_at = cursor.offset, time.time()
+                cursor = Cursor(
+                    path,
+                    form.client,
+                    read_at=cursor.read_at if origin else 0,
+                    withheld_up_to=cursor.withheld_up_to,
+                    withheld_stretches=cursor.withheld_stretches if origin else [],
+                )
+            start, scanned_at, began_at = cursor.offset, self.bare.listed_at, self._consent.now()
             reading = reading_of(path, cursor.reader_state, origin)
             reading.scratch.update(self._scratches.pop((path, start, cursor.fingerprint), {}))
-            entries, progress = self._entries(file, start, form, reading)
+            is_placed = origin is not None and origin.folder != UNKNOWN_FOLDER
+            copied_length = self.bare.copied_length(path, form) if is_placed and os.path.getsize(path) > start else 0
+            entries, progress = self._entries(file, start, form, reading, copied_length)
             end_mark = fingerprint(file, progress.offset)
             self._keep_scratch((path, progress.offset, end_mark), reading.scratch)
             if progress.offset == start and start > 0 and not is_overtaken:
                 return progress
             cursor.offset, cursor.fingerprint = progress.offset, end_mark
             cursor.skipped_lines += progress.skipped_lines
-            written_by = os.fstat(file.fileno()).st_ctime + _FILE_CLOCK_SLACK_SECONDS
-        progress.batch = self._admit(entries, cursor, written_by, reach_back)
+            status = os.fstat(file.fileno())
+        changed_at = self._consent.time_of_change(status, after=cursor.read_at) + FILE_CLOCK_SLACK_SECONDS
+        dating = Dating(cursor, scanned_at, changed_at, self._consent.now() + _ROUNDING_SECONDS, reach_back)
+        if progress.copied_entries:
+            cursor.entries += progress.copied_entries
+            cursor.withheld_up_to = max(cursor.withheld_up_to, cursor.entries)
+        progress.batch = self._admit(
+            entries[progress.copied_entries :], dating, status.st_ctime + FILE_CLOCK_SLACK_SECONDS
+        )
         if progress.at_end:
             cursor.read_at = began_at
         return progress
@@ -103,7 +121,7 @@ class Tailer:
                 self._scratches.pop(old, None)
 
     def _entries(
-        self, file: BinaryIO, start: int, form: TranscriptFormat, reading: Reading
+        self, file: BinaryIO, start: int, form: TranscriptFormat, reading: Reading, copied_length: int
     ) -> tuple[list[Entry], Progress]:
         reader = form.reader(reading)
         entries: list[Entry] = []
@@ -114,45 +132,48 @@ class Tailer:
                 continue
             if line.values is None or not _read_line(reader, line.values, line.start, entries):
                 progress.skipped_lines += 1
+            if line.end <= copied_length:
+                progress.copied_entries = len(entries)
             progress.offset = line.end
             if line.end - start > _BATCH_BYTES or len(entries) > _BATCH_ENTRIES:
                 progress.at_end = False
                 break
         return entries, progress
 
-    def _admit(self, entries: list[Entry], cursor: Cursor, written_by: float, reach_back: bool) -> Batch:
+    def _admit(self, entries: list[Entry], dating: Dating, file_time: float) -> Batch:
+        cursor = dating.cursor
         batch = Batch(cursor)
         builder = BatchBuilder(batch, cursor.client)
-        permits: dict[tuple[str, str | None], tuple[Place, Permit]] = {}
+        permits: dict[tuple[str, str, str | None], tuple[Place, Permit]] = {}
         project_ids: dict[str, str] = {}
         for entry in entries:
             self._foreground.give_way()
             origin = entry.origin
             cursor.entries += 1
             if origin.folder == UNKNOWN_FOLDER:
-                cursor.withheld_up_to = max(cursor.withheld_up_to, cursor.entries)
+                dating.withhold(None, None)
                 continue
-            where = origin.folder, origin.session_folder
+            where = origin.session_id, origin.folder, origin.session_folder
             if where not in permits:
-                place = locate(*where)
-                permits[where] = place, self._consent.permit(place, reach_back=reach_back)
+                permits[where] = self._permit(origin, cursor.client, reach_back=dating.reaches_back)
             place, permit = permits[where]
-            # A record with no time is younger than the last read that did not find it, and older than the file.
-            latest = written_by if origin.at is None else min(origin.at, written_by)
-            since_last_read = cursor.read_at if cursor.entries > cursor.withheld_up_to else 0
-            earliest = since_last_read if origin.at is None else latest
-            at = latest if origin.at is None else origin.at
+            at = file_time if origin.at is None else origin.at
             cursor.position = max(cursor.position + 1, int(at * 1_000_000))
-            if permit.covers(earliest, latest):
+            if permit.admits(origin.at, dating.period(origin.at)):
                 if place.root not in project_ids:
                     project_ids[place.root] = self._projects.attach(place).id
                 builder.add(entry, place, project_ids[place.root], cursor.position, at)
                 continue
-            if origin.at is None:
-                cursor.withheld_up_to = max(cursor.withheld_up_to, cursor.entries)
-            if place.folder not in cursor.withheld_folders:
+            is_refused = permit.standing(origin.at, dating.withhold(origin.at, permit)) == Standing.REFUSED
+            if not is_refused and place.folder not in cursor.withheld_folders:
                 cursor.withheld_folders.append(place.folder)
         return batch
+
+    def _permit(self, origin: Origin, client: str, *, reach_back: bool) -> tuple[Place, Permit]:
+        place = locate(origin.folder, origin.session_folder)
+        session = self._sessions.get(SessionKey(client, origin.session_id))
+        other_folders = session.other_folders if session else ()
+        return place, self._consent.permit(place, reach_back=reach_back, other_folders=other_folders)
 
 
 def _is_provisional(is_provisional: Callable[[Record], bool], values: list[object]) -> bool:

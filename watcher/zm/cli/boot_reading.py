@@ -15,7 +15,8 @@ from zm.briefing.parts import handoff_lines
 from zm.briefing.session_briefing import HANDOFF_SHARE
 from zm.briefing.shelf import Shelves
 from zm.capture.handoff import Handoffs
-from zm.capture.markers import ignore_markers
+from zm.capture.markers import project_ignore_markers
+from zm.capture.reach import CheckoutFinder
 from zm.cli.boot_settings import BootSettings, load_boot_settings
 from zm.cli.connection import working_folder
 from zm.memory import model_files
@@ -26,6 +27,7 @@ from zm.memory.staleness import Staleness
 from zm.store.records import Project
 from zm.store.sqlite.checkout_memories import CheckoutMemories
 from zm.store.sqlite.conversations import SqliteConversations
+from zm.store.sqlite.ledger import SqliteLedger
 from zm.store.sqlite.projects import SqliteProjects
 from zm.store.sqlite.snapshot import Snapshot
 
@@ -63,7 +65,7 @@ def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings:
         place = projects.place_for_hint(os.path.abspath(hint) if os.path.isdir(hint) else hint)
     project = projects.find(place)
     manifest = replace(manifest, project=project)
-    for marker in ignore_markers(place):
+    for marker in project_ignore_markers(place, projects, CheckoutFinder(), SqliteLedger(store).marked_folders()):
         return Boot(manifest, "info", f"switched off here by {marker}")
     stored, staleness = CheckoutMemories(store), Staleness(None, place, project.id, hurried=True)
     skipped = show_checkout(stored, projects, place, find_paths().data)

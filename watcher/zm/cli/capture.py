@@ -22,7 +22,8 @@ _REASONS = {
 def describe_consent(consent: Json) -> str:
     if consent["marker"]:
         return f"off, and so are briefings, because of {consent['marker']}"
-    return _REASONS[consent["reason"]]
+    entries = consent.get("refused_by")
+    return _REASONS[consent["reason"]] + (f" with {entries[0]}" if entries else "")
 
 
 def switch_capture(action: str, *, everywhere: bool) -> Json:
@@ -56,7 +57,7 @@ def capture(action: str, everywhere: bool, as_json: bool) -> None:
     elif action == "on":
         lines.append("From now on, conversations are stored on this machine, with secrets removed.")
         found = counted(result["earlier_sessions"], "earlier session")
-        reach = ", including any time when capture was off" if result["earlier_sessions"] else ""
+        reach = ", but nothing that was said while you had switched capture off" if result["earlier_sessions"] else ""
         lines.append(f"`zm backfill` would find {found}{reach}.")
     elif action == "off":
         lines.append("What was captured before is kept.")
@@ -79,7 +80,8 @@ def _describe_all(result: Json) -> list[str]:
 def backfill(paths: tuple[str, ...], as_json: bool) -> None:
     """Read earlier sessions of the projects that have capture on.
 
-    From the clients' own folders, or from the transcripts and folders named.
+    From the clients' own folders, or from the transcripts and folders named. What was said while you had switched
+    capture off, or under an ignore marker, stays out.
     """
     result = call_with_progress(
         "Finding transcripts", "backfill", paths=[os.path.abspath(path) for path in paths], environment=_client_homes()

@@ -8,8 +8,8 @@ from zm.base.settings import LoadedSettings
 from zm.daemon.context import Context
 from zm.daemon.core import CAPTURE_WAIT_SECONDS, Core
 from zm.memory.places import Place, locate
-from zm.store.records import Project
-from zm.tools.services import Caller
+from zm.store.records import Memory, Project
+from zm.tools.services import Caller, refuse_ignored_memories
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,11 @@ class Call:
         """With what has just been said, and what follows from it."""
         self.core.follower.catch_up(CAPTURE_WAIT_SECONDS)
         self.core.reflection.catch_up()
+
+    def memory(self, memory_id: str) -> Memory:
+        """Refuses where memory is switched off, here or in the memory's own project."""
+        refuse_ignored_memories(self.core.services, self.caller, [memory_id])
+        return self.core.memories.get(memory_id)
 
     def project(self) -> Project:
         """Refuses where memory is switched off."""

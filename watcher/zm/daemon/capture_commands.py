@@ -5,6 +5,7 @@ import time
 from zm.base.errors import InvalidInput, ZmError
 from zm.capture import switch
 from zm.capture.backfill import transcripts_at
+from zm.capture.policy import EVERY_PROJECT
 from zm.capture.transcripts import oldest_first
 from zm.daemon.calls import Call
 from zm.daemon.hooks.spool import replay_spool
@@ -40,12 +41,15 @@ def capture(call: Call) -> Json:
         "project": core.projects.find(place).name,
         "everywhere": policy.denylist is not None,
         "allowed": policy.allowlist or [],
-        "refused": [*(policy.denylist or ()), *(policy.excluded or ())],
+        "refused": [*policy.denials, *(each for each in policy.switched_off or () if each != EVERY_PROJECT)],
+        "refused_by": policy.refusals(consent.reach(place)) if verdict.reason == "denylisted" else [],
         "fault": call.loaded.file_fault or consent.fault,
     }
-    if action == "on":
+    if action != "status":
+        # Once every transcript has been read to its end, what follows is known to be younger than this change.
         core.follower.request_scan()
-        core.follower.catch_up(_SCAN_WAIT_SECONDS)  # Turns with no time count from the first look at their files.
+        core.follower.catch_up(_SCAN_WAIT_SECONDS)
+    if action == "on":
         result["earlier_sessions"] = core.backfill.count_waiting(oldest_first(core.sources.all()))
     return result
 

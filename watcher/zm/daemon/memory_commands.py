@@ -85,6 +85,10 @@ def receipt(call: Call) -> Json:
     call.catch_up()
     session = named_session(call, call.given["session"]) if call.given["session"] else _last_session(call)
     if session:
+        call.project()
+        known = call.core.store.sessions.get(session)
+        if project := known and call.core.projects.get(known.project_id):
+            call.core.consent.refuse_if_project_ignored(project)
         call.core.judge.judge(session)
     found = receipt_for(call.core.store, session) if session else Receipt()
     return asdict(found) | {

@@ -26,7 +26,7 @@ def decide(call: Call) -> Json:
 
 
 def _decide(call: Call) -> Json:
-    curator, action, memory = call.core.curator, call.given["action"], call.core.memories.get(call.given["memory_id"])
+    curator, action, memory = call.core.curator, call.given["action"], call.memory(call.given["memory_id"])
     checkout = call.place.root if memory.project_id == call.project().id else None
     if action == "reject":
         curator.reject(memory.id)
@@ -52,7 +52,7 @@ def list_rules(call: Call) -> Json:
 
 
 def change_rule(call: Call) -> Json:
-    rules, given, memory = call.core.rules, call.given, call.core.memories.get(call.given["memory_id"])
+    rules, given, memory = call.core.rules, call.given, call.memory(call.given["memory_id"])
     match given["action"]:
         case "promote":
             applies_to = EVERYWHERE if given["everywhere"] else memory.project_id

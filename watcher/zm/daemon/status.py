@@ -3,8 +3,11 @@
 import os
 import time
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from zm import __version__
+from zm.base import path_patterns
 from zm.base.disk import obstacle_to_writing
 from zm.base.errors import ZmError
 from zm.base.files import is_within
@@ -28,7 +31,8 @@ def status(call: Call) -> Json:
     if loaded.file_fault:
         faults["settings"].append(f"{loaded.file_fault}. Capture is off until it is fixed.")
     if loaded.variable_fault:
-        faults["settings"].append(f"{loaded.variable_fault}. The ZM_* variables are ignored.")
+        faults["settings"].append(f"{loaded.variable_fault}. Correct or unset it.")
+    faults["settings"] += loaded.misspellings
     result: Json = {
         "daemon": {"running": True, "pid": os.getpid(), "version": __version__, "log": str(paths.log_file)},
         "store": {"path": str(paths.store_file), "ok": True},
@@ -53,11 +57,15 @@ def _from_store(call: Call, faults: dict[str, list[str]]) -> Json:
     core.store.verify()
     faults["store"] += filter(None, [core.store.write_failure(retry=True)])
     faults["housekeeping"] += core.housekeeping.failures.values()
+    policy, paths = core.consent.refresh(), call.context.paths
     faults["consent"] += [
-        f"{call.context.paths.ingest_file}: {glob} matches nothing, since ~ is literal there. Write the full path."
-        for glob in core.consent.refresh().allowlist or ()
+        f"{paths.ingest_file}: {glob} matches nothing, since ~ is literal there. Write the full path."
+        for glob in policy.allowlist or ()
         if glob.startswith("~/")
     ]
+    known = [root for project in core.projects.all() for root in core.projects.former_roots(project.id)]
+    faults["consent"] += _doubtful_refusals(paths.ingest_file, policy.denials, known)
+    faults["settings"] += _doubtful_refusals(paths.config_file, call.loaded.settings.local_projects, known)
     verdict = core.consent.verdict(place)
     project = core.projects.find(place) if verdict.marker or faults["store"] else core.projects.attach(place)
     faults["consent"] += [f"{core.consent.fault}. Capture is off until it is fixed."] if core.consent.fault else []
@@ -92,6 +100,7 @@ def _from_store(call: Call, faults: dict[str, list[str]]) -> Json:
             "reason": verdict.reason,
             "has_unread_history": verdict.capture and any(is_within(folder, place.root) for folder in withheld),
             "marker": verdict.marker,
+            "refused_by": policy.refusals(core.consent.reach(place)) if verdict.reason == "denylisted" else [],
             **describe_project(call, project.id),
             "memories": core.store.memories.count(visible_from(project.id)),
         },
@@ -115,3 +124,15 @@ def _from_store(call: Call, faults: dict[str, list[str]]) -> Json:
         },
         **search_mode(core.encoder),
     }
+
+
+def _doubtful_refusals(file: Path, entries: Iterable[str], known_roots: Sequence[str]) -> Iterator[str]:
+    """A refusal with a typing mistake protects nothing. One for a project that has since been deleted is harmless."""
+    for entry in entries:
+        folders = path_patterns.fixed_folders(entry)
+        if path_patterns.has_unknown_part(entry):
+            yield f"{file}: {entry} has a variable or a drive, which is taken to match anything. Write the full path."
+        elif folders and not any(
+            os.path.exists(each) or any(is_within(root, each) for root in known_roots) for each in folders
+        ):
+            yield f"{file}: {entry} names no folder that exists. Correct it, or remove it."

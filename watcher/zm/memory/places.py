@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from zm.base import path_patterns
 from zm.base.files import Signature, is_within, signature, upwards
 from zm.base.text import storable
 
@@ -36,7 +37,9 @@ def locate(folder: str, session_folder: str | None = None) -> Place:
         return place
     start = _locate(session_folder)
     is_same_repository = place.common_git_dir and place.common_git_dir == start.common_git_dir
-    is_container = place.common_git_dir and (not start.common_git_dir or start.root == os.path.expanduser("~"))
+    is_container = place.common_git_dir and (
+        not start.common_git_dir or start.root == _real_home(os.path.expanduser("~"))
+    )
     if is_within(place.folder, start.root) and not is_same_repository and not is_container:
         return replace(start, folder=place.folder, named_as=folder)
     return place
@@ -48,6 +51,8 @@ def _locate(folder: str) -> Place:
         git_dir = _git_dir(root)
         if git_dir is None:
             continue
+        if root != real and is_within(home := _real_home(os.path.expanduser("~")), root) and is_within(real, home):
+            break  # A home that is a repository holds dotfiles. The folders in it have nothing to do with each other.
         common = _read_line(f"{git_dir}/commondir")
         common_dir = os.path.realpath(os.path.join(git_dir, common)) if common else git_dir
         main_root = root if not common else common_dir.removesuffix("/.git")
@@ -57,6 +62,19 @@ def _locate(folder: str) -> Place:
         config = f"{common_dir}/config"
         return Place(real, folder, root, main_root, common_dir, _remote(config, signature(config)), branch)
     return Place(real, folder, real, real)
+
+
+@lru_cache(maxsize=1)
+def _real_home(home: str) -> str:
+    return os.path.realpath(home)
+
+
+def is_remote_named_by(entry: str, remote: str | None) -> bool:
+    """Whether a refusal names this remote, in any spelling, or the owner or the host and owner that it lies under."""
+    if remote is None or os.path.isabs(remote) or "/" not in entry.replace(":", "/").strip("/*"):
+        return False
+    pattern = normalise_remote(entry) if is_network_url(entry.strip()) else entry.strip().removesuffix(".git")
+    return not pattern.startswith(("/", "~", "$")) and path_patterns.covers(pattern, upwards(f"/{remote}"))
 
 
 def is_network_url(text: str) -> bool:

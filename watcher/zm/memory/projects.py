@@ -9,11 +9,12 @@ from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
+from zm.base import path_patterns
 from zm.base.errors import InvalidInput
-from zm.base.files import is_within
+from zm.base.files import upwards
 from zm.base.text import clip
 from zm.memory.marks import has_repository_mark, marks_of
-from zm.memory.places import Place, locate, normalise_remote
+from zm.memory.places import Place, is_remote_named_by, locate, normalise_remote
 from zm.store.protocol import Projects
 from zm.store.records import Checkout, Project
 
@@ -87,17 +88,21 @@ class ProjectRegistry:
             return [each.root for each in self._ever_seen if each.project_id == project_id]
 
     def named_by(self, project_id: str, names: Sequence[str], *, within: bool = False) -> list[str]:
-        """Those of a setting's entries that are its id, its remote or its folder; `within`, any folder above too."""
+        """Those of a setting's entries that are its id, its remote or its folder.
+
+        `within` is for refusals: these also cover the folders below them, and may be written in any way.
+        """
         project = self.get(project_id)
         if project is None or not names:
             return []
         roots = self.former_roots(project_id) if within else self.roots(project)
+        above = [folder for root in roots for folder in upwards(root)]
 
         def is_named(name: str) -> bool:
-            path = os.path.expanduser(name)
-            if os.path.isabs(path):
-                path = os.path.realpath(path)
-                return any(is_within(root, path) if within else root == path for root in roots)
+            if within and (path_patterns.covers(name, above) or is_remote_named_by(name, project.remote)):
+                return True
+            if os.path.isabs(path := os.path.expanduser(name)):
+                return os.path.realpath(path) in roots
             return name == project.id or project.remote in (name.lower(), normalise_remote(name))
 
         return list(filter(is_named, names))

@@ -131,3 +131,10 @@ class IngestConversation(BaseModel):
     source_kind: Literal["transcript", "document", "history"] = "transcript"
     recalled_ids: list[Text] = Field([], max_length=200)
     probe: bool = Field(False, description="Only tell whether this hash is known.")
+
+
+def memory_ids_in(given: BaseModel) -> list[str]:
+    """The memories that a call names, and so would read or change."""
+    named = given.model_dump(include={"memory_id", "memory_ids", "src", "dst", "links"})
+    links = [link["dst"] for link in named.pop("links", ())]
+    return [*links, *named.pop("memory_ids", ()), *named.values()]

@@ -48,17 +48,13 @@ class LocalDirectory:
 
     def has_project(self, project_id: str) -> bool:
         project = self._projects.get(project_id)
-        if project and self._projects.roots(project):
-            self._consent.refuse_if_ignored(self._projects.place_for_hint(project_id))
+        if project:
+            self._consent.refuse_if_project_ignored(project)
         return project is not None
 
     def readable_projects(self) -> list[str]:
         """All but those that have since been switched off with the ignore marker."""
-        return [
-            project.id
-            for project in self._projects.all()
-            if not any(self._consent.ignore_marker(locate(root)) for root in self._projects.roots(project))
-        ]
+        return [project.id for project in self._projects.all() if not self._consent.is_project_ignored(project)]
 
     def team_for(self, caller: Caller, project_id: str, named: str | None) -> str | None:
         account = self._store.replica.account()

@@ -1,6 +1,6 @@
 """What the tools work with, and who is calling them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -105,3 +105,14 @@ class Services:
 
 def attach(services: Services, caller: Caller, hint: str | None = None, thread: str | None = None) -> Attachment:
     return services.directory.attach(caller, hint and storable(hint), thread and storable(thread))
+
+
+def refuse_ignored_memories(services: Services, caller: Caller, memory_ids: Iterable[str]) -> None:
+    """An id must not reach a memory from outside the project that an ignore marker has closed, nor from inside it."""
+    if services.machine is None:
+        return
+    memories = filter(None, (services.store.memories.get(storable(each).strip().lower()) for each in memory_ids))
+    if project_ids := {memory.project_id for memory in memories}:
+        for project_id in project_ids - {attach(services, caller).project_id}:
+            if project := services.machine.projects.get(project_id):
+                services.machine.consent.refuse_if_project_ignored(project)

@@ -32,7 +32,7 @@ def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
     try:
         session_id = identifier(payload.get("conversation_id") or payload.get("session_id"))
         roots = payload.get("workspace_roots")
-        folder, *others = map(absolute_path, roots[:20] if isinstance(roots, list) else ())
+        folder, *others = map(absolute_path, roots if isinstance(roots, list) else ())
     except ValueError:
         return None
     outcome = _outcome(embedded_object(payload.get("tool_output")))

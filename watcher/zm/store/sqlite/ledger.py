@@ -21,6 +21,11 @@ class SqliteLedger:
                 [IGNORE.record(row) for row in connection.execute(f"{IGNORE.select} ORDER BY since")],
             )
 
+    def marked_folders(self) -> list[str]:
+        """Those that have ever held the ignore marker."""
+        with self._database.read() as connection:
+            return [folder for (folder,) in connection.execute("SELECT DISTINCT folder FROM ignore_spans")]
+
     def save_consent(self, spans: Sequence[ConsentSpan]) -> None:
         with self._database.write() as connection:
             connection.executemany(f"REPLACE {CONSENT.into}", map(CONSENT.row, spans))
