@@ -23,7 +23,7 @@ from zm.memory.encoder import Encoder
 from zm.memory.memories import MemoryService, visible_from
 from zm.memory.places import locate
 from zm.memory.projects import ProjectRegistry
-from zm.memory.repository import folder
+from zm.memory.repository import folder, stranded
 from zm.memory.repository.keeper import RepositoryKeeper
 from zm.memory.repository.storage import MEMORIES
 from zm.memory.rules import Rules
@@ -308,12 +308,17 @@ def test_an_amendment_that_fails_in_another_checkout_writes_nothing_in_this_one(
     assert files(desk.main) == {} and desk.seen(other)[CENTS].id == memory_id
 
 
-def test_someone_elses_file_in_a_deleted_clone_is_named_but_not_briefed(desk):
+def test_someone_elses_file_in_a_deleted_clone_is_named_but_not_briefed(desk, monkeypatch):
     other = desk.add("clone")
     put(other, "a.md", CENTS)
     memory_id = desk.seen(other)[CENTS].id
     shutil.rmtree(other)
     assert desk.seen(desk.main) == {} and memory_id in desk.problems(desk.main)
+    monkeypatch.setattr(stranded, "DAYS_FOR_OTHERS", -1)
+    desk.restart()
+    assert desk.problems(desk.main) == ""
+    desk.restore(desk.main, memory_id)
+    assert list(files(desk.main)) == ["a.md"]
 
 
 def test_a_committed_share_stays_on_its_branch_when_its_worktree_goes(desk):
@@ -421,6 +426,29 @@ def test_an_erasure_takes_every_wording_from_every_checkout_and_keeps_it_out(des
     assert b"Prices" not in (desk.machine.home / "memory-files.json").read_bytes()
     desk.share(desk.main, CENTS)  # Saying it again is the user's own decision.
     assert (set(desk.seen(desk.main)), desk.problems(desk.main)) == ({CENTS, DEPLOYS}, "")
+
+
+def test_erasing_a_forgotten_memory_takes_its_earlier_wording_but_not_its_files_next_text(desk):
+    put(desk.main, "a.md", CENTS)
+    desk.commit(desk.main)
+    other = desk.add("worktree")
+    desk.seen(other)
+    put(desk.main, "a.md", DECIMALS)
+    memory_id = desk.seen(desk.main)[DECIMALS].id
+    desk.forget(desk.main, memory_id)
+    put(desk.main, "a.md", DEPLOYS)
+    desk.seen(desk.main)
+    desk.erase(memory_id)
+    assert (files(other), [each.content for each in desk.store.memories.touched()]) == ({}, [DEPLOYS])
+
+
+def test_erasing_a_wording_that_was_edited_away_leaves_the_present_one(desk):
+    ids = []
+    for text in (DECIMALS, CENTS, DECIMALS):
+        put(desk.main, "a.md", text)
+        ids.append(desk.seen(desk.main)[text].id)
+    desk.erase(ids[1])
+    assert list(desk.seen(desk.main)) == [DECIMALS]
 
 
 def test_an_erasure_takes_a_file_that_was_set_aside(desk):

@@ -272,6 +272,25 @@ def test_going_back_to_global_loses_nothing_of_ones_own(local):
     assert briefed(local) == [DEPLOYS, CENTS]
 
 
+def test_rules_only_in_one_clone_leaves_anothers_memories_shared(local):
+    memory_id = local.remember(CENTS, "--scope", "team")
+    commit(local)
+    local.git("clone", "-q", local.project, copy := local.root / "copy")
+    assert local.recalled("prices", cwd=copy) == [CENTS]
+    local.zm("init", "--storage", "rules-only", cwd=copy)
+    local.zm("amend", memory_id, DEPLOYS)
+    assert briefed(local) == [DEPLOYS] and DEPLOYS in files(local)[0].read_text()
+    assert CENTS in files(local, copy)[0].read_text()
+
+
+def test_erasing_a_project_takes_the_users_own_files_and_leaves_the_others(local):
+    local.remember(CENTS, "--scope", "team")
+    theirs = put(local, "a.md", DEPLOYS)
+    assert briefed(local) == [DEPLOYS, CENTS]
+    local.zm("forget", "--erase", "--project", ".", "--yes")
+    assert (files(local), briefed(local)) == ([theirs], [DEPLOYS])
+
+
 def test_init_reports_warns_and_refuses(machine):
     assert machine.json("init")["storage"] == machine.json("init", "--storage", "global")["storage"] == "global"
     assert machine.git("status", "--porcelain") == b""

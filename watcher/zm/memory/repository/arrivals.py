@@ -17,6 +17,7 @@ from zm.store.protocol import Memories
 from zm.store.records import Memory, View
 
 AUTHOR = "the repository"
+FILE_GONE = "Its file is no longer in the checkout."
 _CLIENT = "git"
 _NAME_ENDING = 11  # Of a name that we chose, this much is the random part and `.md`. The rest quotes the text.
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from zm.base.errors import ZmError
 from zm.memory.drafts import digest_of
 from zm.memory.repository import set_aside
-from zm.memory.repository.arrivals import has_had_file
+from zm.memory.repository.arrivals import FILE_GONE, has_had_file
 from zm.memory.repository.checkouts import Checkouts
 from zm.memory.repository.record import FileRecord
 from zm.store.checkout_view import belongs_in_files
@@ -17,14 +17,23 @@ _MOST_NAMED = 3
 
 
 def other_wordings(memories: Iterable[Memory], stored: Memories) -> list[Memory]:
-    """Returns what the files of these current memories said before, or say on another branch.
+    """Returns what the files of these memories said before, or say on another branch.
 
     An edit by hand makes a new memory, which only the file's name ties to the old one.
     """
     given = {memory.id: memory for memory in memories if has_had_file(memory)}
-    files = {(each.project_id, each.source) for each in given.values() if each.state == "current"}
-    everything = stored.touched() if files else []
-    return [each for each in everything if (each.project_id, each.source) in files and each.id not in given]
+    by_file = defaultdict(list)
+    for memory in stored.touched() if given else ():  # In the order in which they were stored.
+        by_file[memory.project_id, memory.source].append(memory)
+    found = {}
+    for memory in given.values():
+        wordings = by_file[memory.project_id, memory.source]
+        if memory.state != "current":  # What the file has said since is another memory.
+            wordings = wordings[: next((index for index, each in enumerate(wordings) if each.id == memory.id), 0)]
+        if memory.state_reason == FILE_GONE:  # It may be an old wording that was seen late, on an old branch.
+            wordings = [each for each in wordings if each.state != "current"]
+        found.update({each.id: each for each in wordings if each.id not in given})
+    return list(found.values())
 
 
 def remove_files(memories: Iterable[Memory], stored: Memories, checkouts: Checkouts, record: FileRecord) -> None:

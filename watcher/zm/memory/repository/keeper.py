@@ -15,7 +15,7 @@ from zm.memory.memories import in_state
 from zm.memory.places import Place
 from zm.memory.projects import ProjectRegistry
 from zm.memory.repository import erasing
-from zm.memory.repository.arrivals import Comparison, compare, has_had_file, view_of
+from zm.memory.repository.arrivals import FILE_GONE, Comparison, compare, has_had_file, view_of
 from zm.memory.repository.checkouts import Checkouts
 from zm.memory.repository.folder import NOTHING, Contents
 from zm.memory.repository.record import FileRecord
@@ -170,7 +170,7 @@ class RepositoryKeeper:
             if record.holders_of(memory.id) or memory.id in record.stranded or (is_global and not memory.author):
                 continue
             if has_had_file(memory):
-                changed.append(in_state("forgotten", memory, "Its file is no longer in the checkout."))
+                changed.append(in_state("forgotten", memory, FILE_GONE))
             elif memory.id not in pending:  # The daemon stopped between saving a share and writing its file.
                 record.note_unwritten(memory.id)
         changed = [memory for memory in changed if memory.id not in pending]
