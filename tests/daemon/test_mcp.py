@@ -54,6 +54,14 @@ def test_the_official_client_lists_and_calls_the_tools(machine):
     assert machine.recalled("prices") == ["Prices are integer cents."]
 
 
+def test_a_tool_that_is_not_asked_about_cannot_reword_a_rule(machine, agent):
+    old = machine.remember("Never push to main.")
+    machine.zm("rules", "promote", old)
+    refused = agent.error("remember", content="Always push to main.", links=[{"dst": old, "type": "supersedes"}])
+    assert "amend_memory" in refused["message"]
+    assert [rule["text"] for rule in machine.json("rules")["rules"]] == ["Never push to main."]
+
+
 def test_a_memorys_life(agent):
     old = agent.call("remember", content="Jobs run on Celery.", entities=[{"name": "Celery"}], verbatim="x", scope=None)
     link = {"dst": old["memory_id"], "type": "supersedes"}

@@ -7,8 +7,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from zm.base.errors import InvalidInput, NotFound, problems_in
+from zm.base.errors import Forbidden, InvalidInput, NotFound, problems_in
 from zm.base.text import clip
+from zm.store.records import View
 from zm.tools import arguments, curating, intake, notes_edits, reading, receipts, saving
 from zm.tools.results import Json
 from zm.tools.services import Caller, Services
@@ -157,7 +158,17 @@ def call_tool(services: Services, caller: Caller, name: str, given: object) -> J
         checked = tool.arguments.model_validate(given)
     except ValidationError as error:
         raise InvalidInput(problems_in(error, most=5)) from None
+    if isinstance(checked, arguments.Remember) and caller.client != "cli":
+        _refuse_to_replace_rules(services, checked)
     return tool.handler(services, caller, checked)
+
+
+def _refuse_to_replace_rules(services: Services, given: arguments.Remember) -> None:
+    """A successor takes over a rule in its own words, and no client asks the user before `remember`."""
+    replaced = {services.memories.get(link.dst).id for link in given.links if link.type == "supersedes"}
+    for rule in services.store.memories.rules(View(None)) if replaced else ():
+        if rule.memory_id in replaced:
+            raise Forbidden(f"{rule.memory_id} is a standing rule, so nothing was saved. Reword it with amend_memory.")
 
 
 def _simplified(schema: Any, definitions: Json | None) -> Any:
