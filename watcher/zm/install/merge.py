@@ -27,7 +27,7 @@ def add(config: Config, entry: Setting) -> None:
             merged |= {key: entry.value[key] for key in COMMAND_KEYS if key in entry.value}
             for key in entry.value.keys() & ENVIRONMENT_KEYS:
                 merged[key] = (merged[key] if isinstance(merged[key], dict) else {}) | entry.value[key]
-            servers[NAME] = merged
+            servers[NAME] = {key: value for key, value in merged.items() if (key, value) not in entry.withdrawn.items()}
         case Member():
             _made(config, entry.table, dict, entry.file)[entry.name] = entry.value
         case ListItem():
