@@ -55,8 +55,9 @@ def test_the_process_that_has_another_hosts_pid_here_is_left_alone(machine, impa
         for step in (singleton.stop, singleton.take_lock, singleton.refuse_if_held_elsewhere):
             with pytest.raises(singleton.HeldElsewhere, match=rf"held by the daemon on build-7 \(pid {process.pid} "):
                 step(machine.paths)
-        refusal = machine.refusal("daemon", "stop")
-        assert refusal.count("\n") == 1 and "XDG_STATE_HOME" in refusal
+        for command in (("daemon", "stop"), ("recall", "wombat")):
+            refusal = machine.refusal(*command)
+            assert refusal.count("\n") == 1 and "XDG_STATE_HOME" in refusal
 
 
 def test_neither_a_daemons_name_nor_an_open_lock_file_is_proof(machine, impatient):

@@ -6,7 +6,8 @@ import sys
 import click
 
 from zm.base.paths import find_paths
-from zm.cli.connection import call, record_locations
+from zm.cli.connection import call
+from zm.cli.locations import record_locations
 from zm.cli.output import json_option, show
 
 
@@ -40,10 +41,12 @@ def stop(as_json: bool) -> None:
 @json_option
 @click.pass_context
 def restart(context: click.Context, as_json: bool) -> None:
-    """Stop it and start it again."""
+    """Stop it and start it again, with the files where this command's variables say that they are."""
     from zm.daemon import singleton
 
-    singleton.stop(find_paths())
+    paths = find_paths()
+    singleton.stop(paths)
+    record_locations(paths)
     context.invoke(start, as_json=as_json)
 
 
@@ -73,6 +76,7 @@ def install(manager: str | None, as_json: bool) -> None:
 
     manager = manager or ("launchd" if sys.platform == "darwin" else "systemd")
     paths = find_paths()
+    record_locations(paths)
     with installing(paths.home):
         file, started = install_service(manager, paths, os.environ)
     outcome = "and started it." if started else f"but {manager} did not start it now. It can from your next login on."

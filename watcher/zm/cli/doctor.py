@@ -13,7 +13,8 @@ from zm.base.errors import ZmError
 from zm.base.paths import Paths, find_paths
 from zm.base.text import counted
 from zm.cli.capture import describe_consent
-from zm.cli.connection import DaemonUnavailable, Json, call, record_locations
+from zm.cli.connection import DaemonUnavailable, Json, call
+from zm.cli.locations import record_locations
 from zm.cli.model import obtain_model
 from zm.cli.output import age, json_option, show
 from zm.cli.progress import ProgressBar

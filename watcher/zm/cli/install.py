@@ -10,8 +10,9 @@ import click
 from zm.base.errors import InvalidInput, ZmError
 from zm.base.paths import Paths, find_paths
 from zm.cli import completers
-from zm.cli.connection import call, record_locations
+from zm.cli.connection import call
 from zm.cli.file_changes import dry_run_option, listed, project_option, show_plan
+from zm.cli.locations import record_locations
 from zm.cli.model import obtain_model
 from zm.cli.output import json_option, note, say, show
 from zm.cli.progress import ProgressBar
