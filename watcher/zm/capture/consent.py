@@ -61,6 +61,12 @@ class Consent:
             self._ledger.observe(self._version, self._policy, self._changed_at() if is_new else None)
             return self._policy
 
+    def observe(self) -> None:
+        """Takes note of the clock and of markers that have gone. The sooner that is done, the less time is in doubt."""
+        with self._lock:
+            self.refresh()
+            self._markers.look_again()
+
     def persist(self) -> None:
         with self._lock:
             self.refresh()

@@ -142,6 +142,7 @@ class Follower:
 
     def scan(self) -> None:
         """Lists the transcripts, and reads those that have changed."""
+        self._consent.observe()
         consent_began = self._consent.first_given_at()
         if consent_began is None:
             return  # Until someone consents, transcripts are not even listed.

@@ -48,11 +48,16 @@ class MarkerHistory:
             span,
         ]
 
-    def periods(self, own: Collection[str], of_other_clones: Collection[str] = ()) -> list[Period]:
+    def look_again(self, folders: Collection[str] | None = None) -> None:
+        """Ends the spans of markers that have gone, in these folders or else in all."""
         self._take_sightings()
-        for span in [span for span in self._spans if span.folder in own or span.folder in of_other_clones]:
-            if span.until is None:
-                self._end_if_gone(span)
+        for span in [
+            span for span in self._spans if span.until is None and (folders is None or span.folder in folders)
+        ]:
+            self._end_if_gone(span)
+
+    def periods(self, own: Collection[str], of_other_clones: Collection[str] = ()) -> list[Period]:
+        self.look_again({*own, *of_other_clones})
         return [
             (span.since, math.inf if span.until is None else span.until)
             for span in self._spans

@@ -83,7 +83,7 @@ def _prepare(core: Core, client: Client, event: Event) -> None:
 
 def _follow_up(core: Core, client: Client, event: Event) -> None:
     """The shim has its reply by now."""
-    core.consent.refresh()  # So that the ledger has seen the clock by which the session's records are stamped.
+    core.consent.observe()
     if event.moment in (Moment.STOP, Moment.END, Moment.BEFORE_COMPACTION):
         core.announce(SessionKey(client.name, event.session_id), event.transcript)
     elif event.moment == Moment.SESSION_START:
