@@ -14,7 +14,6 @@ from zm.base.disk import obstacle_to_writing
 from zm.base.errors import InvalidInput, ZmError
 from zm.base.paths import Paths, find_paths
 from zm.cli.locations import check_locations, note_locations_at_start
-from zm.cli.locations import record_locations as record_locations
 from zm.memory.model_files import find_in_cache
 from zm_shims import launch, wire
 from zm_shims.exchange import MAX_BODY_BYTES, connect, request

@@ -94,6 +94,8 @@ CLIENT = Client(
         "The session briefing comes with the first prompt. Lines for you show only in the terminal interface.",
         "Hooks are not told a command's exit status, so a failure is known only by its output and brings no reminder.",
         "Compressed rollouts, and those from before September 2025, are not read. Code mode logs no to-dos.",
+        "Sessions that it imports from Claude Code, and the history that older versions copy into a fork, are not "
+        "captured. Only the originals are.",
         "It asks before `share`, `forget`, `promote_rule` and the like. `codex exec` cancels such calls.",
     ),
     moments=_HOOKS,

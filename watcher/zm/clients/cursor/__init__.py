@@ -76,10 +76,12 @@ CLIENT = Client(
         "A prompt's memories are known to arrive only in the IDE from 3.20.17 on. Elsewhere they are sent but not "
         "counted, and the briefing after a compaction waits for the next tool call.",
         "Its transcripts name no folder, so only a conversation that a hook has reported is captured or backfilled. "
-        "They have no times either: turns are dated when they are read, and a copied chat counts as new.",
+        "They have no times either: turns are dated when they are read.",
         "Its transcripts hold no results of commands, so Cursor is told of known fixes but teaches none.",
         "The IDE does not reliably report the end of a session. `/zm-close` closes one and shows its receipt.",
         "In a workspace with several folders, the first is the project, and an ignore marker in any silences all.",
+        "A refusal in any folder of a workspace keeps the chat from being captured.",
+        "The part of a duplicated chat that repeats an earlier one is not captured again.",
         "Some builds block every tool when a hook before it fails. Only the guard installs such a hook.",
     ),
     home_variable=None,
