@@ -95,7 +95,7 @@ class Consenting(RuleBasedStateMachine):
         if is_read_at_once:
             self.zm.scan()
         self.zm.verdict(self.zm.home / folder)  # As the prompt's hook does.
-        self.zm.consent.observe()
+        self.zm.consent.persist()
         self.transcripts[folder].say(text, at=self.zm.clock.now() + 0.001)
         pause()
         was_switched_off = self.chosen.get(project) == "off" or self.is_off_for_all or project in self.has_been_on

@@ -241,6 +241,20 @@ def test_off_holds_for_records_from_a_clock_that_the_daemon_never_saw(zm, error)
     assert zm.captured() == zm.backfill() == ["allowed"]
 
 
+def test_off_holds_when_the_clock_is_set_back_while_no_daemon_runs(zm):
+    project = zm.repository("shop")
+    zm.switch("on", project)
+    zm.switch("off", project)
+    zm.close()
+    pause()
+    zm.say(project, "refused")
+    zm.clock.step(-5)
+    zm.open()
+    zm.switch("on", project)
+    zm.clock.step(10)
+    assert zm.captured() == zm.backfill() == []
+
+
 def test_capture_goes_on_after_a_clock_that_was_ahead_is_put_right(zm):
     project = zm.repository("shop")
     zm.clock.step(7200)

@@ -69,7 +69,7 @@ class Consent:
 
     def persist(self) -> None:
         with self._lock:
-            self.refresh()
+            self.observe()
             self._ledger.persist()
 
     def now(self) -> float:

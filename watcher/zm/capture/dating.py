@@ -20,13 +20,14 @@ class Dating:
     scanned_at: float  # All transcripts had been read to their ends by then.
     changed_at: float  # When the file last changed.
     now: float
+    wall_clock: float  # What it shows now. All the other times are the ledger's.
     reaches_back: bool
 
     def period(self, at: float | None) -> Period:
         """When it was written, for the purpose of this read."""
         if self.reaches_back or at is None or self._remembered():
             return self._period_for_backfill(at)
-        return min(max(self.cursor.read_at, self.scanned_at), self.now), self.now
+        return self._since_last_read()
 
     def withhold(self, at: float | None, permit: Permit | None) -> Period:
         """Notes that the entry was left out. Returns the period by which a backfill will judge it."""
@@ -44,8 +45,12 @@ class Dating:
         if at is None:
             is_new = cursor.entries > cursor.withheld_up_to
             return min(cursor.read_at if is_new else 0.0, self.changed_at), self.changed_at
-        # A file that is met for the first time may have been copied or moved here, so only its records can date it.
-        return (min(max(cursor.read_at, self.scanned_at), self.now), self.now) if cursor.read_at else ANY_TIME
+        # A file that is met for the first time may be an old one that was moved here, so its records must date it.
+        # One from the future cannot be old.
+        return self._since_last_read() if cursor.read_at or at > self.wall_clock else ANY_TIME
+
+    def _since_last_read(self) -> Period:
+        return min(max(self.cursor.read_at, self.scanned_at), self.now), self.now
 
     def _remembered(self) -> Period | None:
         stretches, number = self.cursor.withheld_stretches, self.cursor.entries

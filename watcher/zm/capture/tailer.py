@@ -95,7 +95,8 @@ class Tailer:
             cursor.skipped_lines += progress.skipped_lines
             status = os.fstat(file.fileno())
         changed_at = self._consent.time_of_change(status, after=cursor.read_at) + FILE_CLOCK_SLACK_SECONDS
-        dating = Dating(cursor, scanned_at, changed_at, self._consent.now() + _ROUNDING_SECONDS, reach_back)
+        now, wall_clock = self._consent.now() + _ROUNDING_SECONDS, self._consent.clock.now() + _ROUNDING_SECONDS
+        dating = Dating(cursor, scanned_at, changed_at, now, wall_clock, reach_back)
         if progress.copied_entries:
             cursor.entries += progress.copied_entries
             cursor.withheld_up_to = max(cursor.withheld_up_to, cursor.entries)

@@ -83,7 +83,8 @@ def _prepare(core: Core, client: Client, event: Event) -> None:
 
 def _follow_up(core: Core, client: Client, event: Event) -> None:
     """The shim has its reply by now."""
-    core.consent.observe()
+    if event.moment in (Moment.SESSION_START, Moment.PROMPT, Moment.STOP):
+        core.consent.persist()  # So that the ledger knows the clock by which this turn's records are stamped.
     if event.moment in (Moment.STOP, Moment.END, Moment.BEFORE_COMPACTION):
         core.announce(SessionKey(client.name, event.session_id), event.transcript)
     elif event.moment == Moment.SESSION_START:

@@ -16,10 +16,14 @@ class SqliteLedger:
 
     def spans(self) -> tuple[list[ConsentSpan], list[IgnoreSpan]]:
         with self._database.read() as connection:
-            return (
-                [CONSENT.record(row) for row in connection.execute(f"{CONSENT.select} ORDER BY since")],
-                [IGNORE.record(row) for row in connection.execute(f"{IGNORE.select} ORDER BY since")],
-            )
+            consent = [CONSENT.record(row) for row in connection.execute(f"{CONSENT.select} ORDER BY since")]
+            ignore = [IGNORE.record(row) for row in connection.execute(f"{IGNORE.select} ORDER BY since")]
+            (last_read,) = connection.execute("SELECT ifnull(max(read_at), 0) FROM cursors").fetchone()
+        if (
+            consent
+        ):  # A daemon that was killed has not saved how long the open span held, but its other records show it.
+            consent[-1].until = max(consent[-1].until, last_read, *(span.until or span.since for span in ignore))
+        return consent, ignore
 
     def marked_folders(self) -> list[str]:
         """Those that have ever held the ignore marker."""
