@@ -1,6 +1,7 @@
 import pytest
 
 from support.machine import Machine
+from support.replica import Replica
 from support.team_server import TeamServer, unique
 
 
@@ -35,6 +36,19 @@ def one_server(servers):
 @pytest.fixture(params=["sqlite", "postgres"])
 def empty_database(request, postgres, tmp_path):
     return postgres.new_database() if request.param == "postgres" else f"sqlite:///{tmp_path}/team.db"
+
+
+@pytest.fixture
+def new_replica(new_machine):
+    replicas = []
+
+    def make(person, **chosen):
+        replicas.append(Replica(new_machine(), person, **chosen))
+        return replicas[-1]
+
+    yield make
+    for each in replicas:
+        each.core.close()
 
 
 @pytest.fixture

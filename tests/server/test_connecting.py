@@ -32,7 +32,7 @@ def test_connect_checks_the_server_and_says_what_goes_there(one_server, machine)
     assert machine.json("status")["server"] is None
 
     said = machine.zm("connect", f" 127.0.0.1:{one_server.port}/mcp/ ")
-    assert "shop: 1 memory" in said and "personal and core: 1 memory" in said and "turns stay here" in said
+    assert "Nothing is chosen" in said and "this machine: shop, personal and core memories, captured turns." in said
     assert json.loads(machine.paths.config_file.read_text()) == {
         "somethingElse": 1,
         "serverUrl": f"{one_server.url}/mcp",
@@ -40,17 +40,6 @@ def test_connect_checks_the_server_and_says_what_goes_there(one_server, machine)
     assert "does not accept that token" in machine.refusal("login", "--token", "zm_wrong")
     machine.zm("disconnect")
     assert machine.json("status")["server"] is None and machine.recalled("carts")
-
-
-def test_on_a_terminal_connect_offers_to_keep_projects_here(one_server, machine):
-    machine.remember("A secret of the shop.")
-    machine.remember("A note on the blog.", cwd=machine.repository("blog"))
-    said = machine.on_terminal("connect", one_server.url, typed="7\n1\n")
-    assert "from 1 to 2" in said and "Kept on this machine: shop." in said
-    dev = one_server.user("dev")
-    machine.zm("login", "--token", "-", stdin=f"{dev.token}\r\n")
-    machine.zm("sync")
-    assert dev.contents() == ["A note on the blog."]
 
 
 def test_a_token_goes_only_to_the_server_that_issued_it(one_server, machine):

@@ -1,61 +1,65 @@
 """Replicas converge, whatever is changed where, and whichever requests and answers are lost."""
 
-import json
 import os
 import random
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 import pytest
 
 from support.proxy import Proxy
-from support.team_server import REMOTE
 from zm.base.errors import ZmError
-from zm.base.priority import Foreground
-from zm.base.settings import load_settings
-from zm.daemon.core import Core
-from zm.remote.signing_in import given_token
-from zm.store.records import Erasure, View
-from zm.tools.catalog import call_tool
-from zm.tools.services import Caller
+from zm.store.records import View
 
 COMPARED = ("content", "kind", "scope", "team", "author", "state", "superseded_by", "dispute_id", "dispute_with")
 
 
-class Replica:
-    """The daemon's core in this process, with no background work, so that the seed decides the order."""
+@dataclass
+class History:
+    """What the test has seen happen, anywhere. Memories are named by id."""
 
-    def __init__(self, machine, person):
-        machine.git("remote", "add", "origin", REMOTE)
-        machine.configure(serverUrl=f"{person.url}/mcp", backups=False)
-        self.person = person
-        self.settings = lambda: load_settings(machine.paths.config_file, {})
-        self.core = Core(machine.paths, Foreground(), self.settings)
-        self.caller = Caller("test", str(machine.project), self.settings().settings)
-        login = {f"{person.url}/mcp": {"tokens": given_token(person.token).model_dump()}}
-        machine.paths.state.mkdir(parents=True, exist_ok=True)
-        machine.paths.login_file.write_text(json.dumps(login))
-        self.sync()
+    texts: dict = field(default_factory=dict)
+    successions: set = field(default_factory=set)
+    shared: set = field(default_factory=set)  # The server has had them in the team.
+    erased: set = field(default_factory=set)
+    dropped: set = field(default_factory=set)  # From the team, by someone who knew that they were the team's.
 
-    def sync(self):
-        self.core.syncer.exchange(self.settings, lambda *_: None)
+    def note_action(self, before, after):
+        now = {memory.id: memory for memory in after}
+        self.texts |= {memory.id: memory.content for memory in after}
+        self.successions |= {(memory.id, memory.superseded_by) for memory in after}
+        for old in before:
+            if old.id not in now:
+                self.erased.add(old.id)
+            elif old.team and (not now[old.id].team or old.state != now[old.id].state == "forgotten"):
+                self.dropped.add(old.id)
 
-    def call(self, tool, **arguments):
-        return call_tool(self.core.services, self.caller, tool, arguments)
+    def note_server(self, *people):
+        """Returns the team's memories, once it has checked that nothing but another of them supersedes one."""
+        entries = {memory_id: entry for person in people for memory_id, entry in person.entries().items()}
+        teams = {memory_id: entry for memory_id, entry in entries.items() if "team" in entry}
+        self.successions |= {(memory_id, entry.get("superseded_by")) for memory_id, entry in entries.items()}
+        self.shared |= teams.keys()
+        assert [each for each in teams.values() if each.get("superseded_by") in entries.keys() - teams.keys()] == []
+        return teams
 
-    def memories(self):
-        return sorted(self.core.store.memories.touched(), key=lambda memory: (memory.content, memory.created_at))
+    def with_earlier_versions(self, memory_ids):
+        while earlier := {old for old, heir in self.successions if heir in memory_ids} - memory_ids:
+            memory_ids = memory_ids | earlier
+        return memory_ids
 
-    def state(self):
-        rules = {rule.memory_id: rule.text for rule in self.core.store.memories.rules(View(None))}
-        return {
-            memory.id: (
-                *(getattr(memory, name) for name in COMPARED),
-                memory.pinned,
-                list(memory.paths),
-                rules.get(memory.id),
-            )
-            for memory in self.memories()
-        }
+
+def state_of(replica):
+    rules = {rule.memory_id: rule.text for rule in replica.core.store.memories.rules(View(None))}
+    return {
+        memory.id: (
+            *(getattr(memory, name) for name in COMPARED),
+            memory.pinned,
+            list(memory.paths),
+            rules.get(memory.id),
+        )
+        for memory in replica.memories()
+    }
 
 
 def state_on_server(person):
@@ -67,21 +71,21 @@ def state_on_server(person):
     return {memory_id: described(entry) for memory_id, entry in person.entries().items()}
 
 
-def act(replica, dice, text, written, erased):
+def act(replica, dice, text):
     scope, known = dice.choice(["project", "personal", "team", "team"]), replica.memories()
     if not known or dice.random() < 0.2:
         text = dice.choice([text, text, "Said by several."])
-        replica.call("remember", content=text, scope=scope, kind=dice.choice(["fact", "task"]))
-        return written.add(text)
-    memory, other = dice.choice(known), dice.choice(known)
+        return replica.call("remember", content=text, scope=scope, kind=dice.choice(["fact", "task"]))
+    # Mostly among a few, so that machines often change the same memory.
+    memory, other = dice.choice(dice.choice([known, known[:3]])), dice.choice(known)
     if dice.random() < 0.05 and not memory.author:
-        erased.add(memory.content)
-        return replica.core.eraser.erase(Erasure("id", memory.id, 1.0))
+        return replica.erase(memory.id)
     tool, arguments = dice.choice(
         [
             ("forget", {}),
             ("restore_memory", {}),
             ("close_loop", {}),
+            ("share", {}),
             ("share", {}),
             ("challenge", {"reason": text}),
             ("promote_rule", {"force": True, "rule_text": text}),
@@ -93,35 +97,41 @@ def act(replica, dice, text, written, erased):
             ("link", {"src": other.id, "dst": memory.id, "type": dice.choice(["supersedes", "contradicts"])}),
         ]
     )
-    replica.call(tool, memory_id=memory.id, **arguments)
-    return written.add(text) if "content" in arguments else None
+    return replica.call(tool, memory_id=memory.id, **arguments)
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ZM_TEST_SEEDS", 4))))
-def test_replicas_converge_and_no_text_is_lost(server, team, new_machine, seed):
-    dice, written, erased = random.Random(seed), set(), set()
+def test_replicas_converge_no_text_is_lost_and_the_team_keeps_a_version(server, team, new_replica, seed):
+    dice, history = random.Random(seed), History()
+    people = [server.user(name, **{team: "writer"}) for name in ("first", "second")]
     with Proxy(server.url) as proxy:
-        first, second = (server.user(name, **{team: "writer"}).at(proxy.url) for name in ("first", "second"))
-        replicas = [Replica(new_machine(), person) for person in (first, first, second)]
+        first, second = (person.at(proxy.url) for person in people)
+        replicas = [new_replica(person) for person in (first, first, second)]
         for step in range(120):
             replica, roll = dice.choice(replicas), dice.random()
-            with suppress(ZmError):
-                if roll < 0.7:
-                    act(replica, dice, f"Text number {step}.", written, erased)
-                elif roll < 0.74:
-                    server.set_role(second, team, dice.choice(["reader", "writer", "writer"]))
-                else:
-                    fault = dice.choice(["", "/sync/push", "/sync/pull"]), dice.choice(["lose-answer", "lose-request"])
-                    proxy.mischief = lambda path, _, fault=fault: fault[1] if path == fault[0] else None
+            if roll < 0.7:
+                before = replica.memories()
+                with suppress(ZmError):
+                    act(replica, dice, f"Text number {step}.")
+                history.note_action(before, replica.memories())
+            elif roll < 0.74:
+                server.set_role(second, team, dice.choice(["reader", "writer", "writer"]))
+            else:
+                fault = dice.choice(["", "/sync/push", "/sync/pull"]), dice.choice(["lose-answer", "lose-request"])
+                proxy.mischief = lambda path, _, fault=fault: fault[1] if path == fault[0] else None
+                with suppress(ZmError):
                     replica.sync()
+                history.note_server(*people)
         proxy.mischief = lambda *_: None
         for replica in replicas * 2:
             replica.sync()
+            teams = history.note_server(*people)
 
         for replica in replicas:
-            assert replica.state() == state_on_server(replica.person)
-            assert (
-                replica.core.store.replica.pending(replica.core.syncer.open_projects(replica.caller.settings), 9) == []
-            )
-            replica.core.close()
-        assert written - erased <= {*first.contents(), *second.contents()}
+            assert state_of(replica) == state_on_server(replica.person) and replica.count_pending() == 0
+    on_server = {memory_id: entry["content"] for person in people for memory_id, entry in person.entries().items()}
+    excused = history.with_earlier_versions(history.erased)
+    assert {text for memory_id, text in history.texts.items() if memory_id not in excused} <= {*on_server.values()}
+    assert history.erased.isdisjoint(on_server)
+    kept = {memory_id for memory_id, entry in teams.items() if entry.get("state") in (None, "closed")}
+    assert history.shared <= history.with_earlier_versions(kept | history.dropped | history.erased)

@@ -1,9 +1,7 @@
 """Real daemons keeping step through a real server."""
 
 import json
-import shutil
 import time
-from pathlib import Path
 
 import pytest
 
@@ -310,9 +308,10 @@ def test_a_project_that_is_kept_here_stays_so_and_keeps_its_rules(one_server, ma
     dev.remember("Of the team.", scope="team")
     machine.remember("Kept here.")
     machine.zm("connect", dev.url, "--keep-local", machine.json("project")["id"])
-    machine.zm("login", "--token", dev.token)
+    machine.zm("login", "--token", dev.token, "--all-projects", "--personal")
     with McpClient(machine) as agent:
-        agent.call("promote_rule", memory_id=machine.remember("Tabs.", "--scope", "personal"), applies_scope="project")
+        tabs = machine.remember("Tabs.", "--scope", "personal", cwd=machine.home)
+        agent.call("promote_rule", memory_id=tabs, applies_scope="project")
     sync(machine)
     machine.git("remote", "add", "origin", REMOTE)  # Which makes it one with the project that the server sent.
     sync(machine)
@@ -344,35 +343,20 @@ def test_a_wrong_clock_misleads_nobody(one_server, new_machine):
     assert max(entry["created_at"] for entry in dev.entries().values()) <= time.time()
 
 
-def back_up(server):
-    with server.sql() as sql:
-        sql.run("VACUUM INTO ?", f"{server.machine.paths.server_file}.backup")
-
-
-def lose_database(server, has_backup=True):
-    server.kill()
-    file = server.machine.paths.server_file
-    for each in ("", "-wal", "-shm"):
-        Path(f"{file}{each}").unlink(missing_ok=True)
-    if has_backup:
-        shutil.copy(f"{file}.backup", file)
-    server.start()
-
-
 def test_a_late_machine_undoes_nothing_after_a_restore_and_loses_nothing(new_machine, team):
     with TeamServer(new_machine()) as server:
         dev, teammate = (server.user(name, **{team: "writer"}) for name in ("dev", "teammate"))
         machine = dev.sign_in_on(new_machine())
         unshared, forgotten = (machine.remember(f"Walrus {each}.", "--scope", "team") for each in ("pay", "error"))
         sync(machine)
-        back_up(server)
+        server.back_up()
         server.user("founder", later="writer")
         server.set_role(dev, "later", "writer")
         sync(machine)
         machine.remember("Walrus of a later team.", "--team", "later")
         sync(machine)
         machine.zm("daemon", "stop")
-        lose_database(server)
+        server.lose_database()
         dev.call("move_memories", memory_ids=[unshared], scope="project")
         teammate.call("forget", memory_id=forgotten)
         assert "not in the team later" in machine.refusal("sync")
@@ -391,13 +375,13 @@ def test_machines_give_back_what_the_server_has_lost(new_machine, team, loss):
         machine = dev.sign_in_on(new_machine())
         forgotten, erased = machine.remember("Walrus forgotten."), machine.remember("Walrus erased.")
         sync(machine)
-        back_up(server)
+        server.back_up()
         machine.remember("Walrus shared later.", "--scope", "team")
         machine.zm("forget", forgotten)
         machine.zm("forget", "--erase", erased)
         sync(machine)
         machine.zm("daemon", "stop")
-        lose_database(server, has_backup=loss == "restored from a backup")
+        server.lose_database(has_backup=loss == "restored from a backup")
         if loss == "started afresh":
             dev = server.user("dev", **{team: "writer"})
             machine.zm("login", "--token", dev.token)

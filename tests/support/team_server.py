@@ -2,9 +2,11 @@
 
 import json
 import secrets
+import shutil
 import subprocess
 from contextlib import closing, contextmanager
 from functools import cache
+from pathlib import Path
 
 import httpx
 
@@ -74,6 +76,22 @@ class TeamServer:
             self.process.kill()
             self.process.communicate()
             self.process = None
+
+    def back_up(self):
+        """For a server on SQLite, as is `lose_database`."""
+        backup = self.machine.root / "backup.db"
+        backup.unlink(missing_ok=True)
+        with self.sql() as sql:
+            sql.run("VACUUM INTO ?", str(backup))
+
+    def lose_database(self, has_backup=True):
+        self.kill()
+        file = self.machine.paths.server_file
+        for each in ("", "-wal", "-shm"):
+            Path(f"{file}{each}").unlink(missing_ok=True)
+        if has_backup:
+            shutil.copy(self.machine.root / "backup.db", file)
+        self.start()
 
     def admin(self, *arguments, **options):
         return self.machine.json("admin", *arguments, *self._database, **options)
@@ -158,11 +176,11 @@ class Person:
     def contents(self):
         return sorted(entry["content"] for entry in self.entries().values())
 
-    def sign_in_on(self, machine):
+    def sign_in_on(self, machine, flags=("--all-projects", "--personal")):
         if b"origin" not in machine.git("remote"):
             machine.git("remote", "add", "origin", REMOTE)
         machine.zm("connect", self.url)
-        machine.zm("login", "--token", self.token)
+        machine.zm("login", "--token", self.token, *flags)
         return machine
 
 

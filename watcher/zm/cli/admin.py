@@ -1,6 +1,7 @@
 """`zm admin`. It works on the server's database, whether or not a server is running."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
     from zm.store.team.accounts import Accounts
     from zm.store.team.grants import Grants
 
+_WAIT_FOR_READERS_SECONDS = 3
+_NOT_WIPED = (
+    "The erasure is not finished: the text is still in the database's files, because something such as a backup is "
+    "reading them. A running server, or else the next to start, finishes it once that is over."
+)
 _ROLES = click.Choice(["reader", "writer", "admin"])
 _yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 _password_option = click.option("--password-stdin", is_flag=True, help="Read the password, instead of making one up.")
@@ -80,11 +86,12 @@ def list_users(database_url: str | None, as_json: bool) -> None:
 def remove_user(name: str, yes: bool, database_url: str | None, as_json: bool) -> None:
     """Remove a user, with their tokens and private memories. What they shared stays with the team."""
     require_yes(yes, f"Remove {name}, and delete their private memories from the server?")
-    with _changing(database_url, wipe=True) as (accounts, _):
+    with _changing(database_url) as (accounts, _):
         user = accounts.user(name)
         deleted = accounts.remove_user(user)
     memories = counted(deleted, "private memory", "private memories")
-    show({"user": user.name, "removed": True, "memories": deleted}, as_json, f"Removed {user.name}, and {memories}.")
+    result = {"user": user.name, "removed": True, "memories": deleted}
+    _wipe_and_show(database_url, result, as_json, f"Removed {user.name}, and {memories}.")
 
 
 @_command
@@ -128,10 +135,11 @@ def list_teams(database_url: str | None, as_json: bool) -> None:
 def remove_team(name: str, yes: bool, database_url: str | None, as_json: bool) -> None:
     """Remove a team, and erase its memories from the server and from its members' machines."""
     require_yes(yes, f"Remove {name}, and erase all of its memories?")
-    with _changing(database_url, wipe=True) as (accounts, _):
+    with _changing(database_url) as (accounts, _):
         deleted = accounts.remove_team(name)
     memories = counted(deleted, "memory", "memories")
-    show({"team": name, "removed": True, "memories": deleted}, as_json, f"Removed {name}, and {memories}.")
+    result = {"team": name, "removed": True, "memories": deleted}
+    _wipe_and_show(database_url, result, as_json, f"Removed {name}, and {memories}.")
 
 
 @_command
@@ -199,15 +207,23 @@ def remove_token(token_id: str, database_url: str | None, as_json: bool) -> None
 
 
 @contextmanager
-def _changing(url: str | None, *, wipe: bool = False) -> Iterator[tuple["Accounts", "Grants"]]:
+def _changing(url: str | None) -> Iterator[tuple["Accounts", "Grants"]]:
     with opened(url) as database, database.connect() as sql:
         from zm.store.team.accounts import Accounts
         from zm.store.team.grants import Grants
 
         with sql.transaction():
             yield Accounts(sql), Grants(sql)
-        if wipe:
-            sql.wipe()
+
+
+def _wipe_and_show(url: str | None, result: Json, as_json: bool, line: str) -> None:
+    from zm.store.team.wiping import wipe
+
+    deadline = time.monotonic() + _WAIT_FOR_READERS_SECONDS
+    with opened(url) as database, database.connect() as sql:
+        while not (is_wiped := wipe(sql)) and time.monotonic() < deadline:
+            time.sleep(0.1)
+    show(result | {"wiped": is_wiped}, as_json, line, *[] if is_wiped else [_NOT_WIPED])
 
 
 def _new_token(grants: "Grants", name: str, label: str, days: int | None, *, read_only: bool = False) -> Json:

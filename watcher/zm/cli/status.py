@@ -9,6 +9,7 @@ from zm.cli.capture import describe_consent
 from zm.cli.connection import DaemonUnavailable, Json
 from zm.cli.output import age, describe_roles, json_option, show
 from zm.cli.progress import call_with_progress
+from zm.cli.uploads import OBSTACLES, describe_held, summarise_upload
 
 # Null, never zero: a store that cannot be read must not look like an empty one.
 _UNKNOWN: Json = {
@@ -30,7 +31,7 @@ _UNREAD = "; turns from a time with no consent on record were left out, and `zm 
 def status(as_json: bool) -> None:
     """Show whether memory is working here, and what it holds."""
     try:
-        result = _UNKNOWN | call_with_progress("Checking", "status")
+        result = _UNKNOWN | call_with_progress("Checking", "status", prints_notice=not as_json)
     except DaemonUnavailable as error:
         result = _UNKNOWN | {"problems": [str(error)]}
     daemon = result["daemon"]
@@ -67,17 +68,28 @@ def _describe(result: Json) -> list[tuple[str, str]]:
         ("Search", search),
         ("Backup", _describe_backup(result["backup"])),
         ("Server", describe_server(result)),
-        *(
-            ("Refused", f"{age(each['at'])}, a change to {each['memory_id']}: {each['reason']}")
-            for each in (result["server"]["rejected"][-3:] if result["server"] else ())
-        ),
+        *(_describe_syncing(result["server"]) if result["server"] else ()),
     ]
+
+
+def _describe_syncing(server: Json) -> list[tuple[str, str]]:
+    rows = [("Syncs", summarise_upload(server["upload"]))]
+    if server["notice"]:
+        rows.append(("Notice", server["notice"]))
+    if server["held"]:
+        rows.append(("Held", describe_held(server["held"])))
+    if server["is_wiping"]:
+        rows.append(("Erasing", "the server's files still hold erased text; it goes once no backup is reading them"))
+    for each in server["rejected"][-3:]:
+        rows.append(("Refused", f"{age(each['at'])}, a change to {each['memory_id']}: {each['reason']}"))
+    return rows
 
 
 def describe_server(result: Json) -> str:
     server = result["server"]
     if server is None:
         return "none; everything stays on this machine"
+    obstacle = result["project"]["sync_obstacle"]
     teams = describe_roles(server["teams"])
     who = f", as {server['user']}" + (f" ({teams})" if teams else "") if server["user"] else ""
     parts = [
@@ -85,7 +97,7 @@ def describe_server(result: Json) -> str:
         f"synced {age(server['last_sync'])}" if server["last_sync"] else "",
         f"{counted(result['outbox'], 'change')} waiting" if result["outbox"] else "",
         "turns are uploaded too" if server["uploads_turns"] else "",
-        "" if result["project"]["sync"] else "this project is kept off it",
+        f"this project does not sync: {OBSTACLES[obstacle]}" if obstacle else "",
         "new memories here go to the team" if result["project"]["default_scope"] == "team" else "",
     ]
     return "; ".join(filter(None, parts))

@@ -3,50 +3,71 @@
 import os
 import time
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from zm.base.errors import InvalidInput, ZmError
 from zm.base.settings import Settings
-from zm.base.settings_file import change_setting
+from zm.base.settings_file import change_list, change_setting
 from zm.base.times import DAY, to_iso
 from zm.daemon.calls import Call
 from zm.memory.places import locate
+from zm.remote.choices import Choice, account_key
 from zm.remote.health import Trouble, to_be_repeated
+from zm.remote.uploads import REMEDIES
 from zm.remote.urls import endpoint_from, is_loopback
 from zm.store.records import EVERYWHERE, View
 from zm.tools.results import Json
 
+if TYPE_CHECKING:
+    from zm.remote.link import Link
+    from zm.remote.wire import Identity
+
 _DAYS_A_REJECTION_IS_SHOWN = 7
+_SWITCHES = ("all_projects", "personal")
 
 
 @to_be_repeated("zm connect")
 def connect(call: Call) -> Json:
     """With `dry_run`, it only checks the server and says what would be uploaded."""
+    from zm.remote.exchange import identify
+
+    syncer, file = call.core.syncer, call.context.paths.config_file
     url, settings = endpoint_from(call.given["url"]), _sound_settings(call)
     if url.startswith("http://") and not is_loopback(url) and not call.given["allow_http"]:
         raise InvalidInput(
             "Over plain http, your token and memories can be read on the way. Use https, or --allow-http."
         )
-    version = call.core.syncer.link(settings, url).version()
+    link, identity = syncer.link(settings, url), None
+    version = link.version()
+    with suppress(Trouble):
+        identity = identify(link) if syncer.logins.place(url) else None
     call.core.projects.notice_new_remotes()
-    kept = [*settings.local_projects, *(name for hint in call.given["keep_local"] for name in _names_for(call, hint))]
-    if not call.given["dry_run"]:
-        if tuple(kept) != settings.local_projects:  # First, so that nothing slips out.
-            change_setting(call.context.paths.config_file, "localProjects", list(dict.fromkeys(kept)))
-        change_setting(call.context.paths.config_file, "serverUrl", url)
-        call.core.syncer.wake()
+    kept = [name for hint in call.given["keep_local"] for name in _names_for(call, hint)]
+    settings = settings.model_copy(update={"local_projects": (*settings.local_projects, *kept)})
+    stops_turns = bool(identity and settings.upload_turns and _is_another_account(call, identity))
+    if not call.given["dry_run"]:  # The URL comes last, so that nothing slips out.
+        change_list(file, "localProjects", lambda names: [*names, *kept])
+        if stops_turns:
+            change_setting(file, "uploadTurns", None)
+        change_setting(file, "serverUrl", url)
+        syncer.wake()
+    choice = syncer.uploads.choice(account_key(identity.server_id, identity.user) if identity else url)
     return {
         "url": url,
         "version": version,
-        "signed_in": call.core.syncer.logins.place(url) is not None,
+        "signed_in": identity is not None,
         "overridden": call.variables.get("ZM_SERVER_URL", url) != url,
-        "upload": _upload(call, settings.model_copy(update={"local_projects": tuple(kept)})),
+        "upload": _upload(call, settings, choice) | ({"turns": False} if stops_turns else {}),
     }
 
 
 def disconnect(call: Call) -> Json:
-    _sound_settings(call)
+    settings, uploads = _sound_settings(call), call.core.syncer.uploads
+    chosen_for = _choice_key(call, settings)
     result = logout(call)
     change_setting(call.context.paths.config_file, "serverUrl", None)
+    for key in filter(None, {chosen_for, uploads.account_key()}):
+        uploads.take_choice(key)
     return result
 
 
@@ -59,23 +80,15 @@ def begin_login(call: Call) -> Json:
 
 @to_be_repeated("zm login")
 def login(call: Call) -> Json:
-    from zm.remote import signing_in
-
+    """With neither a token nor a browser's code, it changes what is chosen under the sign-in that is there."""
     syncer, settings, given = call.core.syncer, _sound_settings(call), call.given
-    link = syncer.link(settings)
-    if given["token"] is None:
-        tokens = signing_in.finish(link, signing_in.Attempt(**given["attempt"]), given["code"])
-    else:
-        tokens = signing_in.given_token(given["token"])
-    identity, replaced = signing_in.identity_of(link, tokens), syncer.logins.tokens(link.url)
-    syncer.logins.save(link.url, tokens, given["environment"])
-    if (
-        replaced and replaced.refresh_token
-    ):  # Nothing else holds it, whereas an operator's token may be in use elsewhere.
-        with suppress(ZmError):
-            signing_in.revoke(link, replaced)
-    syncer.adopt(identity, settings)
-    return {"url": link.url, "user": identity.user, "teams": identity.teams, "stored_in": syncer.logins.place(link.url)}
+    link, switches = syncer.link(settings), {name: given[name] for name in _SWITCHES if given[name] is not None}
+    syncer.uploads.carry_over(settings)
+    has_proof = given["token"] is not None or "attempt" in given
+    if not has_proof and not any(switches.values()) and not given["yes"]:
+        return _unchoose(call, link, settings, list(switches))
+    with syncer.paused():  # Or the new token would be used under the choices that are about to change.
+        return _sign_in_and_choose(call, link, settings, switches, has_proof=has_proof)
 
 
 def logout(call: Call) -> Json:
@@ -93,32 +106,57 @@ def logout(call: Call) -> Json:
 
 
 def project(call: Call) -> Json:
-    projects, file, own = call.core.projects, call.context.paths.config_file, call.project()
+    projects, uploads, own = call.core.projects, call.core.syncer.uploads, call.project()
+    file = call.context.paths.config_file
 
-    def choose(setting: str, names: tuple[str, ...], is_wanted: bool, *, within: bool) -> None:
-        listed = projects.named_by(own.id, names, within=within)
-        if is_wanted and not listed:
-            change_setting(file, setting, [*names, call.place.main_root])
-        elif not is_wanted and listed:
+    def set_listed(setting: str, is_wanted: bool, *, within: bool) -> None:
+        def changed(names: tuple[str, ...]) -> list[str]:
+            listed = projects.named_by(own.id, names, within=within)
+            if is_wanted:
+                return [*names] if listed else [*names, call.place.main_root]
             roots = projects.former_roots(own.id)
             for name in listed:
                 if os.path.isabs(path := os.path.expanduser(name)) and os.path.realpath(path) not in roots:
                     raise InvalidInput(f"{setting} names {name}, which covers other projects too. Edit it in {file}.")
-            change_setting(file, setting, [name for name in names if name not in listed] or None)
+            return [name for name in names if name not in listed]
+
+        change_list(file, setting, changed)
 
     settings = _sound_settings(call)
-    if call.given["sync"] is not None:
-        choose("localProjects", settings.local_projects, not call.given["sync"], within=True)
+    if call.given["sync"]:
+        is_denied = call.core.consent.is_project_denied(own)
+        if fault := call.core.consent.fault:  # Every project counts as denied meanwhile.
+            raise InvalidInput(f"Fix this first: {fault}")
+        if key := _choice_key(call, settings):
+            with uploads.choosing(key, settings) as choice:
+                set_listed("localProjects", is_wanted=False, within=True)
+                choice.projects.add(own.id)
+                choice.despite_denial |= {own.id} if is_denied else set()
+        else:
+            set_listed("localProjects", is_wanted=False, within=True)
+    elif call.given["sync"] is not None:
+        set_listed("localProjects", is_wanted=True, within=True)
+        uploads.unchoose_everywhere(own.id)
     if call.given["default_scope"]:
-        choose("teamProjects", settings.team_projects, call.given["default_scope"] == "team", within=False)
+        set_listed("teamProjects", is_wanted=call.given["default_scope"] == "team", within=False)
     call.core.syncer.wake()
     return describe_project(call, own.id) | {"id": own.id, "name": own.name, "remote": own.remote}
 
 
 def describe_project(call: Call, project_id: str) -> Json:
     settings, projects = call.context.settings(call.variables).settings, call.core.projects
+    uploads, key = call.core.syncer.uploads, _choice_key(call, settings)
+    own = projects.get(project_id) or projects.find(call.place)
+    obstacle: str | None = uploads.obstacle(own, settings, uploads.choice(key) if key else Choice())
+    if call.core.consent.ignore_marker(call.place):  # An ignored folder is never recorded as the project's.
+        obstacle = "ignored"
+    elif obstacle in (None, "not-chosen") and key is None:
+        obstacle = "no-server"
+    elif obstacle in (None, "not-chosen") and key != uploads.account_key():
+        obstacle = "signed-out"
     return {
-        "sync": not projects.named_by(project_id, settings.local_projects, within=True),
+        "sync": obstacle is None,
+        "sync_obstacle": obstacle,
         "default_scope": "team" if projects.named_by(project_id, settings.team_projects) else "project",
     }
 
@@ -128,8 +166,8 @@ def describe_server(call: Call) -> Json:
     syncer, replica, settings = call.core.syncer, call.core.store.replica, call.loaded.settings
     if not settings.server_url:
         return {"server": None, "outbox": 0}
-    syncer.check(settings)
-    fault, account = syncer.fault(settings), replica.account()
+    identity = syncer.check(settings)
+    fault, account, allowance = syncer.fault(settings), replica.account(), syncer.uploads.allowance(settings)
     server = {
         "url": settings.server_url,
         "state": "ok" if fault is None else fault.state if isinstance(fault, Trouble) else "server-error",
@@ -138,9 +176,21 @@ def describe_server(call: Call) -> Json:
         "teams": account.teams if account else {},
         "last_sync": syncer.synced_at and to_iso(syncer.synced_at),
         "uploads_turns": settings.upload_turns,
+        "upload": _upload(call, settings, syncer.uploads.choice(_choice_key(call, settings))),
+        "is_wiping": bool(identity and identity.is_wiping),
         "rejected": rejections(call),
+        **sync_notes(call),
     }
-    return {"server": server, "outbox": replica.count_pending(syncer.open_projects(settings))}
+    return {"server": server, "outbox": replica.count_pending(allowance)}
+
+
+def sync_notes(call: Call) -> Json:
+    """What the user should hear besides faults. The notice is given once, so only to a command that will print it."""
+    syncer, settings = call.core.syncer, call.loaded.settings
+    if not settings.server_url:
+        return {"held": 0, "notice": None}
+    notice = syncer.take_notice(settings) if call.given.get("prints_notice") else ""
+    return {"held": call.core.store.replica.count_held(syncer.uploads.allowance(settings)), "notice": notice or None}
 
 
 def rejections(call: Call) -> list[Json]:
@@ -164,11 +214,120 @@ def _names_for(call: Call, hint: str) -> list[str]:
     return [projects.place_for_hint(hint).main_root]
 
 
-def _upload(call: Call, settings: Settings) -> Json:
-    stored, allowed = call.core.store.memories, call.core.syncer.open_projects(settings)
+def _choice_key(call: Call, settings: Settings) -> str | None:
+    """Under which a choice for the connected server is kept: the account's key once signed in, and else the URL."""
+    if not settings.server_url:
+        return None
+    try:
+        url = endpoint_from(settings.server_url)
+    except InvalidInput:  # `zm status` reports it.
+        return None
+    return (call.core.syncer.logins.place(url) and call.core.syncer.uploads.account_key()) or url
+
+
+def _sign_in_and_choose(call: Call, link: "Link", settings: Settings, switches: Json, *, has_proof: bool) -> Json:
+    syncer, given = call.core.syncer, call.given
+    identity = _sign_in(call, link) if has_proof else _present_identity(call, link)
+    if identity is None:
+        return {"needs_sign_in": True}
+    if not given["yes"] and (lost := syncer.count_lost_by(identity)):
+        return {"would_remove": lost}
+    key = account_key(identity.server_id, identity.user)
+    is_new_account = key != syncer.uploads.account_key()
+    stops_turns = settings.upload_turns and _is_another_account(call, identity)
+    if stops_turns:
+        change_setting(call.context.paths.config_file, "uploadTurns", None)
+    project_id, note = _project_to_choose(call, settings, key) if has_proof or is_new_account else (None, None)
+    early = syncer.uploads.take_choice(link.url)
+    with syncer.uploads.choosing(key, settings) as choice:
+        choice.projects |= early.projects | ({project_id} if project_id else set())
+        choice.despite_denial |= early.despite_denial
+        choice.is_untold = False
+        for name, is_on in switches.items():
+            setattr(choice, name, is_on)
+    syncer.adopt(identity, settings)
+    return _describe_login(call, link) | {"note": note, "stopped_turns": stops_turns}
+
+
+def _sign_in(call: Call, link: "Link") -> "Identity":
+    from zm.remote import signing_in
+
+    logins, given = call.core.syncer.logins, call.given
+    if given["token"] is None:
+        tokens = signing_in.finish(link, signing_in.Attempt(**given["attempt"]), given["code"])
+    else:
+        tokens = signing_in.given_token(given["token"])
+    identity, replaced = signing_in.identity_of(link, tokens), logins.tokens(link.url)
+    logins.save(link.url, tokens, given["environment"])
+    # Nothing else holds a browser's sign-in, whereas an operator's token may be in use elsewhere.
+    if replaced and replaced.refresh_token:
+        with suppress(ZmError):
+            signing_in.revoke(link, replaced)
+    return identity
+
+
+def _present_identity(call: Call, link: "Link") -> "Identity | None":
+    from zm.remote.exchange import identify
+
+    try:
+        return identify(link)
+    except Trouble as trouble:
+        if trouble.state != "unauthenticated":
+            raise
+        return None
+
+
+def _is_another_account(call: Call, identity: "Identity") -> bool:
+    return call.core.syncer.uploads.account_key() not in (None, account_key(identity.server_id, identity.user))
+
+
+def _project_to_choose(call: Call, settings: Settings, key: str) -> tuple[str | None, str | None]:
+    """Returns the id of the working directory's project, or else why signing in does not choose it."""
+    place, uploads = call.place, call.core.syncer.uploads
+    if call.core.consent.ignore_marker(place):
+        return None, REMEDIES["ignored"]
+    if place.root in ("/", os.path.realpath(call.context.paths.home)):
+        return None, "This folder is no project, so it was not chosen."
+    own = call.core.projects.attach(place)
+    refusal = uploads.refusal(own, settings, uploads.choice(key))
+    return (None, REMEDIES[refusal]) if refusal else (own.id, None)
+
+
+def _unchoose(call: Call, link: "Link", settings: Settings, switches: list[str]) -> Json:
+    """It asks nothing of the server, so that it works offline too."""
+    uploads = call.core.syncer.uploads
+    if (key := uploads.account_key()) is None:
+        return {"needs_sign_in": True}
+    with uploads.choosing(key, settings) as choice:
+        for name in switches:
+            setattr(choice, name, False)
+    return _describe_login(call, link)
+
+
+def _describe_login(call: Call, link: "Link") -> Json:
+    syncer, account = call.core.syncer, call.core.store.replica.account()
+    return {
+        "url": link.url,
+        "user": account and account.user,
+        "teams": account.teams if account else {},
+        "stored_in": syncer.logins.place(link.url),
+        "upload": _upload(call, call.context.settings(call.variables).settings, syncer.uploads.choice()),
+    }
+
+
+def _upload(call: Call, settings: Settings, choice: Choice) -> Json:
+    """What syncs under this choice, and the projects with memories that do not."""
+    stored = call.core.store.memories
+    syncing = {each.id for each in call.core.syncer.uploads.syncing_projects(settings, choice)}
     projects = [
-        {"id": each.id, "name": each.name, "remote": each.remote, "memories": count, "sync": each.id in allowed}
+        {"id": each.id, "name": each.name, "remote": each.remote, "memories": count, "sync": each.id in syncing}
         for each in call.core.projects.all()
-        if (count := stored.count(View((each.id,), scopes=("project",))))
+        if (count := stored.count(View((each.id,), scopes=("project",)))) or each.id in syncing
     ]
-    return {"everywhere": stored.count(View((EVERYWHERE,))), "projects": projects, "turns": settings.upload_turns}
+    return {
+        "all_projects": choice.all_projects,
+        "personal": choice.personal,
+        "everywhere": stored.count(View((EVERYWHERE,))),
+        "projects": projects,
+        "turns": settings.upload_turns,
+    }

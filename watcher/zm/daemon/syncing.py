@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -11,13 +12,13 @@ from zm.base.errors import InvalidInput, ZmError
 from zm.base.priority import Foreground
 from zm.base.settings import LoadedSettings, Settings
 from zm.capture.consent import Consent
-from zm.memory.places import locate
 from zm.memory.projects import ProjectRegistry
+from zm.remote.choices import Choices
 from zm.remote.health import Busy
 from zm.remote.logins import Logins
+from zm.remote.uploads import UploadPolicy
 from zm.remote.urls import endpoint_from
 from zm.store.protocol import Store
-from zm.store.records import EVERYWHERE
 
 if TYPE_CHECKING:
     from zm.remote.link import Link
@@ -48,10 +49,14 @@ class Syncer:
     _after_changes: Callable[[], None]
 
     def __post_init__(self) -> None:
-        self._exchanging = threading.Lock()
+        self._exchanging = threading.RLock()
         self._wanted = threading.Event()
         self._faults: dict[str, ZmError | None] = {}  # By URL, as the setting spells it.
         self.synced_at: float | None = None
+        choices = Choices(self.logins.file.with_name("sync.json"))
+        self.uploads = UploadPolicy(choices, self.logins, self._store, self._projects, self._consent)
+        with suppress(ZmError, OSError):  # It is tried again before every exchange and sign-in.
+            self.uploads.carry_over(self._settings().settings)
 
     def run(self) -> None:
         failures = 0
@@ -83,6 +88,21 @@ class Syncer:
             return "zero-memory: the team server has refused a change. `zm sync` says which, and why."
         return ""
 
+    def take_notice(self, settings: Settings) -> str:
+        """Says, once, what goes on syncing for someone who signed in when everything did."""
+        key, choice = self.uploads.account_key(), self.uploads.choice()
+        if not (key and choice.is_untold and settings.server_url):
+            return ""
+        with self.uploads.choosing(key, settings) as stored:
+            stored.is_untold = False
+        names = sorted(project.name for project in self.uploads.syncing_projects(settings, choice))
+        names += ["your personal and core memories"] if choice.personal else []
+        return (
+            "zero-memory now syncs only what you choose. From your earlier sign-in, these go on syncing: "
+            f"{', '.join(names) or 'nothing'}. Refused folders do not, and a new project does once you run "
+            "`zm project --sync` in it. `zm project --no-sync` and `zm login --no-personal` stop one."
+        )
+
     def link(self, settings: Settings, url: str | None = None) -> "Link":
         from zm.remote.link import Link
 
@@ -90,23 +110,31 @@ class Syncer:
             raise InvalidInput("No team server is connected. Run `zm connect URL` first.")
         return Link(endpoint_from(url), settings, self.logins)
 
-    def check(self, settings: Settings) -> None:
+    def check(self, settings: Settings) -> "Identity | None":
         """Asks the server now, and briefly."""
         from zm.remote.exchange import identify
 
         try:
-            identify(self.link(settings))
+            identity = identify(self.link(settings))
         except ZmError as error:
             self._faults[settings.server_url or ""] = error
-        else:
-            # An exchange can fail where this succeeds, so only one that works clears the fault.
-            if self.fault(settings):
-                self.wake()
-                self._await_recovery(settings)
+            return None
+        # An exchange can fail where this succeeds, so only one that works clears the fault.
+        if self.fault(settings):
+            self.wake()
+            self._await_recovery(settings)
+        return identity
+
+    def paused(self) -> AbstractContextManager[object]:
+        """No exchange runs meanwhile."""
+        return self._exchanging
+
+    def count_lost_by(self, identity: "Identity") -> int:
+        return self._receiver().count_lost_by(identity)
 
     def adopt(self, identity: "Identity", settings: Settings) -> None:
         with self._exchanging:
-            account = self._receiver(self._settings).adopt(identity)
+            account = self._receiver().adopt(identity)
             self._store.replica.save_account(replace(account, teams=account.teams | identity.teams))
             self._store.replica.want_hidden_again()
             self._faults.pop(settings.server_url or "", None)
@@ -130,15 +158,6 @@ class Syncer:
             if self._store.memories.version != version:
                 self._after_changes()
 
-    def open_projects(self, settings: Settings) -> set[str]:
-        """Those that may be uploaded. One that appears a moment later is not among them until it has been judged."""
-        return {EVERYWHERE} | {
-            project.id
-            for project in self._projects.all()
-            if not self._projects.named_by(project.id, settings.local_projects, within=True)
-            and not any(self._consent.is_or_was_left_ignored(locate(root)) for root in self._projects.roots(project))
-        }
-
     def _exchange_patiently(self, settings: SettingsNow, report: Report) -> None:
         from zm.remote.exchange import Exchange
         from zm.remote.sending import Sender
@@ -161,9 +180,10 @@ class Syncer:
                 self._faults[url or ""] = None
             report(step, done)
 
-        link, receiver = self.link(current()), self._receiver(settings)
+        link, receiver = self.link(current()), self._receiver()
+        self.uploads.carry_over(current())
         self._projects.notice_new_remotes()
-        sender = Sender(self._store, self._projects, link, lambda: self.open_projects(current()), receiver.withdraw)
+        sender = Sender(self._store, self._projects, link, lambda: self.uploads.allowance(current()), receiver)
         exchange = Exchange(link, self._store.replica, sender, receiver, note_progress)
         for waits_left in reversed(range(_MOST_WAITS_WHEN_BUSY)):
             try:
@@ -174,6 +194,9 @@ class Syncer:
                     raise
                 report("Waiting for the server's rate limit", 0)
                 time.sleep(busy.seconds)
+        self._consent.refresh()
+        if self._consent.fault:  # Every project has counted as denied.
+            raise InvalidInput(f"Projects are not sent to the team server until this is fixed: {self._consent.fault}")
 
     def _try_exchange(self) -> bool:
         try:
@@ -191,7 +214,7 @@ class Syncer:
         while self.fault(settings) is before and time.monotonic() < deadline:
             time.sleep(0.02)
 
-    def _receiver(self, settings: SettingsNow) -> "Receiver":
+    def _receiver(self) -> "Receiver":
         from zm.remote.receiving import Receiver
 
-        return Receiver(self._store, self._projects, lambda: self.open_projects(settings().settings), self._on_changed)
+        return Receiver(self._store, self._projects, self._on_changed)

@@ -1,14 +1,16 @@
 """One whole exchange with the server: who am I, here is what changed, what is new."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from zm.remote import wire
-from zm.remote.health import AccountRemoved, ReadOnly, Trouble
+from zm.remote.health import AccountRemoved, AnotherServer, ReadOnly, Trouble
 from zm.remote.link import PROBE_SECONDS, Link
 from zm.remote.receiving import Receiver
 from zm.remote.sending import Sender
-from zm.store.replication import Account, Replica
+from zm.store.replication import Replica
+
+_MOST_ROUNDS = 4
 
 
 def identify(link: Link) -> wire.Identity:
@@ -26,16 +28,21 @@ class Exchange:
     def run(self, uploads_turns: Callable[[], bool]) -> None:
         """Raises Trouble. It can be cut short anywhere."""
         try:
-            account = self._receiver.adopt(identify(self._link))
+            identity = identify(self._link)
+            if self._receiver.count_lost_by(identity):
+                raise AnotherServer(self._link.url)
+            self._receiver.adopt(identity)
             refusal = self._push()
-            if self._pull():
+            # What comes back can show that the server has lost something, which is then sent again.
+            for _ in range(_MOST_ROUNDS):
+                if not (self._pull() or self._confirm() or (not refusal and self._sender.has_changes())):
+                    break
                 refusal = self._push()
-                self._pull()
             if refusal:
                 raise refusal
-            while self._sender.send_turn_erasures():
+            while self._sender.send_turn_erasures(uploads_turns()):
                 pass
-            self._repeat("Sending turns", lambda: uploads_turns() and self._sender.send_turns(self._now(account)))
+            self._repeat("Sending turns", lambda: uploads_turns() and self._sender.send_turns())
         except AccountRemoved:
             self._receiver.lose_account()
             raise
@@ -47,13 +54,22 @@ class Exchange:
             return refusal
         return None
 
-    def _pull(self) -> bool:
+    def _confirm(self) -> bool:
+        """Asks about the memories that the feed has not mentioned. Returns what `_pull` does."""
+        memory_ids = self._replica.to_confirm()
+        for start in range(0, len(memory_ids), wire.BATCH_ITEMS):
+            asked = memory_ids[start : start + wire.BATCH_ITEMS]
+            if self._pull(asked):
+                return True
+            self._replica.note_asked(asked)
+        return False
+
+    def _pull(self, unconfirmed: Sequence[str] = ()) -> bool:
         """Returns whether the server turned out to have lost something."""
         received = 0
         while account := self._replica.account():
-            page = self._link.call(
-                "/sync/pull", wire.Pull(cursor=account.cursor).model_dump_json().encode(), wire.Pulled
-            )
+            asked, unconfirmed = wire.Pull(cursor=account.cursor, unconfirmed=list(unconfirmed)), ()
+            page = self._link.call("/sync/pull", asked.model_dump_json().encode(), wire.Pulled)
             if (page.server_id, page.user) != (account.server_id, account.user):
                 raise Trouble("server-error", self._link.url, "answers from two different databases")
             if page.lost_history:
@@ -71,6 +87,3 @@ class Exchange:
         while sent := send():
             done += sent
             self._report(step, done)
-
-    def _now(self, account: Account) -> Account:
-        return self._replica.account() or account

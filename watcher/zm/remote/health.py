@@ -43,6 +43,12 @@ class ReadOnly(Trouble):
         super().__init__("unauthenticated", url, "lets this token only read, so your changes wait here")
 
 
+class AnotherServer(Trouble):
+    def __init__(self, url: str) -> None:
+        remedy = "Run `zm login --yes` to remove them from this machine, or `zm connect` with the former URL"
+        super().__init__("unauthenticated", url, "is not the one that your teammates' memories came from", remedy)
+
+
 class TooLarge(Trouble):
     def __init__(self, url: str) -> None:
         super().__init__("server-error", url, "refuses a request for its size", "Raise the limit of its proxy to 8 MiB")

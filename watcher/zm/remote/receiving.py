@@ -1,6 +1,6 @@
 """Takes what the server sends into the local replica."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -19,8 +19,13 @@ from zm.store.replication import Account, Incoming
 class Receiver:
     _store: Store
     _projects: ProjectRegistry
-    _open_projects: Callable[[], Collection[str]]
     _on_changed: Callable[[str], None]  # Gets the id of a memory that may no longer be shown as it was.
+
+    def count_lost_by(self, identity: wire.Identity) -> int:
+        """Counts the teammates' memories that adopting it would remove, and that its server cannot give back."""
+        before = self._store.replica.account()
+        is_another_server = before is not None and before.server_id != identity.server_id
+        return self._store.replica.count_teammates_memories() if is_another_server else 0
 
     def adopt(self, identity: wire.Identity) -> Account:
         """Makes the replica this user's, if it was someone else's or nobody's."""
@@ -36,7 +41,13 @@ class Receiver:
     def take(self, page: wire.Pulled, account: Account) -> None:
         """Whatever goes is removed before the cursor moves, so that a crash only repeats it."""
         replica, stored = self._store.replica, self._store.memories
-        self.withdraw([memory for each in page.gone if replica.is_replicated(each) and (memory := stored.get(each))])
+        gone = [memory for each in page.gone if replica.is_replicated(each) and (memory := stored.get(each))]
+        # The user's own memory may only be missing because this machine has yet to offer it again.
+        self.withdraw(
+            [each for each in gone if each.author or each.id in page.erased or not replica.is_unconfirmed(each.id)]
+        )
+        if page.erased:
+            replica.note_erased(page.erased)
         arrivals = []
         for entry in page.entries:
             with suppress(InvalidInput):  # Such as a kind that only a later version knows.
@@ -44,7 +55,7 @@ class Receiver:
         known = [each.memory.id for each in arrivals if stored.get(each.memory.id)]
         moved_on = replace(account, cursor=page.cursor, teams=page.teams)
         if moved_on != account:
-            replica.take(arrivals, moved_on, self._open_projects())
+            replica.take(arrivals, moved_on)
         for memory_id in known:
             self._on_changed(memory_id)
         if not page.more:

@@ -1,9 +1,10 @@
 """Sends the outbox, and the turns that the user chose to upload."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+import orjson
 from pydantic import ValidationError
 
 from zm.memory.ids import new_id
@@ -11,9 +12,10 @@ from zm.memory.projects import ProjectRegistry
 from zm.remote import wire
 from zm.remote.health import TooLarge, Trouble
 from zm.remote.link import Link
+from zm.remote.receiving import Receiver
 from zm.store.protocol import Store
-from zm.store.records import Memory, Turn
-from zm.store.replication import Account, Pending
+from zm.store.records import EVERYWHERE, Turn
+from zm.store.replication import AGAIN, Allowance, Part, Pending
 
 Item = TypeVar("Item")
 
@@ -25,24 +27,25 @@ class Sender:
     _store: Store
     _projects: ProjectRegistry
     _link: Link
-    _open_projects: Callable[[], Collection[str]]  # Asked for each batch, so that a change of mind counts at once.
-    _withdraw: Callable[[Sequence[Memory]], None]
+    _allowance: Callable[[], Allowance]  # Asked for each batch, so that a change of mind counts at once.
+    _receiver: Receiver
     _batch_bytes: int = wire.BATCH_BYTES
 
     def send_changes(self) -> int:
-        replica, allowed = self._store.replica, self._open_projects()
-        batch, waiting = [], replica.pending(allowed, wire.BATCH_ITEMS)
+        replica = self._store.replica
+        batch, waiting = [], replica.pending(self._allowance(), wire.BATCH_ITEMS)
         for pending in waiting:
             try:
-                change = self._change(pending, allowed)
+                change = self._change(pending)
                 batch.append(((pending, change), change.model_dump_json(exclude_defaults=True)))
             except ValidationError as error:
                 replica.reject(pending, f"It cannot be sent: {error.errors()[0]['msg']}.")
         batch = self._fitting(batch)
         if not batch:
             return len(waiting)
+        spared = replica.spared() if any(pending.is_erasure for pending in waiting) else []
         try:
-            outcomes = self._link.call("/sync/push", _body("changes", batch), wire.Pushed).outcomes
+            outcomes = self._link.call("/sync/push", _body("changes", batch, spared=spared), wire.Pushed).outcomes
         except TooLarge:
             if self._shrink(batch):
                 return self.send_changes()
@@ -53,37 +56,64 @@ class Sender:
             self._settle(pending, change, outcome)
         return len(batch)
 
-    def send_turn_erasures(self) -> int:
-        if keys := self._store.replica.erased_turns(wire.BATCH_ITEMS):
-            self._link.call("/sync/turns", wire.Turns(added=[], erased=keys).model_dump_json().encode(), wire.Nothing)
-            self._store.replica.acknowledge_erased_turns(keys)
-        return len(keys)
+    def has_changes(self) -> bool:
+        return bool(self._store.replica.pending(self._allowance(), 1))
 
-    def send_turns(self, account: Account) -> int:
-        replica = self._store.replica
-        if account.turns_sent is None:  # From now on, an erasure is passed on too.
+    def send_turn_erasures(self, uploads_turns: bool) -> int:
+        """A turn from which a quotation or a secret was cut is dropped, and then sent again as it is now."""
+        withdrawn = self._store.replica.turns.to_withdraw(wire.BATCH_ITEMS)
+        if withdrawn:
+            body = wire.Turns(added=[], erased=list(withdrawn)).model_dump_json().encode()
+            self._link.call("/sync/turns", body, wire.Nothing)
+            homes = self._allowance().homes if uploads_turns else ()
+            cleaned = [turn for turn in withdrawn.values() if turn and turn.project_id in homes]
+            owed = [(turn.key, text) for turn in cleaned if (text := self._turn(turn))]
+            while owed:
+                owed = owed[self._send_some_turns(owed) :]
+            self._store.replica.turns.note_withdrawn(withdrawn)
+        return len(withdrawn)
+
+    def send_turns(self) -> int:
+        replica, project_ids = self._store.replica, set(self._allowance().homes) - {EVERYWHERE}
+        unsent = replica.turns.unsent(project_ids, wire.BATCH_ITEMS)
+        if unsent is None:
+            return 0
+        if (account := replica.account()) and account.turns_sent is None:  # From now on, an erasure is passed on too.
             replica.save_account(replace(account, turns_sent=0))
-        turns = replica.turns_after(account.turns_sent or 0, wire.BATCH_ITEMS)
-        allowed = self._open_projects()
-        owed = [(number, text) for number, turn in turns if turn.project_id in allowed and (text := self._turn(turn))]
+            return self.send_turns()  # One may have been erased since it was read.
+        owed = [(number, text) for number, turn in unsent.turns if (text := self._turn(turn))]
+        sent = self._send_some_turns(owed) if owed else 0
+        replica.turns.note_sent(project_ids, unsent.up_to if sent == len(owed) else owed[sent - 1][0])
+        return len(unsent.turns)
+
+    def _send_some_turns(self, owed: list[tuple[Item, str]]) -> int:
+        """Returns how many are dealt with. One that is too large by itself is passed over."""
         batch = self._fitting(owed)
         try:
-            if batch:
-                self._link.call("/sync/turns", _body("added", batch), wire.Nothing)
+            self._link.call("/sync/turns", _body("added", batch), wire.Nothing)
         except TooLarge:
             if self._shrink(batch):
-                return self.send_turns(account)
-        if turns:
-            replica.save_account(replace(account, turns_sent=(turns if batch == owed else batch)[-1][0]))
-        return len(turns)
+                return self._send_some_turns(owed)
+        return len(batch)
 
-    def _change(self, pending: Pending, allowed: Collection[str]) -> wire.Change:
-        memory, rule, entry = pending.memory, pending.rule, None
-        if memory:
-            is_sent = rule and rule.project_id in allowed
-            shared = wire.shared_rule(rule, self._projects.get(rule.project_id)) if rule and is_sent else None
-            entry = wire.Entry.of(memory, self._projects.get(memory.project_id), shared, pending.links)
-        return wire.Change(id=pending.memory_id, stamps=pending.stamps, entry=entry)
+    def _change(self, pending: Pending) -> wire.Change:
+        memory, rule = pending.memory, pending.rule
+        if memory is None:
+            return wire.Change(
+                id=pending.memory_id,
+                stamps=pending.stamps,
+                was_synced=pending.is_replicated,
+                replaced_by=pending.replaced_by,
+            )
+        shared = wire.shared_rule(rule, self._projects.get(rule.project_id)) if rule else None
+        stamps: dict[Part, str] = {part: stamp for part, stamp in pending.stamps.items() if part != "audience"}
+        is_moved = "place" in stamps and not stamps["place"].startswith(AGAIN)
+        return wire.Change(
+            id=memory.id,
+            stamps=stamps,
+            entry=wire.Entry.of(memory, self._projects.get(memory.project_id), shared, pending.links),
+            same_audience=is_moved and "audience" not in pending.stamps,
+        )
 
     def _turn(self, turn: Turn) -> str | None:
         project = self._projects.get(turn.project_id)
@@ -92,7 +122,8 @@ class Sender:
     def _settle(self, pending: Pending, change: wire.Change, outcome: wire.Outcome) -> None:
         replica = self._store.replica
         if outcome.status == "gone" and pending.memory:
-            self._withdraw([pending.memory])
+            self._receiver.withdraw([pending.memory])
+            replica.note_erased([pending.memory_id])
         elif outcome.status in ("applied", "gone"):
             project = change.entry.project if change.entry else None
             replica.acknowledge(pending, project.id if project else "")
@@ -116,5 +147,5 @@ class Sender:
         return len(batch) > 1
 
 
-def _body(name: str, batch: list[tuple[Item, str]]) -> bytes:
-    return f'{{"{name}":[{",".join(text for _, text in batch)}]}}'.encode()
+def _body(name: str, batch: list[tuple[Item, str]], **more: object) -> bytes:
+    return orjson.dumps({name: [orjson.Fragment(text) for _, text in batch], **more})

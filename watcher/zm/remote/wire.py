@@ -159,17 +159,24 @@ class Identity(BaseModel):
     server_id: Label
     user: Name
     teams: dict[Name, Role]
+    is_wiping: bool = False  # Its files still hold traces of something that was erased.
 
 
 class Change(BaseModel):
+    """Without an entry, it is an erasure, or takes a memory back from its team and says nothing more about it."""
+
     id: MemoryId
     stamps: dict[Part, Annotated[str, StringConstraints(pattern=r"^[\w.]{1,64}$")]]
     entry: Entry | None = None
+    same_audience: bool = False  # The sender has moved it, but neither into a team nor out of one.
+    was_synced: bool = False  # An erasure of a memory that the server is known to have had.
+    replaced_by: MemoryId | None = None  # An erasure that only makes way for a redacted copy.
 
 
 class Push(BaseModel):
     # Each is checked by itself, so that a bad one does not hold up the rest.
     changes: list[object] = Field(max_length=BATCH_ITEMS)
+    spared: set[MemoryId] = set()  # Superseded memories that the sender's erasures were not meant to take.
 
 
 class Outcome(BaseModel):
@@ -184,11 +191,14 @@ class Pushed(BaseModel):
 
 class Pull(BaseModel):
     cursor: dict[Label, Position] = Field({}, max_length=1000)
+    # Memories of which the machine has heard nothing since the server lost history, or since it erased them.
+    unconfirmed: list[MemoryId] = Field(default=[], max_length=BATCH_ITEMS)
 
 
 class Pulled(Identity):
     entries: list[Entry] = []
     gone: list[MemoryId] = []
+    erased: list[MemoryId] = []  # Those of `gone` that are gone for good, and not merely out of this user's sight.
     cursor: dict[Label, Position] = {}
     more: bool = False
     lost_history: bool = False  # The server has gone back to a backup.

@@ -24,7 +24,6 @@ class Backend:
         self.database = database
         self.encoder = encoder
         self.vectors_wanted = threading.Event()
-        self.wipe_wanted = threading.Event()
         self._workers = anyio.CapacityLimiter(workers)
 
     async def run(self, work: Callable[[Sql], Result]) -> Result:

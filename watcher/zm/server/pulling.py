@@ -5,20 +5,20 @@ import logging
 from pydantic import ValidationError
 
 from zm.base.errors import problems_in
-from zm.remote.wire import BATCH_BYTES, BATCH_ITEMS, Entry, Identity, Pulled, shared_rule
-from zm.store.replication import Cursor
+from zm.remote.wire import BATCH_BYTES, BATCH_ITEMS, Entry, Identity, Pull, Pulled, shared_rule
 from zm.store.team.store import MemberStore
 
 log = logging.getLogger(__name__)
 
 
-def pull(store: MemberStore, identity: Identity, cursor: Cursor) -> Pulled:
+def pull(store: MemberStore, identity: Identity, asked: Pull) -> Pulled:
     """Each memory comes as it is now, or as gone if the member may not see it."""
     page = Pulled(**identity.model_dump())
-    if not store.feed.knows(cursor):
+    if not store.feed.knows(asked.cursor):
         return page.model_copy(update={"lost_history": True})
-    page.cursor = {holder: position for holder, position in cursor.items() if holder in store.member.holders}
-    changes = store.feed.after(cursor, BATCH_ITEMS)
+    page.cursor = {holder: position for holder, position in asked.cursor.items() if holder in store.member.holders}
+    _confirm(store, asked.unconfirmed)
+    changes = store.feed.after(asked.cursor, BATCH_ITEMS)
     ids = list(dict.fromkeys(change.memory_id for change in changes))
     memories, rules, links = store.memories.get_each(ids), store.memories.rules_of(ids), store.journal.links_of(ids)
     projects, size, listed = store.projects.all(), 0, set()
@@ -39,5 +39,15 @@ def pull(store: MemberStore, identity: Identity, cursor: Cursor) -> Pulled:
             size += len(memory.content)
         except ValidationError as error:  # One row must not stop a whole team's sync.
             log.error("%s cannot be sent: %s", memory_id, problems_in(error))
+    page.erased = list(filter(store.erasures.was_erased, page.gone))
     page.more = size > BATCH_BYTES or len(changes) == BATCH_ITEMS
     return page
+
+
+def _confirm(store: MemberStore, memory_ids: list[str]) -> None:
+    """Puts into the member's feed those whose fate is known. The rest may yet be offered again by their authors."""
+    erasures = store.erasures
+    if known := [each for each in memory_ids if erasures.is_id_taken(each) or erasures.is_claimed_by_teammate(each)]:
+        with store.memories.changing():
+            for memory_id in known:
+                store.feed.touch(memory_id)

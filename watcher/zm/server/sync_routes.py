@@ -1,5 +1,6 @@
 """The routes through which daemons keep their replicas."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -20,8 +21,11 @@ from zm.server.upkeep import embed_some
 from zm.store.team.accounts import Accounts
 from zm.store.team.sql import Sql
 from zm.store.team.store import MemberStore
+from zm.store.team.wiping import is_wipe_owed
 
 Body = TypeVar("Body", bound=BaseModel)
+
+_WAIT_FOR_WIPE_SECONDS = 2
 
 
 @dataclass
@@ -31,9 +35,7 @@ class SyncRoutes:
     def routes(self) -> list[Route]:
         return [
             self._route("/sync/identity", wire.Nothing, lambda sql, store, _: _identity(sql, store)),
-            self._route(
-                "/sync/pull", wire.Pull, lambda sql, store, body: pull(store, _identity(sql, store), body.cursor)
-            ),
+            self._route("/sync/pull", wire.Pull, lambda sql, store, body: pull(store, _identity(sql, store), body)),
             self._route("/sync/push", wire.Push, self._push),
             self._route("/sync/turns", wire.Turns, self._turns),
         ]
@@ -47,7 +49,7 @@ class SyncRoutes:
         return Route(path, handle, methods=["POST"])
 
     def _push(self, sql: Sql, store: MemberStore, body: wire.Push) -> wire.Pushed:
-        pushing = Pushing(store, self._backend.services(store, Defaults()))
+        pushing = Pushing(store, self._backend.services(store, Defaults()), body.spared)
         outcomes = pushing.apply(body.changes)
         self._follow_up(sql, has_erased=pushing.has_erased)
         return wire.Pushed(outcomes=outcomes)
@@ -61,13 +63,16 @@ class SyncRoutes:
 
     def _follow_up(self, sql: Sql, *, has_erased: bool) -> None:
         embed_some(self._backend, sql)  # So that a few new memories are found by meaning at once.
-        if has_erased:
-            self._backend.wipe_wanted.set()
         self._backend.vectors_wanted.set()
+        # The background work wipes. On a small database, it has done so by the time the eraser has its answer.
+        deadline = time.monotonic() + _WAIT_FOR_WIPE_SECONDS
+        while has_erased and is_wipe_owed(sql) and time.monotonic() < deadline:
+            time.sleep(0.02)
 
 
 def _identity(sql: Sql, store: MemberStore) -> wire.Identity:
-    return wire.Identity(server_id=Accounts(sql).server_id(), user=store.member.name, teams=store.member.teams)
+    server_id, member = Accounts(sql).server_id(), store.member
+    return wire.Identity(server_id=server_id, user=member.name, teams=member.teams, is_wiping=is_wipe_owed(sql))
 
 
 def _parsed(model: type[Body], body: bytes) -> Body:

@@ -3,7 +3,9 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 
+from zm.base.errors import StoreError
 from zm.memory.history import TURN_TOKENS
 from zm.memory.memories import MEMORY_TOKENS
 from zm.server.backend import Backend
@@ -13,6 +15,7 @@ from zm.store.team.oauth_records import OAuthRecords
 from zm.store.team.sql import Index, Sql
 from zm.store.team.threads import drop_idle_threads
 from zm.store.team.vectors import without_vector
+from zm.store.team.wiping import wipe
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +23,7 @@ _TOKENS: dict[Index, int] = {"memory_index": MEMORY_TOKENS, "turn_index": TURN_T
 _BATCH = 16
 _LOOK_SECONDS = 5  # For what a server that has died left undone.
 _TIDY_SECONDS = 600
+_WIPE_AGAIN_SECONDS = 1
 
 
 def embed_some(backend: Backend, sql: Sql) -> bool:
@@ -40,11 +44,10 @@ def keep_up(backend: Backend, stopping: threading.Event) -> None:
     tidy_at = 0.0
     while not stopping.is_set():
         backend.vectors_wanted.clear()
+        is_wiped = True
         try:
             with backend.database.connect() as sql:
-                if backend.wipe_wanted.is_set():
-                    backend.wipe_wanted.clear()
-                    sql.wipe()
+                is_wiped = wipe(sql)
                 if time.monotonic() >= tidy_at:
                     _tidy(sql)
                     tidy_at = time.monotonic() + _TIDY_SECONDS
@@ -52,7 +55,9 @@ def keep_up(backend: Backend, stopping: threading.Event) -> None:
                     continue
         except Exception as error:
             log.error("Background work failed: %s", error)
-        backend.vectors_wanted.wait(_LOOK_SECONDS)
+        backend.vectors_wanted.wait(_LOOK_SECONDS if is_wiped else _WIPE_AGAIN_SECONDS)
+    with suppress(StoreError), backend.database.connect() as sql:
+        wipe(sql)
 
 
 def _tidy(sql: Sql) -> None:

@@ -1,5 +1,6 @@
 """The tools that correct and arrange what is remembered."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 from zm.base.errors import Conflict, InvalidInput, ZmError
@@ -21,7 +22,14 @@ def amend_memory(services: Services, caller: Caller, given: arguments.Amend) -> 
     paths = None if given.paths is None else paths_in_project(given.paths, caller.folder, attachment.place)
     wanted = Amendment(given.content, given.kind, paths, given.cues, given.pinned)
     checkout = attachment.checkout if old.project_id == attachment.project_id else None
-    memory = services.curator.amend(old.id, wanted, caller.client, checkout)
+    machine, is_reworded = services.machine, given.content is not None or given.cues is not None
+    if machine and old.team and is_reworded and caller.settings.server_url:
+        services.directory.team_for(caller, old.project_id, old.team)  # Refuses if the team would not get it.
+    # The sender must not find a personal memory's new words before it can know where they were written.
+    with services.store.memories.changing() if machine else nullcontext():
+        memory = services.curator.amend(old.id, wanted, caller.client, checkout)
+        if machine and attachment.project_id and memory.project_id == EVERYWHERE and memory.id != old.id:
+            machine.store.replica.note_origin(memory.id, attachment.project_id)
     return {
         "memory_id": memory.id,
         "superseded": old.id if memory.id != old.id else None,

@@ -228,6 +228,8 @@ MIGRATIONS: dict[str, str] = {
         CREATE TABLE replacements (old_id TEXT PRIMARY KEY, new_id TEXT NOT NULL) STRICT, WITHOUT ROWID;
         CREATE TABLE withdrawn_turns (key TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
         CREATE TABLE unconfirmed (memory_id TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+        INSERT INTO outbox SELECT memory_id, 'audience', stamp || 'a' FROM outbox JOIN replicated USING (memory_id)
+            WHERE part = 'place';
         INSERT INTO notes SELECT 'signed in before uploads were chosen', 1 FROM account
     """,
 }

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Sequence
 
-from zm.store.records import Erasure, Memory
+from zm.store.records import EVERYWHERE, Erasure, Memory
 from zm.store.replication import AGAIN, Part, changed_parts
 
 STAMP = "lower(hex(randomblob(12)))"
@@ -30,11 +30,23 @@ def stamps(connection: sqlite3.Connection, memory_id: str) -> dict[Part, str]:
 
 
 def note_save(connection: sqlite3.Connection, before: Memory | None, after: Memory) -> None:
+    origin = before.project_id if before else after.saved_in
+    if origin and after.project_id == EVERYWHERE:
+        note_origin(connection, after.id, origin)
+    if after.superseded_by:
+        _inherit_origins(connection, after.id, after.superseded_by)
+    if before and before.team != after.team:
+        note(connection, after.id, ["audience"])
     if before is None or before.state in _GUESSES:
         note(connection, after.id, ["new"] if after.state == "current" else [])
     else:
         is_back = after.state == "current" != before.state  # It may have been retired before there was a server.
         note(connection, after.id, ["new", *changed_parts(before, after)] if is_back else changed_parts(before, after))
+
+
+def note_origin(connection: sqlite3.Connection, memory_id: str, project_id: str) -> None:
+    """A personal memory stays on the machine while a project that it came from is refused."""
+    connection.execute("INSERT OR IGNORE INTO origins VALUES (?, ?)", (memory_id, project_id))
 
 
 def note_new_identity(connection: sqlite3.Connection, project_id: str) -> None:

@@ -5,34 +5,23 @@ import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from zm.store.records import Memory, Turn
-from zm.store.replication import FIELDS, Account, Incoming, Pending, Rejection
-from zm.store.sqlite import outbox
+from zm.store.records import EVERYWHERE, Memory
+from zm.store.replication import AGAIN, FIELDS, Account, Allowance, Incoming, Pending, Rejection
+from zm.store.sqlite import outbox, owed, uploaded_turns
 from zm.store.sqlite.arrivals import take
-from zm.store.sqlite.conversations import TURNS
 from zm.store.sqlite.database import Database
-from zm.store.sqlite.journal import LINKS
-from zm.store.sqlite.memories import MEMORIES, RULES, SqliteMemories, read_memory, write_memories
+from zm.store.sqlite.memories import MEMORIES, SqliteMemories, read_memory, write_memories
+from zm.store.sqlite.owed import USER
 from zm.store.sqlite.rows import LISTED, Table, listed
 
 ACCOUNT = Table("account", Account, teams=dict, cursor=dict)
-
-_USER = "(SELECT user FROM account)"
-# An erasure always goes. Nothing else goes from a project that is kept here, or of a memory that must stay here.
-_OWED = f"""
-    FROM outbox LEFT JOIN memories ON id = outbox.memory_id LEFT JOIN replicated USING (memory_id)
-    WHERE (replicated.user IS NULL OR replicated.user = {_USER}) AND (part = 'erase' OR (
-        project_id IN {LISTED}
-        AND (scope != 'team' OR team IS NOT NULL OR replicated.user IS NOT NULL)
-        AND (replicated.user IS NOT NULL OR part = 'new' OR state = 'current')
-    ))
-"""
 
 
 class SqliteReplica:
     def __init__(self, database: Database, memories: SqliteMemories) -> None:
         self._database = database
         self._memories = memories
+        self.turns = uploaded_turns.SqliteUploadedTurns(database)
 
     def account(self) -> Account | None:
         with self._database.read() as connection:
@@ -46,8 +35,9 @@ class SqliteReplica:
     def switch_to(self, account: Account) -> None:
         before, numbers = self.account(), []
         with self._memories.changing(), self._database.write(durable=True) as connection:
+            uploaded_turns.start_over(connection)
             if before and before.server_id == account.server_id:
-                unsent = f"SELECT DISTINCT memory_id, {_USER}, '', part = 'erase' FROM outbox"
+                unsent = f"SELECT DISTINCT memory_id, {USER}, '', part = 'erase' FROM outbox"
                 connection.execute(f"INSERT OR IGNORE INTO replicated {unsent}")
                 account = replace(account, turns_sent=connection.execute("SELECT max(number) FROM turns").fetchone()[0])
                 _save(connection, account)
@@ -57,15 +47,16 @@ class SqliteReplica:
         self._memories.note_changed(numbers)
 
     def offer_all_again(self) -> None:
-        held = f"SELECT memory_id FROM replicated WHERE user = {_USER}"
+        held = f"SELECT memory_id FROM replicated WHERE user = {USER}"
         own = f"SELECT id FROM memories WHERE author IS NULL AND id IN ({held}) ORDER BY number"
         with self._database.write(durable=True) as connection:
-            for (memory_id,) in connection.execute(own).fetchall():
-                outbox.note_again(connection, memory_id, ["new", *FIELDS, "rule", "links"])
             for (memory_id,) in connection.execute(f"{held} AND is_erased").fetchall():
                 outbox.note_again(connection, memory_id, ["erase"])
-            connection.execute(f"DELETE FROM replicated WHERE memory_id IN ({own})")
-            connection.execute("UPDATE account SET cursor = '{}', turns_sent = 0 * turns_sent")
+            for (memory_id,) in connection.execute(own).fetchall():
+                outbox.note_again(connection, memory_id, ["new", *FIELDS, "rule", "links"])
+            connection.execute(f"INSERT OR IGNORE INTO unconfirmed SELECT id FROM memories WHERE id IN ({held})")
+            connection.execute("UPDATE account SET cursor = '{}'")
+            uploaded_turns.start_over(connection)
 
     def want_hidden_again(self) -> None:
         hidden = "NOT is_erased AND memory_id NOT IN (SELECT id FROM memories)"
@@ -73,27 +64,73 @@ class SqliteReplica:
             if connection.execute(f"DELETE FROM replicated WHERE {hidden}").rowcount:
                 connection.execute("UPDATE account SET cursor = '{}'")
 
-    def pending(self, open_projects: Collection[str], limit: int) -> list[Pending]:
+    def pending(self, allowance: Allowance, limit: int) -> list[Pending]:
         with self._database.read() as connection:
-            rows = connection.execute(
-                f"SELECT memory_id, replicated.user IS NOT NULL {_OWED} ORDER BY outbox.rowid LIMIT ?",
-                (listed(open_projects), limit),
-            )
-            return [_pending(connection, memory_id, bool(known)) for memory_id, known in dict(rows).items()]
+            memory_ids = owed.oldest(connection, allowance, limit)
+        # A change that takes several transactions is read whole.
+        with self._memories.changing(), self._database.read() as connection:
+            return owed.with_heirs_first(connection, allowance, memory_ids)[:limit]
 
-    def count_pending(self, open_projects: Collection[str]) -> int:
+    def count_pending(self, allowance: Allowance) -> int:
         with self._database.read() as connection:
-            query = f"SELECT count(DISTINCT memory_id) {_OWED}"
-            return int(connection.execute(query, [listed(open_projects)]).fetchone()[0])
+            return owed.count_pending(connection, allowance)
+
+    def count_held(self, allowance: Allowance) -> int:
+        with self._database.read() as connection:
+            return owed.count_held(connection, allowance)
+
+    def spared(self) -> list[str]:
+        """Those that outlived their heir here, and teammates' that only left this machine."""
+        return self._column(
+            "SELECT memory_id FROM replicated LEFT JOIN memories ON id = memory_id WHERE NOT is_erased "
+            "AND (id IS NULL OR superseded_by IN (SELECT memory_id FROM outbox WHERE part = 'erase'))"
+        )
+
+    def keep_retired_here(self, allowance: Allowance) -> None:
+        with self._database.write() as connection:
+            owed.keep_retired_here(connection, allowance)
+
+    def note_unsent(self, besides: Collection[str]) -> None:
+        of_others, ids = f"project_id NOT IN {LISTED}", [listed(besides)]
+        with self._database.write(durable=True) as connection:
+            connection.execute(f"DELETE FROM turn_cursors WHERE {of_others}", ids)
+            for (memory_id,) in connection.execute(f"SELECT memory_id FROM rules WHERE {of_others}", ids).fetchall():
+                outbox.note(connection, memory_id, ["rule"])
+
+    def origins(self) -> list[str]:
+        return self._column("SELECT DISTINCT project_id FROM origins")
+
+    def note_origin(self, memory_id: str, project_id: str) -> None:
+        with self._database.write(durable=True) as connection:
+            outbox.note_origin(connection, memory_id, project_id)
+
+    def merged_projects(self) -> dict[str, str]:
+        with self._database.read() as connection:
+            # A new project at the same path gets the id that a merge has set free.
+            return dict(connection.execute("SELECT * FROM merged_projects WHERE id NOT IN (SELECT id FROM projects)"))
+
+    def count_teammates_memories(self) -> int:
+        return len(self._column("SELECT id FROM memories WHERE team IS NOT NULL AND author IS NOT NULL"))
 
     def acknowledge(self, pending: Pending, server_project_id: str) -> None:
+        memory_id = pending.memory_id
         with self._database.write() as connection:
             _clear(connection, pending)
+            if pending.memory is None and not pending.is_erasure:  # The server was only told that it left its team.
+                return
             connection.execute(
-                f"INSERT INTO replicated VALUES (?1, {_USER}, ?2, ?3) ON CONFLICT DO UPDATE SET "
+                f"INSERT INTO replicated VALUES (?1, {USER}, ?2, ?3) ON CONFLICT DO UPDATE SET "
                 "is_erased = is_erased OR ?3, server_project_id = iif(?4, ?2, server_project_id)",
-                (pending.memory_id, server_project_id, pending.is_erasure, "place" in pending.stamps),
+                (memory_id, server_project_id, pending.is_erasure, "place" in pending.stamps),
             )
+            _confirm(connection, [memory_id])
+            if pending.is_erasure and pending.is_replicated and not pending.stamps["erase"].startswith(AGAIN):
+                # If the server goes back to a backup before the next pull, no cursor will show that.
+                connection.execute("INSERT INTO unconfirmed VALUES (?)", [memory_id])
+            if pending.memory and not pending.is_replicated:  # Links to it were left out while it had to stay here.
+                sources = "SELECT source FROM links JOIN replicated ON memory_id = source WHERE target = ?"
+                for (source,) in connection.execute(f"{sources} AND NOT is_erased", [memory_id]).fetchall():
+                    outbox.note_again(connection, source, ["links"])
 
     def reject(self, pending: Pending, reason: str) -> None:
         numbers = []
@@ -123,16 +160,19 @@ class SqliteReplica:
             "links": ("source", "target"),
             "usage": ("memory_id",),
             "outbox": ("memory_id",),
+            "origins": ("memory_id",),
         }
         with self._memories.changing(), self._database.write(durable=True) as connection:
             for table, names in columns.items():
                 for name in names:
                     connection.execute(f"UPDATE {table} SET {name} = ? WHERE {name} = ?", (new_id, memory_id))
+            connection.execute(f"DELETE FROM replicated WHERE memory_id = ? AND user = {USER}", [memory_id])
+            _confirm(connection, [memory_id])
         self._memories.note_changed([])
 
     def is_replicated(self, memory_id: str) -> bool:
         with self._database.read() as connection:
-            query = f"SELECT 1 FROM replicated WHERE memory_id = ? AND user = {_USER}"
+            query = f"SELECT 1 FROM replicated WHERE memory_id = ? AND user = {USER}"
             return connection.execute(query, [memory_id]).fetchone() is not None
 
     def project_known_as(self, server_project_id: str) -> str | None:
@@ -140,12 +180,38 @@ class SqliteReplica:
         with self._database.read() as connection:
             return next((project_id for (project_id,) in connection.execute(query, [server_project_id])), None)
 
-    def take(self, arrivals: Sequence[Incoming], account: Account, open_projects: Collection[str]) -> None:
+    def take(self, arrivals: Sequence[Incoming], account: Account) -> None:
         with self._memories.changing(), self._database.write() as connection:
             _save(connection, account)
-            numbers = [number for arrival in arrivals for number in take(connection, arrival, open_projects)]
+            homes = [EVERYWHERE, *(project_id for (project_id,) in connection.execute("SELECT id FROM projects"))]
+            numbers = [number for arrival in arrivals for number in take(connection, arrival, homes)]
+            for arrival in arrivals:
+                _erase_again(connection, arrival.memory)
+            _confirm(connection, [arrival.memory.id for arrival in arrivals])
         if arrivals:
             self._memories.note_changed(numbers)
+
+    def is_unconfirmed(self, memory_id: str) -> bool:
+        return bool(self._column("SELECT memory_id FROM unconfirmed WHERE memory_id = ?", memory_id))
+
+    def to_confirm(self) -> list[str]:
+        return self._column(
+            "SELECT memory_id FROM unconfirmed JOIN replicated USING (memory_id) LEFT JOIN memories ON id = memory_id "
+            f"WHERE user = {USER} AND (author IS NOT NULL OR is_erased)"
+        )
+
+    def note_asked(self, memory_ids: Sequence[str]) -> None:
+        with self._database.write() as connection:
+            _confirm(connection, [each for each in memory_ids if read_memory(connection, each) is None])
+
+    def note_erased(self, memory_ids: Sequence[str]) -> None:
+        with self._database.write() as connection:
+            connection.execute(
+                f"INSERT INTO replicated SELECT value, {USER}, '', 1 FROM json_each(?) "
+                "WHERE value NOT IN (SELECT id FROM memories) ON CONFLICT DO UPDATE SET is_erased = 1",
+                [listed(memory_ids)],
+            )
+            _confirm(connection, memory_ids)
 
     def leave_teams(self, besides: Collection[str]) -> list[Memory]:
         of_others = f"{MEMORIES.select} WHERE team IS NOT NULL AND team NOT IN {LISTED}"
@@ -161,18 +227,9 @@ class SqliteReplica:
             self._memories.note_changed(numbers)
         return rest
 
-    def turns_after(self, number: int, limit: int) -> list[tuple[int, Turn]]:
-        query = f"SELECT number, {TURNS.columns} FROM turns WHERE number > ? ORDER BY number LIMIT ?"
+    def _column(self, query: str, *values: str) -> list[str]:
         with self._database.read() as connection:
-            return [(row[0], TURNS.record(row[1:])) for row in connection.execute(query, (number, limit))]
-
-    def erased_turns(self, limit: int) -> list[str]:
-        with self._database.read() as connection:
-            return [key for (key,) in connection.execute("SELECT key FROM turns_to_withdraw LIMIT ?", [limit])]
-
-    def acknowledge_erased_turns(self, keys: Sequence[str]) -> None:
-        with self._database.write() as connection:
-            connection.execute(f"DELETE FROM turns_to_withdraw WHERE key IN {LISTED}", [listed(keys)])
+            return [value for (value,) in connection.execute(query, values)]
 
 
 def _save(connection: sqlite3.Connection, account: Account) -> None:
@@ -180,14 +237,16 @@ def _save(connection: sqlite3.Connection, account: Account) -> None:
     connection.execute(f"INSERT {ACCOUNT.into}", ACCOUNT.row(account))
 
 
-def _pending(connection: sqlite3.Connection, memory_id: str, is_replicated: bool) -> Pending:
-    stamps = outbox.stamps(connection, memory_id)  # First, so that no stamp is newer than the values that go with it.
-    rule = connection.execute(f"{RULES.select} WHERE memory_id = ?", [memory_id]).fetchone()
-    links = list(map(LINKS.record, connection.execute(f"{LINKS.select} WHERE source = ?", [memory_id])))
-    memory = read_memory(connection, memory_id)
-    if memory is None:  # It may have been erased just now.
-        stamps = outbox.stamps(connection, memory_id)
-    return Pending(memory_id, stamps, memory, rule and RULES.record(rule), links, is_replicated)
+def _confirm(connection: sqlite3.Connection, memory_ids: Sequence[str]) -> None:
+    connection.execute(f"DELETE FROM unconfirmed WHERE memory_id IN {LISTED}", [listed(memory_ids)])
+
+
+def _erase_again(connection: sqlite3.Connection, memory: Memory) -> None:
+    """If the server still gives a memory that this user has erased."""
+    erased = f"SELECT 1 FROM replicated WHERE memory_id = ?1 AND is_erased AND user = {USER}"
+    by_user = " AND ?1 IN (SELECT memory_id FROM unconfirmed)" if memory.author else ""
+    if connection.execute(erased + by_user, [memory.id]).fetchone():
+        outbox.note_again(connection, memory.id, ["erase"])
 
 
 def _clear(connection: sqlite3.Connection, pending: Pending) -> None:
@@ -207,11 +266,13 @@ def _start_afresh(connection: sqlite3.Connection) -> list[int]:
     """Erasures are kept and sent again, since this may be a server that the machine has used before."""
     shared = connection.execute(f"{MEMORIES.select} WHERE team IS NOT NULL AND author IS NULL").fetchall()
     numbers = _make_private(connection, list(map(MEMORIES.record, shared)))
-    for rows in ("outbox", "replicated WHERE NOT is_erased", "rejections", "turns_to_withdraw"):
+    for rows in ("outbox", "replicated WHERE NOT is_erased", "rejections", "unconfirmed"):
         connection.execute(f"DELETE FROM {rows}")
-    connection.execute(f"UPDATE replicated SET user = {_USER}")
-    connection.execute(f"INSERT INTO outbox SELECT memory_id, 'erase', {outbox.STAMP} FROM replicated")
+    connection.execute(f"UPDATE replicated SET user = {USER}")
+    connection.execute(f"INSERT INTO outbox SELECT memory_id, 'erase', ? || {outbox.STAMP} FROM replicated", [AGAIN])
+    current = "FROM memories WHERE state = 'current'"
+    connection.execute(f"INSERT INTO outbox SELECT id, 'new', {outbox.STAMP} {current} ORDER BY number")
     connection.execute(
-        f"INSERT INTO outbox SELECT id, 'new', {outbox.STAMP} FROM memories WHERE state = 'current' ORDER BY number"
+        f"INSERT INTO outbox SELECT id, 'rule', {outbox.STAMP} {current} AND id IN (SELECT memory_id FROM rules)"
     )
     return numbers

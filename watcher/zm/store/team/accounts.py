@@ -8,15 +8,16 @@ from zm.base.errors import Conflict, InvalidInput, NotFound
 from zm.base.text import clip, storable
 from zm.store.replication import Role
 from zm.store.team.access import team_holder, user_holder
+from zm.store.team.erasure import erase_versions, versions, with_earlier_wordings
 from zm.store.team.feed import note_change
 from zm.store.team.grants import Grants
-from zm.store.team.memories import delete_memories
 from zm.store.team.sql import Sql, among
 from zm.store.team.turns import delete_turns
+from zm.store.team.wiping import want_wipe
 
 _USER_NAME = re.compile(r"\w[\w.@+-]{0,63}")
 _TEAM_NAME = re.compile(r"\w[\w-]{0,63}")
-_TABLES_BY_HOLDER = ("projects", "pins", "rules", "links", "notes", "applied", "threads")
+_TABLES_BY_HOLDER = ("projects", "pins", "rules", "links", "notes", "applied", "threads", "erasure_claims")
 
 
 class User(NamedTuple):
@@ -92,13 +93,8 @@ class Accounts:
     def remove_team(self, name: str) -> int:
         """Returns how many memories went."""
         self.require_team(name)
-        holder = team_holder(name)
-        # For a machine that next looks only once a new team has this name.
-        for (memory_id,) in self._sql.rows("SELECT id FROM memories WHERE holder = ?", holder):
-            self._sql.run("INSERT INTO erased VALUES (?, ?)", memory_id, holder)
-            note_change(self._sql, memory_id, holder)
         self._sql.run("DELETE FROM teams WHERE name = ?", name)
-        return self._delete_rows_of(holder)
+        return self._delete_rows_of(team_holder(name))
 
     def require_team(self, name: str) -> None:
         if name not in self.teams():
@@ -117,8 +113,10 @@ class Accounts:
             raise NotFound(f"{user.name} is not in {team}.")
 
     def _delete_rows_of(self, holder: str) -> int:
-        deleted = delete_memories(self._sql, among(holder=[holder]))
+        held = versions(self._sql, among(holder=[holder]))
+        erase_versions(self._sql, with_earlier_wordings(self._sql, held, may_erase=lambda _: False))
+        want_wipe(self._sql, "memory_index")  # Also for rules and the like, where there were no memories.
         delete_turns(self._sql, among(holder=[holder]))
         for table in _TABLES_BY_HOLDER:
             self._sql.run(f"DELETE FROM {table} WHERE holder = ?", holder)
-        return deleted
+        return len(held)

@@ -4,7 +4,7 @@ import secrets
 from typing import NamedTuple
 
 from zm.store.replication import Cursor
-from zm.store.team.access import Member
+from zm.store.team.access import Member, team_holder
 from zm.store.team.sql import Sql, among
 
 
@@ -51,6 +51,10 @@ class Feed:
     def touch(self, memory_id: str) -> None:
         """Has the member's machines fetch it again."""
         note_change(self._sql, memory_id, self._member.own)
+
+    def has_been_in(self, team: str, memory_id: str) -> bool:
+        query = "SELECT 1 FROM changes WHERE memory_id = ? AND holder = ? LIMIT 1"
+        return bool(self._sql.rows(query, memory_id, team_holder(team)))
 
     def applied(self, stamps: list[str]) -> set[str]:
         where = among(holder=[self._member.own], stamp=stamps)

@@ -1,5 +1,6 @@
 """Memories and rules as one member sees them."""
 
+import time
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -7,8 +8,9 @@ from dataclasses import replace
 from zm.base.errors import NotFound
 from zm.store.matching import Evidence, Query
 from zm.store.records import EVERYWHERE, Mark, Memory, NewMemory, Rule, SessionKey, View
-from zm.store.replication import changed_parts, with_parts
+from zm.store.replication import Part, changed_parts, with_parts
 from zm.store.team.access import Member, place_of, team_holder
+from zm.store.team.erasure import Version, earlier_versions, erase_versions, versions, with_earlier_wordings
 from zm.store.team.feed import note_change
 from zm.store.team.packing import packed, unpacked
 from zm.store.team.projects import MemberProjects
@@ -21,7 +23,7 @@ _MARKED = {
     "disputed": "state = 'current' AND is_disputed = 1",
     "candidate": "state = 'candidate'",
 }
-_CHANGEABLE = "holder, project_id, state, touched_at, has_paths, is_disputed, record"
+_CHANGEABLE = "holder, project_id, state, touched_at, has_paths, is_disputed, superseded_by, record"
 
 
 class MemberMemories:
@@ -42,25 +44,37 @@ class MemberMemories:
             for memory in changed:
                 self._change(memory)
 
-    def erase(self, memory: Memory) -> None:
+    def erased_with(self, memory: Memory, spared: Collection[str]) -> list[Version]:
+        """The memory, and the earlier wordings that go with it. Raises Forbidden if the member cannot erase it."""
         self._member.check_erase(memory)
-        holder = self._member.holder_for(memory)
+        administered = [team_holder(team) for team, role in self._member.teams.items() if role == "admin"]
+
+        def may_erase(version: Version) -> bool:
+            is_own = version.author == self._member.name and version.holder in self._member.holders
+            return is_own or version.holder in administered
+
+        return with_earlier_wordings(self._sql, versions(self._sql, among(id=[memory.id])), may_erase, spared)
+
+    def erase(self, wordings: Sequence[Version], copy_id: str | None = None) -> None:
+        """Takes those that `erased_with` gave. A redacted copy, if there is one, becomes the heir in their place."""
+        ids = {each.id for each in wordings}
         with self.changing():
-            delete_memories(self._sql, among(id=[memory.id], holder=[holder]))
-            self.note_erased(memory.id, holder)
+            orphans = [each for each in earlier_versions(self._sql, ids) if each.superseded_by in ids]
+            copy = self.get(copy_id) if copy_id else None
+            for old in self.get_each([each.id for each in orphans]).values():
+                if copy and copy.id != old.id and old.team in (None, copy.team):
+                    self._write(old, replace(old, superseded_by=copy.id), ["state"])
+                elif old.author:  # The member could not have erased a teammate's version, so the team keeps it.
+                    self._find_new_heir(old, leaving=ids)
+            erase_versions(self._sql, wordings)
 
-    def note_erased(self, memory_id: str, holder: str) -> None:
-        self._sql.run("INSERT INTO erased VALUES (?, ?)", memory_id, holder)
-        note_change(self._sql, memory_id, holder)
-
-    def was_erased(self, memory_id: str) -> bool:
-        where = among(memory_id=[memory_id], holder=self._member.holders)
-        return bool(self._sql.rows(f"SELECT 1 FROM erased WHERE {where.sql}", *where.values))
-
-    def is_id_taken(self, memory_id: str) -> bool:
-        """By anyone. An export keeps its ids, and may be imported by someone else."""
-        query = "SELECT 1 FROM memories WHERE id = ? UNION ALL SELECT 1 FROM erased WHERE memory_id = ?"
-        return bool(self._sql.rows(query, memory_id, memory_id))
+    def line_from(self, memory_id: str) -> list[Memory]:
+        """The memory, what superseded it, and so on, as far as the member can see them."""
+        line: dict[str, Memory] = {}
+        while memory_id not in line and (memory := self.get(memory_id)):
+            line[memory.id] = memory
+            memory_id = memory.superseded_by or memory.id
+        return list(line.values())
 
     def get(self, memory_id: str) -> Memory | None:
         return next(iter(self.get_each([memory_id]).values()), None)
@@ -165,7 +179,7 @@ class MemberMemories:
         self._member.check_add(memory)
         ((number,),) = self._sql.rows(
             f"INSERT INTO memories (id, author, session_id, digest, gist, {_CHANGEABLE}) "
-            f"VALUES ({', '.join('?' * 12)}) RETURNING number",
+            f"VALUES ({', '.join('?' * 13)}) RETURNING number",
             *(memory.id, self._member.name, memory.session_id, new.digest, memory.gist),
             *_changeable(memory, holder),
         )
@@ -188,13 +202,35 @@ class MemberMemories:
             parts.remove("pin")
             self._pin(after)
             note_change(self._sql, after.id, self._member.own)
-        if not parts:
-            return
+        if parts:
+            self._write(before, after, parts)
+        if before.team and after.team != before.team:
+            self._follow_out_of_team(before)
+
+    def _follow_out_of_team(self, gone: Memory) -> None:
+        """Its author's earlier wordings leave the team with it."""
+        holder = self._member.holder_for(gone)
+        earlier = [each for each in earlier_versions(self._sql, [gone.id]) if each.holder == holder]
+        own_ids = {each.id for each in earlier if each.author == self._member.name}
+        leaving = {gone.id, *own_ids}
+        orphans = [each.id for each in earlier if each.id not in leaving and each.superseded_by in leaving]
+        for old in self.get_each(orphans).values():
+            self._find_new_heir(old, leaving)
+        for own in self.get_each(own_ids).values():
+            self._write(own, replace(own, scope="project", team=None), ["place"])
+
+    def _find_new_heir(self, old: Memory, leaving: Collection[str]) -> None:
+        """A team's memory whose heir leaves passes to the next heir that stays, or else is current again."""
+        later = self.line_from(old.id)[1:]
+        heir = next((each for each in later if each.team == old.team and each.id not in leaving), None)
+        self._write(old, replace(old, superseded_by=heir.id) if heir else revived(old), ["state"])
+
+    def _write(self, before: Memory, after: Memory, parts: Collection[Part]) -> None:
         ((number, record),) = self._sql.rows("SELECT number, record FROM memories WHERE id = ?", after.id)
         memory = with_parts(unpacked(Memory, record, "paths", "cues"), after, parts)
         holder = self._member.holder_for(memory)
         self._sql.run(
-            f"UPDATE memories SET ({_CHANGEABLE}) = (?, ?, ?, ?, ?, ?, ?) WHERE number = ?",
+            f"UPDATE memories SET ({_CHANGEABLE}) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE number = ?",
             *_changeable(memory, holder),
             number,
         )
@@ -222,18 +258,12 @@ class MemberMemories:
         return Labels(place_of(self._member.holder_for(memory), memory.project_id), memory.kind, memory.scope)
 
 
-def delete_memories(sql: Sql, where: Where) -> int:
-    """With everyone's pins, rules and links. Returns how many."""
-    sql.remove_from_index(
-        "memory_index", Where(f"number IN (SELECT number FROM memories WHERE {where.sql})", where.values)
-    )
-    for rows in ("pins WHERE memory_id", "rules WHERE memory_id", "links WHERE source", "links WHERE target"):
-        sql.run(f"DELETE FROM {rows} IN (SELECT id FROM memories WHERE {where.sql})", *where.values)
-    return sql.run(f"DELETE FROM memories WHERE {where.sql}", *where.values)
+def revived(memory: Memory) -> Memory:
+    return replace(memory, state="current", state_changed_at=time.time(), state_reason=None, superseded_by=None)
 
 
 def _changeable(memory: Memory, holder: str) -> tuple[object, ...]:
     touched_at = max(memory.created_at, memory.state_changed_at or 0)
     marks = int(bool(memory.paths)), int(memory.dispute_id is not None)
     record = packed(replace(memory, pinned=False, author=None))
-    return holder, memory.project_id, memory.state, touched_at, *marks, record
+    return holder, memory.project_id, memory.state, touched_at, *marks, memory.superseded_by, record

@@ -110,6 +110,16 @@ MIGRATIONS: dict[str, str] = {
         CREATE INDEX turns_by_session ON turns (holder, session_id)
     """,
     "search": "{search_tables}",
+    "whole_erasures": """
+        ALTER TABLE memories ADD COLUMN superseded_by TEXT;
+        UPDATE memories SET superseded_by = {heir_in_record} WHERE state = 'superseded';
+        CREATE INDEX memories_by_heir ON memories (superseded_by) WHERE superseded_by IS NOT NULL;
+        CREATE INDEX pins_by_memory ON pins (memory_id);
+        CREATE INDEX rules_by_memory ON rules (memory_id);
+        CREATE INDEX changes_by_memory ON changes (memory_id);
+        CREATE TABLE erasure_claims (memory_id TEXT NOT NULL, holder TEXT NOT NULL, PRIMARY KEY (memory_id, holder));
+        CREATE TABLE wipes (number {serial}, search_index TEXT NOT NULL, is_rewritten INTEGER NOT NULL)
+    """,
 }
 
 

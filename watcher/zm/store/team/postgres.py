@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from types import MappingProxyType
 
@@ -41,6 +41,15 @@ _SESSION_SETTINGS = {
     "jit": "off",
     "max_parallel_workers_per_gather": "0",
 }
+_TABLES_WITH_TEXT: dict[Index, tuple[str, ...]] = {"memory_index": ("memories", "rules"), "turn_index": ("turns",)}
+# Rewriting a search index builds its graph of vectors anew, and all searches wait for that.
+_MOST_INDEX_ROWS_REWRITTEN = 2000
+# A vacuum keeps a deleted row while any transaction that is older than the deletion could still see it.
+_OLDER_TRANSACTIONS = """
+    SELECT 1 FROM pg_stat_activity, (SELECT min(age(xmin)) AS newest FROM wipes WHERE is_rewritten = 0) AS deletion
+    WHERE pid != pg_backend_pid()
+    AND (age(backend_xid) >= newest OR (age(backend_xmin) >= newest AND datname = current_database()))
+"""
 _WORD = re.compile(r"[^\W_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _TERM = "phraseto_tsquery('english', ?)"
@@ -82,6 +91,7 @@ class _Connection:
         {
             "serial": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
             "unlogged": "UNLOGGED",
+            "heir_in_record": "record::json ->> 'superseded_by'",
             "search_tables": ";".join(map(_SEARCH_TABLES.format, ("memory_index", "turn_index"))),
         }
     )
@@ -142,8 +152,24 @@ class _Connection:
         )
         return {row[0]: Examined(row[1], row[2:]) for row in rows}
 
-    def wipe(self) -> None:
-        """Autovacuum reclaims the rows. The write-ahead log is out of a client's reach."""
+    def rewrite(self, indexes: Collection[Index]) -> bool:
+        if self.rows(_OLDER_TRANSACTIONS):
+            return False
+        self.run("SET lock_timeout = '1s'")  # Every other request queues behind this one while it waits.
+        try:
+            for index in indexes:
+                is_large = self.rows(f"SELECT 1 FROM {index} OFFSET {_MOST_INDEX_ROWS_REWRITTEN} LIMIT 1")
+                self.run(f"VACUUM (FULL, ANALYZE) {', '.join(_TABLES_WITH_TEXT[index])}")
+                self.run(f"VACUUM ({'INDEX_CLEANUP' if is_large else 'FULL'}, ANALYZE) {index}")
+        except psycopg.errors.LockNotAvailable:
+            return False
+        finally:
+            self.run(f"SET lock_timeout = '{_SESSION_SETTINGS['lock_timeout']}'")
+        return True
+
+    def empty_log(self) -> bool:
+        """The write-ahead log is out of a client's reach. PostgreSQL overwrites it as it goes on."""
+        return True
 
 
 def _configure(connection: psycopg.Connection[Row]) -> None:

@@ -60,8 +60,11 @@ class Sql(Protocol):
         self, index: Index, numbers: Sequence[int], terms: Sequence[str], vector: "Vector | None"
     ) -> dict[int, Examined]: ...
 
-    def wipe(self) -> None:
-        """Drop the traces of deleted rows, as far as the database lets a client do so."""
+    def rewrite(self, indexes: Collection[Index]) -> bool:
+        """Writes these indexes and their tables anew, without deleted rows. Returns False if a reader is in the way."""
+
+    def empty_log(self) -> bool:
+        """Empties the write-ahead log, if a client can reach it. Returns False if a reader is in the way."""
 
 
 class Database(Protocol):

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
@@ -24,6 +24,7 @@ _SEARCH_TABLES = """
     CREATE VIRTUAL TABLE {0}_words USING fts5(text, columnsize=0, tokenize='porter unicode61 remove_diacritics 2')
 """
 _INDEXES: tuple[Index, ...] = ("memory_index", "turn_index")
+_WAIT_FOR_READERS_MILLISECONDS = 250
 
 
 class SqliteDatabase:
@@ -79,6 +80,7 @@ class _Connection:
         {
             "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
             "unlogged": "",
+            "heir_in_record": "json_extract(record, '$.superseded_by')",
             "search_tables": ";".join(map(_SEARCH_TABLES.format, _INDEXES)),
         }
     )
@@ -140,11 +142,20 @@ class _Connection:
             for number, packed in self.rows(f"SELECT number, vector FROM {index} WHERE number IN {LISTED}", chosen)
         }
 
-    def wipe(self) -> None:
-        for index in _INDEXES:
+    def rewrite(self, indexes: Collection[Index]) -> bool:
+        for index in indexes:
             self.run(f"INSERT INTO {index}_words ({index}_words) VALUES ('optimize')")
         self.run("VACUUM")
-        self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+        return True
+
+    def empty_log(self) -> bool:
+        # A checkpoint keeps every writer out while it waits, and reports a reader that outlasts it only in its result.
+        self.rows(f"PRAGMA busy_timeout = {_WAIT_FOR_READERS_MILLISECONDS}")
+        try:
+            ((is_busy, _, _),) = self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            self.rows(f"PRAGMA busy_timeout = {WAIT_FOR_WRITERS_SECONDS * 1000}")
+        return not is_busy
 
     @contextmanager
     def _durable_transaction(self) -> Iterator[None]:

@@ -1,6 +1,7 @@
 """Puts together the store that one member has for one request."""
 
 from zm.store.team.access import Member
+from zm.store.team.erasure import MemberErasures
 from zm.store.team.feed import Feed
 from zm.store.team.journal import MemberJournal
 from zm.store.team.memories import MemberMemories
@@ -18,4 +19,5 @@ class MemberStore:
         self.journal = MemberJournal(sql, member, self.memories)
         self.sessions = MemberThreads(sql, member, self.projects)
         self.conversations = MemberTurns(sql, member, self.projects)
+        self.erasures = MemberErasures(sql, member)
         self.feed = Feed(sql, member)

@@ -9,6 +9,7 @@ from zm.store.team.packing import packed, unpacked
 from zm.store.team.projects import MemberProjects
 from zm.store.team.search import best_rows
 from zm.store.team.sql import Labels, Sql, Where, among
+from zm.store.team.wiping import want_wipe
 
 
 class MemberTurns:
@@ -51,4 +52,6 @@ class MemberTurns:
 
 def delete_turns(sql: Sql, where: Where) -> int:
     sql.remove_from_index("turn_index", Where(f"number IN (SELECT number FROM turns WHERE {where.sql})", where.values))
-    return sql.run(f"DELETE FROM turns WHERE {where.sql}", *where.values)
+    if deleted := sql.run(f"DELETE FROM turns WHERE {where.sql}", *where.values):
+        want_wipe(sql, "turn_index")
+    return deleted

@@ -1,0 +1,215 @@
+"""An erasure is whole on the server, and reaches every machine, also after the server has gone back to a backup."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from support.machine import eventually
+from support.proxy import Proxy
+from support.replica import sync
+from support.team_server import TeamServer
+from zm.base.errors import ZmError
+from zm.store.records import Batch, Erasure, Turn
+
+SECRET = "The quokka audit found fraud."
+
+
+def amended(person, memory_id, content):
+    return person.call("amend_memory", memory_id=memory_id, content=content)["memory_id"]
+
+
+def push_erasure(person, memory_id, **more):
+    body = {"changes": [{"id": memory_id, "stamps": {"erase": memory_id}}], **more}
+    return person.post("/sync/push", body).json()["outcomes"][0]["status"]
+
+
+def test_an_erasure_takes_the_earlier_wordings_that_its_sender_may_erase(server, team):
+    ann, bob = (server.user(name, **{team: "writer"}) for name in ("ann", "bob"))
+    admin = server.user("admin", **{team: "admin"})
+    shared = amended(ann, ann.remember("A private draft."), "By Ann.")
+    ann.call("share", memory_id=shared)
+    assert push_erasure(bob, amended(bob, amended(bob, shared, "By Bob."), "By Bob, again.")) == "applied"
+    assert bob.contents() == bob.recalled("Ann") == ["By Ann."] and len(ann.contents()) == 2
+    push_erasure(admin, amended(bob, shared, "By Bob, at last."))
+    assert ann.contents() == bob.contents() == []
+
+
+def test_an_erasure_leaves_what_its_sender_has_spared(one_server):
+    dev = one_server.user("dev")
+    spared = amended(dev, dev.remember("First."), "Second.")
+    push_erasure(dev, amended(dev, spared, "Third."), spared=[spared])
+    assert dev.contents() == ["First.", "Second."]
+
+
+def test_removing_a_team_takes_its_authors_drafts_and_nobody_elses_notes(one_server, team, new_replica):
+    ann, bob = (new_replica(one_server.user(name, **{team: "writer"})) for name in ("ann", "bob"))
+    shared = ann.amend(ann.remember("The quokka audit has begun."), SECRET)
+    ann.call("share", memory_id=shared)
+    sync(ann, bob)
+    bob.call("link", src=shared, dst=bob.remember("My own note."), type="supersedes")
+    sync(bob)
+    assert one_server.admin("remove-team", team, "--yes")["memories"] == 1
+    sync(ann, bob)
+    assert ann.contents() == ann.person.contents() == [] and bob.contents() == ["My own note."]
+
+
+@pytest.fixture
+def own_server(new_machine):
+    with TeamServer(new_machine()) as server:
+        yield server
+
+
+@pytest.mark.parametrize("eraser", ["a machine", "the operator"])
+def test_a_wipe_that_a_backup_holds_up_is_reported_and_finished_later(own_server, eraser):
+    dev, other = own_server.user("dev"), own_server.user("other")
+    memory_id = amended(dev, dev.remember("The quokka audit has begun."), SECRET)
+    with closing(sqlite3.connect(own_server.machine.paths.server_file)) as backup:
+        backup.execute("BEGIN")
+        backup.execute("SELECT count(*) FROM memories").fetchall()
+        if eraser == "a machine":
+            push_erasure(dev, memory_id)
+        else:
+            assert "not finished" in own_server.machine.zm("admin", "remove-user", dev.name, "--yes")
+        assert other.post("/sync/identity").json()["is_wiping"]
+        other.remember("Others can write meanwhile.")
+        own_server.kill()
+        own_server.start()
+    eventually(lambda: "is_wiping" not in other.post("/sync/identity").json())
+    assert b"quokka" not in own_server.machine.stored_bytes() + own_server.log.read_bytes()
+
+
+def test_on_postgres_the_tables_are_written_anew_once_no_backup_needs_the_rows(postgres, machine):
+    url = postgres.new_database()
+    files = (
+        "SELECT pg_read_binary_file(pg_relation_filepath(oid)) FROM pg_class "
+        "WHERE relnamespace = 'public'::regnamespace AND relpersistence = 'p'"
+    )
+
+    def stored_bytes():
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute("CHECKPOINT")
+            return b"".join(content for (content,) in connection.execute(files))
+
+    with TeamServer(machine, url) as server:
+        dev = server.user("dev")
+        dev.remember("A neighbour, so that the page is not simply cut off.")
+        memory_id = dev.remember(SECRET)
+        dev.call("promote_rule", memory_id=memory_id)
+        with psycopg.connect(url) as backup:
+            backup.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            backup.execute("SELECT count(*) FROM users")
+            push_erasure(dev, memory_id)
+            assert dev.post("/sync/identity").json()["is_wiping"] and b"quokka" in stored_bytes()
+        eventually(lambda: "is_wiping" not in dev.post("/sync/identity").json())
+        assert b"quokka" not in stored_bytes() and dev.recalled("neighbour")
+
+
+@pytest.mark.parametrize("eraser", ["author", "admin"])
+def test_an_erasure_holds_after_a_restore_in_whatever_order_the_machines_sync(own_server, team, new_replica, eraser):
+    """Each order has a memory that the backup lacks, and one that it holds, of which only the eraser has news."""
+    ann, admin = own_server.user("ann", **{team: "writer"}), own_server.user("admin", **{team: "admin"})
+    author, erasing = new_replica(ann), new_replica(ann if eraser == "author" else admin)
+    machines = author, erasing, new_replica(own_server.user("bob", **{team: "reader"}))
+    for number, order in enumerate(machines[first:] + machines[:first] for first in range(3)):
+        ids = [author.remember(f"Quokka {number} is in the backup.", scope="team")]
+        sync(*machines)
+        own_server.back_up()
+        ids.append(author.remember(f"Quokka {number} is not.", scope="team"))
+        sync(*machines)
+        for memory_id in ids:
+            erasing.erase(memory_id)
+        sync(erasing)
+        own_server.lose_database()
+        sync(*order, *order)
+        assert [each.contents() for each in (*machines, ann)] == [[], [], [], []]
+
+
+@pytest.mark.parametrize("in_backup", ["private", "absent"])
+def test_an_erasure_after_a_restore_reaches_a_teammate_to_whom_the_server_never_gave_it(
+    own_server, team, new_replica, in_backup
+):
+    ann, bob = (new_replica(own_server.user(name, **{team: "writer"})) for name in ("ann", "bob"))
+    memory_id = ann.remember(SECRET)
+    if in_backup == "private":
+        sync(ann)
+    own_server.back_up()
+    ann.call("share", memory_id=memory_id)
+    ann.remember("This one stays.", scope="team")
+    sync(ann, bob)
+    own_server.lose_database()
+    sync(bob)
+    assert "This one stays." in bob.contents()
+    if in_backup == "private":
+        sync(ann)
+        assert ["gone back to a backup" in reason for reason in ann.refusals()] == [True]
+    ann.erase(memory_id)
+    sync(ann, bob)
+    assert bob.contents() == ann.person.contents() == ["This one stays."]
+
+
+def test_a_machine_that_only_heard_of_an_erasure_neither_takes_the_memory_again_nor_lets_it_stay(
+    own_server, team, new_replica
+):
+    ann = own_server.user("ann", **{team: "writer"})
+    lost, laptop, bob = new_replica(ann), new_replica(ann), new_replica(own_server.user("bob", **{team: "writer"}))
+    memory_id = lost.remember(SECRET, scope="team")
+    sync(lost, laptop, bob)
+    own_server.back_up()
+    lost.erase(memory_id)
+    sync(lost, laptop, bob)
+    own_server.lose_database()
+    sync(bob)
+    assert bob.contents() == bob.refusals() == []
+    sync(laptop)
+    assert laptop.contents() == ann.contents() == []
+
+
+def test_an_erasure_holds_if_the_server_loses_it_before_the_next_pull(own_server, new_replica):
+    dev = own_server.user("dev")
+    with Proxy(own_server.url) as proxy:
+        machine = new_replica(dev.at(proxy.url))
+        memory_id = machine.remember(SECRET)
+        sync(machine)
+        own_server.back_up()
+        machine.erase(memory_id)
+        proxy.mischief = lambda path, _: "lose-request" if path == "/sync/pull" else None
+        with pytest.raises(ZmError):
+            sync(machine)
+        proxy.mischief = lambda *_: None
+        own_server.lose_database()
+        sync(machine)
+    assert dev.contents() == []
+
+
+def test_a_restore_revives_nothing_whose_heir_is_a_teammates_and_comes_later(own_server, team, new_replica):
+    ann, bob = (new_replica(own_server.user(name, **{team: "writer"})) for name in ("ann", "bob"))
+    own_server.back_up()
+    memory_id = ann.remember("Deploys are on Monday.", scope="team")
+    sync(ann, bob)
+    bob.amend(memory_id, "Deploys are on Friday.")
+    sync(bob, ann)
+    own_server.lose_database()
+    sync(ann, bob, ann)
+    assert ann.current() == bob.current() == ann.person.recalled("deploys") == ["Deploys are on Friday."]
+
+
+def test_uploaded_turns_lose_their_quotations_and_stay_erased_after_a_restore(own_server, new_replica):
+    machine = new_replica(dev := own_server.user("dev"))
+    machine.machine.configure(serverUrl=f"{dev.url}/mcp", backups=False, uploadTurns=True)
+    texts = {"s1": f"Walrus says: {SECRET} What should we do about the invoices?", "s2": "Walrus and quokka chat."}
+    turns = [Turn(name, "claude", name, machine.project_id(), 1, 1.0, "user", text) for name, text in texts.items()]
+    machine.core.store.conversations.append(Batch(None, turns))
+    memory_id = machine.remember(SECRET)
+    sync(machine)
+    own_server.back_up()
+    machine.erase(memory_id)
+    machine.core.eraser.erase(Erasure("session_id", "s2", 2.0))
+    for step in (lambda: None, own_server.lose_database):
+        step()
+        sync(machine)
+        (found,) = dev.call("search_history", query="walrus")["turns"]
+        assert "invoices" in found["text"]
+        eventually(lambda: b"quokka" not in b"".join(map(Path.read_bytes, own_server.machine.paths.data.glob("*.db*"))))

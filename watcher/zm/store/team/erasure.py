@@ -1,0 +1,112 @@
+"""Erases memories with their earlier wordings, whoever asks: a member, or the operator who removes a user or a team."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from zm.store.team.access import Member, team_holder, user_holder
+from zm.store.team.feed import note_change
+from zm.store.team.sql import Sql, Where, among
+from zm.store.team.wiping import want_wipe
+
+
+class Version(NamedTuple):
+    """One wording of a memory, whoever may see it."""
+
+    id: str
+    holder: str
+    author: str
+    superseded_by: str | None
+
+
+def versions(sql: Sql, where: Where) -> list[Version]:
+    query = f"SELECT id, holder, author, superseded_by FROM memories WHERE {where.sql} ORDER BY number"
+    return [Version(*row) for row in sql.rows(query, *where.values)]
+
+
+def earlier_versions(sql: Sql, memory_ids: Iterable[str], spared: Collection[str] = ()) -> list[Version]:
+    """All that these memories superseded, directly or not. Each comes after the one that superseded it."""
+    found, heirs = [], list(memory_ids)
+    seen = set(heirs)
+    while heirs:
+        for version in versions(sql, among(superseded_by=[heirs.pop()])):
+            if version.id not in seen and version.id not in spared:
+                seen.add(version.id)
+                heirs.append(version.id)
+                found.append(version)
+    return found
+
+
+def with_earlier_wordings(
+    sql: Sql, named: Sequence[Version], may_erase: Callable[[Version], bool], spared: Collection[str] = ()
+) -> list[Version]:
+    """An author's own drafts go with a memory. Someone else's wording goes only if the eraser could have named it."""
+    chosen = {version.id: version for version in named}
+    for version in earlier_versions(sql, list(chosen), spared):
+        heir = chosen.get(version.superseded_by or "")
+        is_draft = heir and heir.author == version.author and version.holder in (heir.holder, user_holder(heir.author))
+        if is_draft or may_erase(version):
+            chosen[version.id] = version
+    return list(chosen.values())
+
+
+def erase_versions(sql: Sql, doomed: Sequence[Version]) -> None:
+    """With everyone's pins, rules and links. The ids stay, so that every machine hears of it and none offers them."""
+    for version in doomed:
+        sql.remove_from_index(
+            "memory_index", Where("number IN (SELECT number FROM memories WHERE id = ?)", [version.id])
+        )
+        for rows in ("pins WHERE memory_id", "rules WHERE memory_id", "links WHERE source", "links WHERE target"):
+            sql.run(f"DELETE FROM {rows} = ?", version.id)
+        sql.run("DELETE FROM memories WHERE id = ?", version.id)
+        _note_erased(sql, version.id, version.holder)
+    if doomed:
+        want_wipe(sql, "memory_index")
+
+
+def _note_erased(sql: Sql, memory_id: str, holder: str) -> None:
+    sql.run("INSERT INTO erased VALUES (?, ?)", memory_id, holder)
+    note_change(sql, memory_id, holder)
+
+
+class MemberErasures:
+    """What is known about ids that the member cannot read.
+
+    After going back to a backup, the server hears of erasures of memories that it does not have, and so cannot tell who
+    was entitled to them. It keeps each as a claim, and judges that when a machine offers the memory.
+    """
+
+    def __init__(self, sql: Sql, member: Member) -> None:
+        self._sql = sql
+        self._member = member
+
+    def was_erased(self, memory_id: str) -> bool:
+        where = among(memory_id=[memory_id], holder=self._member.holders)
+        query = f"SELECT 1 FROM erased WHERE {where.sql} UNION ALL SELECT 1 FROM erasure_claims WHERE {where.sql}"
+        return bool(self._sql.rows(query, *where.values, *where.values))
+
+    def is_id_taken(self, memory_id: str) -> bool:
+        """By anyone. An export keeps its ids, and may be imported by someone else."""
+        query = "SELECT 1 FROM memories WHERE id = ? UNION ALL SELECT 1 FROM erased WHERE memory_id = ?"
+        return bool(self._sql.rows(query, memory_id, memory_id))
+
+    def claim(self, memory_id: str) -> None:
+        if not self.is_id_taken(memory_id):
+            self._sql.run("INSERT INTO erasure_claims VALUES (?, ?)", memory_id, self._member.own)
+            note_change(self._sql, memory_id, self._member.own)
+
+    def is_claimed_by_teammate(self, memory_id: str) -> bool:
+        return bool(self._claimants(memory_id, among(team=list(self._member.teams))))
+
+    def uphold_admins_claim(self, memory_id: str, team: str | None) -> bool:
+        """For a memory that is being offered to a team. Returns whether one of the team's admins had erased it."""
+        if team not in self._member.teams or not self._claimants(memory_id, among(team=[team], role=["admin"])):
+            return False
+        _note_erased(self._sql, memory_id, team_holder(team))
+        return True
+
+    def _claimants(self, memory_id: str, members: Where) -> list[str]:
+        query = (
+            "SELECT user_name FROM erasure_claims JOIN members ON holder = ? || user_name "
+            f"WHERE memory_id = ? AND {members.sql}"
+        )
+        return [name for (name,) in self._sql.rows(query, user_holder(""), memory_id, *members.values)]
