@@ -26,6 +26,8 @@ def costly_commands(length):
         "long format": f"printf '{'x' * half}%s' {'a ' * (half // 2)}",
         "long folder": f"cp {'a ' * (half // 2)} {'b' * half}",
         "many searches": f"find {'a ' * (half // 2)} {'-name b ' * (half // 8)} -delete",
+        "long source": repeated("a", "cp ", " b/"),
+        "open brackets": f"a=b; echo ${{a%{'[' * half}}}",
         "long query": repeated("; /*", "psql -c '", "'"),
         "long delimiter": repeated("A", "cat <<", "\nx"),
     }

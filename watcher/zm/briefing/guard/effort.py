@@ -1,11 +1,14 @@
 """The limits within which a call is judged. A call that goes past one of them is refused."""
 
+import fnmatch
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 LONGEST_COMMAND = 100_000
 LONGEST_PATH = 4096
+_LONGEST_PATTERN = 255  # Compiling a wildcard pattern can take quadratic time.
 _DEEPEST = 60
 _MOST_STEPS = 100_000
 _CHARACTERS_PER_STEP = 50
@@ -15,6 +18,12 @@ _MOST_SECONDS = 0.7
 
 class CannotJudge(Exception):
     """The message completes the sentence "The guard refused this call: ..."."""
+
+
+def wildcard_matcher(pattern: str) -> Callable[[str], object]:
+    if len(pattern) > _LONGEST_PATTERN:
+        raise CannotJudge(f"it has a wildcard pattern of more than {_LONGEST_PATTERN} characters")
+    return re.compile(fnmatch.translate(pattern)).match
 
 
 class Effort:

@@ -1,12 +1,11 @@
 """Turns parsed words into the arguments that a program would get."""
 
-import fnmatch
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from zm.briefing.guard.effort import Effort
+from zm.briefing.guard.effort import Effort, wildcard_matcher
 from zm.briefing.guard.syntax import UNKNOWN, Braces, Node, Parameter, Part, Substitution, Text, Word
 
 # Every variable is an array. "@" holds the positional parameters, and a name that is missing has an unknown value.
@@ -130,7 +129,7 @@ class Expander:
             old, _, new = pattern.partition("/")
             is_literal = old and set("*?[#%").isdisjoint(old)
             return value.replace(old, new, -1 if operator == "//" else 1) if is_literal else UNKNOWN
-        matches = re.compile(fnmatch.translate(pattern)).match
+        matches = wildcard_matcher(pattern)
         lengths = range(len(value) + 1)
         for length in reversed(lengths) if len(operator) == 2 else lengths:
             if operator.startswith("#") and matches(value[:length]):

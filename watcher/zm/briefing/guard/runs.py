@@ -1,13 +1,12 @@
 """One program's run within a command line: its options, its operands, and the paths that they name."""
 
-import fnmatch
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from zm.briefing.guard.effort import LONGEST_PATH, CannotJudge, Effort
+from zm.briefing.guard.effort import LONGEST_PATH, CannotJudge, Effort, wildcard_matcher
 from zm.briefing.guard.expansion import Variables
 from zm.briefing.guard.syntax import UNKNOWN
 
@@ -132,9 +131,13 @@ class Run:
         for component in path.removeprefix(start).lstrip("/").split("/"):
             self.effort.spend(len(found) / 4)
             if _WILDCARD.search(component):
-                hidden = "" if component.startswith(".") else r"(?!\.)"
-                matches = re.compile(hidden + fnmatch.translate(component)).match
-                found = [os.path.join(each, name) for each in found for name in self.entries(each) if matches(name)]
+                matches, takes_hidden = wildcard_matcher(component), component.startswith(".")
+                listed = ((each, name) for each in found for name in self.entries(each))
+                found = [
+                    os.path.join(each, name)
+                    for each, name in listed
+                    if matches(name) and (takes_hidden or not name.startswith("."))
+                ]
             else:
                 found = [os.path.join(each, component) for each in found]
         return [each for each in found if each != path and os.path.lexists(each)]

@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 from functools import partial
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import NamedTuple
 
+from zm.briefing.guard.effort import wildcard_matcher
 from zm.briefing.guard.finding import Search
 from zm.briefing.guard.runs import Run
 
@@ -47,7 +47,7 @@ _WGET_FILES = "-o --output-file -a --append-output --save-cookies"
 _WGET_OTHERS = "-t -T -w -U -i -e -l -A -R --header --ca-certificate --certificate --private-key --post-file"
 _TAR_OPTIONS = "-f --file -C --directory -T --files-from -X --exclude-from --exclude -I -b --strip-components"
 _SSH_KEYGEN_OPTIONS = "-f -t -b -C -N -P -F -R -E -m -a -Y -n -I -s"
-_REMOTE = re.compile(r"[^/:]+:")
+_REMOTE = re.compile(r"^[^/:]++:")
 _IN_PLACE = re.compile(r"-[0-9alnpw]*i")
 _PATCHED_FILE = re.compile(r"^(?:(?:\+\+\+|---) (?:[ab]/)?|\*\*\* (?:\w+ File|Move to): )([^\t\n]+)", re.MULTILINE)
 
@@ -115,10 +115,13 @@ def _copied(run: Run) -> list[str]:
 
 def _overwritten_entries(run: Run, source: str, target: str) -> list[str]:
     """The names that both folders hold, for a copy of all that is in the first."""
-    excluded = [each.strip("/") for each in run.parsed(_COPIERS[run.program]).values("--exclude")]
+    patterns = run.parsed(_COPIERS[run.program]).values("--exclude")
     copied, present = ({name for path in run.paths([each]) for name in run.entries(path)} for each in (source, target))
-    run.effort.spend(len(copied & present) * len(excluded), characters=sum(map(len, excluded)) * 50)
-    return [name for name in copied & present if not any(fnmatchcase(name, each) for each in excluded)]
+    names = list(copied & present)
+    for pattern in patterns:
+        run.effort.spend(len(pattern) + len(names))
+        names = list(filterfalse(wildcard_matcher(pattern.strip("/")), names))
+    return names
 
 
 def _copied_by_subcommand(run: Run) -> list[str]:
