@@ -12,7 +12,7 @@ from zm.base.text import clip
 from zm.store.records import View
 from zm.tools import arguments, curating, intake, notes_edits, reading, receipts, saving
 from zm.tools.results import Json
-from zm.tools.services import Caller, Services
+from zm.tools.services import Caller, Services, refuse_ignored_memories
 
 
 class Effect(Enum):
@@ -158,6 +158,7 @@ def call_tool(services: Services, caller: Caller, name: str, given: object) -> J
         checked = tool.arguments.model_validate(given)
     except ValidationError as error:
         raise InvalidInput(problems_in(error, most=5)) from None
+    refuse_ignored_memories(services, caller, arguments.memory_ids_in(checked))
     if isinstance(checked, arguments.Remember) and caller.client != "cli":
         _refuse_to_replace_rules(services, checked)
     return tool.handler(services, caller, checked)
