@@ -4,13 +4,15 @@ import os
 import re
 import subprocess
 import sys
+from difflib import get_close_matches
 
 from zm_shims.exchange import MAX_BODY_BYTES
-from zm_shims.launch import LOCATION_VARIABLES, LOCATIONS_FILE
+from zm_shims.launch import LOCATION_VARIABLES, recorded_locations
 
 # With the second that the daemon had, this stays within the three seconds that clients give a hook.
 _JUDGING_SECONDS = 1.4
-_ON = r"(?:true|on|yes|1|t|y)\b"
+_OFF = ("false", "off", "no", "0", "f", "n")
+_MEMBER = re.compile(r"""(?:^|[{,])\s*["']?(?:zm_)?([\w-]{1,40})["']?\s*[:=]\s*["']?(\w*)""", re.MULTILINE)
 _COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|//.*|/\*[\s\S]*?\*/')
 _TOO_LARGE = "zero-memory's guard refused this call: it is too long to judge. Split it into smaller calls."
 _UNJUDGED = (
@@ -38,23 +40,26 @@ def refusal_without_daemon(state: str, client: str, payload: bytes) -> str:
 
 def _environment(state: str) -> dict[str, str]:
     """The caller's settings, and the locations that commands have recorded, since clients strip or change those."""
-    located = tuple(map(os.fsdecode, LOCATION_VARIABLES))
-    own = {name: value for name, value in os.environ.items() if name.startswith("ZM_") and name not in located}
-    try:
-        with open(os.path.join(os.fsencode(state), LOCATIONS_FILE), "rb") as file:
-            return own | dict(entry.partition("=")[::2] for entry in os.fsdecode(file.read()).split("\0") if entry)
-    except OSError:
-        return own | {name: os.environ[name] for name in located if name in os.environ}
+    own = {name: value for name, value in os.environb.items() if name in LOCATION_VARIABLES}
+    settings = {name: value for name, value in os.environb.items() if name.startswith(b"ZM_") and name not in own}
+    environment = settings | (recorded_locations(os.fsencode(state)) or own)
+    return {os.fsdecode(name): os.fsdecode(value) for name, value in environment.items()}
 
 
 def _is_guard_on(environment: dict[str, str]) -> bool:
-    """Reads this one setting by itself, so that it also works when the rest of zero-memory does not."""
-    if re.match(r"(?:false|off|no|0|f|n)\b", override := environment.get("ZM_GUARD", ""), re.IGNORECASE):
-        return False
+    """Reads this one setting by itself, so that it also works when the rest of zero-memory does not.
+
+    As in the daemon, a misspelt key counts, and a value or a file that cannot be understood means on.
+    """
+    if override := environment.get("ZM_GUARD"):
+        return override.lower() not in _OFF
     folder = environment.get("XDG_CONFIG_HOME") or os.path.join(environment.get("HOME", ""), ".config")
     try:
         with open(environment.get("ZM_CONFIG") or os.path.join(folder, "zero-memory/config.json"), "rb") as file:
-            text = _COMMENT.sub(r"\1", file.read().decode(errors="replace"))
-    except OSError:
-        text = ""
-    return bool(re.match(_ON, override, re.IGNORECASE) or re.search(rf'"guard"\s*:\s*"?{_ON}', text, re.IGNORECASE))
+            text = _COMMENT.sub(r"\1", file.read().decode().lower())
+    except FileNotFoundError:
+        return False
+    except (OSError, ValueError):
+        return True
+    members = _MEMBER.findall(text)
+    return any(value not in _OFF and get_close_matches(key, ["guard"], 1, 0.8) for key, value in members)

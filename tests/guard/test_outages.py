@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from zm.base.settings import load_settings
 from zm_shims import guarding
 from zm_shims.exchange import MAX_BODY_BYTES
 
@@ -59,3 +60,18 @@ def test_without_a_daemon_harmless_calls_pass_unless_judging_fails(guarded, monk
     assert "the home folder" in refusal("rm -rf ~")
     monkeypatch.setattr(sys, "executable", "/nonexistent/python")
     assert "could not be judged" in refusal("git status")
+
+
+@pytest.mark.parametrize("override", ["", "off", "1", "perhaps"])
+def test_the_shim_and_the_daemon_agree_on_whether_the_guard_is_on(tmp_path, override):
+    texts = [
+        None, b"{}", b'{"guard": true}', b'{"guard": false}', b'{"guard": "Off"}', b'{"Guard": true}', b'{"gaurd": 1}',
+        b'{"guard": "perhaps"}', b'{"guardPaths": ["a"]}', b'{/* "guard": true */}', b'{"a": 1, guard: true', b"\xff",
+        b'{"reminderText": "the guard: always"}',
+    ]  # fmt: skip
+    for number, text in enumerate(texts):
+        file = tmp_path / f"{number}.json"
+        if text is not None:
+            file.write_bytes(text)
+        is_on = load_settings(file, {"ZM_GUARD": override}).settings.guard
+        assert guarding._is_guard_on({"ZM_CONFIG": str(file), "ZM_GUARD": override}) == is_on, text
