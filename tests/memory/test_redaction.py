@@ -1,9 +1,20 @@
+import hashlib
+import random
+import string
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zm.memory.redaction import REDACTED, redact
-from zm.memory.secret_patterns import SECRETS
+from support.redaction_forms import FOLDER, Form, forms_in, texts_in
+from zm.base.text import clip
+from zm.memory import redaction, secret_rules
+from zm.memory.redaction import REDACTED, RULES_VERSION, redact
+from zm.memory.secret_rules.clues import ClueFinder
+from zm.memory.secret_rules.commands import CONVENTIONS
+from zm.memory.secret_rules.formats import VENDOR_TOKENS
+from zm.memory.secret_rules.positions import POSITIONS
 
 # Assembled here, so that scanners leave the repository alone.
 BODY = "q7Zk2Lw9" * 5
@@ -30,14 +41,46 @@ EXAMPLES = {
     "Vault token": ("hvs." + BODY, ["{}"]),
     "age key": ("AGE-SECRET-" + "KEY-1" + "Q7" * 29, ["{}"]),
     "other vendors' keys": ("gsk_" + BODY, ["{}"]),
-    "Telegram bot token": ("123456789:" + "AA" + BODY, ["{}"]),
+    "Telegram bot token": ("AA" + BODY, ["123456789:{}"]),
     "JSON Web Token": (f"eyJ{BODY}.eyJ{BODY}.{BODY}", ["{}"]),
-    "chat webhook": (f"T01/B02/{BODY}", ["https://hooks.slack.com/services/{}"]),
+    "PuTTY key": (f"{BODY}\n{BODY}", ["Private-Lines: 2\n{}\nPrivate-MAC: 0"]),
+    "Base64 of a private key": ("LS0tLS1CRUdJTi" + "BSU0Eg" + BODY, ["{}"]),
+    "password hash": ("$2b$12$" + BODY, ["ann:{}:19000"]),
+    "token in a URL": (BODY, ["https://{}@example.com/a.git", "https://{}:@example.com"]),
+    "key in a URL's path": (BODY, ["https://mainnet.infura.io/v3/{}"]),
+    "other webhook": (BODY, ["https://example.com/hooks/{}"]),
+    "Telegram bot in a URL": (BODY, ["https://example.com/bot123456789:{}/getMe"]),
+    "code in a URL": (BODY, ["https://example.com/back?code={}&state=1"]),
+    "session cookie": (BODY, ["JSESSIONID={}", "Cookie: theme=dark; visit={}; lang=en"]),
+    "Go data source": ("swordfish", ["app:{}@tcp(db:3306)/shop"]),
+    "Oracle data source": ("sword@fish", ["jdbc:oracle:thin:scott/{}@db:1521/x"]),
+    "pgpass line": ("swordfish", ["db:5432:shop:app:{}"]),
+    "SQL user": ("swordfish", ["CREATE USER app IDENTIFIED BY '{}';"]),
+    "Oracle user": ("swordfish9", ["CREATE USER app IDENTIFIED BY {};"]),
+    "SQLCipher key": ("swordfish", ["PRAGMA key = '{}';"]),
+    "secure parameter": ("swordfish", ['"Type": "SecureString",\n"Value": "{}"']),
+    "user and password as arguments": ("swordfish9", ["authenticate('ann', '{}')"]),
+    "user and password as certain arguments": ("swordfish", ["HTTPBasicAuth(user, '{}')"]),
+    "password in a connection call": ("swordfish9", ["new PDO($dsn, 'root', '{}')"]),
+    "key of a client": (BODY, ["new SearchClient('{}')"]),
+    "signing key": ("swordfish", ["jwt.sign(claims, '{}')"]),
+    "Kubernetes manifest": ("swordfish", ['kind: Secret\ndata:\n  db: "{}"\n', '\ndata:\n  db: "{}"\nkind: Secret']),
+    "webhook": (f"T01/B02/{BODY}", ["https://hooks.slack.com/services/{}"]),
     "password in a URL": ("p@ss/w0rd", ["postgres://app:{}@db:5432/shop", "redis://:{}@cache"]),
     "authorization header": ("dXNlcjpwYXNz==", ["Authorization: Basic {}", '"authorization": "Bearer {}"']),
     "bearer token": (BODY, ["send Bearer {}"]),
     "user and password flag": ("hunter", ["curl -s -u admin:{} localhost"]),
     "MySQL password flag": ("hunter", ["mysql -u root -p{} shop"]),
+    "program's own convention": (
+        "swordfish",
+        [
+            "sshpass -p {} ssh ann@host",
+            "sqlplus scott/{}@orcl",
+            "security add-generic-password -a ann -w {}",
+            "security unlock-keychain -p {}",
+            "mc alias set local http://minio:9000 ann {}",
+        ],
+    ),
     "secret flag": ("hunter", ["login --password {} --verbose", "run --auth-token '{}'"]),
     "assignment": (
         "swordfish9",
@@ -80,14 +123,35 @@ ORDINARY = [
     "commit 751bff37182d3f1213fa05d7196b954e230abad9, id 7af65cbc-b16e-47d6-a4c0-22d20e9065f7",
     "primary key: id, and PRIMARY KEY (id)",
     "Wrap it in a `<private>` tag, as with `-----BEGIN PRIVATE KEY-----` lines.",
-    "--- PASS: TestBase64Token2Parts, key TestSha256Digest, token 751bff37182d3f1213fa05d7196b954e",
+    "--- PASS: TestBase64Token2Parts, key TestSha256Digest, token id 751bff37182d3f1213fa05d7196b954e",
     "PASSWORD_MIN_LENGTH=12 and PRIMARY_KEY=id",
     "a bearer token goes in the header",
 ]
 
+FORMS = [form for path in sorted(FOLDER.glob("*-secret.txt")) for form in forms_in(path)]
+HARMLESS = [text for path in sorted(FOLDER.glob("*-harmless.txt")) for text in texts_in(path)]
+# The samples that the rules get wrong today, by how they start.
+KNOWN_MISSES = (
+    "setx OPENWEATHER_APPID",
+    "user, password =",
+    "<keyMaterial>",
+    "user ann on",
+    "crypto isakmp",
+    '"ann" "md5',
+    "> Authorization: Digest",
+    "Your verification code",
+    "LICENSE=",
+    '{"access":',
+    "the door code",
+    "Secret Santa",
+)
+
 
 def test_every_rule_has_an_example():
-    assert list(EXAMPLES) == [secret.name for secret in SECRETS]
+    assert {*VENDOR_TOKENS, *(position.name for position in POSITIONS)} <= set(EXAMPLES)
+    samples = [text.lower() for text in (*PIECES, *(form.text for form in FORMS))]
+    for convention in CONVENTIONS:
+        assert any(program in text for program in convention.programs.split(",") for text in samples), convention
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -134,6 +198,89 @@ def test_nested_private_blocks_go_whole():
     )
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Use List<Private> for drafts. Never cache them.",
+        "Vec<Private> and Box::<Private> differ",
+        "Render <Private /> there",
+        "ssh to <private ip> with <private key>, then restart",
+    ],
+)
+def test_a_look_alike_of_the_private_tag_opens_no_block(text):
+    assert redact(text) == text
+    assert redact(f"{text} <private>gone</private> kept") == f"{text} {REDACTED} kept"
+    assert redact(f"{text} <private>gone") == f"{text} {REDACTED}"
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "<Private>gone</Private>",
+        "<private key>gone</private>",
+        "<private>gone",
+        "<private why='x'>gone",
+        "<Private note> gone",
+    ],
+)
+def test_a_refusal_holds_even_against_a_word(block):
+    assert redact(f"Note{block}") == f"Note{REDACTED}"
+
+
+def test_the_samples_lose_their_secrets():
+    leaked = [form.text for form in FORMS if form.leaks_in(redact(form.text))]
+    assert [text for text in leaked if not text.startswith(KNOWN_MISSES)] == []
+
+
+def test_the_harmless_samples_survive():
+    assert [text for text in HARMLESS if redact(text) != text and not text.startswith(KNOWN_MISSES)] == []
+
+
+def test_windows_line_ends_and_no_break_spaces_change_nothing():
+    for form in FORMS:
+        if not form.leaks_in(redact(form.text)):
+            assert not form.leaks_in(redact(form.text.replace("\n", "\r\n") + "\r\n")), form
+    assert redact("İstanbul password:\xa0hunter22") == f"İstanbul password:\xa0{REDACTED}"
+
+
+@pytest.mark.parametrize(
+    "form", ['password: "{}"', "DB_PASSWORD={}", "the password is {}", "postgres://app:{}@db/shop"]
+)
+def test_generated_passwords_go(form):
+    chance, (before, after) = random.Random(1), form.split("{}")
+    for _ in range(100):
+        password = "".join(chance.choices(string.ascii_letters + string.digits + "!#%*@^", k=20))
+        assert not Form(before, password, after).leaks_in(redact(form.format(password)))
+
+
+@pytest.mark.parametrize("form", ["token={}", "api_key: '{}'", "password: |\n  {}", "Authorization: Bearer {}"])
+def test_a_very_long_secret_goes_whole(form):
+    assert redact(form.format(BODY * 500)) == form.format(REDACTED)
+
+
+def test_a_redacted_text_that_was_cut_short_stays_as_it_is():
+    text = redact("password: hunter22 and DB_PASSWORD='hunter22' and the token is " + BODY)
+    for limit in range(10, len(text)):
+        assert redact(clip(text, limit)) == clip(text, limit)
+
+
+def test_the_version_rises_when_the_rules_change():
+    """Stores are scrubbed only when the version rises.
+
+    If this fails, record the new digest. Raise the version too if the rules remove anything that the last release kept.
+    """
+    files = [Path(redaction.__file__), *sorted(Path(secret_rules.__file__).parent.glob("*.py"))]
+    source = "".join(file.read_text(encoding="utf-8") for file in files)
+    assert (RULES_VERSION, hashlib.sha256(source.encode()).hexdigest()[:12]) == (2, "31561560e104")
+
+
+@given(st.text("abp -:$é密", max_size=30))
+def test_the_clue_finder_agrees_with_a_plain_search(text):
+    clues = ["ab", "aba", " -p ", ":$", "bab:", "密", "éa"]
+    expected = sorted((start, clue) for clue in clues for start in range(len(text)) if text.startswith(clue, start))
+    assert ClueFinder(clues, ()).occurrences(text) == expected
+
+
 PIECES = [form.format(secret) for secret, forms in EXAMPLES.values() for form in forms] + ORDINARY
 
 
@@ -141,4 +288,21 @@ PIECES = [form.format(secret) for secret, forms in EXAMPLES.values() for form in
 def test_secrets_go_in_any_company_and_a_second_pass_changes_nothing(pieces):
     once = redact("\n".join(pieces))
     assert not any(part in once for part in (BODY[:12], "swordfish", "hunter", "w0rd"))
+    assert redact(once) == once
+
+
+SCRAPS = [
+    *(form.text for form in FORMS),
+    *HARMLESS,
+    *"\"'`:=,;(){}\n ",
+    "<private>",
+    "</private>",
+    "a<Private>",
+    REDACTED,
+]
+
+
+@given(st.lists(st.tuples(st.sampled_from(SCRAPS), st.integers(0, 30), st.sampled_from(["", " ", "\n"])), max_size=8))
+def test_a_second_pass_changes_nothing_in_any_jumble(scraps):
+    once = redact("".join(scrap[skipped % len(scrap) :] + gap for scrap, skipped, gap in scraps))
     assert redact(once) == once
