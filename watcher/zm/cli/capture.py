@@ -9,6 +9,7 @@ from zm.cli import completers
 from zm.cli.connection import Json
 from zm.cli.output import json_option, note, show
 from zm.cli.progress import call_with_progress
+from zm.cli.uploads import describe_held
 
 _REASONS = {
     "allowlisted": "on",
@@ -107,8 +108,12 @@ def backfill(paths: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def sync(as_json: bool) -> None:
     """Wait until capture, embedding and the exchange with a team server have caught up."""
-    result = call_with_progress("Catching up", "sync", environment=_client_homes())
+    result = call_with_progress("Catching up", "sync", environment=_client_homes(), prints_notice=not as_json)
     show(result, as_json, *[] if result["rejected"] else ["Up to date."])
+    if result["notice"]:
+        note(result["notice"])
+    if result["held"]:
+        note(describe_held(result["held"]))
     for each in result["rejected"]:
         note(f"The team server refused a change to {each['memory_id']}: {each['reason']}")
     if result["rejected"]:

@@ -9,7 +9,7 @@ from zm.capture.policy import EVERY_PROJECT
 from zm.capture.transcripts import oldest_first
 from zm.daemon.calls import Call
 from zm.daemon.hooks.spool import replay_spool
-from zm.daemon.server_commands import rejections
+from zm.daemon.server_commands import rejections, sync_notes
 from zm.tools.results import Json, search_mode
 
 _POLL_SECONDS = 0.05
@@ -95,7 +95,7 @@ def sync(call: Call) -> Json:
         raise ZmError("Not everything is up to date. " + " ".join(dict.fromkeys(failures[:3])))
     if rejected:
         core.store.replica.mark_reported()
-    return {"synced": not rejected, "rejected": rejected, **search_mode(core.encoder)}
+    return {"synced": not rejected, "rejected": rejected, **sync_notes(call), **search_mode(core.encoder)}
 
 
 def _exchange_with_server(call: Call) -> tuple[list[str], list[Json]]:

@@ -111,7 +111,7 @@ class Core:
         self.services = Services(
             self.store,
             self.encoder,
-            LocalDirectory(self.store, self.projects, self.consent, self.repository),
+            LocalDirectory(self.store, self.projects, self.consent, self.repository, self.syncer.uploads),
             self.memories,
             self.curator,
             self.rules,

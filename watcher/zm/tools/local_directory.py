@@ -8,6 +8,7 @@ from zm.memory.places import Place, locate
 from zm.memory.projects import ProjectRegistry
 from zm.memory.repository.keeper import RepositoryKeeper
 from zm.memory.teams import choose_team
+from zm.remote.uploads import UploadPolicy
 from zm.store.protocol import Store
 from zm.store.records import Session, SessionKey
 from zm.tools.services import Attachment, Caller
@@ -19,6 +20,7 @@ class LocalDirectory:
     _projects: ProjectRegistry
     _consent: Consent
     _repository: RepositoryKeeper
+    _uploads: UploadPolicy
 
     def attach(self, caller: Caller, hint: str | None, thread: str | None) -> Attachment:
         """Refuses where memory is switched off."""
@@ -58,8 +60,7 @@ class LocalDirectory:
 
     def team_for(self, caller: Caller, project_id: str, named: str | None) -> str | None:
         account = self._store.replica.account()
-        is_kept_off = bool(self._projects.named_by(project_id, caller.settings.local_projects, within=True))
-        has_server = bool(caller.settings.server_url) and not is_kept_off
+        has_server = bool(caller.settings.server_url) and self._uploads.syncs(project_id, caller.settings)
         if named is None and self._repository.takes_share(project_id, has_server=has_server):
             return None
         if not caller.settings.server_url or account is None:
@@ -67,8 +68,7 @@ class LocalDirectory:
                 "The team scope needs a team server (`zm connect URL`, then `zm login`) or files in the repository "
                 "(`zm init --storage local`). Or use the project scope."
             )
-        if is_kept_off:
-            raise Forbidden("This project is kept off the server. `zm project --sync` changes that.")
+        self._uploads.require_syncing(project_id, caller.settings)
         try:
             return choose_team(account.teams, named, self._store.memories.teams_in(project_id))
         except Forbidden as error:

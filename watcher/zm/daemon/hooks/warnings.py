@@ -49,3 +49,5 @@ def _in_force(event: Event, core: Core, loaded: LoadedSettings) -> Iterator[str]
             yield f"zero-memory: capture is off until this is fixed: {fault}"
         if warning := core.syncer.warning(loaded.settings):
             yield warning
+        if notice := core.syncer.take_notice(loaded.settings):  # Last, so that it is taken only when it is shown.
+            yield notice
