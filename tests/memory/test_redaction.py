@@ -1,4 +1,5 @@
 import hashlib
+import json
 import random
 import string
 from pathlib import Path
@@ -52,6 +53,8 @@ EXAMPLES = {
     "Telegram bot in a URL": (BODY, ["https://example.com/bot123456789:{}/getMe"]),
     "code in a URL": (BODY, ["https://example.com/back?code={}&state=1"]),
     "session cookie": (BODY, ["JSESSIONID={}", "Cookie: theme=dark; visit={}; lang=en"]),
+    "key that is called an id or a hash": ("0a1b" * 8, ["?appid={}", "api_hash = '{}'"]),
+    "Basic credentials being encoded": ("swordfish", ["btoa('ann:{}')"]),
     "Go data source": ("swordfish", ["app:{}@tcp(db:3306)/shop"]),
     "Oracle data source": ("sword@fish", ["jdbc:oracle:thin:scott/{}@db:1521/x"]),
     "pgpass line": ("swordfish", ["db:5432:shop:app:{}"]),
@@ -126,6 +129,13 @@ ORDINARY = [
     "--- PASS: TestBase64Token2Parts, key TestSha256Digest, token id 751bff37182d3f1213fa05d7196b954e",
     "PASSWORD_MIN_LENGTH=12 and PRIMARY_KEY=id",
     "a bearer token goes in the header",
+    "**Auth:** Web3Auth for wallets",
+    "Call fetch(url, { credentials: 'include' }) in the widget.",
+    "The credentials live in profile prod2024",
+    "The password reset template is welcome2024",
+    "Main session: 2f7266a8-8348-4bc8-8a13-e0fecf1d0bce",
+    "git cat-file -p 28954ce93aa3bda4716766724db5956014e22e3c | wc -l",
+    "Uw wachtwoord is gewijzigd.",
 ]
 
 FORMS = [form for path in sorted(FOLDER.glob("*-secret.txt")) for form in forms_in(path)]
@@ -144,6 +154,12 @@ KNOWN_MISSES = (
     '{"access":',
     "the door code",
     "Secret Santa",
+    "users:\n  - {name",
+    "codecov -t",
+    "wpa_passphrase Home",
+    "token: Token2",
+    "depth pass",
+    "Auth: NextAuth5",
 )
 
 
@@ -258,6 +274,14 @@ def test_a_very_long_secret_goes_whole(form):
     assert redact(form.format(BODY * 500)) == form.format(REDACTED)
 
 
+@pytest.mark.parametrize("depth", [1, 2])
+def test_secrets_go_from_inside_a_json_string(depth):
+    text, expected = (f'é\nlogin("ann", "{secret}")\npassword: |\n  {secret}\n' for secret in ("swordfish", REDACTED))
+    for _ in range(depth):
+        text, expected = json.dumps(text), json.dumps(expected)
+    assert redact(text) == expected
+
+
 def test_a_redacted_text_that_was_cut_short_stays_as_it_is():
     text = redact("password: hunter22 and DB_PASSWORD='hunter22' and the token is " + BODY)
     for limit in range(10, len(text)):
@@ -271,7 +295,7 @@ def test_the_version_rises_when_the_rules_change():
     """
     files = [Path(redaction.__file__), *sorted(Path(secret_rules.__file__).parent.glob("*.py"))]
     source = "".join(file.read_text(encoding="utf-8") for file in files)
-    assert (RULES_VERSION, hashlib.sha256(source.encode()).hexdigest()[:12]) == (2, "31561560e104")
+    assert (RULES_VERSION, hashlib.sha256(source.encode()).hexdigest()[:12]) == (2, "5884e4f4bf6c")
 
 
 @given(st.text("abp -:$é密", max_size=30))

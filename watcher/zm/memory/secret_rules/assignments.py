@@ -2,7 +2,7 @@
 
 import re
 
-from zm.memory.secret_rules.english import SENTENCE_WORDS, is_adjective, passphrase_at
+from zm.memory.secret_rules.english import SENTENCE_WORDS, is_adjective, is_joined_words, passphrase_at
 from zm.memory.secret_rules.names import FOREIGN_PASSWORDS, Name, Strength, mentions_secret, words_of
 from zm.memory.secret_rules.values import Shape, Span, Value, compiled, shape_of, value_at, whole, word_set
 
@@ -25,8 +25,8 @@ _SCHEME = re.compile(
 )
 _BLOCK = re.compile(r"(?:[|>][+-]?|<<[~-]?['\"]?[A-Z]{1,10}['\"]?)[ \t]*\r?\n(?:([ \t]+)(\S.*+(?:\n\1.*+)*+)|(\S++))")
 _NEXT_LINE = re.compile(r"(?:\\?\r?\n){1,2}(?:```\w{0,10}\r?\n)?[ \t]{0,40}+(?:- )?")
-_LINE_END = re.compile(r"[ \t]{0,40}+(?:\r?$|#|\\n|[\"'`]{1,3}\r?$)", re.MULTILINE)
-_LINE_START = re.compile(r"(?:^|\\n|\d[:→\t])[ \t>*#+-]*+[\"'`]?\Z", re.MULTILINE)
+_LINE_END = re.compile(r"[ \t]{0,40}+(?:\r?$|#|`|[\"']{1,3}[,})\]]{0,3}\r?$)", re.MULTILINE)
+_LINE_START = re.compile(r"(?:^|\d[:→\t]| `|\": ?\")[ \t>*#+-]*+[\"'`]?\Z", re.MULTILINE)
 _DECLARATION = re.compile(r"(?:\b(?:const|let|var|val|final|String|string|auto|local|return) |[$@(]|, ?)\Z")
 _FOLLOWS_USER = re.compile(r"(?i)(?:user\w*|login)(?:[:=]? ?\S+,? \Z|[:=] ?\S)")
 _IDENTIFIER = re.compile(r"[A-Za-z_$][\w$]*(?:\.[A-Za-z_$][\w$]*)*[!?]?")
@@ -58,9 +58,8 @@ def assigned(text: str, name: Name) -> Span | None:
         return None
     if (call := _CALL.match(text, position)) and (literal := value_at(text, call.end())):
         return literal.span if shape_of(literal) >= Shape.HEX else None  # `bytes.fromhex("…")`
-    if scheme := _SCHEME.match(text, value.start):
-        value = value_at(text, scheme.end())
-        return whole(text, value) if value and _is_credential(value) else None
+    if _SCHEME.match(text, value.start):
+        return _after_scheme(text, value)
     if value.quote:
         if value.quote == "`" and re.fullmatch(r"[A-Za-z]+(?:[A-Z_][a-z]+)+", value.text):
             return None  # An identifier in Markdown.
@@ -107,9 +106,13 @@ def _describes_secret(words: str, name: Name) -> bool:
     return bool(re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+|[a-z]+(?:[A-Z][a-z]+)+|[Xx]-.*", words)) and mentions_secret(words)
 
 
-def _is_credential(value: Value) -> bool:
+def _after_scheme(text: str, header: Value) -> Span | None:
     """What follows `Bearer` or `Basic`, which may be as short as a name and a password in Base64."""
-    return shape_of(value) >= Shape.PASSWORD or bool(re.fullmatch(r"\w+[a-z][A-Z]\w*=+", value.text))
+    scheme = _SCHEME.match(text, header.start)
+    if not (value := scheme and value_at(text, scheme.end())):
+        return None
+    is_credential = shape_of(value) >= Shape.PASSWORD or re.fullmatch(r"\w+[a-z][A-Z]\w*=+", value.text)
+    return whole(text, value) if is_credential else None
 
 
 def _block(text: str, opening: re.Match[str], name: Name) -> Span | None:
@@ -160,7 +163,7 @@ def _word_is_literal(text: str, name: Name, sign: re.Match[str], value: Value, b
     fills_line = _LINE_START.search(before) and _LINE_END.match(text, value.end) and name.text.lower() != "secret"
     if fills_line and (len(words_of(name.text)) > 1 or before.endswith(" ")):
         return True  # A compound or indented name is a key, and no label in prose.
-    is_marked = re.fullmatch(r"[a-z]+(?:-[a-z\d]+)+", word) or _FOLLOWS_USER.search(before)
+    is_marked = is_joined_words(word) or (_FOLLOWS_USER.search(before) and _LINE_END.match(text, value.end))
     return bool(fills_line or (is_marked and name.strength is Strength.PASSWORD)) and not is_adjective(word)
 
 
@@ -189,7 +192,7 @@ def _is_variable(text: str, value: Value, before: str) -> bool:
         return False
     if re.search(r"_|[a-z][A-Z]", value.text) or _DECLARATION.search(before):
         return True
-    in_connection_string = before.rstrip().endswith(";")
+    in_connection_string = re.search(r";[\w :]*\Z", before) and text[value.start - 1] == "="
     return not in_connection_string and bool(re.match(r"[;)]|,(?!\w+=)| ?[}|]", text[value.end : value.end + 20]))
 
 
@@ -230,6 +233,8 @@ def paired(text: str, name: Name) -> Span | None:
         value, is_certain = value_at(text, cell.end()), False
     else:
         return None
+    if value and _SCHEME.match(text, value.start):
+        return _after_scheme(text, value)
     return whole(text, value) if value and is_secret(value, name, is_certain=is_certain) else None
 
 
@@ -247,7 +252,7 @@ def spaced(text: str, name: Name) -> Span | None:
     is_flag = name.text.startswith("-")
     ends_line = bool(_LINE_END.match(text, value.end + len(value.quote)))
     is_compound = len(words_of(name.text)) > 1
-    is_directive = (ends_line or value.quote) and (
+    is_directive = (ends_line or value.quote or re.search(r"\blogin \S+ \Z", before)) and (
         _DIRECTIVE.search(before) or (_LINE_START.search(before) and (is_compound or name.text == "password"))
     )
     is_verb = name.text.lower() == "pass"

@@ -43,6 +43,7 @@ CONVENTIONS = (
     Convention("lftp", rf"-u {_USER},"),
     Convention("sqlplus,expdp,impdp,rman,sqlldr", r"(?:userid=)?\w{1,60}/(?=[\"']|(\S{1,100}(?=@)|\S{1,100}))"),
     Convention("connect ,conn ", r"\w{1,60}/([^\s/]{1,100})@"),
+    Convention("db2 connect", r"using "),
     Convention("gitlab-runner", r"-r ", Shape.PASSWORD),
     Convention("htpasswd", rf"-\w{{0,4}}(?:b\w{{0,4}} +{_FLAGS}){_WORD}(?:{_WORD})?(?=\S+\s*(?:$|[|>;&\n]))"),
     Convention("rabbitmqctl", rf"(?:add_user|change_password|authenticate_user) +{_WORD}"),
@@ -104,9 +105,15 @@ def after_password_flag(text: str, start: int) -> Span | None:
     return whole(text, value) if _USER_FLAG.search(before + after) else None
 
 
+def after_token_flag(text: str, start: int) -> Span | None:
+    value = value_at(text, start + len(" -t "))
+    is_token = value and re.fullmatch(r"[A-Za-z0-9]{20,}", value.text) and shape_of(value) is Shape.RANDOM
+    return whole(text, value) if value and is_token else None
+
+
 def after_user_flag(text: str, start: int) -> Span | None:
     """In any program, `-u name:value` gives a password if the value looks like one."""
-    user = compiled(rf" (?:-u|--user)[ =]{_USER}:").match(text, start)
+    user = compiled(rf" (?:-u|--user)[ =]{_USER}:(?!//)").match(text, start)
     value = user and value_at(text, user.end())
     return whole(text, value) if value and _is_argument(value, Shape.PASSWORD) else None
 

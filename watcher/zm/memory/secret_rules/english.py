@@ -9,10 +9,12 @@ SENTENCE_WORDS = word_set(
     """the a an is are was be been must should can cannot not no your you please enter required invalid incorrect
     wrong to of for from in with and or if it this that see use used same only will has have set via by as when
     password passwords token key argument flag option parameter switch instead too at on per but then than do does
-    characters chars minimum least length field string hash manager vault der die das und nicht le les des du pas el
-    los del que não um"""
+    uses characters chars minimum least length field string hash manager vault der die das und nicht le les des du
+    pas el los del que não um"""
 )
-_PHRASE = re.compile(r"[\w!@#$%&*-]{1,30}+(?: [\w!@$%&*-]{1,20}+){1,24}+(?=\.?[ \t]{0,9}\r?$| #)", re.MULTILINE)
+_PHRASE = re.compile(
+    r"[\w!@#$%&*-]{1,30}+(?: [\w!@$%&*-]{1,20}+){1,24}+(?=\.?[ \t]{0,9}\r?$| #|`|\"[,}])", re.MULTILINE
+)
 _ADJECTIVE = re.compile(
     r"(?i)[a-z-]+(?:ed|ing|[ai]ble|ive|ory|ary|ent|less|ful|ous|ical|ific|[elt]ly)"
     r"|(?:[a-z]+-)*(?:wrong|correct|incorrect|valid|weak|strong|secure|insecure|safe|unsafe|short|long|same|set|sent"
@@ -27,6 +29,13 @@ _ADJECTIVE = re.compile(
 def is_adjective(word: str) -> bool:
     """Whether a word says how a secret is, as `hashed` and `case-sensitive` do, and not what it is."""
     return bool(_ADJECTIVE.fullmatch(word))
+
+
+def is_joined_words(word: str) -> bool:
+    """Whether this is like `otter-pond` or `blue.sky.rain`, and not like `per-user` or `auto-generated`."""
+    is_joined = re.fullmatch(r"[A-Za-z]{3,}(?:-[a-z]{3,})+(?:-\d+)?|[a-z]{3,}(?:-\d+|(?:\.[a-z]{3,}){2,})", word)
+    is_qualified = re.match(r"(?:non|per|pre|not|auto|self|user|well|high|low|one|out|end|long|short)-", word)
+    return bool(is_joined) and not is_qualified and not is_adjective(word)
 
 
 def passphrase_at(text: str, position: int, *, is_setting: bool) -> Span | None:

@@ -46,14 +46,14 @@ FOREIGN_PASSWORDS = word_set(
 ) | {"mot de passe", "mật khẩu", "kata sandi", "كلمة السر"}
 FOREIGN_KEYS = word_set(
     """schlüssel clé clave chave chiave sleutel klucz nyckel anahtar jeton ключ токен секрет 密钥 秘钥 金鑰 令牌
-    キー トークン 토큰 키 zugangsdaten identifiants credenciales credenciais"""
+    キー トークン 토큰 키 zugangsdaten zugangscode identifiants credenciales credenciais"""
 )
 # Names that are no single identifier, with their strength.
 PHRASES = {
     **dict.fromkeys(
         (*FOREIGN_PASSWORDS, "seed phrase", "recovery phrase", "secret phrase", "pass phrase"), Strength.PASSWORD
     ),
-    **dict.fromkeys((*FOREIGN_KEYS, "recovery code", "backup code", "access code"), Strength.LIKELY),
+    **dict.fromkeys((*FOREIGN_KEYS, "recovery code", "backup code", "access code", "access_code"), Strength.LIKELY),
 }
 # These are found inside longer words too, as in `PGPASSWORD` and `authtoken`.
 STEMS = ENGLISH_PASSWORDS | word_set("pass pw secret token key cred auth salt cookie signature bearer")
@@ -85,8 +85,13 @@ _ABOUT = word_set(
     count limit min max ttl timeout expiry expires expiration lifetime age at time date header field label prompt
     hint policy pattern regex prefix suffix version algorithm alg method mode provider source store enabled required
     error message fingerprint thumbprint checksum sha sha256 digest etag commit index column param alias usage stdin
-    env var command cmd helper encoder encryption strength manager mgr class py js ts tsx go rs rb java md json yaml
-    yml txt html pub"""
+    env var command cmd helper encoder encryption strength manager issuer audience mgr class py js ts tsx go rs rb
+    java md json yaml yml txt html pub"""
+)
+# The same in prose: "the password policy", "token usage".
+TOPIC = re.compile(
+    r" (?:polic(?:y|ies)|manager|form|page|screen|column|rules?|hashing|rotation|scanning|usage|count|limit|length"
+    r"|strength|endpoint|reset (?:email|mail|form|page|flow|template))(?=[ .,:])"
 )
 # A word after the telling one that only says which secret: `DB_PASSWORD_PROD`.
 _WHICH = word_set(
@@ -140,6 +145,8 @@ def strength_of(name: str) -> Strength | None:
         return None
     if all(word in _WHICH or word.isdigit() for word in after):
         return strength
+    if words[index:] == ["secret", "id"]:
+        return Strength.POSSIBLE  # For Vault it is the secret itself.
     if not _ABOUT.isdisjoint(after):
         return None
     if words[index] == "pass":

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from zm.memory.secret_rules.english import SENTENCE_WORDS
 from zm.memory.secret_rules.names import Name, Strength, mentions_secret
 from zm.memory.secret_rules.prose import IDENTIFIER_WORDS, PREPOSITIONS
 from zm.memory.secret_rules.values import UNSPACED, Shape, Span, Value, shape_of, whole, word_set
@@ -98,7 +99,14 @@ def _is_unmistakable(text: str, value: Value, name: Name, takes_passwords: bool)
         # Forty digits are usually a commit, and dashes make a UUID.
         is_key = re.fullmatch(r"\w{32,}", value.text) and (len(value.text) != 40 or value.quote or is_adjacent)
         return bool(is_key) and value.start > name.end and (not is_weak or (is_adjacent and text[name.end] == " "))
-    return takes_passwords and shape >= Shape.PASSWORD and _looks_chosen(value.text, bool(value.quote))
+    if not takes_passwords or shape < Shape.PASSWORD or not _looks_chosen(value.text, bool(value.quote)):
+        return False
+    # In a sentence, a word with a number is more often a host, a profile or a template.
+    between = text[min(name.end, value.end) : max(name.start, value.start)].lower().split()
+    is_sentence = len(between) > 4 or not SENTENCE_WORDS.isdisjoint(between)
+    return bool(
+        value.quote or name.is_foreign or not value.text.isalnum() or not is_sentence or text[value.start - 2] in ",|:"
+    )
 
 
 def _takes_passwords(name: Name) -> bool:
@@ -124,7 +132,7 @@ _STRONG_PASSWORD = re.compile(r"(?=.*[A-Z])(?=.*[a-z].*[a-z])(?=.*\d(?:\d|[a-z])
 _WORD_START = re.compile(r"(?<![\w!@#$%&*.-])[\w!@#$%&*-]{1,32}\Z")
 _WORD_END = re.compile(r"[\w!@#$%&*-]{1,32}+(?![\w/(]|\.\w)")
 _ACCOUNT = re.compile(
-    r"(?i)\b(?:user(?:name|add)?|admin|root|sa|account|(?:log|sign)[ -]?(?:in|on)|ssh|sudo|key"
+    r"(?i)\b(?:(?:set)?user(?:name|add)?|admin|root|sa|account|(?:log|sign)[ -]?(?:in|on)|ssh|sudo|key"
     r"|creds|credentials|wi-?fi)\b"
     r"| [-/][pw] |\w@\w+\.\w"
 )
@@ -149,5 +157,7 @@ def strong_passwords(text: str) -> Iterator[Span]:
         ):
             continue
         before = text[max(0, head.start() - _BEHIND) : head.start()].rpartition("\n")[2]
+        if re.search(r"://[^\s/]*\Z", before):
+            continue  # The rule for URLs knows where such a password ends.
         if _ACCOUNT.search(before + " " + text[end : end + 30].partition("\n")[0]):
             yield head.start(), end

@@ -65,6 +65,13 @@ POSITIONS = (
         r"(?i)[a-z]+=(?![0-9a-f]{8}-|ses_)",
         Shape.HEX,
     ),
+    Position(
+        "key that is called an id or a hash",
+        ("appid=", "api_hash"),
+        r"""\w{5,8}["']? ?[=:] ?(?=["']?\w{32})""",
+        Shape.HEX,
+    ),
+    Position("Basic credentials being encoded", ("btoa(",), r"""btoa\(["'][^\s:"']{1,60}:([^"'\n]{1,100})["']\)"""),
     Position("Go data source", ("@tcp(", "@unix("), "@", behind=r"""\w:([^\s"':]{1,100})"""),
     Position("Oracle data source", (":thin:", ":oci:"), r":\w+:\w{1,60}/(\S{1,100})@"),
     Position("pgpass line", (":5432:",), r":5432:[\w*-]{1,60}:[\w*-]{1,60}:(\S{1,200})"),

@@ -3,7 +3,7 @@
 import re
 
 from zm.memory.secret_rules.assignments import is_pin, is_secret
-from zm.memory.secret_rules.english import SENTENCE_WORDS, is_adjective, passphrase_at
+from zm.memory.secret_rules.english import SENTENCE_WORDS, is_adjective, is_joined_words, passphrase_at
 from zm.memory.secret_rules.names import FOREIGN_PASSWORDS, Name, Strength, mentions_secret
 from zm.memory.secret_rules.values import UNSPACED, Shape, Span, Value, shape_of, value_at, whole, word_set
 
@@ -11,7 +11,7 @@ _MOST_WORDS = 9
 _GAP = re.compile(rf"(?:['’]s(?= ))?(?:[ \t,:;=*()>→—–{UNSPACED}]|-+>?(?= )|[\"'`](?=[ ,:)])){{0,40}}+")
 _LINE_BREAK = re.compile(r"(?:\r?\n){1,2}(?:```\w{0,10}\r?\n)?[ \t]{0,20}+")
 _FOLLOWS_USER = re.compile(r"(?i)\b(?:user(?:name)?|login|as):? \S+?,? (?:and |with )?\Z")
-_SENTENCE_END = re.compile(r"[\"'`]?(?:[.!?](?:\s|$)|\r?$)", re.MULTILINE)
+_SENTENCE_END = re.compile(r"[\"'`]?(?:[.!?](?:\s|$)|\}?\r?$)", re.MULTILINE)
 _VERBS = word_set("is ist lautet est c'est es é è är er je jest adalah")
 _LINKS = _VERBS | word_set("was to be as now it's its still remains becomes just simply actually currently")
 # What follows one of these is a place, a person or a method, and not the secret.
@@ -45,8 +45,8 @@ def stated(text: str, name: Name) -> Span | None:
         gap = _GAP.match(text, position)
         assert gap
         position, mark = gap.end(), gap[0].strip(" \t*\"'`")
-        if mark.endswith((":", "：")) and (line_break := _LINE_BREAK.match(text, position)):
-            position = line_break.end()
+        line_break = _LINE_BREAK.match(text, position) if mark.endswith((":", "：")) else None
+        position = line_break.end() if line_break else position
         if "。" in mark or (not gap[0] and not count) or not (value := value_at(text, position)):
             return None
         if len(value.quote) == 3 or (not count and gap[0].startswith(("(", ")"))):
@@ -68,7 +68,8 @@ def stated(text: str, name: Name) -> Span | None:
         if _is_given_away(text, name, value, is_linked=is_linked, is_next=not count and mark != ",", previous=previous):
             return whole(text, value)
         position = value.end + len(value.quote)
-        if value.text.startswith("[REDACTED") or _SENTENCE_END.match(text, position):
+        is_list = name.text.endswith(("secrets", "tokens", "passwords")) and text.startswith(":", position)
+        if (line_break and not is_list) or value.text.startswith("[REDACTED") or _SENTENCE_END.match(text, position):
             return None
         if text[name.start : name.end] in text[name.end : position + len(name.text)]:
             return None  # The rest is read from where the name comes again.
@@ -98,11 +99,14 @@ def _is_given_away(text: str, name: Name, value: Value, *, is_linked: bool, is_n
     if value.quote:
         is_code = value.quote == "`" and (previous != "is" or re.search(r"[_.(=]|[a-z][A-Z]", value.text))
         return not is_code and previous != "as" and not is_adjective(value.text) and is_secret(value, name)
-    # An unquoted word is taken only where it ends the sentence, and does not describe the password.
+    if previous == "is" and not name.is_foreign and is_joined_words(value.text):
+        return not mentions_secret(value.text)
+    # Any other unquoted word is taken only where it ends the sentence, and does not describe the password.
     return bool(
         ((previous == "is" and not name.is_foreign) or "-" in value.text)
         and value.text.lower() not in FOREIGN_PASSWORDS
         and re.fullmatch(r"(?:[A-Za-z]{7,}|[A-Za-z]{3,}(?:[.-][a-z\d]+)+)!?|\d{4,}", value.text)
+        and ("-" not in value.text or is_joined_words(value.text))
         and _SENTENCE_END.match(text, value.end)
         and not is_adjective(value.text.rstrip("!"))
         and value.text not in SENTENCE_WORDS

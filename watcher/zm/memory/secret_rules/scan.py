@@ -1,6 +1,7 @@
 """Finds every clue in one pass over a text, and runs at each only the rules that it can start."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -46,6 +47,8 @@ def _identifier(text: str, start: int, end: int) -> Span | None:
     spelling = judged = text[start:end]
     if spelling == "PASS" and not re.match(r" ?=|: ['\"]", text[end : end + 3]):
         return None  # It is what test runners print.
+    if text.endswith("://", 0, start) or names.TOPIC.match(text, end):
+        return None  # It is a user or a host in a URL, or only a topic.
     # In prose the word before says what kind it is: an API key, a primary key.
     if spelling.lower() in ("key", "token") and (kind := _QUALIFIER.search(text[max(0, start - 15) : start])):
         judged = kind[0].lower() + spelling.lower()
@@ -84,6 +87,7 @@ def _rules_by_clue() -> dict[str, list[Rule]]:
     for clue in commands.READERS_OF_SECRETS:
         rules[clue].append(commands.piped_in)
     rules[" -p "].append(commands.after_password_flag)
+    rules[" -t "].append(commands.after_token_flag)
     rules[" -u "].append(commands.after_user_flag)
     rules[" --user"].append(commands.after_user_flag)
     for word in nearby.HANDLERS:
@@ -101,19 +105,39 @@ CLUES = sorted({*_RULES, *_NAME_CLUES})
 _FINDER = ClueFinder({*_RULES, *names.STEMS}, names.SHORT_WORDS)
 
 
-def secret_spans(text: str) -> Iterator[Span]:
-    """Where the secrets are, in no order, and perhaps overlapping.
+_ESCAPE = re.compile(r'\\{1,7}["nrt]')
+_UNESCAPED = {'"': '"', "n": "\n", "r": "\r", "t": "\t"}
 
-    The time is linear because a rule reads a bounded stretch around its clue unless it finds a secret, and the clues
-    inside a long secret are skipped.
-    """
+
+def secret_spans(text: str) -> Iterator[Span]:
+    """Where the secrets are, in no order, and perhaps overlapping."""
     yield from formats.tokens(text)
     yield from nearby.strong_passwords(text)
     if not text.isascii():
-        # Pasted text has no-break spaces. `İ` is the only letter whose lower case is longer, and would shift positions.
+        # Pasted text has no-break spaces. `İ` is the only letter whose lower case is longer, which shifts positions.
         text = text.replace("\xa0", " ").replace("\u202f", " ").replace("İ", "I")
+    if clues := _FINDER.occurrences(text.lower()):
+        yield from _at_clues(text, clues)
+        if '\\"' in text or "\\n" in text:
+            yield from _when_unescaped(text)
+
+
+def _when_unescaped(text: str) -> Iterator[Span]:
+    """A file or a command inside a JSON string has its quotes and line breaks escaped."""
+    plain = _ESCAPE.sub(lambda escape: _UNESCAPED[escape[0][-1]], text)
+    # Where each escape's character is in the plain text, and how many backslashes were dropped up to it.
+    places, dropped = [], [0]
+    for escape in _ESCAPE.finditer(text):
+        places.append(escape.start() - dropped[-1])
+        dropped.append(dropped[-1] + len(escape[0]) - 1)
+    for start, end in _at_clues(plain, _FINDER.occurrences(plain.lower())):
+        yield start + dropped[bisect_left(places, start)], end + dropped[bisect_left(places, end)]
+
+
+def _at_clues(text: str, clues: list[tuple[int, str]]) -> Iterator[Span]:
+    """The time is linear: a rule reads a bounded stretch unless it finds a long secret, whose clues are skipped."""
     secret_end = name_end = 0
-    for start, clue in _FINDER.occurrences(text.lower()):
+    for start, clue in clues:
         if start < secret_end:
             continue
         found = [rule(text, start) for rule in _RULES.get(clue, ())]

@@ -99,7 +99,7 @@ KEYWORDS = word_set(
 _PLACEHOLDER = any_of(
     r"\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+\d?|[a-z]+[A-Z][A-Za-z]*|\d|env:\w+)",  # $TOKEN
     r".*(?:\$[({]|\{\{|\#\{|<%|\{%).*|.*\{[\w.\[\]()!:]*\}.*(?<![\d!])",  # ${TOKEN}, {{ token }}, user:{id}
-    r"%\(?\w+[%)]s?|%\w|:\w+(?<!\d)|@\w+@|__\w+__",  # %TOKEN%, %s, :token
+    r"%\(?\w+[%)]s?|%env\(.*|%\w|:\w+(?<!\d)|@\w+@|__\w+__",  # %TOKEN%, %s, :token
     r"\{(?!\w+[;!@#]).*\}|<.*|\[.*\]|\(.*\)",  # <your token>, [UNK]
     r"\[R[A-Z]*…?|.*\[REDACTED.*",  # Our own mark, even if it was cut short.
     r".*(?:\.\.\.|…|\*\*\*|•••|xxxx|XXXX)(?:.{0,4}|[*xX]*)|(?:\w+[_-])?[xX]+|[a-z_-]{1,12}[_-]",  # sk-..., ****1234
@@ -155,8 +155,8 @@ def shape_of(value: Value) -> Shape:
         return Shape.HARMLESS
     if text.isalpha() and len(text) < 12:
         return Shape.WORDS if text.strip("xX") else Shape.HARMLESS
-    if _HEX.fullmatch(text) and not text.isdigit():
-        return Shape.HEX
+    if _HEX.fullmatch(text):
+        return Shape.PASSWORD if text.isdigit() else Shape.HEX
     if _is_generated_password(text):
         return Shape.PASSWORD
     if _PLACEHOLDER.fullmatch(text) or _LOCATION.fullmatch(text) or _NOTATION.fullmatch(text):
