@@ -14,7 +14,7 @@ import pytest
 from support.in_process import smash
 from zm.daemon import restoring
 from zm.store.backups import list_backups
-from zm.store.records import IgnoreSpan, Project, View
+from zm.store.records import Batch, ConsentSpan, Cursor, IgnoreSpan, Project, View
 from zm.store.replication import Account
 from zm.store.sqlite.schema import tables_in
 
@@ -104,6 +104,16 @@ def test_no_damage_makes_a_restore_fail_or_lose_what_the_backup_has(local, backu
     assert {"Memory one.", "Memory four."} <= set(local.contents()) and "Before the backup." in local.turns()
     assert "A later wombat." in local.contents() or restored.not_carried_over
     assert dump(local) and local.remember("It takes more.")
+
+
+def test_consent_is_not_stretched_over_a_refusal_that_cannot_be_read(local):
+    local.store.ledger.save_consent([ConsentSpan(10, 20, "on", {"denylist": []})])
+    backup = local.back_up()
+    local.store.ledger.save_consent([ConsentSpan(30, 40, "switched off", {})])
+    local.store.conversations.append(Batch(Cursor("transcript", "claude", read_at=40)))
+    restored = local.restore(backup, meanwhile=lambda: smash(local.paths.store_file, "switched off"))
+    assert local.store.ledger.spans()[0][0] == ConsentSpan(10, 20, "on", {"denylist": []})
+    assert "consent" in restored.not_carried_over[0]
 
 
 def test_a_store_that_was_begun_afresh_is_joined_with_the_backup(local, backup):

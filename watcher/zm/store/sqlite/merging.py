@@ -24,6 +24,7 @@ _NOTES_THAT_ONLY_GROW = "key GLOB 'barred *' OR key GLOB 'renamed *' OR key GLOB
 _NUMBERED = {"memories": "id", "turns": "key"}
 _FOLLOW_FROM_OTHERS = ("migrations", "turn_vectors", "turns_to_embed")
 _READ_FROM_TRANSCRIPTS = ("turns", "facts", "work", "cursors")
+_CONSENT_UNKNOWN = "broken config"  # The version under which the ledger does not know what the user wanted.
 _LISTED_AT = "bare transcripts listed at"  # It dates the transcripts that have no cursor, so it goes with the cursors.
 
 
@@ -43,7 +44,7 @@ def merge(present: Path, backup: Path, incomplete: Collection[str], *, exact: bo
         connection.execute("ATTACH ? AS backup", [str(backup)])
         connection.execute("BEGIN")
         with connection:
-            tables = tables_in(connection)
+            tables, has_lost_consent = tables_in(connection), "consent_spans" in incomplete
             created = "(SELECT min(applied_at) FROM {}.migrations)"
             if "migrations" in incomplete or _one(connection, f"{created.format('main')} = {created.format('backup')}"):
                 _follow_merged_projects(connection, tables)
@@ -52,6 +53,8 @@ def merge(present: Path, backup: Path, incomplete: Collection[str], *, exact: bo
             _drop_departed(connection, incomplete)
             merged = _differences(connection)
             _fill_in(connection, tables, incomplete)
+            if has_lost_consent:
+                _end_consent(connection)
             if exact:
                 go_back(connection)
             connection.execute("REPLACE INTO main.migrations SELECT name, applied_at FROM backup.migrations")
@@ -133,6 +136,16 @@ def _fill_in(connection: sqlite3.Connection, tables: list[str], incomplete: Coll
     connection.execute(
         f"UPDATE main.memories AS now SET ({state}) = (SELECT {state} FROM backup.memories WHERE id = now.id) "
         "WHERE state_changed_at IS NULL AND id IN (SELECT id FROM backup.memories WHERE state_changed_at IS NOT NULL)"
+    )
+
+
+def _end_consent(connection: sqlite3.Connection) -> None:
+    """The last span that is known must not pass for the open one, since a refusal may have followed it."""
+    connection.execute(
+        "INSERT INTO main.consent_spans (since, until, version, policy, clock_offset) "
+        "SELECT until + 0.001, until + 0.001, ?, '{}', clock_offset FROM main.consent_spans "
+        "ORDER BY since DESC LIMIT 1",
+        [_CONSENT_UNKNOWN],
     )
 
 
