@@ -41,7 +41,8 @@ def test_every_kind_of_text_and_every_copy_is_scrubbed(local):
     local.store.journal.add_link(Link("deploys", SAID, "need", local.project_id))
     local.say(SAID)
     local.act("command", SAID, SAID)
-    local.deliver(f"HAND-OFF from Codex\n- Last request: {SAID[:27]} …\n- Last answer: Done.")
+    clipped = f"- [fact, 2026-01-01] {SAID[:27]} … ({memory.id}; cut short)"
+    local.deliver(f"{clipped}\nHAND-OFF from Codex\n- Last request: {SAID[:27]} …\n- Last answer: Done.")
     local.core.cache.save(locate(str(local.machine.project)), SAID, 1, 1)
     backup, bytes_before = local.back_up(), untouched.read_bytes()
 

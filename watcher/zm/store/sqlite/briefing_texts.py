@@ -20,8 +20,8 @@ _RULES = re.compile(rf"^STANDING RULES(?:\n- {_REST_OF_ITEM})+", re.MULTILINE)
 _ID_AT_END = re.compile(r"\((mem_[\w.]+)(?:; cut short)?\)\Z")
 _OPEN_LOOP = re.compile(r"(open loop (mem_[\w.]+): <zero-memory>).*(?=</zero-memory>)")
 _FROM_A_SESSION = re.compile(rf"^(- [A-Z][\w ,.-]{{0,60}}: |HAND-OFF .*, on branch )({_REST_OF_ITEM})", re.MULTILINE)
-_FROM_A_MEMORY = re.compile(rf"^(- \[[^\]\n]*\] )({_REST_OF_ITEM})(?= \(mem_[\w.]+(?:; cut short)?\)$)", re.MULTILINE)
-_BETWEEN_PIECES = re.compile(r"…|[;,] |\(and \d+ more\)|\[[A-Z]+\]")
+_FROM_A_MEMORY = re.compile(rf"^(- \[[^\]\n]*\] )({_REST_OF_ITEM})", re.MULTILINE)
+_BETWEEN_PIECES = re.compile(r"…|; cut short\)|[;,] |\(and \d+ more\)|\(mem_[\w.]+|\[[A-Z]+\]")
 
 
 def remove_memories(connection: sqlite3.Connection, ids: Collection[str]) -> None:
