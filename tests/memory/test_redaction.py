@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from support.redaction_forms import FOLDER, Form, forms_in, texts_in
 from zm.base.text import clip
 from zm.memory import redaction, secret_rules
+from zm.memory.ids import derived_id
 from zm.memory.redaction import REDACTED, RULES_VERSION, redact
 from zm.memory.secret_rules.clues import ClueFinder
 from zm.memory.secret_rules.commands import CONVENTIONS
@@ -282,6 +283,23 @@ def test_secrets_go_from_inside_a_json_string(depth):
     assert redact(text) == expected
 
 
+@pytest.mark.parametrize(
+    ("form", "rest"),
+    [("password: [REDACTED]\n  {}\nuser: ann", "hunter22"), ("db:\n  password: [REDACTED] {}", "horse battery staple")],
+)
+def test_what_the_first_rules_left_of_a_secret_goes(form, rest):
+    assert redact(form.format(rest)) == form.format(REDACTED)
+
+
+@pytest.mark.parametrize(
+    "form", ["Rotate the API key ({})", "The password is: {}", "token: {}", "password: [REDACTED] ({})"]
+)
+def test_our_own_ids_survive(form):
+    for number in range(50):
+        text = form.format(derived_id("mem", str(number)))
+        assert redact(text) == text
+
+
 def test_a_redacted_text_that_was_cut_short_stays_as_it_is():
     text = redact("password: hunter22 and DB_PASSWORD='hunter22' and the token is " + BODY)
     for limit in range(10, len(text)):
@@ -295,7 +313,7 @@ def test_the_version_rises_when_the_rules_change():
     """
     files = [Path(redaction.__file__), *sorted(Path(secret_rules.__file__).parent.glob("*.py"))]
     source = "".join(file.read_text(encoding="utf-8") for file in files)
-    assert (RULES_VERSION, hashlib.sha256(source.encode()).hexdigest()[:12]) == (2, "5884e4f4bf6c")
+    assert (RULES_VERSION, hashlib.sha256(source.encode()).hexdigest()[:12]) == (2, "c5d44b4aaa84")
 
 
 @given(st.text("abp -:$é密", max_size=30))

@@ -42,6 +42,8 @@ def assigned(text: str, name: Name) -> Span | None:
     if not (sign := _SIGN.match(text, name.end)):
         return None
     position = sign.end()
+    if text.startswith("[REDACTED]", position):
+        return _remainder(text, position + len("[REDACTED]"), name)
     if block := _BLOCK.match(text, position, position + 200):
         return _block(text, block, name)
     if next_line := _NEXT_LINE.match(text, position):
@@ -113,6 +115,20 @@ def _after_scheme(text: str, header: Value) -> Span | None:
         return None
     is_credential = shape_of(value) >= Shape.PASSWORD or re.fullmatch(r"\w+[a-z][A-Z]\w*=+", value.text)
     return whole(text, value) if is_credential else None
+
+
+def _remainder(text: str, position: int, name: Name) -> Span | None:
+    """The first rules took only a passphrase's first word, or a block's `|`, so old stores hold the rest."""
+    before = text[max(0, name.start - 40) : name.start]
+    if name.strength is Strength.POSSIBLE or name.text.istitle() or not _LINE_START.search(before):
+        return None
+    if text.startswith(" ", position):
+        return passphrase_at(text, position + 1, is_setting=True) if name.strength is Strength.PASSWORD else None
+    depth = len(before.rpartition("\n")[2])
+    body = compiled(rf"\r?\n( {{{depth + 1},80}}+)([^\s:#-][^\s:]*+(?:\r?\n\1[^\s:]++)*+)(?=\r?\n|\Z)").match(
+        text, position
+    )
+    return body.span(2) if body and shape_of(Value(body[2].split()[0], 0, 0, "")) >= name.strength.assigned else None
 
 
 def _block(text: str, opening: re.Match[str], name: Name) -> Span | None:

@@ -82,7 +82,8 @@ def _is_given_away(text: str, name: Name, value: Value, *, is_linked: bool, is_n
     if shape is Shape.HARMLESS or re.match(r"[\w.-]+=[^=]", value.text):
         return False
     if shape is Shape.RANDOM:
-        return is_linked or is_next or (name.strength is not Strength.POSSIBLE and previous not in PREPOSITIONS)
+        is_other_thing = previous in PREPOSITIONS or re.match(r"[a-z]{2,8}_", value.text)  # An id such as `req_…`.
+        return is_linked or is_next or (name.strength is not Strength.POSSIBLE and not is_other_thing)
     if shape is Shape.HEX:
         if name.strength is Strength.POSSIBLE:
             return name.text.lower() == "key" and is_linked

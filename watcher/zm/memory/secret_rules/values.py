@@ -139,6 +139,8 @@ _TERM_WITH_DIGITS = any_of(
     r"(?:bits?|bytes?|chars?|characters?|digits?|days?|hours?|min|ms|[kmg]b|[smhdkx]|st|nd|rd|th)\b",
     flags=re.IGNORECASE,
 )
+# A briefing puts a memory's id right after its last word, which may be a telling one.
+_OWN_ID = re.compile(r"(?:mem|dsp|thr)_[0-9a-z]{16}\.[0-9a-z]{10}")
 _HEX = re.compile(r"(?:\w{1,12}[_:.-])?(?:0x)?(?:[0-9a-f]{16,}|[0-9A-F]{20,}|(?i:[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}))")
 _TOKEN = re.compile(r"[\w+/=.~:%|!@#$^&*-]{12,}", re.ASCII)
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
@@ -155,6 +157,8 @@ def shape_of(value: Value) -> Shape:
         return Shape.HARMLESS
     if text.isalpha() and len(text) < 12:
         return Shape.WORDS if text.strip("xX") else Shape.HARMLESS
+    if _OWN_ID.fullmatch(text):
+        return Shape.HARMLESS
     if _HEX.fullmatch(text):
         return Shape.PASSWORD if text.isdigit() else Shape.HEX
     if _is_generated_password(text):
