@@ -154,7 +154,8 @@ def test_a_teammate_sees_the_author_and_may_correct_but_not_take_or_erase(world,
 
     heir = teammate.call("amend_memory", memory_id=world.shared, content="Walrus deploys are automatic.")["memory_id"]
     assert world.owner.entries()[heir]["author"] == teammate.name
-    assert push(world.admin, heir, "erase") == push(world.owner, world.shared, "erase") == "applied"
+    assert push(world.admin, heir, "erase") == "applied"
+    assert push(world.owner, world.shared, "erase") == "gone"  # It was an earlier wording.
     assert teammate.entries() == {}
     assert push(world.owner, world.shared, "new", entry | {"author": None}) == "gone"
 

@@ -83,7 +83,7 @@ def test_signing_in_from_the_home_or_a_refused_folder_chooses_nothing(one_server
     machine.zm("connect", one_server.url, "--keep-local", local)
     for folder, reason in reasons.items():
         said = machine.zm("login", "--token", dev.token, cwd=folder)
-        assert reason in said and "Nothing is chosen" in said
+        assert reason in said and "Nothing syncs" in said
     assert "switched off" in machine.refusal("project", "--sync", cwd=ignored)
     (ignored / ".zero-memory-ignore").unlink()
     machine.write_consent({})
@@ -101,7 +101,7 @@ def test_another_server_or_user_starts_from_nothing_and_losing_teammates_memorie
     machine.zm("config", "set", "uploadTurns", "true")
     machine.zm("sync")
 
-    assert "Nothing is chosen" in machine.zm("connect", there.url)
+    assert "Nothing syncs" in machine.zm("connect", there.url)
     assert "remove 1 memory by teammates" in machine.refusal("login", "--token", elsewhere.token)
     assert "zm login --yes" in machine.refusal("sync") and machine.recalled("teammate")
     assert "uploadTurns was set for another account" in machine.zm("login", "--yes")
@@ -237,7 +237,9 @@ def test_a_sign_in_from_0_2_1_keeps_what_synced_except_refused_folders_and_says_
         else:
             machine.zm("login", "--token", dev.token)
         machine.remember("Of a new project.", cwd=machine.repository("new"))
-        first, second = machine.zm("status"), machine.zm("status")
+        machine.zm("install", "claude", "--no-model")
+        first = machine.hook("claude", "SessionStart").for_person
+        second = machine.hook("claude", "SessionStart", session="s2").for_person + machine.zm("status")
         assert ("these go on syncing: blog, shop, your personal and core memories." in first) == is_signed_in
         assert "go on syncing" not in second
         unsent = ["Unsent blog.", "Unsent personal.", "Unsent shop."] if is_signed_in else ["Unsent shop."]

@@ -32,7 +32,7 @@ def test_connect_checks_the_server_and_says_what_goes_there(one_server, machine)
     assert machine.json("status")["server"] is None
 
     said = machine.zm("connect", f" 127.0.0.1:{one_server.port}/mcp/ ")
-    assert "Nothing is chosen" in said and "this machine: shop, personal and core memories, captured turns." in said
+    assert "Nothing syncs" in said and "this machine: shop, personal and core memories, captured turns." in said
     assert json.loads(machine.paths.config_file.read_text()) == {
         "somethingElse": 1,
         "serverUrl": f"{one_server.url}/mcp",

@@ -12,6 +12,7 @@ from support.proxy import Proxy
 from support.replica import sync
 from support.team_server import TeamServer
 from zm.base.errors import ZmError
+from zm.memory import scrubbing
 from zm.store.records import Batch, Erasure, Turn
 
 SECRET = "The quokka audit found fraud."
@@ -56,6 +57,49 @@ def test_removing_a_team_takes_its_authors_drafts_and_nobody_elses_notes(one_ser
     assert ann.contents() == ann.person.contents() == [] and bob.contents() == ["My own note."]
 
 
+def test_an_erasure_elsewhere_takes_the_wordings_that_never_left_this_machine(one_server, new_replica):
+    dev = one_server.user("dev")
+    desk, laptop = new_replica(dev, personal=True), new_replica(dev)
+    memory_id = desk.amend(desk.remember("The quokka audit has begun."), SECRET)
+    desk.choose(all_projects=True)
+    sync(desk, laptop)
+    assert laptop.contents() == [SECRET]
+    laptop.erase(memory_id)
+    sync(laptop, desk)
+    assert desk.contents() == []
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "share", "forget", "erase"])
+def test_a_scrub_keeps_earlier_wordings_and_what_happened_elsewhere_meanwhile(
+    one_server, team, new_replica, monkeypatch, meanwhile
+):
+    dev = one_server.user("dev", **{team: "writer"})
+    desk, laptop = new_replica(dev), new_replica(dev)
+    memory_id = desk.amend(desk.remember("The audit has begun."), SECRET)
+    sync(desk, laptop)
+    if meanwhile == "erase":
+        desk.erase(memory_id)
+    elif meanwhile != "nothing":
+        desk.call(meanwhile, memory_id=memory_id)
+    monkeypatch.setattr(scrubbing, "redact", lambda text: text.replace("quokka", "[REDACTED]"))
+    laptop.core.scrubber.scrub()
+    sync(desk, laptop, desk)
+    scope, state = "team" if meanwhile == "share" else "project", "forgotten" if meanwhile == "forget" else "current"
+    kept = [("The [REDACTED] audit found fraud.", scope, state), ("The audit has begun.", "project", "superseded")]
+    for each in (desk, laptop):
+        found = [(memory.content, memory.scope, memory.state) for memory in each.memories()]
+        assert found == ([] if meanwhile == "erase" else kept)
+
+
+@pytest.mark.parametrize("command", ["remove-user", "remove-team"])
+def test_without_a_terminal_a_removal_needs_yes(one_server, team, command):
+    dev = one_server.user("dev", **{team: "writer"})
+    dev.remember("Private.")
+    dev.remember("Shared.", scope="team")
+    assert "--yes" in one_server.machine.refusal("admin", command, dev.name if command == "remove-user" else team)
+    assert dev.contents() == ["Private.", "Shared."]
+
+
 @pytest.fixture
 def own_server(new_machine):
     with TeamServer(new_machine()) as server:
@@ -63,7 +107,7 @@ def own_server(new_machine):
 
 
 @pytest.mark.parametrize("eraser", ["a machine", "the operator"])
-def test_a_wipe_that_a_backup_holds_up_is_reported_and_finished_later(own_server, eraser):
+def test_a_wipe_that_a_backup_holds_up_is_reported_and_finished_later(own_server, new_replica, eraser):
     dev, other = own_server.user("dev"), own_server.user("other")
     memory_id = amended(dev, dev.remember("The quokka audit has begun."), SECRET)
     with closing(sqlite3.connect(own_server.machine.paths.server_file)) as backup:
@@ -73,7 +117,7 @@ def test_a_wipe_that_a_backup_holds_up_is_reported_and_finished_later(own_server
             push_erasure(dev, memory_id)
         else:
             assert "not finished" in own_server.machine.zm("admin", "remove-user", dev.name, "--yes")
-        assert other.post("/sync/identity").json()["is_wiping"]
+        assert new_replica(other).core.syncer.is_server_wiping
         other.remember("Others can write meanwhile.")
         own_server.kill()
         own_server.start()
@@ -182,6 +226,19 @@ def test_an_erasure_holds_if_the_server_loses_it_before_the_next_pull(own_server
         own_server.lose_database()
         sync(machine)
     assert dev.contents() == []
+
+
+def test_a_restore_does_not_share_again_what_was_taken_back_to_where_nothing_is_sent(own_server, team, new_replica):
+    ann, bob = (own_server.user(name, **{team: "writer"}) for name in ("ann", "bob"))
+    machine = new_replica(ann, all_projects=True)
+    memory_id = machine.remember(SECRET, scope="team")
+    sync(machine)
+    own_server.back_up()
+    machine.call("move_memories", memory_ids=[memory_id], scope="personal")
+    sync(machine)
+    own_server.lose_database()
+    sync(machine)
+    assert bob.contents() == [] and machine.contents() == [SECRET]
 
 
 def test_a_restore_revives_nothing_whose_heir_is_a_teammates_and_comes_later(own_server, team, new_replica):

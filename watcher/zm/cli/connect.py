@@ -9,7 +9,8 @@ from zm.cli.progress import call_with_progress
 from zm.cli.uploads import OBSTACLES, describe_upload
 
 _NEXT_STEP = (
-    "Next, run `zm login` in a project. That syncs only that project, unless you add --personal or --all-projects."
+    "Next, run `zm login` in a project. That project then syncs, beside any that you chose for this server before. "
+    "--personal and --all-projects choose more."
 )
 
 

@@ -71,7 +71,9 @@ def _notes(result: Json) -> list[str]:
     lines = [result["note"]] if result.get("note") else []
     if result.get("stopped_turns"):
         lines.append("uploadTurns was set for another account, and is now off. `zm config` turns it on for this one.")
-    return [*lines, HOW_TO_CHOOSE, "Syncing runs in the background. `zm sync` waits for it."]
+    if result["stored_in"]:
+        lines += [HOW_TO_CHOOSE, "Syncing runs in the background. `zm sync` waits for it."]
+    return lines
 
 
 @click.command()

@@ -78,8 +78,6 @@ def _describe_syncing(server: Json) -> list[tuple[str, str]]:
         rows.append(("Notice", server["notice"]))
     if server["held"]:
         rows.append(("Held", describe_held(server["held"])))
-    if server["is_wiping"]:
-        rows.append(("Erasing", "the server's files still hold erased text; it goes once no backup is reading them"))
     for each in server["rejected"][-3:]:
         rows.append(("Refused", f"{age(each['at'])}, a change to {each['memory_id']}: {each['reason']}"))
     return rows

@@ -29,7 +29,7 @@ def describe_upload(upload: Json) -> list[str]:
         going.append("the captured turns of these projects, since uploadTurns is on")
     else:
         staying.append("captured turns")
-    lines = ["These sync, with all that is saved there later:" if going else "Nothing is chosen to sync yet."]
+    lines = ["These sync, with all that is saved there later:" if going else "Nothing syncs yet."]
     lines += [f"  {each}" for each in going]
     if staying:
         lines.append(f"These stay on this machine: {', '.join(staying)}.")

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from zm.remote.wire import Identity
 
 _DAYS_A_REJECTION_IS_SHOWN = 7
+_STILL_WIPING = "The team server has yet to wipe erased text from its files. It does so once no backup is reading them."
 _SWITCHES = ("all_projects", "personal")
 
 
@@ -166,7 +167,7 @@ def describe_server(call: Call) -> Json:
     syncer, replica, settings = call.core.syncer, call.core.store.replica, call.loaded.settings
     if not settings.server_url:
         return {"server": None, "outbox": 0}
-    identity = syncer.check(settings)
+    syncer.check(settings)
     fault, account, allowance = syncer.fault(settings), replica.account(), syncer.uploads.allowance(settings)
     server = {
         "url": settings.server_url,
@@ -177,7 +178,6 @@ def describe_server(call: Call) -> Json:
         "last_sync": syncer.synced_at and to_iso(syncer.synced_at),
         "uploads_turns": settings.upload_turns,
         "upload": _upload(call, settings, syncer.uploads.choice(_choice_key(call, settings))),
-        "is_wiping": bool(identity and identity.is_wiping),
         "rejected": rejections(call),
         **sync_notes(call),
     }
@@ -185,11 +185,12 @@ def describe_server(call: Call) -> Json:
 
 
 def sync_notes(call: Call) -> Json:
-    """What the user should hear besides faults. The notice is given once, so only to a command that will print it."""
+    """What the user should hear besides faults. What is said only once goes only to a command that will print it."""
     syncer, settings = call.core.syncer, call.loaded.settings
     if not settings.server_url:
         return {"held": 0, "notice": None}
-    notice = syncer.take_notice(settings) if call.given.get("prints_notice") else ""
+    notices = [syncer.take_notice(settings)] if call.given.get("prints_notice") else []
+    notice = " ".join([*notices, _STILL_WIPING] if syncer.is_server_wiping else notices).strip()
     return {"held": call.core.store.replica.count_held(syncer.uploads.allowance(settings)), "notice": notice or None}
 
 

@@ -53,6 +53,7 @@ class Syncer:
         self._wanted = threading.Event()
         self._faults: dict[str, ZmError | None] = {}  # By URL, as the setting spells it.
         self.synced_at: float | None = None
+        self.is_server_wiping = False
         choices = Choices(self.logins.file.with_name("sync.json"))
         self.uploads = UploadPolicy(choices, self.logins, self._store, self._projects, self._consent)
         with suppress(ZmError, OSError):  # It is tried again before every exchange and sign-in.
@@ -110,20 +111,19 @@ class Syncer:
             raise InvalidInput("No team server is connected. Run `zm connect URL` first.")
         return Link(endpoint_from(url), settings, self.logins)
 
-    def check(self, settings: Settings) -> "Identity | None":
+    def check(self, settings: Settings) -> None:
         """Asks the server now, and briefly."""
         from zm.remote.exchange import identify
 
         try:
-            identity = identify(self.link(settings))
+            self.is_server_wiping = identify(self.link(settings)).is_wiping
         except ZmError as error:
             self._faults[settings.server_url or ""] = error
-            return None
+            return
         # An exchange can fail where this succeeds, so only one that works clears the fault.
         if self.fault(settings):
             self.wake()
             self._await_recovery(settings)
-        return identity
 
     def paused(self) -> AbstractContextManager[object]:
         """No exchange runs meanwhile."""
@@ -188,6 +188,7 @@ class Syncer:
         for waits_left in reversed(range(_MOST_WAITS_WHEN_BUSY)):
             try:
                 exchange.run(lambda: current().upload_turns)
+                self.is_server_wiping = exchange.is_server_wiping
                 break
             except Busy as busy:
                 if not waits_left:

@@ -24,6 +24,7 @@ class Exchange:
     _sender: Sender
     _receiver: Receiver
     _report: Callable[[str, int], None]  # A step's name, and how many items it has done.
+    is_server_wiping: bool = False  # By its last answer.
 
     def run(self, uploads_turns: Callable[[], bool]) -> None:
         """Raises Trouble. It can be cut short anywhere."""
@@ -41,7 +42,7 @@ class Exchange:
             if refusal:
                 raise refusal
             while self._sender.send_turn_erasures(uploads_turns()):
-                pass
+                self.is_server_wiping = identify(self._link).is_wiping
             self._repeat("Sending turns", lambda: uploads_turns() and self._sender.send_turns())
         except AccountRemoved:
             self._receiver.lose_account()
@@ -76,6 +77,7 @@ class Exchange:
                 self._replica.offer_all_again()
                 return True
             self._receiver.take(page, account)
+            self.is_server_wiping = page.is_wiping
             received += len(page.entries)
             self._report("Receiving memories", received)
             if not page.more:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 from zm.base.errors import InvalidInput
 from zm.memory.drafts import digest_of
+from zm.memory.erasing import memories_taken_by
 from zm.memory.ids import new_id
 from zm.memory.known import bar
 from zm.memory.projects import ProjectRegistry
 from zm.remote import wire
 from zm.store.protocol import Store
-from zm.store.records import EVERYWHERE, Memory
+from zm.store.records import EVERYWHERE, Erasure, Memory
 from zm.store.replication import Account, Incoming
 
 
@@ -41,13 +42,10 @@ class Receiver:
     def take(self, page: wire.Pulled, account: Account) -> None:
         """Whatever goes is removed before the cursor moves, so that a crash only repeats it."""
         replica, stored = self._store.replica, self._store.memories
-        gone = [memory for each in page.gone if replica.is_replicated(each) and (memory := stored.get(each))]
+        self.erase(self._replicated(page.erased), page.erased)
         # The user's own memory may only be missing because this machine has yet to offer it again.
-        self.withdraw(
-            [each for each in gone if each.author or each.id in page.erased or not replica.is_unconfirmed(each.id)]
-        )
-        if page.erased:
-            replica.note_erased(page.erased)
+        hidden = self._replicated(page.gone)
+        self.withdraw([each for each in hidden if each.author or not replica.is_unconfirmed(each.id)])
         arrivals = []
         for entry in page.entries:
             with suppress(InvalidInput):  # Such as a kind that only a later version knows.
@@ -69,12 +67,32 @@ class Receiver:
             replica.save_account(replace(account, teams={}))
             replica.offer_all_again()
 
+    def erase(self, memories: Sequence[Memory], erased_ids: Sequence[str]) -> None:
+        """For what was erased elsewhere. The server cannot name the earlier wordings that it was never sent."""
+        replica = self._store.replica
+        successors = self._store.erasing.successors() if memories else {}
+        with_unsent = {heir for old_id, heir in successors.items() if not replica.is_replicated(old_id)}
+        unsent = {
+            each.id: each
+            for memory in memories
+            if memory.id in with_unsent
+            for each in memories_taken_by(self._store, Erasure("id", memory.id, 0))
+            if each.superseded_by and not replica.is_replicated(each.id)
+        }
+        self.withdraw(list((unsent | {memory.id: memory for memory in memories}).values()))
+        if erased_ids:
+            replica.note_erased(erased_ids)
+
     def withdraw(self, memories: Sequence[Memory]) -> None:
         for memory in memories:
             if memory.scope != "team":  # The user erased it elsewhere, and an import must not bring it back.
                 bar(self._store, memory)
         if memories:
             self._store.erasing.withdraw(memories)
+
+    def _replicated(self, memory_ids: Sequence[str]) -> list[Memory]:
+        ids = filter(self._store.replica.is_replicated, memory_ids)
+        return list(filter(None, map(self._store.memories.get, ids)))
 
     def _incoming(self, entry: wire.Entry) -> Incoming:
         memory = entry.memory(self._project_id(entry.project))

@@ -98,22 +98,22 @@ class Sender:
 
     def _change(self, pending: Pending) -> wire.Change:
         memory, rule = pending.memory, pending.rule
+        if memory is None and not pending.is_erasure:
+            return wire.Change(id=pending.memory_id, stamps=pending.stamps)
+        stamps: dict[Part, str] = {part: stamp for part, stamp in pending.stamps.items() if part != "audience"}
+        same_audience = pending.stamps.get("audience", AGAIN).startswith(AGAIN)
         if memory is None:
             return wire.Change(
                 id=pending.memory_id,
-                stamps=pending.stamps,
+                stamps=stamps,
+                same_audience=same_audience,
                 was_synced=pending.is_replicated,
                 replaced_by=pending.replaced_by,
             )
         shared = wire.shared_rule(rule, self._projects.get(rule.project_id)) if rule else None
-        stamps: dict[Part, str] = {part: stamp for part, stamp in pending.stamps.items() if part != "audience"}
-        is_moved = "place" in stamps and not stamps["place"].startswith(AGAIN)
-        return wire.Change(
-            id=memory.id,
-            stamps=stamps,
-            entry=wire.Entry.of(memory, self._projects.get(memory.project_id), shared, pending.links),
-            same_audience=is_moved and "audience" not in pending.stamps,
-        )
+        entry = wire.Entry.of(memory, self._projects.get(memory.project_id), shared, pending.links)
+        is_moved = not stamps.get("place", AGAIN).startswith(AGAIN)
+        return wire.Change(id=memory.id, stamps=stamps, entry=entry, same_audience=is_moved and same_audience)
 
     def _turn(self, turn: Turn) -> str | None:
         project = self._projects.get(turn.project_id)
@@ -122,8 +122,7 @@ class Sender:
     def _settle(self, pending: Pending, change: wire.Change, outcome: wire.Outcome) -> None:
         replica = self._store.replica
         if outcome.status == "gone" and pending.memory:
-            self._receiver.withdraw([pending.memory])
-            replica.note_erased([pending.memory_id])
+            self._receiver.erase([pending.memory], [pending.memory_id])
         elif outcome.status in ("applied", "gone"):
             project = change.entry.project if change.entry else None
             replica.acknowledge(pending, project.id if project else "")

@@ -168,7 +168,7 @@ class Change(BaseModel):
     id: MemoryId
     stamps: dict[Part, Annotated[str, StringConstraints(pattern=r"^[\w.]{1,64}$")]]
     entry: Entry | None = None
-    same_audience: bool = False  # The sender has moved it, but neither into a team nor out of one.
+    same_audience: bool = False  # The sender has moved it neither into a team nor out of one.
     was_synced: bool = False  # An erasure of a memory that the server is known to have had.
     replaced_by: MemoryId | None = None  # An erasure that only makes way for a redacted copy.
 

@@ -36,6 +36,7 @@ class Merging:
 
     _store: MemberStore
     _services: Services
+    added: set[str] = field(default_factory=set)
     _placed: list[str] = field(default_factory=list)
     _supersessions: list[_Supersession] = field(default_factory=list)
 
@@ -46,7 +47,16 @@ class Merging:
             self._supersessions.append(_Supersession(memory.id, memory, _is_repeated(change, "state")))
         else:
             self._store.memories.save([new])
+        self.added.add(memory.id)
         self._placed.append(memory.id)
+
+    def take_over(self, copy: Memory, original: Memory, *, same_audience: bool) -> None:
+        """A redacted copy gets what happened to the original meanwhile: a share, a take-back or its retirement."""
+        parts: list[Part] = ["place"] if same_audience and copy.team != original.team else []
+        if original.state != "current" or (parts and original.team):
+            parts.append("state")
+        with suppress(*REFUSALS):
+            self._store.memories.save(changed=[with_parts(copy, original, parts)])
 
     def merge(self, change: Change, known: Memory, wanted: Memory, parts: set[Part]) -> str | None:
         """Returns why a part of the change was left out, if its sender should hear of that."""

@@ -11,6 +11,7 @@ from zm.remote.wire import Change, Entry, Outcome, Repository
 from zm.server.merging import REFUSALS, Merging
 from zm.store.records import EVERYWHERE, Memory, NewMemory
 from zm.store.replication import AGAIN, Part
+from zm.store.team.erasure import Version
 from zm.store.team.store import MemberStore
 from zm.tools.services import Services
 
@@ -42,6 +43,8 @@ class Pushing:
         stored, feed = self._store.memories, self._store.feed
         known = stored.get(change.id)
         if known is None and self._store.erasures.was_erased(change.id):
+            if copy := self._new_copy(change):  # The sender had not heard of the erasure when it redacted the memory.
+                self._erase_wordings(self._store.memories.erased_with(copy, self._spared))
             return _GONE
         applied = feed.applied(list(change.stamps.values()))
         parts = {part for part, stamp in change.stamps.items() if stamp not in applied}
@@ -92,12 +95,23 @@ class Pushing:
             if is_repeated:  # The machine may only be repeating what it heard from someone else.
                 return
             raise
-        if change.replaced_by:
-            wordings = wordings[:1]
+        if copy := self._new_copy(change):
+            self._merging.take_over(copy, known, same_audience=change.same_audience)
+        self._erase_wordings(wordings[:1] if change.replaced_by else wordings, change.replaced_by)
+
+    def _new_copy(self, change: Change) -> Memory | None:
+        """The redacted copy for which an erasure makes way, if it came in this batch."""
+        return (
+            self._store.memories.get(change.replaced_by)
+            if change.replaced_by and change.replaced_by in self._merging.added
+            else None
+        )
+
+    def _erase_wordings(self, wordings: list[Version], copy_id: str | None = None) -> None:
         for wording in self._store.memories.get_each([each.id for each in wordings]).values():
             with suppress(Forbidden):  # An author who has become a reader cannot settle its disputes.
                 self._services.memories.prepare_to_erase(wording)
-        self._store.memories.erase(wordings, change.replaced_by)
+        self._store.memories.erase(wordings, copy_id)
         self.has_erased = True
 
     def _change_own_marks(self, entry: Entry, parts: set[Part]) -> None:

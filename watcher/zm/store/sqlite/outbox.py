@@ -77,7 +77,8 @@ def note_replacement(connection: sqlite3.Connection, old_id: str, new_id: str) -
 def note_erasure(connection: sqlite3.Connection, erasure: Erasure, memories: Sequence[Memory]) -> None:
     """A teammate's memory is erased for the team only when it is named. Otherwise it just leaves this machine."""
     for memory in memories:
-        connection.execute("DELETE FROM outbox WHERE memory_id = ?", [memory.id])
+        # If the erasure makes way for a redacted copy, a change of audience that was not sent yet holds for the copy.
+        connection.execute("DELETE FROM outbox WHERE memory_id = ? AND part != 'audience'", [memory.id])
         if memory.author is None or memory.id == erasure.value:
             note(connection, memory.id, ["erase"])
             connection.execute("UPDATE replicated SET is_erased = 1 WHERE memory_id = ?", [memory.id])

@@ -42,6 +42,8 @@ class SqliteReplica:
                 account = replace(account, turns_sent=connection.execute("SELECT max(number) FROM turns").fetchone()[0])
                 _save(connection, account)
             else:
+                if before and before.turns_sent is not None:  # The former server must hear of erasures on a return.
+                    account = replace(account, turns_sent=0)
                 _save(connection, account)
                 numbers = _start_afresh(connection)
         self._memories.note_changed(numbers)
@@ -53,7 +55,7 @@ class SqliteReplica:
             for (memory_id,) in connection.execute(f"{held} AND is_erased").fetchall():
                 outbox.note_again(connection, memory_id, ["erase"])
             for (memory_id,) in connection.execute(own).fetchall():
-                outbox.note_again(connection, memory_id, ["new", *FIELDS, "rule", "links"])
+                outbox.note_again(connection, memory_id, ["new", *FIELDS, "audience", "rule", "links"])
             connection.execute(f"INSERT OR IGNORE INTO unconfirmed SELECT id FROM memories WHERE id IN ({held})")
             connection.execute("UPDATE account SET cursor = '{}'")
             uploaded_turns.start_over(connection)
