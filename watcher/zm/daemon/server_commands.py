@@ -3,24 +3,18 @@
 import os
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from zm.base.errors import InvalidInput, ZmError
+from zm.base.errors import InvalidInput
 from zm.base.settings import Settings
 from zm.base.settings_file import change_list, change_setting
 from zm.base.times import DAY, to_iso
 from zm.daemon.calls import Call
+from zm.daemon.choosing import choice_key, describe_upload, is_another_account, sign_in_and_choose, unchoose
 from zm.memory.places import locate
 from zm.remote.choices import Choice, account_key
 from zm.remote.health import Trouble, to_be_repeated
-from zm.remote.uploads import REMEDIES
 from zm.remote.urls import endpoint_from, is_loopback
-from zm.store.records import EVERYWHERE, View
 from zm.tools.results import Json
-
-if TYPE_CHECKING:
-    from zm.remote.link import Link
-    from zm.remote.wire import Identity
 
 _DAYS_A_REJECTION_IS_SHOWN = 7
 _STILL_WIPING = "The team server has yet to wipe erased text from its files. It does so once no backup is reading them."
@@ -45,7 +39,7 @@ def connect(call: Call) -> Json:
     call.core.projects.notice_new_remotes()
     kept = [name for hint in call.given["keep_local"] for name in _names_for(call, hint)]
     settings = settings.model_copy(update={"local_projects": (*settings.local_projects, *kept)})
-    stops_turns = bool(identity and settings.upload_turns and _is_another_account(call, identity))
+    stops_turns = bool(identity and settings.upload_turns and is_another_account(call, identity))
     if not call.given["dry_run"]:  # The URL comes last, so that nothing slips out.
         change_list(file, "localProjects", lambda names: [*names, *kept])
         if stops_turns:
@@ -58,13 +52,13 @@ def connect(call: Call) -> Json:
         "version": version,
         "signed_in": identity is not None,
         "overridden": call.variables.get("ZM_SERVER_URL", url) != url,
-        "upload": _upload(call, settings, choice) | ({"turns": False} if stops_turns else {}),
+        "upload": describe_upload(call, settings, choice) | ({"turns": False} if stops_turns else {}),
     }
 
 
 def disconnect(call: Call) -> Json:
     settings, uploads = _sound_settings(call), call.core.syncer.uploads
-    chosen_for = _choice_key(call, settings)
+    chosen_for = choice_key(call, settings)
     result = logout(call)
     change_setting(call.context.paths.config_file, "serverUrl", None)
     for key in filter(None, {chosen_for, uploads.account_key()}):
@@ -87,9 +81,9 @@ def login(call: Call) -> Json:
     syncer.uploads.carry_over(settings)
     has_proof = given["token"] is not None or "attempt" in given
     if not has_proof and not any(switches.values()) and not given["yes"]:
-        return _unchoose(call, link, settings, list(switches))
+        return unchoose(call, link, settings, list(switches))
     with syncer.paused():  # Or the new token would be used under the choices that are about to change.
-        return _sign_in_and_choose(call, link, settings, switches, has_proof=has_proof)
+        return sign_in_and_choose(call, link, settings, switches, has_proof=has_proof)
 
 
 def logout(call: Call) -> Json:
@@ -128,7 +122,7 @@ def project(call: Call) -> Json:
         is_denied = call.core.consent.is_project_denied(own)
         if fault := call.core.consent.fault:  # Every project counts as denied meanwhile.
             raise InvalidInput(f"Fix this first: {fault}")
-        if key := _choice_key(call, settings):
+        if key := choice_key(call, settings):
             with uploads.choosing(key, settings) as choice:
                 set_listed("localProjects", is_wanted=False, within=True)
                 choice.projects.add(own.id)
@@ -146,7 +140,7 @@ def project(call: Call) -> Json:
 
 def describe_project(call: Call, project_id: str) -> Json:
     settings, projects = call.context.settings(call.variables).settings, call.core.projects
-    uploads, key = call.core.syncer.uploads, _choice_key(call, settings)
+    uploads, key = call.core.syncer.uploads, choice_key(call, settings)
     own = projects.get(project_id) or projects.find(call.place)
     obstacle: str | None = uploads.obstacle(own, settings, uploads.choice(key) if key else Choice())
     if call.core.consent.ignore_marker(call.place):  # An ignored folder is never recorded as the project's.
@@ -177,7 +171,7 @@ def describe_server(call: Call) -> Json:
         "teams": account.teams if account else {},
         "last_sync": syncer.synced_at and to_iso(syncer.synced_at),
         "uploads_turns": settings.upload_turns,
-        "upload": _upload(call, settings, syncer.uploads.choice(_choice_key(call, settings))),
+        "upload": describe_upload(call, settings, syncer.uploads.choice(choice_key(call, settings))),
         "rejected": rejections(call),
         **sync_notes(call),
     }
@@ -213,122 +207,3 @@ def _names_for(call: Call, hint: str) -> list[str]:
     if known := projects.get(hint):
         return projects.roots(known) or [known.id]
     return [projects.place_for_hint(hint).main_root]
-
-
-def _choice_key(call: Call, settings: Settings) -> str | None:
-    """Under which a choice for the connected server is kept: the account's key once signed in, and else the URL."""
-    if not settings.server_url:
-        return None
-    try:
-        url = endpoint_from(settings.server_url)
-    except InvalidInput:  # `zm status` reports it.
-        return None
-    return (call.core.syncer.logins.place(url) and call.core.syncer.uploads.account_key()) or url
-
-
-def _sign_in_and_choose(call: Call, link: "Link", settings: Settings, switches: Json, *, has_proof: bool) -> Json:
-    syncer, given = call.core.syncer, call.given
-    identity = _sign_in(call, link) if has_proof else _present_identity(call, link)
-    if identity is None:
-        return {"needs_sign_in": True}
-    if not given["yes"] and (lost := syncer.count_lost_by(identity)):
-        return {"would_remove": lost}
-    key = account_key(identity.server_id, identity.user)
-    is_new_account = key != syncer.uploads.account_key()
-    stops_turns = settings.upload_turns and _is_another_account(call, identity)
-    if stops_turns:
-        change_setting(call.context.paths.config_file, "uploadTurns", None)
-    project_id, note = _project_to_choose(call, settings, key) if has_proof or is_new_account else (None, None)
-    early = syncer.uploads.take_choice(link.url)
-    with syncer.uploads.choosing(key, settings) as choice:
-        choice.projects |= early.projects | ({project_id} if project_id else set())
-        choice.despite_denial |= early.despite_denial
-        choice.is_untold = False
-        for name, is_on in switches.items():
-            setattr(choice, name, is_on)
-    syncer.adopt(identity, settings)
-    return _describe_login(call, link) | {"note": note, "stopped_turns": stops_turns}
-
-
-def _sign_in(call: Call, link: "Link") -> "Identity":
-    from zm.remote import signing_in
-
-    logins, given = call.core.syncer.logins, call.given
-    if given["token"] is None:
-        tokens = signing_in.finish(link, signing_in.Attempt(**given["attempt"]), given["code"])
-    else:
-        tokens = signing_in.given_token(given["token"])
-    identity, replaced = signing_in.identity_of(link, tokens), logins.tokens(link.url)
-    logins.save(link.url, tokens, given["environment"])
-    # Nothing else holds a browser's sign-in, whereas an operator's token may be in use elsewhere.
-    if replaced and replaced.refresh_token:
-        with suppress(ZmError):
-            signing_in.revoke(link, replaced)
-    return identity
-
-
-def _present_identity(call: Call, link: "Link") -> "Identity | None":
-    from zm.remote.exchange import identify
-
-    try:
-        return identify(link)
-    except Trouble as trouble:
-        if trouble.state != "unauthenticated":
-            raise
-        return None
-
-
-def _is_another_account(call: Call, identity: "Identity") -> bool:
-    return call.core.syncer.uploads.account_key() not in (None, account_key(identity.server_id, identity.user))
-
-
-def _project_to_choose(call: Call, settings: Settings, key: str) -> tuple[str | None, str | None]:
-    """Returns the id of the working directory's project, or else why signing in does not choose it."""
-    place, uploads = call.place, call.core.syncer.uploads
-    if call.core.consent.ignore_marker(place):
-        return None, REMEDIES["ignored"]
-    if place.root in ("/", os.path.realpath(call.context.paths.home)):
-        return None, "This folder is no project, so it was not chosen."
-    own = call.core.projects.attach(place)
-    refusal = uploads.refusal(own, settings, uploads.choice(key))
-    return (None, REMEDIES[refusal]) if refusal else (own.id, None)
-
-
-def _unchoose(call: Call, link: "Link", settings: Settings, switches: list[str]) -> Json:
-    """It asks nothing of the server, so that it works offline too."""
-    uploads = call.core.syncer.uploads
-    if (key := uploads.account_key()) is None:
-        return {"needs_sign_in": True}
-    with uploads.choosing(key, settings) as choice:
-        for name in switches:
-            setattr(choice, name, False)
-    return _describe_login(call, link)
-
-
-def _describe_login(call: Call, link: "Link") -> Json:
-    syncer, account = call.core.syncer, call.core.store.replica.account()
-    return {
-        "url": link.url,
-        "user": account and account.user,
-        "teams": account.teams if account else {},
-        "stored_in": syncer.logins.place(link.url),
-        "upload": _upload(call, call.context.settings(call.variables).settings, syncer.uploads.choice()),
-    }
-
-
-def _upload(call: Call, settings: Settings, choice: Choice) -> Json:
-    """What syncs under this choice, and the projects with memories that do not."""
-    stored = call.core.store.memories
-    syncing = {each.id for each in call.core.syncer.uploads.syncing_projects(settings, choice)}
-    projects = [
-        {"id": each.id, "name": each.name, "remote": each.remote, "memories": count, "sync": each.id in syncing}
-        for each in call.core.projects.all()
-        if (count := stored.count(View((each.id,), scopes=("project",)))) or each.id in syncing
-    ]
-    return {
-        "all_projects": choice.all_projects,
-        "personal": choice.personal,
-        "everywhere": stored.count(View((EVERYWHERE,))),
-        "projects": projects,
-        "turns": settings.upload_turns,
-    }
