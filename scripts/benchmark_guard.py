@@ -17,8 +17,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.costly_commands import costly_commands
 from zm.base.settings import Settings
-from zm.briefing.guard import effort
-from zm.briefing.guard.judgement import judge
+from zm.base.shell import effort
+from zm.guard.judgement import judge
 
 ON = Settings(guard=True)
 

@@ -14,8 +14,8 @@ import click
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from support.redaction_forms import FOLDER, Form, forms_in, made_up, texts_in
-from zm.memory.redaction import redact
-from zm.memory.secret_rules.scan import CLUES
+from zm.base.redaction import redact
+from zm.base.redaction.scan import CLUES
 
 SIZE, GROWTH = 1_500, 8
 # Patterns are slow where they nearly match, again and again: so each clue, repeated, with what may follow it.

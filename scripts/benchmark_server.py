@@ -26,10 +26,10 @@ from support.machine import CHECKOUT, Machine, model_folder
 from support.postgres import running_postgres
 from support.team_server import TeamServer
 from zm.memory.drafts import Draft, digest_of, memory_from
-from zm.memory.encoder import Encoder
 from zm.memory.memories import MEMORY_TOKENS, visible_from
-from zm.memory.projects import project_for
-from zm.memory.ranking import make_query
+from zm.projects.registry import project_for
+from zm.search.encoder import Encoder
+from zm.search.ranking import make_query
 from zm.store.records import NewMemory
 from zm.store.team.access import Member
 from zm.store.team.store import MemberStore

@@ -18,8 +18,8 @@ from support.machine import Machine
 from support.viewer import running_viewer
 from synthetic_history import Writer
 from zm.memory.drafts import Draft, digest_of, memory_from
+from zm.store.local.store import SqliteStore
 from zm.store.records import Batch, Delivery, NewMemory, Session, Turn, Work
-from zm.store.sqlite.store import SqliteStore
 
 TURNS_PER_SESSION = 40
 ROUNDS = 15

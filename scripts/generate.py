@@ -8,15 +8,15 @@ from pathlib import Path
 import click
 from pydantic.alias_generators import to_camel
 
+from zm.api.catalog import TOOLS
 from zm.base.settings import Settings
-from zm.briefing.events import Moment, Reply
+from zm.briefing.instructions import memory_first_rule
 from zm.cli.main import zm
 from zm.clients.client import Commands, Setup
 from zm.clients.config_entries import Block, Hooks, OwnFile, Server
 from zm.clients.table import CLIENTS
 from zm.install.bundle import deploy_script
-from zm.tools.catalog import TOOLS
-from zm.tools.instructions import memory_first_rule
+from zm.sessions.events import Moment, Reply
 from zm_shims.offline import FOR_MODEL, FOR_PERSON
 
 ROOT = Path(__file__).parents[1]

@@ -16,8 +16,8 @@ from support.browser import browser_page
 from support.machine import Machine
 from support.transcripts import ClaudeTranscript
 from support.viewer import running_viewer
+from zm.store.local.store import SqliteStore
 from zm.store.records import Delivery, Session, Usage
-from zm.store.sqlite.store import SqliteStore
 
 MEMORIES = [
     ("decision", "Prices are integer cents; floats once put invoices a cent off."),

@@ -28,7 +28,7 @@ def refusal_without_daemon(state: str, client: str, payload: bytes) -> str:
         return ""
     if len(payload) > MAX_BODY_BYTES:
         return _TOO_LARGE
-    command = [sys.executable, "-P", "-X", "utf8", "-m", "zm.daemon.guarding", client]
+    command = [sys.executable, "-P", "-X", "utf8", "-m", "zm.api.guarding", client]
     try:
         done = subprocess.run(
             command, input=payload, capture_output=True, cwd="/", env=environment, timeout=_JUDGING_SECONDS, check=True

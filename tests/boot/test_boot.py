@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.real_clients import drive
+from zm.api.boot_settings import BootSettings
 from zm.base.settings import Settings
-from zm.briefing.boot import Manifest, compose_boot
-from zm.briefing.boot_formats import render_boot
-from zm.briefing.boot_limits import Limits
-from zm.cli.boot_settings import BootSettings
+from zm.briefing.boot.composing import Manifest, compose_boot
+from zm.briefing.boot.formats import render_boot
+from zm.briefing.boot.limits import Limits
 from zm.memory import fence
 from zm.memory.kinds import KINDS
+from zm.store.local import migrations
 from zm.store.records import Memory, Project
-from zm.store.sqlite import migrations
 
 FIELDS = ("version:", "store:", "schema", "search:", "latency:", "project:", "count:")
 

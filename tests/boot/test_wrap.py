@@ -13,7 +13,7 @@ import pytest
 from support import other_clients, real_clients
 from support.machine import eventually
 from support.process_list import in_no_arguments
-from zm.cli.wrap_strategies import KNOWN
+from zm.clients.wrapping.strategies import KNOWN
 
 MEMORY = 'Invoices round half to even, "always" $(true) 😀'
 REPORTER = f"""#!{sys.executable}

@@ -2,14 +2,14 @@ from freezegun import freeze_time
 from hypothesis import given
 from hypothesis import strategies as st
 
+from zm.base.ids import new_id
 from zm.briefing.budget import Budget, utf8_bytes, utf16_units
+from zm.briefing.candidates import BriefingCandidates
 from zm.briefing.parts import handoff_lines
 from zm.briefing.session_briefing import HANDOFF_SHARE, Caps, compose_session_briefing
-from zm.briefing.shelf import Shelf
 from zm.briefing.task_briefing import compose_memories
-from zm.capture.handoff import Handoff
 from zm.memory.fence import CLOSE, OPEN, SESSION_MARK, TASK_MARK, without_briefings
-from zm.memory.ids import new_id
+from zm.sessions.handoff import Handoff
 from zm.store.records import Memory, Rule, Work
 
 PROJECT_LINE = f"PROJECT: proj.0123456789.shop (shop) · THREAD: {new_id('thr')}"
@@ -39,7 +39,7 @@ def memory(content, kind="fact"):
 def shelf_of(contents, loops=(), rules=(), pinned=()):
     rule_rows = [Rule(new_id("mem"), "proj", text, False, 0) for text in rules]
     memories, tasks = list(map(memory, contents)), [memory(text, "task") for text in loops]
-    return Shelf(rule_rows, list(map(memory, pinned)), tasks, len(tasks), memories, len(memories), [])
+    return BriefingCandidates(rule_rows, list(map(memory, pinned)), tasks, len(tasks), memories, len(memories), [])
 
 
 def assert_sound(text, budget):

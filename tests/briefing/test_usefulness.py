@@ -6,7 +6,7 @@ from freezegun import freeze_time
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
 from zm.memory.rules import Rules
-from zm.store.sqlite.store import SqliteStore
+from zm.store.local.store import SqliteStore
 
 JOBS = "Background jobs go through Dramatiq, since the old queue lost messages."
 

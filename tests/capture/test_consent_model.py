@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from support.capturing import Capturing, pause
-from zm.memory.places import locate
+from zm.projects.places import locate
 
 FOLDERS = st.sampled_from(["shop", "shop-clone", "blog"])
 

@@ -7,8 +7,8 @@ import pytest
 
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript, CodexRollout
-from zm.capture.contradiction import contradict
-from zm.capture.statements import is_correction, statements_in
+from zm.learning.contradiction import contradict
+from zm.learning.statements import is_correction, statements_in
 
 CORRECTION = "No, don't use npm here, this repository uses pnpm."
 

@@ -11,8 +11,8 @@ import pytest
 from support.capturing import Capturing, pause
 from support.transcripts import CodexRollout, stamp
 from zm.base.errors import Conflict, Forbidden
-from zm.capture import switch
-from zm.memory.places import locate
+from zm.consent import switch
+from zm.projects.places import locate
 from zm_shims.offline import answer_offline
 
 REMOTE = "git@example.com:acme/app.git"

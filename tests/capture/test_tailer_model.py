@@ -12,11 +12,12 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 from support.transcripts import ClaudeTranscript, line
 from zm.base.paths import find_paths
 from zm.base.priority import Foreground
-from zm.capture import switch, tailer
-from zm.capture.consent import Consent
+from zm.capture import tailer
 from zm.clients.table import CLIENTS
-from zm.memory.projects import ProjectRegistry
-from zm.store.sqlite.store import SqliteStore
+from zm.consent import switch
+from zm.consent.decisions import Consent
+from zm.projects.registry import ProjectRegistry
+from zm.store.local.store import SqliteStore
 
 NOISE = [b"\n", b"\r\n", b"{broken\n", b'{"type": "from-the-future"}\n', b"[1]\n", b"\xff\xfe\n"]
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from support.installed_hooks import entries, hook_commands, run_hook
 from support.machine import CHECKOUT, SAMPLES, Machine
-from zm.briefing.events import Event, Moment, Reply
 from zm.clients.config_entries import Block, Setting
 from zm.clients.table import CLIENTS
 from zm.install.commands import commands_for
 from zm.install.installer import Installer
+from zm.sessions.events import Event, Moment, Reply
 
 WITHOUT_PROJECTS = ("openclaw", "claude-desktop")
 WITH_HOOKS = [name for name, client in CLIENTS.items() if client.moments]

@@ -12,7 +12,7 @@ from support.interface import answered, declared
 from support.postgres import Postgres
 from support.team_server import PASSWORD, Person, TeamServer, answers_of
 from zm.server.passwords import is_correct
-from zm.store.team.accounts import Accounts
+from zm.store.team.identity.accounts import Accounts
 
 HERE = Path(__file__).parent
 # They say how well something matched, which a later version may do better.

@@ -5,8 +5,8 @@ import pytest
 
 from support.mcp_client import McpClient
 from zm.base.errors import StoreError
-from zm.store.sqlite import migrations
-from zm.store.sqlite.store import SqliteStore
+from zm.store.local import migrations
+from zm.store.local.store import SqliteStore
 
 DAMAGE = {
     "overwritten": lambda content: b"not a database" * 500,

@@ -11,8 +11,8 @@ import pytest
 from support.in_process import smash
 from zm.base.errors import StoreError
 from zm.store import copies, erasure_record
+from zm.store.local.erasing.erasure import SqliteErasure
 from zm.store.records import Erasure, NewMemory
-from zm.store.sqlite.erasure import SqliteErasure
 
 LEAVE = "Dana Xylopterix is on sick leave until March."
 STAYS = "The wombat service owns billing."

@@ -14,9 +14,9 @@ import pytest
 from support.in_process import smash
 from zm.daemon import restoring
 from zm.store.backups import list_backups
+from zm.store.local.restoring.schema import tables_in
 from zm.store.records import Batch, ConsentSpan, Cursor, IgnoreSpan, Project, View
 from zm.store.replication import Account
-from zm.store.sqlite.schema import tables_in
 
 
 def dump(local):

@@ -10,13 +10,13 @@ import pytest
 from support.in_process import InProcess, smash
 from support.machine import eventually
 from support.transcripts import ClaudeTranscript
+from zm.base.ids import new_id
+from zm.base.redaction import RULES_VERSION
 from zm.memory.drafts import digest_of
-from zm.memory.ids import new_id
-from zm.memory.places import locate
-from zm.memory.redaction import RULES_VERSION
+from zm.projects.places import locate
+from zm.store.local.erasing.erasure import SqliteErasure
 from zm.store.records import COPIES_SCRUBBED, SCRUBBED, Link, Memory, NewMemory, Rule, View
 from zm.store.replication import Account
-from zm.store.sqlite.erasure import SqliteErasure
 
 TOKEN = "ghp_" + "xylopterix7" + "Ab3dE6gH9jK2mN5pQ8sT1vW4y"
 SAID, SCRUBBED_TEXT = f"Deploy with {TOKEN} today.", "Deploy with [REDACTED] today."

@@ -7,7 +7,7 @@ from pathlib import Path
 from support.machine import eventually
 from support.team_server import TeamServer
 from support.transcripts import ClaudeTranscript
-from zm.store.sqlite.schema import index_rows
+from zm.store.local.restoring.schema import index_rows
 
 TOKEN = "ghp_" + "xylopterix7" + "Ab3dE6gH9jK2mN5pQ8sT1vW4y"
 LEAVE = "Dana Quendalorn is on sick leave until March."

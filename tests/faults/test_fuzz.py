@@ -10,7 +10,7 @@ import pytest
 
 from support.machine import SAMPLES
 from support.transcripts import ClaudeTranscript, CodexRollout
-from zm.briefing.events import Moment
+from zm.sessions.events import Moment
 from zm_shims import exchange as shim
 
 # FUZZ_SEED and FUZZ_ROUNDS make a longer run of it.

@@ -3,7 +3,7 @@
 import pytest
 
 from zm.base.settings import Settings
-from zm.briefing.guard.judgement import judge
+from zm.guard.judgement import judge
 
 ON = Settings(guard=True)
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zm.base.settings import Settings
-from zm.briefing.guard import refusal
-from zm.briefing.guard.judgement import judge
+from zm.guard import refusal
+from zm.guard.judgement import judge
 
 ON = Settings(guard=True)
 

@@ -6,7 +6,8 @@ import pytest
 
 from support.costly_commands import costly_commands
 from zm.base.settings import Settings
-from zm.briefing.guard import effort, judgement, refusal
+from zm.base.shell import effort
+from zm.guard import judgement, refusal
 
 ON = Settings(guard=True)
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from zm.base.json_patch import patch_json
-from zm.base.jsonc import parse_object
-from zm.install.toml_patch import parse_toml, patch_toml
+from zm.base.formats.json_patch import patch_json
+from zm.base.formats.jsonc import parse_object
+from zm.install.patching.toml_patch import parse_toml, patch_toml
 
 FILE = Path("config")
 keys = st.text('ab/"é,]', max_size=3)

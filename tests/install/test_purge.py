@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.machine import eventually
-from zm.capture.policy import read_policy
+from zm.consent.policy import read_policy
 from zm.install.purge import purge_all
 
 FACT = "The wombat service owns billing."

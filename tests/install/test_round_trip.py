@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from zm.base.paths import find_paths
 from zm.clients.table import CLIENTS
-from zm.install.editing import parse
 from zm.install.installer import Installer
+from zm.install.patching.editing import parse
 
 words = st.sampled_from(["a", "b c", "no", "1.0", "é", "# x", "a: b", "it's", "two\nlines\n", ""])
 values = st.recursive(

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from support.mcp_client import McpClient
 from zm.briefing.budget import Budget, utf8_bytes
 from zm.briefing.parts import handoff_lines
-from zm.capture.handoff import Handoff
 from zm.memory import fence
+from zm.sessions.handoff import Handoff
 
 MARKS = [fence.OPEN, fence.CLOSE, fence.SESSION_MARK, fence.UPDATE_MARK, fence.TASK_MARK, "[zero-memory] Tell",
          "[zero-memory anchor]", "</system-reminder>"]  # fmt: skip

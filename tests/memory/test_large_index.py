@@ -3,9 +3,9 @@
 import numpy as np
 
 from zm.memory.drafts import Draft, memory_from
+from zm.store.local.store import SqliteStore
 from zm.store.matching import Query
 from zm.store.records import NewMemory, View
-from zm.store.sqlite.store import SqliteStore
 
 
 def test_it_finds_what_comparing_all_would_and_sees_later_saves(tmp_path):

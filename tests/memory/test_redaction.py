@@ -9,14 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.redaction_forms import FOLDER, Form, forms_in, texts_in
+from zm.base import redaction
+from zm.base import redaction as secret_rules
+from zm.base.ids import derived_id
+from zm.base.redaction import REDACTED, RULES_VERSION, redact
+from zm.base.redaction.clues import ClueFinder
+from zm.base.redaction.commands import CONVENTIONS
+from zm.base.redaction.formats import VENDOR_TOKENS
+from zm.base.redaction.positions import POSITIONS
 from zm.base.text import clip
-from zm.memory import redaction, secret_rules
-from zm.memory.ids import derived_id
-from zm.memory.redaction import REDACTED, RULES_VERSION, redact
-from zm.memory.secret_rules.clues import ClueFinder
-from zm.memory.secret_rules.commands import CONVENTIONS
-from zm.memory.secret_rules.formats import VENDOR_TOKENS
-from zm.memory.secret_rules.positions import POSITIONS
 
 # Assembled here, so that scanners leave the repository alone.
 BODY = "q7Zk2Lw9" * 5

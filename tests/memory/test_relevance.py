@@ -6,8 +6,8 @@ import pytest
 
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
-from zm.memory.periods import periods_in
-from zm.memory.shop_talk import is_everyday
+from zm.search.periods import periods_in
+from zm.search.shop_talk import is_everyday
 
 HOLDS = "Seat holds live in Redis with an eight-minute expiry."
 ABOUT_HOLDS = "Why do seat holds vanish during checkout?"

@@ -5,8 +5,8 @@ import pytest
 from support.guarded import GUARDED_STEPS, assert_guarded
 from support.other_clients import DRIVEN, drive_other
 from support.real_clients import call
-from zm.briefing.events import Moment
 from zm.clients.table import clients_named
+from zm.sessions.events import Moment
 
 BRIEFING = "[zero-memory session briefing]"
 CENTS = "Prices are integer cents."

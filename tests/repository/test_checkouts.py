@@ -15,21 +15,21 @@ from hypothesis import strategies as st
 
 from support.machine import Machine
 from zm.base.errors import ZmError
-from zm.briefing.shelf import Shelves
+from zm.briefing.candidates import CandidateCache
 from zm.install.storage_mode import switch_mode
 from zm.memory.curation import Amendment, Curator
 from zm.memory.drafts import Draft
-from zm.memory.encoder import Encoder
 from zm.memory.memories import MemoryService, visible_from
-from zm.memory.places import locate
-from zm.memory.projects import ProjectRegistry
 from zm.memory.repository import folder, stranded
-from zm.memory.repository.keeper import RepositoryKeeper
+from zm.memory.repository.file_sync import MemoryFileSync
 from zm.memory.repository.storage import MEMORIES
 from zm.memory.rules import Rules
+from zm.projects.places import locate
+from zm.projects.registry import ProjectRegistry
+from zm.search.encoder import Encoder
 from zm.store.checkout_view import all_checkouts
+from zm.store.local.store import SqliteStore
 from zm.store.records import Erasure
-from zm.store.sqlite.store import SqliteStore
 
 REMOTE = "https://git.example.com/acme/shop.git"
 CENTS, DECIMALS, DEPLOYS = "Prices are integer cents", "Prices are decimal strings", "Deploys go out on Mondays"
@@ -50,11 +50,11 @@ class Desk:
         self.project_id = self.projects.attach(locate(str(self.main))).id
         self.memories = MemoryService(self.store, Encoder(), lambda each: self.keeper.note_change(each))
         self.curator, self.rules = Curator(self.store, self.memories), Rules(self.store, lambda _: None)
-        self.shelves = Shelves(self.store.memories)
+        self.shelves = CandidateCache(self.store.memories)
         self.restart()
 
     def restart(self):
-        self.keeper = RepositoryKeeper(
+        self.keeper = MemoryFileSync(
             self.store.memories, self.projects, lambda _: None, lambda: None, self.machine.home
         )
 

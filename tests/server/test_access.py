@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from support.team_server import HTTP, REMOTE
-from zm.tools.catalog import TOOLS
+from zm.api.catalog import TOOLS
 
 SHARED, PRIVATE = "Walrus deploys need a green canary.", "Walrus salary talks are on Monday."
 OWNERS_WORDS = ("salary", "Walrus likes", "Walrus core", "Walrus said", "secret-branch")

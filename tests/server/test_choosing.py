@@ -12,8 +12,8 @@ from support.proxy import Proxy
 from support.replica import sync
 from support.team_server import REMOTE, Person, TeamServer
 from zm.base.errors import Forbidden, ZmError
-from zm.remote.signing_in import given_token
 from zm.store.records import Batch, Turn
+from zm.sync.signing_in import given_token
 
 SIGNED_IN_WITH_0_2_1 = Path(__file__).parents[1] / "compatibility/sign-ins/0.2.1.zip"
 

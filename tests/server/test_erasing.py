@@ -12,8 +12,8 @@ from support.proxy import Proxy
 from support.replica import sync
 from support.team_server import TeamServer
 from zm.base.errors import ZmError
-from zm.memory import scrubbing
 from zm.store.records import Batch, Erasure, Turn
+from zm.upkeep import redacting as scrubbing
 
 SECRET = "The quokka audit found fraud."
 

@@ -6,7 +6,7 @@ import pytest
 
 from support.machine import eventually
 from support.team_server import HTTP, Person, TeamServer
-from zm.store.team.migrations import MIGRATIONS
+from zm.store.team.databases.migrations import MIGRATIONS
 
 
 def test_servers_start_and_migrate_at_the_same_time(machine, empty_database):

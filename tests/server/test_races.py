@@ -3,7 +3,7 @@
 import pytest
 
 from support.replica import sync
-from zm.remote import wire
+from zm.sync import wire
 
 MONDAY, FRIDAY = "Deploys are on Monday.", "Deploys are on Friday."
 

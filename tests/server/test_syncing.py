@@ -10,7 +10,7 @@ from support.mcp_client import McpClient
 from support.proxy import Proxy
 from support.team_server import REMOTE, TeamServer
 from support.transcripts import ClaudeTranscript
-from zm.memory.ids import new_id
+from zm.base.ids import new_id
 
 
 def sync(*machines):

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.team_server import HTTP, REMOTE
-from zm.tools.catalog import TOOLS
+from zm.api.catalog import TOOLS
 
 
 @pytest.fixture

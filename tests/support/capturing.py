@@ -10,16 +10,16 @@ from support.transcripts import ClaudeTranscript
 from zm.base.clock import Clock
 from zm.base.paths import find_paths
 from zm.base.priority import Foreground
-from zm.capture import switch
 from zm.capture.backfill import Backfill
-from zm.capture.consent import Consent
 from zm.capture.follower import Follower
 from zm.capture.tailer import Tailer
 from zm.capture.transcripts import Source, oldest_first
 from zm.clients.table import CLIENTS
-from zm.memory.places import locate
-from zm.memory.projects import ProjectRegistry
-from zm.store.sqlite.store import SqliteStore
+from zm.consent import switch
+from zm.consent.decisions import Consent
+from zm.projects.places import locate
+from zm.projects.registry import ProjectRegistry
+from zm.store.local.store import SqliteStore
 
 
 def pause():

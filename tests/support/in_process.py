@@ -4,14 +4,14 @@ import sqlite3
 import time
 from contextlib import closing
 
+from zm.api.catalog import call_tool
+from zm.api.core import Core
+from zm.api.services import Caller
 from zm.base.priority import Foreground
 from zm.base.settings import load_settings
 from zm.daemon import restoring
-from zm.daemon.core import Core
-from zm.memory.places import locate
-from zm.store.records import Batch, Delivery, Erasure, Fact, Session, Turn, Work
-from zm.tools.catalog import call_tool
-from zm.tools.services import Caller
+from zm.projects.places import locate
+from zm.store.records import Batch, Delivery, Erasure, Session, ToolCall, Turn, Work
 
 
 class InProcess:
@@ -51,7 +51,7 @@ class InProcess:
 
     def act(self, kind, subject, detail="", session="s1", at=None):
         row = self._row(session, at, None)
-        fact = Fact(*row, kind, subject, detail, signature=detail.lower() or None)
+        fact = ToolCall(*row, kind, subject, detail, signature=detail.lower() or None)
         self.store.conversations.append(Batch(None, facts=[fact], work=[Work(*row[1:4], None, row[5])]))
 
     def deliver(self, text, session="s2"):

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 from support.machine import SAMPLES
-from zm.base import jsonc
+from zm.base.formats import jsonc
 from zm.clients.config_entries import Hooks
 from zm.install.layout import entries_of
 from zm.install.record import read_installations

@@ -7,11 +7,11 @@ from pydantic.alias_generators import to_camel
 
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
+from zm.api.catalog import TOOLS
 from zm.base.settings import Settings
-from zm.briefing.events import Moment
 from zm.cli.main import zm
 from zm.clients.table import CLIENTS
-from zm.tools.catalog import TOOLS
+from zm.sessions.events import Moment
 
 
 def commands(group=zm, path=()):

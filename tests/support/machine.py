@@ -13,7 +13,7 @@ from pathlib import Path
 
 from zm.base.paths import find_paths
 from zm.daemon import singleton
-from zm.memory.model_files import find_in_cache
+from zm.search.model_files import find_in_cache
 
 CHECKOUT = Path(__file__).parents[2]
 SAMPLES = CHECKOUT / "tests/samples"

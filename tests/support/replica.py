@@ -3,14 +3,14 @@
 import json
 
 from support.team_server import REMOTE
+from zm.api.catalog import call_tool
+from zm.api.core import Core
+from zm.api.services import Caller
 from zm.base.priority import Foreground
 from zm.base.settings import load_settings
-from zm.daemon.core import Core
-from zm.memory.places import locate
-from zm.remote.signing_in import given_token
+from zm.projects.places import locate
 from zm.store.records import Erasure
-from zm.tools.catalog import call_tool
-from zm.tools.services import Caller
+from zm.sync.signing_in import given_token
 
 
 class Replica:

@@ -12,9 +12,9 @@ import httpx
 
 from support.machine import eventually
 from zm.server.passwords import hashed
-from zm.store.team.accounts import Accounts
-from zm.store.team.grants import ISSUED_BY_ADMIN, SCOPES, Grants
-from zm.store.team.opening import open_database
+from zm.store.team.databases.opening import open_database
+from zm.store.team.identity.accounts import Accounts
+from zm.store.team.identity.grants import ISSUED_BY_ADMIN, SCOPES, Grants
 
 PASSWORD = "correct horse"
 REMOTE = "git@example.com:acme/shop.git"

@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
 from support.viewer import listed, press, running_viewer
+from zm.store.local.store import SqliteStore
 from zm.store.records import Usage
-from zm.store.sqlite.store import SqliteStore
 
 TALL = "\n".join(map(str, range(200)))
 

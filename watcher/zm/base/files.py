@@ -51,6 +51,17 @@ def read_text_file(path: Path) -> TextFile:
         raise InvalidInput(f"{path}: {error.strerror}") from None
 
 
+def start_of(file: Path) -> str:
+    """The first words of a small file, or nothing if it cannot be read."""
+    try:
+        if not file.is_file():
+            return ""
+        with file.open(encoding="utf-8-sig", errors="replace") as text:
+            return text.read(100)
+    except OSError:
+        return ""
+
+
 def make_private_folder(folder: Path) -> None:
     folder.mkdir(0o700, parents=True, exist_ok=True)
     found = folder.stat()

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from zm.base.errors import InvalidInput
+
 
 class Paths(NamedTuple):
     home: Path
@@ -79,4 +81,17 @@ def find_paths(environment: Mapping[str, str] = os.environ) -> Paths:
         ingest_file=chosen("ZM_INGEST_CONFIG", home / ".config/zero-memory/ingest.json"),
         data=chosen("XDG_DATA_HOME", home / ".local/share") / "zero-memory",
         state=chosen("XDG_STATE_HOME", home / ".local/state") / "zero-memory",
+    )
+
+
+def working_folder() -> str:
+    """As the shell names it, links and all, since consent may be written either way."""
+    try:
+        folder, named = os.getcwd(), os.environ.get("PWD", "")
+    except FileNotFoundError:
+        raise InvalidInput("The working directory no longer exists. Change to another.") from None
+    return (
+        os.path.abspath(named)
+        if os.path.isabs(named) and os.path.realpath(os.path.abspath(named)) == folder
+        else folder
     )

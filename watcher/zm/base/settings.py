@@ -12,9 +12,9 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic.alias_generators import to_camel
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
-from zm.base import jsonc
 from zm.base.errors import InvalidInput
 from zm.base.files import Signature, read_text_file, signature
+from zm.base.formats import jsonc
 from zm.base.key_names import plain_name, sounds_like_a_refusal
 
 SectionSize = Annotated[int, Field(ge=0)] | None

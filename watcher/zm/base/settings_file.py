@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic.alias_generators import to_camel
 
-from zm.base import jsonc
 from zm.base.errors import InvalidInput
 from zm.base.files import locked, read_text_file, write_atomically
-from zm.base.json_patch import patch_json
+from zm.base.formats import jsonc
+from zm.base.formats.json_patch import patch_json
 from zm.base.key_names import plain_name
 from zm.base.settings import Settings
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from zm.briefing.budget import Budget, Page
+from zm.briefing.candidates import BriefingCandidates
 from zm.briefing.parts import DATA_NOTICE, Briefing, list_memories
-from zm.briefing.shelf import Shelf
 from zm.memory import fence
 
 _SIZE = 2000
@@ -15,7 +15,7 @@ _REQUEST = (
 )
 
 
-def compose_anchor(project_line: str, shelf: Shelf, measure: Callable[[str], int]) -> Briefing:
+def compose_anchor(project_line: str, shelf: BriefingCandidates, measure: Callable[[str], int]) -> Briefing:
     page, briefing = Page(Budget(_SIZE, measure), reserved=len(fence.CLOSE)), Briefing()
     page.add(_REQUEST, project_line)
     text = page.text()

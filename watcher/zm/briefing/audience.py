@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from zm.base.settings import Settings
 from zm.briefing.budget import Budget, utf8_bytes
 from zm.briefing.cache import OFFLINE_HEADER_SIZE
-from zm.briefing.events import Capabilities
 from zm.briefing.parts import project_line
 from zm.briefing.session_briefing import Caps
-from zm.memory.places import Place
+from zm.projects.places import Place
+from zm.sessions.events import Capabilities
 from zm.store.records import Project, Session
 
 _NO_CLIENT = Capabilities(context_limit=sys.maxsize, measure=utf8_bytes)

@@ -11,18 +11,18 @@ from zm.base.times import DAY
 from zm.briefing.anchor import compose_anchor
 from zm.briefing.audience import Audience
 from zm.briefing.budget import Budget
+from zm.briefing.candidates import BriefingCandidates, CandidateCache
 from zm.briefing.parts import Briefing, handoff_lines
 from zm.briefing.session_briefing import HANDOFF_SHARE, compose_session_briefing
-from zm.briefing.shelf import Shelf, Shelves
 from zm.briefing.task_briefing import Decision, compose_memories, decide
-from zm.capture.handoff import Handoff, Handoffs, is_substantive
 from zm.memory import fence
-from zm.memory.encoder import Encoder
 from zm.memory.memories import MemoryService, visible_from
-from zm.memory.relevance import assess
-from zm.memory.repository.keeper import RepositoryKeeper
+from zm.memory.repository.file_sync import MemoryFileSync
 from zm.memory.sketches import covers
 from zm.memory.staleness import Staleness
+from zm.search.encoder import Encoder
+from zm.search.relevance import assess
+from zm.sessions.handoff import Handoff, Handoffs, is_substantive
 from zm.store.protocol import Store
 from zm.store.records import Memory, Session
 
@@ -40,7 +40,7 @@ class Briefer:
         memories: MemoryService,
         title_of: Callable[[str], str],
         server_warning: Callable[[Settings], str],
-        repository: RepositoryKeeper,
+        repository: MemoryFileSync,
     ) -> None:
         self._repository = repository
         self._server_warning = server_warning
@@ -48,7 +48,7 @@ class Briefer:
         self._encoder = encoder
         self._memories = memories
         self.title_of = title_of
-        self.shelves = Shelves(store.memories)
+        self.shelves = CandidateCache(store.memories)
         self._handoffs_given = lru_cache(maxsize=2)(partial(Handoffs, store.conversations))
 
     def session_briefing(
@@ -155,7 +155,7 @@ class Briefer:
         now = None if audience.reads_later else time.time()
         return handoff_lines(handoff, own=own, now=now, title_of=self.title_of, budget=budget, size=size)
 
-    def _shelf(self, audience: Audience) -> Shelf:
+    def _shelf(self, audience: Audience) -> BriefingCandidates:
         skipped = self._repository.read(audience.place, audience.project.id)
         shelf, staleness = self.shelves.of(audience.project.id), self._staleness(audience)
         memories = sorted(staleness.judged(shelf.memories), key=lambda memory: memory.stale)
@@ -176,7 +176,7 @@ class Briefer:
 
 
 def _sharing_budget(
-    compose: Callable[..., Briefing], shelf: Shelf, budget: Budget, beside: Briefing | None
+    compose: Callable[..., Briefing], shelf: BriefingCandidates, budget: Budget, beside: Briefing | None
 ) -> Briefing:
     """Where both do not fit, `beside` gives way, and a later prompt can still have its memories."""
     if beside is None:

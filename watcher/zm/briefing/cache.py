@@ -8,7 +8,7 @@ from pathlib import Path
 import orjson
 
 from zm.base.files import write_atomically
-from zm.memory.places import Place
+from zm.projects.places import Place
 from zm_shims.offline import CACHE_FOLDER, cache_name
 
 # Room for the line with which the shim marks it as offline.

@@ -5,16 +5,16 @@ import time
 
 from zm.base.text import clip, one_line, storable
 from zm.briefing.audience import Audience
-from zm.briefing.events import ToolUse
-from zm.briefing.receipt import saved_by
-from zm.briefing.windows import is_first
 from zm.capture.shell import steps_with_folders
 from zm.memory import fence
-from zm.memory.git import git_output
 from zm.memory.kinds import LOOP_KINDS
 from zm.memory.memories import MemoryService, visible_from
-from zm.memory.places import Place, locate
-from zm.memory.ranking import resembles
+from zm.projects.git import git_output
+from zm.projects.places import Place, locate
+from zm.search.ranking import resembles
+from zm.sessions.events import ToolUse
+from zm.sessions.receipt import saved_by
+from zm.sessions.windows import is_first
 from zm.store.protocol import Store
 from zm.store.records import Memory, Session
 

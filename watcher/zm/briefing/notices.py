@@ -8,9 +8,9 @@ from typing import NamedTuple
 from zm.base.text import counted
 from zm.base.times import DAY
 from zm.briefing.audience import Audience
-from zm.briefing.events import Event, Moment, Start
-from zm.briefing.receipt import receipt_for, saved_by
 from zm.memory.review import Review
+from zm.sessions.events import Event, Moment, Start
+from zm.sessions.receipt import receipt_for, saved_by
 from zm.store.protocol import Store
 from zm.store.records import Session
 

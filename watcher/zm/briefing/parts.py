@@ -7,8 +7,8 @@ from functools import lru_cache
 from zm.base.text import clip, one_line
 from zm.base.times import to_iso
 from zm.briefing.budget import Budget, Page
-from zm.capture.handoff import Handoff
 from zm.memory.fence import as_data
+from zm.sessions.handoff import Handoff
 from zm.store.records import Memory, Project, Rule
 from zm_shims.offline import describe_age
 

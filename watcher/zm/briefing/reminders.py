@@ -1,14 +1,13 @@
 """Short nudges to recall or save."""
 
 from zm.base.settings import Settings
-from zm.briefing.events import ToolKind, ToolUse
-from zm.briefing.windows import is_first
 from zm.capture.shell import SEARCHERS, steps_of
-from zm.capture.statements import is_correction
+from zm.learning.statements import is_correction
+from zm.sessions.events import ToolKind, ToolUse
+from zm.sessions.receipt import BY_TOOL
+from zm.sessions.windows import is_first
 from zm.store.protocol import Store
 from zm.store.records import Session
-
-BY_TOOL = "tool"  # The kind of a delivery that the agent asked for.
 
 _EDITED = "edited a file"
 _CORRECTION = "The user seems to be correcting you. If the correction will still hold next time, call remember."

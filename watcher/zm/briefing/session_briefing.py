@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from zm.base.text import counted
 from zm.briefing.budget import Budget, Page
+from zm.briefing.candidates import BriefingCandidates
 from zm.briefing.parts import DATA_NOTICE, Briefing, list_memories, rule_line
-from zm.briefing.shelf import Shelf
 from zm.memory import fence
 from zm.store.records import Memory, Rule
 
@@ -35,7 +35,7 @@ class Caps(NamedTuple):
 
 def compose_session_briefing(
     project_line: str,
-    shelf: Shelf,
+    shelf: BriefingCandidates,
     handoff: list[str],
     budget: Budget,
     caps: Caps,

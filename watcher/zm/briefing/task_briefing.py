@@ -7,7 +7,7 @@ from zm.briefing.budget import Budget, Page
 from zm.briefing.parts import DATA_NOTICE, Briefing, list_memories
 from zm.memory import fence
 from zm.memory.memories import use_boost
-from zm.memory.relevance import Assessment
+from zm.search.relevance import Assessment
 from zm.store.records import Memory
 
 _MOST = 3

@@ -6,17 +6,17 @@ import zlib
 from zm.base.text import clip, one_line, storable
 from zm.briefing.audience import Audience
 from zm.briefing.briefer import Briefer
-from zm.briefing.events import ToolKind, ToolUse
 from zm.briefing.landing import landing_check
 from zm.briefing.parts import DATA_NOTICE, Briefing
 from zm.briefing.reminders import Reminders
-from zm.briefing.windows import is_first
 from zm.capture.error_signature import signature_of
-from zm.capture.fixes import Fix, known_fix
 from zm.capture.shell import files_viewed, only_looks
+from zm.learning.fixes import Fix, known_fix
 from zm.memory import fence
-from zm.memory.checkout_paths import within_checkout
 from zm.memory.memories import MemoryService
+from zm.projects.checkout_paths import within_checkout
+from zm.sessions.events import ToolKind, ToolUse
+from zm.sessions.windows import is_first
 from zm.store.protocol import Store
 from zm.store.records import Session
 from zm_shims.offline import describe_age

@@ -1,1 +1,1 @@
-"""Consent, tailing transcripts, and what is derived from turns."""
+"""Tails the clients' transcripts, and stores what has consent."""

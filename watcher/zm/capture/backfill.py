@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 
 from zm.base.errors import InvalidInput, NotFound
 from zm.capture.bare import UNKNOWN_FOLDER
-from zm.capture.consent import Consent
 from zm.capture.entries import TranscriptFormat
 from zm.capture.follower import Follower
 from zm.capture.tailer import Progress, Tailer
 from zm.capture.transcripts import first_origin, recognise, transcripts_under
-from zm.memory.places import locate
+from zm.consent.decisions import Consent
+from zm.projects.places import locate
 from zm.store.protocol import Conversations
 from zm.store.records import Batch
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 
-from zm.capture.consent import Consent
 from zm.capture.entries import Origin, TranscriptFormat
 from zm.capture.lines import MAX_LINE_BYTES
+from zm.consent.decisions import Consent
 from zm.store.protocol import Store
 from zm.store.records import SessionKey
 

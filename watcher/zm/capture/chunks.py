@@ -3,10 +3,10 @@
 import re
 import time
 
+from zm.base.redaction import redact
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Result
 from zm.capture.rows import BatchBuilder
-from zm.memory.places import Place
-from zm.memory.redaction import redact
+from zm.projects.places import Place
 from zm.store.records import Batch, SessionKey
 
 _SPEAKER = re.compile(r"^(user|assistant): ?", re.MULTILINE | re.IGNORECASE)

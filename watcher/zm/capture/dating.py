@@ -8,7 +8,7 @@ import math
 from bisect import bisect_right
 from dataclasses import dataclass
 
-from zm.capture.permits import ANY_TIME, Period, Permit
+from zm.consent.permits import ANY_TIME, Period, Permit
 from zm.store.records import Cursor
 
 

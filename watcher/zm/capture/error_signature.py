@@ -3,8 +3,8 @@
 import re
 from itertools import chain
 
+from zm.base.redaction import redact
 from zm.base.text import printable
-from zm.memory.redaction import redact
 
 _READ_FROM_EACH_END = 8000
 # The surest sign first: an exception, then a line labelled as an error, then a word that errors use.

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from zm.base.errors import ZmError
 from zm.base.files import Signature, signature
-from zm.capture.consent import Consent
 from zm.capture.entries import TranscriptFormat
 from zm.capture.tailer import Tailer
 from zm.capture.transcripts import Source, transcripts_under
+from zm.consent.decisions import Consent
 from zm.store.protocol import Conversations
 from zm.store.records import Turn
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, NamedTuple
 
-from zm.base import fastjson
+from zm.base.formats import fastjson
 
 MAX_LINE_BYTES = 32 << 20
 _FINGERPRINT_BYTES = 1024

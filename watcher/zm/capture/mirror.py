@@ -12,13 +12,13 @@ from pathlib import Path
 import orjson
 
 from zm.base.files import make_private_folder
+from zm.base.redaction import redact
 from zm.base.times import DAY
-from zm.capture.consent import Consent
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Reading, Record, Result, TranscriptFormat
 from zm.capture.lines import fingerprint, lines_from
 from zm.capture.rows import cleaned
-from zm.memory.places import locate
-from zm.memory.redaction import redact
+from zm.consent.decisions import Consent
+from zm.projects.places import locate
 from zm.store.protocol import Conversations
 from zm.store.records import Cursor
 

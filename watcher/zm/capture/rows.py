@@ -1,14 +1,14 @@
 """Turns consented entries into redacted, bounded rows."""
 
+from zm.base.ids import MEMORY_ID
+from zm.base.redaction import redact
 from zm.base.text import clip, storable
 from zm.capture.entries import Action, ActionKind, Entry, Message, Result
 from zm.capture.error_signature import signature_in, telling_ends
-from zm.memory.checkout_paths import within_checkout
 from zm.memory.fence import without_briefings
-from zm.memory.ids import MEMORY_ID
-from zm.memory.places import Place
-from zm.memory.redaction import redact
-from zm.store.records import Batch, Fact, FactResult, Turn, Work
+from zm.projects.checkout_paths import within_checkout
+from zm.projects.places import Place
+from zm.store.records import Batch, ToolCall, ToolCallResult, Turn, Work
 
 MAX_TURN_CHARACTERS = 1_000_000
 _SUBJECT_CHARACTERS = {ActionKind.EDIT: 8000, ActionKind.TODO_LIST: 4000}
@@ -20,7 +20,7 @@ class BatchBuilder:
     def __init__(self, batch: Batch, client: str) -> None:
         self._batch = batch
         self._client = client
-        self._facts: dict[str, Fact] = {}
+        self._facts: dict[str, ToolCall] = {}
         self._work: dict[tuple[str, str], Work] = {}
 
     def add(self, entry: Entry, place: Place, project_id: str, position: int, at: float) -> None:
@@ -34,7 +34,7 @@ class BatchBuilder:
         elif isinstance(entry, Action):
             if key in self._facts:  # Logged once when it is made, and again when it ends.
                 return
-            fact = Fact(key, self._client, session_id, project_id, position, at, entry.kind, _subject(entry, place))
+            fact = ToolCall(key, self._client, session_id, project_id, position, at, entry.kind, _subject(entry, place))
             self._facts[key] = fact
             self._batch.facts.append(fact)
             self._note_work(entry, project_id, at)
@@ -86,11 +86,11 @@ def _kept_output(result: Result) -> str:
     return ""
 
 
-def _result(key: str, result: Result) -> FactResult:
+def _result(key: str, result: Result) -> ToolCallResult:
     output = _kept_output(result)
     # Not without an exit status: then it was refused or interrupted, and never failed.
     has_failed = result.kind == ActionKind.COMMAND and result.failed and result.exit_code
     detail, half = output.strip(), _EXCERPT_CHARACTERS // 2
     if len(detail) > _EXCERPT_CHARACTERS and result.kind != ActionKind.RECALL:
         detail = f"{detail[:half]}\n…\n{detail[-half:]}"
-    return FactResult(key, result.failed, result.exit_code, detail, signature_in(output) if has_failed else None)
+    return ToolCallResult(key, result.failed, result.exit_code, detail, signature_in(output) if has_failed else None)

@@ -9,14 +9,14 @@ from typing import Any, BinaryIO
 from zm.base.clock import FILE_CLOCK_SLACK_SECONDS
 from zm.base.priority import Foreground
 from zm.capture.bare import UNKNOWN_FOLDER, BareTranscripts
-from zm.capture.consent import Consent
 from zm.capture.dating import Dating
 from zm.capture.entries import Entry, Origin, Reading, Record, TranscriptFormat, TranscriptReader
 from zm.capture.lines import fingerprint, lines_from
-from zm.capture.permits import Permit, Standing
 from zm.capture.rows import BatchBuilder
-from zm.memory.places import Place, locate
-from zm.memory.projects import ProjectRegistry
+from zm.consent.decisions import Consent
+from zm.consent.permits import Permit, Standing
+from zm.projects.places import Place, locate
+from zm.projects.registry import ProjectRegistry
 from zm.store.protocol import Store
 from zm.store.records import Batch, Cursor, SessionKey, Turn
 

@@ -18,8 +18,8 @@ from zm.cli.server_database import database_option, opened
 
 if TYPE_CHECKING:
     from zm.store.replication import Role
-    from zm.store.team.accounts import Accounts
-    from zm.store.team.grants import Grants
+    from zm.store.team.identity.accounts import Accounts
+    from zm.store.team.identity.grants import Grants
 
 _WAIT_FOR_READERS_SECONDS = 3
 _NOT_WIPED = (
@@ -209,15 +209,15 @@ def remove_token(token_id: str, database_url: str | None, as_json: bool) -> None
 @contextmanager
 def _changing(url: str | None) -> Iterator[tuple["Accounts", "Grants"]]:
     with opened(url) as database, database.connect() as sql:
-        from zm.store.team.accounts import Accounts
-        from zm.store.team.grants import Grants
+        from zm.store.team.identity.accounts import Accounts
+        from zm.store.team.identity.grants import Grants
 
         with sql.transaction():
             yield Accounts(sql), Grants(sql)
 
 
 def _wipe_and_show(url: str | None, result: Json, as_json: bool, line: str) -> None:
-    from zm.store.team.wiping import wipe
+    from zm.store.team.databases.wiping import wipe
 
     deadline = time.monotonic() + _WAIT_FOR_READERS_SECONDS
     with opened(url) as database, database.connect() as sql:
@@ -227,7 +227,7 @@ def _wipe_and_show(url: str | None, result: Json, as_json: bool, line: str) -> N
 
 
 def _new_token(grants: "Grants", name: str, label: str, days: int | None, *, read_only: bool = False) -> Json:
-    from zm.store.team.grants import ISSUED_BY_ADMIN, SCOPES
+    from zm.store.team.identity.grants import ISSUED_BY_ADMIN, SCOPES
 
     grant = grants.add(name, ISSUED_BY_ADMIN, label)
     return {

@@ -9,9 +9,8 @@ from typing import Any
 import click
 
 from zm.base.errors import InvalidInput, ZmError
-from zm.base.paths import find_paths
-from zm.briefing.boot_limits import Limits
-from zm.cli.connection import working_folder
+from zm.base.paths import find_paths, working_folder
+from zm.briefing.boot.limits import Limits
 from zm.cli.output import note
 
 _OVERRIDES = ("--system-flag", "--system-env", "--file-flag", "--message-file-flag", "--file-env")
@@ -43,8 +42,8 @@ def boot(
 ) -> None:
     """Print a briefing and its manifest, for a program without hooks. It only reads, and needs no daemon."""
     started, form = time.monotonic(), "json" if as_json else form
-    from zm.briefing.boot_formats import render_boot
-    from zm.cli.boot_reading import read_boot
+    from zm.api.boot_reading import read_boot
+    from zm.briefing.boot.formats import render_boot
 
     result = read_boot(project, Limits(limit, budget_tokens), started)
     if not result.is_switched_off or form == "json":
@@ -82,9 +81,10 @@ def wrap(
 ) -> None:
     """Launch an agent with the briefing of `zm boot`. It gets the terminal and signals, and its exit code is kept."""
     started = time.monotonic()
-    from zm.briefing.boot_formats import render_boot
-    from zm.cli import launching, wrap_strategies
-    from zm.cli.boot_reading import read_boot
+    from zm.api.boot_reading import read_boot
+    from zm.briefing.boot.formats import render_boot
+    from zm.clients.wrapping import launching
+    from zm.clients.wrapping import strategies as wrap_strategies
     from zm.install.record import is_installed
 
     name = os.path.basename(agent)
@@ -108,4 +108,6 @@ def wrap(
             note(f"zm: starting without memories. {result.note}")
         if not result.is_switched_off:
             strategy(launch, render_boot(result, "text"))
+    for warning in launch.warnings:
+        note(warning)
     launch.become(program, agent)

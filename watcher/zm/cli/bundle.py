@@ -8,7 +8,7 @@ from zm.base.paths import find_paths
 from zm.cli.model import obtain_model
 from zm.cli.output import json_option, show
 from zm.cli.progress import ProgressBar
-from zm.memory.model_files import files_in
+from zm.search.model_files import files_in
 
 
 @click.group()

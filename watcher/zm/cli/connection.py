@@ -12,9 +12,9 @@ from typing import Any
 from zm import __version__
 from zm.base.disk import obstacle_to_writing
 from zm.base.errors import InvalidInput, ZmError
-from zm.base.paths import Paths, find_paths
+from zm.base.paths import Paths, find_paths, working_folder
 from zm.cli.locations import check_locations, note_locations_at_start
-from zm.memory.model_files import find_in_cache
+from zm.search.model_files import find_in_cache
 from zm_shims import launch, wire
 from zm_shims.exchange import MAX_BODY_BYTES, connect, request
 
@@ -73,19 +73,6 @@ def call(command: str, on_progress: OnProgress | None = None, /, **given: object
 
             singleton.stop(paths, patience=1)
     raise DaemonUnavailable(f"The daemon does not answer.{_last_logged(paths)}")
-
-
-def working_folder() -> str:
-    """As the shell names it, links and all, since consent may be written either way."""
-    try:
-        folder, named = os.getcwd(), os.environ.get("PWD", "")
-    except FileNotFoundError:
-        raise InvalidInput("The working directory no longer exists. Change to another.") from None
-    return (
-        os.path.abspath(named)
-        if os.path.isabs(named) and os.path.realpath(os.path.abspath(named)) == folder
-        else folder
-    )
 
 
 def _connect(paths: Paths) -> _socket.socket:

@@ -5,15 +5,14 @@ from pathlib import Path
 
 import click
 
-from zm.base.paths import find_paths
-from zm.capture.markers import ignore_markers
-from zm.cli.connection import working_folder
+from zm.base.paths import find_paths, working_folder
 from zm.cli.output import json_option, show
+from zm.consent.markers import ignore_markers
 from zm.install.changes import installing, until_undisturbed
 from zm.install.storage_mode import mode_of, switch_mode
-from zm.memory.git import git_output
-from zm.memory.places import locate
 from zm.memory.repository import storage
+from zm.projects.git import git_output
+from zm.projects.places import locate
 
 _MEANINGS = {
     "local": f"What you share is kept in {storage.MEMORIES}, for you to commit. The rest stays in your own store.",

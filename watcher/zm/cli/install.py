@@ -133,7 +133,7 @@ def _offer(paths: Paths, *, takes_all: bool, as_json: bool) -> list["Client"]:
 
 
 def _capture_step(paths: Paths) -> list[str]:
-    from zm.capture.policy import read_policy
+    from zm.consent.policy import read_policy
 
     with suppress(InvalidInput):
         policy = read_policy(paths.ingest_file)
@@ -143,7 +143,7 @@ def _capture_step(paths: Paths) -> list[str]:
 
 
 def _project_for(client: "Client", project: str | None) -> str | None:
-    from zm.memory.places import locate
+    from zm.projects.places import locate
 
     return project or (locate(os.getcwd()).root if client.only_in_projects else None)
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from zm.base import jsonc
 from zm.base.errors import InvalidInput
+from zm.base.formats import jsonc
 from zm.base.paths import Paths, find_paths
 from zm.cli.connection import call
 from zm.cli.output import note, say
-from zm.memory import model_files
+from zm.search import model_files
 
 
 @click.group()

@@ -35,11 +35,11 @@ def serve(
     """Run a team server, in the foreground."""
     with opened(database_url, _WORKERS + 2) as database:
         from zm.base.listening import listen
-        from zm.memory.encoder import Encoder
-        from zm.remote.urls import is_loopback
+        from zm.search.encoder import Encoder
         from zm.server import app
         from zm.server.address import Address, checked_public_url
         from zm.server.backend import Backend
+        from zm.sync.urls import is_loopback
 
         public, listener, encoder = public_url and checked_public_url(public_url), listen(host, port), Encoder()
         address = Address(public, listener.getsockname()[1])

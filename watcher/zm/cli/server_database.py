@@ -13,7 +13,7 @@ from zm.base.errors import ZmError
 from zm.base.paths import find_paths
 
 if TYPE_CHECKING:
-    from zm.store.team.sql import Database
+    from zm.store.team.databases.sql import Database
 
 database_option = click.option(
     "--database-url",
@@ -29,7 +29,7 @@ def opened(url: str | None, connections: int = 1) -> Iterator["Database"]:
     if not all(map(find_spec, ("argon2", "psycopg", "psycopg_pool"))):
         command = shlex.join([sys.executable, "-m", "pip", "install", ".[server]"])
         raise ZmError(f"The team server needs the server extra. In a clone of zero-memory, run: {command}")
-    from zm.store.team.opening import open_database
+    from zm.store.team.databases.opening import open_database
 
     with closing(open_database(url, find_paths().server_file, connections)) as database:
         yield database

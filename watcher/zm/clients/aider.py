@@ -5,10 +5,10 @@ from pathlib import Path
 
 from zm import NAME
 from zm.base.files import read_text_file
-from zm.briefing.events import Profile
 from zm.capture.mirror import no_transcripts
 from zm.clients.client import YAML_FILES, Client, Setup, unheard
 from zm.clients.config_entries import BriefingFile, ConfigEntry, ListItem
+from zm.sessions.events import Profile
 
 _CONFIG = ".aider.conf.yml"
 _HEADER = f"<!-- Written by {NAME}; edits are overwritten. Aider has none of the tools that are named below. -->\n\n"

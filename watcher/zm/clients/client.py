@@ -8,9 +8,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from zm.briefing.events import Capabilities, Event, Moment, Profile, Reply
 from zm.capture.entries import TranscriptFormat
 from zm.clients.config_entries import ConfigEntry
+from zm.sessions.events import Capabilities, Event, Moment, Profile, Reply
 
 # Set in the MCP registration or the hooks of a client that does not say who or where it is.
 CLIENT_VARIABLE = "ZM_CLIENT"

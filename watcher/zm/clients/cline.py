@@ -3,13 +3,13 @@
 import re
 
 from zm import NAME
-from zm.briefing.events import Profile
 from zm.capture.mirror import mirror_format
 from zm.clients import plugin
 from zm.clients.client import CLIENT_VARIABLE, JSON_FILES, Client, PayloadFields, Setup
 from zm.clients.config_entries import ConfigEntry, Server
 from zm.clients.guidance import command_files, rule_file, shared_rule
 from zm.clients.toolset import Toolset
+from zm.sessions.events import Profile
 
 _TOOLS = Toolset(
     shell=("run_commands",),

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from zm import NAME
-from zm.briefing.events import Event, Moment, Profile
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin
 from zm.capture.mirror import mirror_format
 from zm.clients.client import WITH_FOLDER, Client, PayloadFields, Setup, bundled, unheard
 from zm.clients.config_entries import ConfigEntry, GitHook, OwnFile
 from zm.clients.records import session_and_folder
-from zm.memory.git import git_output, is_tracked
-from zm.memory.places import locate
+from zm.projects.git import git_output, is_tracked
+from zm.projects.places import locate
+from zm.sessions.events import Event, Moment, Profile
 
 _HOOKS = ("pre-commit", "post-commit")
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")

@@ -7,7 +7,6 @@ from typing import Any
 import orjson
 
 from zm import NAME
-from zm.briefing.events import Event, Moment, Profile, Reply
 from zm.capture.entries import Entry, Message, Origin
 from zm.capture.mirror import mirror_format, new_key
 from zm.clients.client import CLIENT_VARIABLE, NOT_RUN, WITH_FOLDER, YAML_FILES, Client, PayloadFields, Setup, unheard
@@ -17,6 +16,7 @@ from zm.clients.hook_json import EVENT_NAMES, TIMEOUT_SECONDS
 from zm.clients.marketplace import MANIFEST, json_file
 from zm.clients.records import optional_string, session_and_folder
 from zm.clients.toolset import Outcome, Toolset
+from zm.sessions.events import Event, Moment, Profile, Reply
 
 _MOMENTS = (Moment.PROMPT, Moment.BEFORE_TOOL, Moment.AFTER_TOOL, Moment.STOP, Moment.END)
 _TOOLS = Toolset(shell=("shell",), edit=("write", "edit"))

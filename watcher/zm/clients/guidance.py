@@ -10,10 +10,10 @@ from pathlib import Path
 from zm import NAME
 from zm.base.errors import InvalidInput
 from zm.base.files import is_within, read_text_file, upwards
+from zm.briefing.instructions import memory_first_rule
 from zm.clients.client import bundled
 from zm.clients.config_entries import Block, ConfigEntry, OwnFile
-from zm.memory.places import locate
-from zm.tools.instructions import memory_first_rule
+from zm.projects.places import locate
 
 AGENTS_FILE = "AGENTS.md"
 BLOCK_OPENING = re.compile(rf"<!-- {NAME}:begin owners:([^>\n]*)-->")

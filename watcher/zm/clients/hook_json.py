@@ -5,9 +5,9 @@ from typing import Any
 
 import orjson
 
-from zm.briefing.events import Event, Moment, Reply, Start, ToolUse
 from zm.clients.client import Commands
 from zm.clients.records import optional_string, session_and_folder, transcript_path
+from zm.sessions.events import Event, Moment, Reply, Start, ToolUse
 
 EVENT_NAMES = {
     Moment.SESSION_START: "SessionStart",

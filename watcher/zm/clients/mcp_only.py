@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from zm import NAME
-from zm.briefing.events import Profile
+from zm.briefing.instructions import ROUTER
 from zm.capture.mirror import no_transcripts
 from zm.clients.client import (
     CLIENT_VARIABLE,
@@ -21,7 +21,7 @@ from zm.clients.client import (
 from zm.clients.config_entries import ConfigEntry, Server
 from zm.clients.guidance import AGENTS_FILE, rule_block, rule_file, shared_rule
 from zm.clients.vscode import USER_FOLDER
-from zm.tools.instructions import ROUTER
+from zm.sessions.events import Profile
 
 # Zed reads only the first that there is.
 _ZED_RULES = (

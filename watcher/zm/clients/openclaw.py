@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from zm import NAME
-from zm.briefing.events import Moment, Profile
 from zm.capture.mirror import mirror_format
 from zm.clients import plugin
 from zm.clients.client import CLIENT_VARIABLE, JSON_FILES, Client, PayloadFields, Setup, no_projects
@@ -11,6 +10,7 @@ from zm.clients.config_entries import ConfigEntry, Member, Server
 from zm.clients.guidance import AGENTS_FILE, rule_block
 from zm.clients.marketplace import MANIFEST, json_file
 from zm.clients.toolset import Toolset
+from zm.sessions.events import Moment, Profile
 
 _TOOLS = Toolset(shell=("exec",), edit=("write", "edit", "apply_patch"))
 _DIALECT = plugin.Dialect("plugins/openclaw.js", _TOOLS, shows_lines=False)

@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from zm import NAME
-from zm.briefing.events import Moment, Profile
 from zm.capture.mirror import mirror_format
 from zm.clients import plugin
 from zm.clients.client import CLIENT_VARIABLE, Client, PayloadFields, Setup
 from zm.clients.config_entries import ConfigEntry, ListItem, Server
 from zm.clients.guidance import AGENTS_FILE, command_files, rule_file, shared_rule
 from zm.clients.toolset import Toolset
+from zm.sessions.events import Moment, Profile
 
 _TOOLS = Toolset(
     shell=("bash", "shell"),

@@ -10,7 +10,6 @@ from typing import Any
 import orjson
 
 from zm.briefing.budget import utf16_units
-from zm.briefing.events import Capabilities, Event, Moment, Reply
 from zm.capture.entries import Entry, Message, Origin
 from zm.capture.tailer import MALFORMED
 from zm.clients.client import Commands, bundled
@@ -26,6 +25,7 @@ from zm.clients.records import (
     transcript_path,
 )
 from zm.clients.toolset import Outcome, Toolset
+from zm.sessions.events import Capabilities, Event, Moment, Reply
 
 MOMENTS = (Moment.SESSION_START, Moment.PROMPT, Moment.BEFORE_TOOL, Moment.AFTER_TOOL, Moment.STOP)
 

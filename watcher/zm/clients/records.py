@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from zm.base import fastjson
+from zm.base.formats import fastjson
 
 
 def string(value: object) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from zm.briefing.events import ToolKind, ToolUse
 from zm.capture.entries import Action, ActionKind, Entry, Origin, Result
 from zm.clients.records import embedded_object, optional_string
+from zm.sessions.events import ToolKind, ToolUse
 
 _OUR_RECALL = re.compile(r"zero.memory.{0,40}[-_](recall|build_context)\Z")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)

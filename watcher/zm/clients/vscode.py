@@ -7,7 +7,6 @@ import orjson
 
 from zm import NAME
 from zm.briefing.budget import utf16_units
-from zm.briefing.events import Capabilities, Event, Moment, Profile, Reply
 from zm.capture.mirror import no_transcripts
 from zm.clients import hook_json
 from zm.clients.client import (
@@ -24,6 +23,7 @@ from zm.clients.config_entries import ConfigEntry, Hooks, Server
 from zm.clients.guidance import AGENTS_FILE, command_files, rule_file, shared_rule
 from zm.clients.records import optional_string, session_and_folder
 from zm.clients.toolset import Outcome, Toolset
+from zm.sessions.events import Capabilities, Event, Moment, Profile, Reply
 
 USER_FOLDER = application_folder("Code/User")
 _MOMENTS = (Moment.SESSION_START, Moment.BEFORE_TOOL, Moment.AFTER_TOOL, Moment.BEFORE_COMPACTION, Moment.STOP)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from zm import NAME
-from zm.briefing.events import Event, Moment, Profile, Reply
 from zm.capture.entries import Entry, Message, Origin
 from zm.capture.mirror import mirror_format, new_key
 from zm.clients.client import (
@@ -23,6 +22,7 @@ from zm.clients.config_entries import ConfigEntry, Hooks, Server
 from zm.clients.guidance import rule_block, rule_file, shared_rule
 from zm.clients.records import embedded_object, optional_string, session_and_folder
 from zm.clients.toolset import Outcome, Toolset
+from zm.sessions.events import Event, Moment, Profile, Reply
 
 _MOMENTS = {
     "pre_user_prompt": Moment.PROMPT,

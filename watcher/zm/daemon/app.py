@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Callable
 
+from zm.api.context import Context
+from zm.api.hooks import HookHandler
 from zm.base.errors import ZmError
 from zm.base.paths import Paths
 from zm.daemon.commands import CommandHandler
-from zm.daemon.context import Context
-from zm.daemon.hooks import HookHandler
 from zm.daemon.server import Handler, Request
 
 log = logging.getLogger(__name__)

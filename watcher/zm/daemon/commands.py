@@ -8,27 +8,25 @@ from pathlib import Path
 
 import orjson
 
+from zm.api import pages as viewing
+from zm.api.calls import Call
+from zm.api.context import Context
+from zm.api.operations import capturing as capture_commands
+from zm.api.operations import connecting as server_commands
+from zm.api.operations import erasing as store_commands
+from zm.api.operations import finding as memory_commands
+from zm.api.operations import importing as exchange_commands
+from zm.api.operations import reviewing as review_commands
+from zm.api.operations.config import config
+from zm.api.operations.status import status
+from zm.api.results import Json
+from zm.base import heap
 from zm.base.errors import ZmError
 from zm.base.text import storable
 from zm.clients.records import embedded_object
-from zm.daemon import (
-    capture_commands,
-    exchange_commands,
-    heap,
-    memory_commands,
-    review_commands,
-    server_commands,
-    store_commands,
-    viewing,
-)
-from zm.daemon.calls import Call
-from zm.daemon.config_command import config
-from zm.daemon.context import Context
 from zm.daemon.server import Request
-from zm.daemon.status import status
 from zm.daemon.upgrade import is_outdated_by
-from zm.memory import model_files
-from zm.tools.results import Json
+from zm.search import model_files
 
 _REPORT_EVERY_SECONDS = 0.1
 

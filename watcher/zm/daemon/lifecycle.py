@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from zm import __version__
+from zm.base import heap
 from zm.base.errors import Conflict
 from zm.base.files import make_private_folder
+from zm.base.logs import start_logging
 from zm.base.paths import Paths
-from zm.daemon import heap, singleton
-from zm.daemon.logs import start_logging
+from zm.daemon import singleton
 from zm.daemon.server import Server
 from zm.daemon.upgrade import was_reinstalled
 from zm_shims.offline import WARNED_FILE

@@ -10,24 +10,24 @@ import anyio
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from zm.base import fastjson
+from zm.api.catalog import TOOLS, call_tool
+from zm.api.context import Context
+from zm.api.mcp_server import make_server
+from zm.api.results import Json
+from zm.api.roots import roots_of
+from zm.api.services import Caller
 from zm.base.errors import ZmError
+from zm.base.formats import fastjson
+from zm.base.redaction import redact
 from zm.base.text import storable
+from zm.briefing.instructions import instructions_for
 from zm.clients.client import CLIENT_VARIABLE, FOLDER_VARIABLE, Client
 from zm.clients.table import CLIENTS, client_for_mcp
-from zm.daemon.context import Context
+from zm.consent.markers import is_rules_only
 from zm.daemon.server import Request
 from zm.memory.memories import visible_from
-from zm.memory.places import locate
-from zm.memory.redaction import redact
-from zm.memory.repository.storage import is_rules_only
 from zm.memory.staleness import Staleness
-from zm.tools.catalog import TOOLS, call_tool
-from zm.tools.instructions import instructions_for
-from zm.tools.mcp_server import make_server
-from zm.tools.results import Json
-from zm.tools.roots import roots_of
-from zm.tools.services import Caller
+from zm.projects.places import locate
 from zm_shims.exchange import MAX_BODY_BYTES
 
 

@@ -17,9 +17,9 @@ from zm.memory.erasing import bring_up_to_date, repeat_missed
 from zm.store import erasure_record
 from zm.store.backups import list_backups, set_aside_file
 from zm.store.copies import draft_of, drafts_folder, has_memory, move
-from zm.store.sqlite.merging import Merged, merge
-from zm.store.sqlite.salvage import Damage, fold_log_into, salvage
-from zm.store.sqlite.store import SqliteStore
+from zm.store.local.restoring.merging import Merged, merge
+from zm.store.local.restoring.salvage import Damage, fold_log_into, salvage
+from zm.store.local.store import SqliteStore
 from zm_shims.offline import CACHE_FOLDER
 
 _PRESENT = "present.db"  # The draft of the present store, which is used as it is unless it is damaged.

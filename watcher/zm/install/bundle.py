@@ -10,7 +10,7 @@ from zm.base.errors import Conflict, ZmError
 from zm.clients.client import bundled
 from zm.clients.table import CLIENTS
 from zm.install.wheels import installed_closure, write_wheel
-from zm.memory.model_files import ModelFiles
+from zm.search.model_files import ModelFiles
 from zm_bundles.check_bundle import CHECKSUMS_FILE, PLATFORM_FILE, platform_name
 
 

@@ -8,7 +8,7 @@ from zm import NAME
 from zm.base.errors import Conflict, InvalidInput
 from zm.clients.config_entries import GitHook
 from zm.install.changes import Change, content_of
-from zm.memory.git import is_tracked
+from zm.projects.git import is_tracked
 
 _SHELL = re.compile(rb"#! ?\S*/(?:env +)?(?:ba|da|z|k)?sh(?: [^\r\n]*)?\n")
 # Such a script opens as shell, and then has another language read it.

@@ -7,24 +7,24 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from zm.base import jsonc
 from zm.base.errors import InvalidInput
 from zm.base.files import read_text_file
+from zm.base.formats import jsonc
 from zm.base.json_lines_program import JsonLinesProgram
 from zm.base.paths import Paths
-from zm.briefing.events import Moment
-from zm.capture.markers import ignore_markers
 from zm.clients.client import Check
 from zm.clients.config_entries import Block, BriefingFile, Server, Setting
 from zm.clients.table import CLIENTS
-from zm.install import editing, marked_block, merge
+from zm.consent.markers import ignore_markers
 from zm.install.commands import ENVIRONMENT_KEYS, command_of
 from zm.install.installer import Installer
 from zm.install.layout import entries_of, is_covered, setup_of
+from zm.install.patching import editing, marked_block, merge
 from zm.install.record import Installation, read_installations
 from zm.memory.fence import SESSION_MARK
-from zm.memory.git import is_tracked
-from zm.memory.places import locate
+from zm.projects.git import is_tracked
+from zm.projects.places import locate
+from zm.sessions.events import Moment
 from zm_shims.wire import REHEARSAL_VARIABLE
 
 _HOOK_SECONDS = 10

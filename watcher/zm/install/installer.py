@@ -13,12 +13,13 @@ from zm.base.paths import Paths
 from zm.clients.client import Client
 from zm.clients.config_entries import Block, BriefingFile, ConfigEntry, GitHook, OwnFile, Setting
 from zm.clients.table import CLIENTS
-from zm.install import editing, git_hooks
+from zm.install import git_hooks
 from zm.install.changes import Change, apply_changes, content_of, installing, until_undisturbed
 from zm.install.layout import entries_of, hiding_from_git, setup_of
+from zm.install.patching import editing
 from zm.install.record import Installation, read_record, write_record
-from zm.memory.git import is_tracked
-from zm.memory.places import locate
+from zm.projects.git import is_tracked
+from zm.projects.places import locate
 
 Entries = dict[Path, list[ConfigEntry]]
 _SIGNED = "`zm install` writes this file"  # In those that differ between installations.

@@ -13,7 +13,7 @@ from zm.clients.config_entries import BriefingFile, ConfigEntry, Line
 from zm.clients.table import CLIENTS
 from zm.install.commands import commands_for
 from zm.install.record import Installation, read_installations
-from zm.memory.places import locate
+from zm.projects.places import locate
 
 
 def setup_of(installation: Installation, paths: Paths) -> Setup:

@@ -5,19 +5,19 @@ import re
 import shutil
 from pathlib import Path
 
-from zm.base import jsonc
 from zm.base.errors import InvalidInput
 from zm.base.files import locked, read_text_file, write_atomically
-from zm.base.json_patch import patch_json
+from zm.base.formats import jsonc
+from zm.base.formats.json_patch import patch_json
 from zm.base.paths import Paths
 from zm.base.text import counted
-from zm.capture.policy import policy_from
+from zm.consent.policy import policy_from
 from zm.install.layout import briefing_files
 from zm.install.record import read_installations
 from zm.memory.repository import set_aside
 from zm.memory.repository.record import RECORD_NAME, FileRecord
-from zm.remote.logins import Logins
 from zm.store.backups import list_backups
+from zm.sync.logins import Logins
 from zm_shims.launch import LOCATIONS_FILE
 
 # The store, its drafts and the stores that a restore has set aside, each with SQLite's companion files.

@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from zm.base import jsonc
 from zm.base.errors import InvalidInput
 from zm.base.files import Signature, is_within, signature, write_atomically
+from zm.base.formats import jsonc
 
 
 @dataclass(frozen=True)

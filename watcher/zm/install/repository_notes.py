@@ -8,9 +8,9 @@ from pathlib import Path
 
 from zm.base.files import read_text_file
 from zm.install.changes import Change, apply_changes
-from zm.install.paragraphs import with_paragraph, without_paragraph
+from zm.install.patching.paragraphs import with_paragraph, without_paragraph
 from zm.memory.notes_file import NAMES, nearest_notes_file
-from zm.memory.places import Place
+from zm.projects.places import Place
 
 README = """\
 # Shared memories

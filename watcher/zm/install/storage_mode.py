@@ -5,15 +5,15 @@ from pathlib import Path
 
 from zm.base.errors import Conflict, InvalidInput
 from zm.base.files import read_text_file, write_atomically
-from zm.capture.markers import ignore_markers
+from zm.consent.markers import RULES_ONLY, ignore_markers, is_rules_only
 from zm.install import repository_notes
-from zm.memory.places import Place
 from zm.memory.repository import storage
+from zm.projects.places import Place
 from zm_shims.offline import IGNORE_MARKER
 
 
 def mode_of(place: Place) -> str:
-    if any(map(storage.is_rules_only, ignore_markers(place))):
+    if any(map(is_rules_only, ignore_markers(place))):
         return "rules-only"
     return "local" if storage.uses_files(place) else "global"
 
@@ -27,7 +27,7 @@ def switch_mode(place: Place, wanted: str) -> list[Path]:
     if wanted == "local" and (folder.is_symlink() or (folder.exists() and not folder.is_dir())):
         raise Conflict(f"{folder} is a link or a file, not a folder. Move it away.")
     changed = []
-    if storage.is_rules_only(marker):
+    if is_rules_only(marker):
         changed += [*repository_notes.remove_guidance(place), marker]
         marker.unlink()
     if wanted == "local" and not os.path.lexists(readme := folder / "README.md"):
@@ -42,10 +42,10 @@ def switch_mode(place: Place, wanted: str) -> list[Path]:
 def _stop_storing(place: Place, marker: Path) -> list[Path]:
     if place.root in ("/", os.path.realpath(Path.home())):
         raise InvalidInput(f"That would switch memory off for everything under {place.root}. Run it in a project.")
-    if os.path.lexists(marker) and not storage.is_rules_only(marker):
+    if os.path.lexists(marker) and not is_rules_only(marker):
         raise Conflict(f"{marker} already switches zero-memory off here. Remove it first.")
     changed = repository_notes.add_guidance(place)
     if not marker.exists():
-        marker.write_text(storage.RULES_ONLY, encoding="utf-8")
+        marker.write_text(RULES_ONLY, encoding="utf-8")
         changed.append(marker)
     return changed

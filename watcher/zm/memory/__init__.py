@@ -1,1 +1,1 @@
-"""Projects, redaction, embeddings, and remembering and recalling."""
+"""A memory's life: how it is saved, changed, retired, kept fresh and written to files."""

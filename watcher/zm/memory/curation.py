@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from zm.base.errors import Conflict, Forbidden, InvalidInput
+from zm.base.ids import new_id
 from zm.base.text import trimmed_lines
 from zm.memory.drafts import Draft, digest_of, home_of, memory_from, safe
-from zm.memory.ids import new_id
 from zm.memory.known import bar
 from zm.memory.memories import MemoryService, in_state
 from zm.memory.sketches import sketches_of

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from zm.base.errors import InvalidInput
+from zm.base.ids import new_id
+from zm.base.redaction import REDACTED, redact
 from zm.base.text import clip, one_line, storable
-from zm.memory.ids import new_id
 from zm.memory.kinds import KINDS, PROJECT_SCOPES, SCOPES
-from zm.memory.redaction import REDACTED, redact
 from zm.memory.sketches import sketches_of
 from zm.store.records import EVERYWHERE, Memory
 

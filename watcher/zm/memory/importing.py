@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from zm.memory.curation import Curator
 from zm.memory.drafts import digest_of
-from zm.memory.exchange import STANDARD_INPUT, Arrival
+from zm.memory.import_formats import STANDARD_INPUT, Arrival
 from zm.memory.memories import MemoryService, visible_from
-from zm.memory.terms import words
+from zm.search.terms import words
 from zm.store.protocol import Store
 from zm.store.records import Memory, Rule, View
 

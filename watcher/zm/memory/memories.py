@@ -6,19 +6,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from zm.base.errors import Conflict, InvalidInput, NotFound
+from zm.base.ids import checked_memory_id, new_id
+from zm.base.redaction import REDACTED
 from zm.memory.drafts import MAX_PATHS, Draft, digest_of, memory_from, safe
-from zm.memory.encoder import Encoder
-from zm.memory.ids import checked_memory_id, new_id
 from zm.memory.kinds import LOOP_KINDS
 from zm.memory.known import bar, can_fold, is_known
-from zm.memory.ranking import make_query, resembles, search_score
-from zm.memory.redaction import REDACTED
 from zm.memory.succession import inherited_rule, note_own_statement, released_by, undisputed
+from zm.search.encoder import MEMORY_TOKENS, Encoder
+from zm.search.ranking import make_query, resembles, search_score
 from zm.store.matching import Evidence
 from zm.store.protocol import MemoryStore
 from zm.store.records import EVERYWHERE, Memory, NewMemory, View
-
-MEMORY_TOKENS = 256
 
 _BOOST_PER_USE = 0.02
 _MOST_USES_COUNTED = 5

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from zm.base.errors import Forbidden, InvalidInput
 from zm.base.files import is_within, read_text_file, upwards
 from zm.base.text import clip
-from zm.memory.places import Place
+from zm.projects.places import Place
 
 NAMES = ("AGENTS.md", "CLAUDE.md", "AGENTS.MD", "CLAUDE.MD", "GEMINI.md")
 _USUAL = 2  # The other names are a last resort: some clients would pass over such a file for a new AGENTS.md.

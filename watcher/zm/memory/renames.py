@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
-from zm.memory.git import git_output
-from zm.memory.places import Place
 from zm.memory.sketches import files_of, files_under, fixed_part, is_glob, kept_share, newest_first
+from zm.projects.git import git_output
+from zm.projects.places import Place
 
 _RENAMED_FROM = 0.6
 _MOST_FILES = 20_000

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from zm.memory.memories import MemoryService, homes_seen_from
-from zm.memory.places import Place
 from zm.memory.staleness import Staleness
+from zm.projects.places import Place
 from zm.store.protocol import Memories
 from zm.store.records import Memory
 

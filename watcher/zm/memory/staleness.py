@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 from zm.memory.memories import MemoryService
-from zm.memory.places import Place
 from zm.memory.renames import Renames
 from zm.memory.sketches import SKETCHED_FILES, files_of, is_glob, kept_share
+from zm.projects.places import Place
 from zm.store.records import Memory, Rule
 
 _REWRITTEN_BELOW = 0.4

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from zm.base.errors import InvalidInput
-from zm.memory import terms
 from zm.memory.drafts import MAX_RULE_CHARACTERS, digest_of
+from zm.search import terms
 from zm.store.protocol import MemoryStore
 from zm.store.records import Link, Memory, Rule, View, turn_that_taught
 

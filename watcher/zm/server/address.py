@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from starlette.requests import HTTPConnection
 
 from zm.base.errors import InvalidInput
-from zm.remote.urls import is_loopback
+from zm.sync.urls import is_loopback
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ from starlette.types import ASGIApp
 
 from zm import NAME, __version__
 from zm.base.errors import StoreError
-from zm.remote.wire import MAX_REQUEST_BYTES
 from zm.server.address import Address
 from zm.server.backend import Backend
 from zm.server.boot_route import BootRoute
@@ -22,6 +21,7 @@ from zm.server.mcp_endpoint import make_http_server
 from zm.server.oauth_routes import oauth_routes
 from zm.server.sync_routes import SyncRoutes
 from zm.server.upkeep import keep_up
+from zm.sync.wire import MAX_REQUEST_BYTES
 
 _FINISH_SECONDS = 10
 

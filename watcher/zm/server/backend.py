@@ -6,15 +6,15 @@ from typing import TypeVar
 
 import anyio
 
-from zm.briefing.shelf import Shelves
+from zm.api.services import Services
+from zm.briefing.candidates import CandidateCache
 from zm.memory.curation import Curator
-from zm.memory.encoder import Encoder
 from zm.memory.memories import MemoryService
 from zm.memory.rules import Rules
+from zm.search.encoder import Encoder
 from zm.server.directory import Defaults, MemberDirectory
-from zm.store.team.sql import Database, Sql
+from zm.store.team.databases.sql import Database, Sql
 from zm.store.team.store import MemberStore
-from zm.tools.services import Services
 
 Result = TypeVar("Result")
 
@@ -42,7 +42,7 @@ class Backend:
             memories,
             Curator(store, memories),
             Rules(store, on_changed=lambda _: None),
-            Shelves(store.memories),
+            CandidateCache(store.memories),
             self.vectors_wanted.set,
             machine=None,
         )

@@ -10,15 +10,15 @@ from starlette.responses import Response
 
 from zm.base.errors import InvalidInput, problems_in
 from zm.base.text import storable
-from zm.briefing.boot import Boot, Manifest, compose_boot
-from zm.briefing.boot_formats import MEDIA_TYPES, render_boot
-from zm.briefing.boot_limits import Limits
-from zm.briefing.shelf import Shelves
+from zm.briefing.boot.composing import Boot, Manifest, compose_boot
+from zm.briefing.boot.formats import MEDIA_TYPES, render_boot
+from zm.briefing.boot.limits import Limits
+from zm.briefing.candidates import CandidateCache
 from zm.server.backend import Backend
 from zm.server.directory import Defaults, MemberDirectory
 from zm.server.gate import visitor_of
 from zm.server.mcp_endpoint import defaults_of
-from zm.store.team.migrations import MIGRATIONS
+from zm.store.team.databases.migrations import MIGRATIONS
 from zm.store.team.store import MemberStore
 
 
@@ -48,7 +48,7 @@ class BootRoute:
     def _boot(self, store: MemberStore, hint: str | None, limits: Limits) -> Boot:
         started = time.monotonic()
         project = MemberDirectory(store, Defaults()).project_for_hint(storable(hint)) if hint else None
-        shelf = Shelves(store.memories, at_least=limits.memories).of(project.id if project else None)
+        shelf = CandidateCache(store.memories, at_least=limits.memories).of(project.id if project else None)
         manifest = Manifest(
             "team server", len(MIGRATIONS), "keyword" if self._backend.encoder.absence else "hybrid", project
         )

@@ -4,15 +4,15 @@ import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from zm.api.services import Attachment, Caller
 from zm.base.errors import InvalidInput
 from zm.base.text import clip, one_line
 from zm.memory.drafts import safe
-from zm.memory.places import is_network_url, normalise_remote
-from zm.memory.projects import project_for
 from zm.memory.teams import choose_team
+from zm.projects.places import is_network_url, normalise_remote
+from zm.projects.registry import project_for
 from zm.store.records import Project
 from zm.store.team.store import MemberStore
-from zm.tools.services import Attachment, Caller
 
 _MAX_HINT_CHARACTERS = 1000
 

@@ -14,9 +14,9 @@ from zm.server import limits
 from zm.server.address import Address
 from zm.server.backend import Backend
 from zm.store.team.access import Member
-from zm.store.team.accounts import Accounts
-from zm.store.team.grants import Grant, Grants
-from zm.store.team.sql import Sql
+from zm.store.team.databases.sql import Sql
+from zm.store.team.identity.accounts import Accounts
+from zm.store.team.identity.grants import Grant, Grants
 
 log = logging.getLogger(__name__)
 

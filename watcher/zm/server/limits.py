@@ -3,8 +3,8 @@
 import time
 
 from zm.base.errors import ZmError
-from zm.store.team.grants import digest_of_secret
-from zm.store.team.sql import Sql
+from zm.store.team.databases.sql import Sql
+from zm.store.team.identity.grants import digest_of_secret
 
 # Each in a minute.
 ANONYMOUS_REQUESTS_PER_ADDRESS = 120

@@ -8,22 +8,22 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.context import CallNext, HandlerResult
 from starlette.requests import Request
 
+from zm.api.catalog import call_tool
+from zm.api.mcp_server import make_server
+from zm.api.results import Json
+from zm.api.services import Caller, Services, attach
 from zm.base.errors import StoreError, ZmError
 from zm.base.settings import Settings
 from zm.base.text import one_line, storable
+from zm.briefing.instructions import instructions_for
 from zm.clients.table import CLIENTS, client_for_mcp
 from zm.memory.drafts import safe
 from zm.memory.memories import visible_from
 from zm.server.backend import Backend
 from zm.server.directory import Defaults
 from zm.server.gate import DATABASE_FAULT, visitor_of
-from zm.store.team.grants import ISSUED_BY_ADMIN
+from zm.store.team.identity.grants import ISSUED_BY_ADMIN
 from zm.store.team.store import MemberStore
-from zm.tools.catalog import call_tool
-from zm.tools.instructions import instructions_for
-from zm.tools.mcp_server import make_server
-from zm.tools.results import Json
-from zm.tools.services import Caller, Services, attach
 
 log = logging.getLogger(__name__)
 

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from zm.api.services import Services
 from zm.base.errors import Conflict, Forbidden, InvalidInput, NotFound
-from zm.remote.wire import Change
 from zm.store.records import Memory, NewMemory
 from zm.store.replication import AGAIN, Part, with_parts
 from zm.store.team.memories import revived
 from zm.store.team.store import MemberStore
-from zm.tools.services import Services
+from zm.sync.wire import Change
 
 REFUSALS = (Conflict, Forbidden, InvalidInput, NotFound)
 

@@ -23,11 +23,20 @@ from starlette.requests import Request
 from zm.base.text import one_line, printable, storable
 from zm.base.times import DAY
 from zm.memory.drafts import safe
-from zm.remote.urls import is_loopback
 from zm.server.address import Address
 from zm.server.backend import Backend
-from zm.store.team.grants import ISSUED_BY_ADMIN, LIFETIMES, SCOPES, Grants, Kind, Token, digest_of_secret, new_secret
-from zm.store.team.oauth_records import OAuthRecords
+from zm.store.team.identity.grants import (
+    ISSUED_BY_ADMIN,
+    LIFETIMES,
+    SCOPES,
+    Grants,
+    Kind,
+    Token,
+    digest_of_secret,
+    new_secret,
+)
+from zm.store.team.identity.oauth_records import OAuthRecords
+from zm.sync.urls import is_loopback
 
 SIGN_IN_PATH = "/oauth/sign-in"
 

@@ -17,7 +17,7 @@ from zm.server.address import Address
 from zm.server.backend import Backend
 from zm.server.oauth_provider import SIGN_IN_PATH, Authenticator, Provider
 from zm.server.sign_in import SignIn
-from zm.store.team.grants import SCOPES
+from zm.store.team.identity.grants import SCOPES
 
 _MAX_BODY_BYTES = 32 << 10
 _REGISTRATION = ClientRegistrationOptions(enabled=True, default_scopes=list(SCOPES))

@@ -5,8 +5,8 @@ import logging
 from pydantic import ValidationError
 
 from zm.base.errors import problems_in
-from zm.remote.wire import BATCH_BYTES, BATCH_ITEMS, Entry, Identity, Pull, Pulled, shared_rule
 from zm.store.team.store import MemberStore
+from zm.sync.wire import BATCH_BYTES, BATCH_ITEMS, Entry, Identity, Pull, Pulled, shared_rule
 
 log = logging.getLogger(__name__)
 

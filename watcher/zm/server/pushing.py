@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 from pydantic import ValidationError
 
+from zm.api.services import Services
 from zm.base.errors import Forbidden, InvalidInput, problems_in
 from zm.memory.drafts import digest_of
-from zm.remote.wire import Change, Entry, Outcome, Repository
 from zm.server.merging import REFUSALS, Merging
 from zm.store.records import EVERYWHERE, Memory, NewMemory
 from zm.store.replication import AGAIN, Part
 from zm.store.team.erasure import Version
 from zm.store.team.store import MemberStore
-from zm.tools.services import Services
+from zm.sync.wire import Change, Entry, Outcome, Repository
 
 _APPLIED = Outcome(status="applied")
 _GONE = Outcome(status="gone")

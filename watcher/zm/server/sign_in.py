@@ -10,14 +10,14 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from zm.base.text import storable
-from zm.remote.urls import is_loopback
 from zm.server import limits, passwords
 from zm.server.backend import Backend
 from zm.server.oauth_provider import ConsentRequest
-from zm.store.team.accounts import Accounts, User
-from zm.store.team.grants import LIFETIMES, Grants, digest_of_secret
-from zm.store.team.oauth_records import OAuthRecords
-from zm.store.team.sql import Sql
+from zm.store.team.databases.sql import Sql
+from zm.store.team.identity.accounts import Accounts, User
+from zm.store.team.identity.grants import LIFETIMES, Grants, digest_of_secret
+from zm.store.team.identity.oauth_records import OAuthRecords
+from zm.sync.urls import is_loopback
 
 _PAGE = Environment(loader=PackageLoader("zm.server", "."), autoescape=True).get_template("sign_in.html")
 _HEADERS = {

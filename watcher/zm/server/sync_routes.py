@@ -11,17 +11,17 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from zm.base.errors import InvalidInput, problems_in
-from zm.remote import wire
 from zm.server.backend import Backend
 from zm.server.directory import Defaults
 from zm.server.gate import visitor_of
 from zm.server.pulling import pull
 from zm.server.pushing import Pushing
 from zm.server.upkeep import embed_some
-from zm.store.team.accounts import Accounts
-from zm.store.team.sql import Sql
+from zm.store.team.databases.sql import Sql
+from zm.store.team.databases.wiping import is_wipe_owed
+from zm.store.team.identity.accounts import Accounts
 from zm.store.team.store import MemberStore
-from zm.store.team.wiping import is_wipe_owed
+from zm.sync import wire
 
 Body = TypeVar("Body", bound=BaseModel)
 

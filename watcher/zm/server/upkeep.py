@@ -6,16 +6,16 @@ import time
 from contextlib import suppress
 
 from zm.base.errors import StoreError
-from zm.memory.history import TURN_TOKENS
-from zm.memory.memories import MEMORY_TOKENS
+from zm.search.encoder import MEMORY_TOKENS
+from zm.search.history import TURN_TOKENS
 from zm.server.backend import Backend
 from zm.server.limits import drop_old_counters
-from zm.store.team.grants import Grants
-from zm.store.team.oauth_records import OAuthRecords
-from zm.store.team.sql import Index, Sql
+from zm.store.team.databases.sql import Index, Sql
+from zm.store.team.databases.wiping import wipe
+from zm.store.team.identity.grants import Grants
+from zm.store.team.identity.oauth_records import OAuthRecords
 from zm.store.team.threads import drop_idle_threads
 from zm.store.team.vectors import without_vector
-from zm.store.team.wiping import wipe
 
 log = logging.getLogger(__name__)
 

@@ -19,10 +19,10 @@ from zm.base.errors import StoreError, ZmError
 from zm.base.files import locked, make_private_folder
 from zm.base.paths import Paths
 from zm.store.backups import all_copies
+from zm.store.local.database import fault_in
+from zm.store.local.restoring.salvage import fold_log_into, salvage
+from zm.store.local.store import SqliteStore
 from zm.store.protocol import Store
-from zm.store.sqlite.database import fault_in
-from zm.store.sqlite.salvage import fold_log_into, salvage
-from zm.store.sqlite.store import SqliteStore
 
 _DRAFTS = "unfinished"
 _CHUNK_BYTES, _OVERLAP_BYTES = 1 << 20, 1 << 12

@@ -16,7 +16,7 @@ class Query:
 
 
 @dataclass(frozen=True, slots=True)
-class Backdrop:
+class CorpusStats:
     """What a memory's match must be seen against, to tell it from luck."""
 
     population: int = 1  # How many memories were compared.
@@ -34,4 +34,4 @@ class Evidence:
     terms_matched: int
     in_context: float = 0.0  # For a turn: about 0 to 1, with its neighbours and its session counted in.
     words_nearby: bool = False  # For a turn: it or a neighbour holds a word of the query.
-    backdrop: Backdrop = Backdrop()
+    backdrop: CorpusStats = CorpusStats()

@@ -16,7 +16,6 @@ from zm.store.records import (
     Delivery,
     Erased,
     Erasure,
-    Fact,
     IgnoreSpan,
     Link,
     Mark,
@@ -27,6 +26,7 @@ from zm.store.records import (
     Rule,
     Session,
     SessionKey,
+    ToolCall,
     Totals,
     Turn,
     Usage,
@@ -131,7 +131,7 @@ class Conversations(History, Embeddable, Protocol):
     def last_turns(self, work: Work, role: str, limit: int) -> list[Turn]:
         """Latest first."""
 
-    def last_facts(self, work: Work, kinds: Sequence[str], limit: int) -> list[Fact]:
+    def last_facts(self, work: Work, kinds: Sequence[str], limit: int) -> list[ToolCall]:
         """Latest first."""
 
     def clients_of(self, session_id: str) -> list[str]: ...
@@ -180,10 +180,10 @@ class Activity(Protocol):
 
     def turns_of(self, session: SessionKey) -> list[Turn]: ...
 
-    def facts_of(self, session: SessionKey, kinds: Sequence[str], after: int = 0, limit: int = -1) -> list[Fact]:
+    def facts_of(self, session: SessionKey, kinds: Sequence[str], after: int = 0, limit: int = -1) -> list[ToolCall]:
         """Those past a position, in order."""
 
-    def failures(self, project_id: str, signature: str, limit: int) -> list[Fact]:
+    def failures(self, project_id: str, signature: str, limit: int) -> list[ToolCall]:
         """Latest first."""
 
     def share_of_turns_with(self, term: str, ignoring: int) -> float:

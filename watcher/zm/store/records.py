@@ -139,7 +139,7 @@ class Turn:
 
 
 @dataclass(slots=True)
-class Fact:
+class ToolCall:
     """What a tool call did, in brief."""
 
     key: str
@@ -157,7 +157,7 @@ class Fact:
 
 
 @dataclass(frozen=True, slots=True)
-class FactResult:
+class ToolCallResult:
     key: str
     failed: bool
     exit_code: int | None
@@ -202,8 +202,8 @@ class Batch:
 
     cursor: Cursor | None
     turns: list[Turn] = field(default_factory=list)
-    facts: list[Fact] = field(default_factory=list)
-    results: list[FactResult] = field(default_factory=list)
+    facts: list[ToolCall] = field(default_factory=list)
+    results: list[ToolCallResult] = field(default_factory=list)
     work: list[Work] = field(default_factory=list)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from zm import NAME
 from zm.briefing.budget import utf16_units
-from zm.briefing.events import Capabilities, Moment, Profile, Reply, ToolUse
+from zm.briefing.instructions import memory_first_rule
 from zm.capture.entries import TranscriptFormat
 from zm.clients import hook_json
 from zm.clients.claude.transcript import EDITING_TOOLS, Reader, is_bulk, recognises
@@ -14,7 +14,7 @@ from zm.clients.config_entries import ConfigEntry, Hooks, ListItem, Member, OwnF
 from zm.clients.marketplace import MARKETPLACE, PLUGIN_ID, PLUGIN_PATH, json_file, plugin_files
 from zm.clients.records import optional_string
 from zm.clients.toolset import Outcome, Toolset
-from zm.tools.instructions import memory_first_rule
+from zm.sessions.events import Capabilities, Moment, Profile, Reply, ToolUse
 
 _TOOLS = Toolset(shell=("Bash",), edit=EDITING_TOOLS, read=("Read",), search=("Grep", "Glob"))
 # Not after a compaction: the session start that announces one comes first.

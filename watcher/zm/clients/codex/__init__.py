@@ -5,7 +5,7 @@ from typing import Any
 
 from zm import NAME
 from zm.briefing.budget import utf8_bytes
-from zm.briefing.events import Capabilities, Moment, Profile, ToolKind, ToolUse
+from zm.briefing.instructions import memory_first_rule
 from zm.capture.entries import TranscriptFormat
 from zm.clients import hook_json
 from zm.clients.client import Client, Setup, bundled
@@ -15,7 +15,7 @@ from zm.clients.config_entries import ConfigEntry, Hooks, Member, OwnFile, Serve
 from zm.clients.marketplace import MARKETPLACE, PLUGIN_ID, PLUGIN_PATH, PLUGIN_VERSION, json_file, plugin_files
 from zm.clients.records import optional_string
 from zm.clients.toolset import patched_files
-from zm.tools.instructions import memory_first_rule
+from zm.sessions.events import Capabilities, Moment, Profile, ToolKind, ToolUse
 
 _HOOKS = {
     Moment.SESSION_START: None,

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from zm.base import fastjson
+from zm.base.formats import fastjson
 from zm.capture.entries import ActionKind, Origin, Result
 from zm.clients.records import exit_status, string, text_blocks
 from zm.clients.toolset import open_items, our_reading_tool, patched_files

@@ -4,10 +4,10 @@ import os
 import shutil
 from typing import Any
 
-from zm.base import jsonc
 from zm.base.files import read_text_file
+from zm.base.formats import jsonc
+from zm.base.formats.toml import parse_toml
 from zm.base.json_lines_program import JsonLinesProgram
-from zm.base.toml import parse_toml
 from zm.clients.client import Check, Setup
 from zm.clients.marketplace import PLUGIN_ID
 

@@ -2,13 +2,13 @@
 
 from zm import NAME
 from zm.briefing.budget import utf8_bytes
-from zm.briefing.events import Capabilities, Moment, Profile
 from zm.clients.client import CLIENT_VARIABLE, Client, PayloadFields, Setup
 from zm.clients.config_entries import ConfigEntry, Hooks, OwnFile, Server
 from zm.clients.copilot.hooks import EVENT_NAMES, format_reply, is_caller, parse_hook
 from zm.clients.copilot.transcript import FORMAT
 from zm.clients.guidance import AGENTS_FILE, rule_block, shared_rule, slash_commands, title_of_command
 from zm.clients.hook_json import TIMEOUT_SECONDS
+from zm.sessions.events import Capabilities, Moment, Profile
 
 
 def _config(setup: Setup) -> list[ConfigEntry]:

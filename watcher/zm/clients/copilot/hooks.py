@@ -5,10 +5,10 @@ from typing import Any
 
 import orjson
 
-from zm.briefing.events import Event, Moment, Reply, Start
 from zm.clients import hook_json
 from zm.clients.copilot.transcript import TOOLS
 from zm.clients.records import embedded_object, optional_string, session_and_folder, transcript_path
+from zm.sessions.events import Event, Moment, Reply, Start
 
 EVENT_NAMES = {
     Moment.SESSION_START: "sessionStart",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from zm import NAME
 from zm.briefing.budget import utf16_units
-from zm.briefing.events import Capabilities, Moment, Profile
+from zm.briefing.instructions import ROUTER, memory_first_rule
 from zm.clients.client import CLIENT_VARIABLE, FOLDER_VARIABLE, Client, PayloadFields, Setup, bundled
 from zm.clients.config_entries import BriefingFile, ConfigEntry, Hooks, OwnFile, Server
 from zm.clients.cursor.hooks import EVENT_NAMES, format_reply, parse_hook
@@ -12,7 +12,7 @@ from zm.clients.cursor.transcript import FORMAT
 from zm.clients.guidance import slash_commands
 from zm.clients.hook_json import TIMEOUT_SECONDS
 from zm.clients.marketplace import MANIFEST, json_file
-from zm.tools.instructions import ROUTER, memory_first_rule
+from zm.sessions.events import Capabilities, Moment, Profile
 
 
 def _config(setup: Setup) -> list[ConfigEntry]:

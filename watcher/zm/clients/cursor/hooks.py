@@ -5,9 +5,9 @@ from typing import Any
 
 import orjson
 
-from zm.briefing.events import Event, Moment, Reply
 from zm.clients.records import absolute_path, embedded_object, exit_status, identifier, optional_string, transcript_path
 from zm.clients.toolset import Outcome, Toolset
+from zm.sessions.events import Event, Moment, Reply
 
 EVENT_NAMES = {
     Moment.SESSION_START: "sessionStart",

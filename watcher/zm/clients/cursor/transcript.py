@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import takewhile
 
-from zm.briefing.events import ToolKind
+from zm.base.redaction import redact
 from zm.capture.entries import Action, ActionKind, BareRecords, Entry, Message, Reading, Record, TranscriptFormat
 from zm.capture.tailer import MALFORMED
 from zm.clients.cursor.hooks import TOOLS
 from zm.clients.records import text_blocks
-from zm.memory.redaction import redact
+from zm.sessions.events import ToolKind
 
 _PATH = re.compile(r".*/agent-transcripts/(?:([^/]{1,200})/\1|([^/]{1,200}))\.jsonl")
 _QUERY_OPENS, _QUERY_CLOSES = "<user_query>", "</user_query>"

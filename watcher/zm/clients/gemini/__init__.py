@@ -4,13 +4,13 @@ import json
 
 from zm import NAME
 from zm.briefing.budget import utf16_units
-from zm.briefing.events import Capabilities, Moment, Profile
 from zm.clients.client import CLIENT_VARIABLE, Client, Setup
 from zm.clients.config_entries import ConfigEntry, Hooks, OwnFile, Server
 from zm.clients.gemini.hooks import EVENT_NAMES, format_reply, parse_hook
 from zm.clients.gemini.transcript import FORMAT, TOOLS
 from zm.clients.guidance import rule_block, slash_commands, title_of_command
 from zm.clients.hook_json import TIMEOUT_SECONDS
+from zm.sessions.events import Capabilities, Moment, Profile
 
 
 def _config(setup: Setup) -> list[ConfigEntry]:

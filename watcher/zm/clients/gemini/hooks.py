@@ -5,11 +5,11 @@ from typing import Any
 
 import orjson
 
-from zm.briefing.events import Event, Moment, Reply
 from zm.clients.gemini.compaction import briefing_lost_at
 from zm.clients.gemini.transcript import TOOLS, outcome_of, typed
 from zm.clients.hook_json import start_of
 from zm.clients.records import embedded_object, optional_string, session_and_folder, text_blocks, transcript_path
+from zm.sessions.events import Event, Moment, Reply
 
 # Not PreCompress, which fires before every request.
 EVENT_NAMES = {

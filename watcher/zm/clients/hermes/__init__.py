@@ -4,12 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from zm import NAME
-from zm.briefing.events import Capabilities, Moment, Profile
 from zm.capture.mirror import mirror_format
 from zm.clients.client import CLIENT_VARIABLE, Client, PayloadFields, Setup, bundled
 from zm.clients.config_entries import ConfigEntry, ListItem, OwnFile, Server
 from zm.clients.hermes.hooks import format_reply, parse_hook
 from zm.clients.marketplace import json_file
+from zm.sessions.events import Capabilities, Moment, Profile
 
 
 def _active_profile(home: Path) -> Path:

@@ -4,12 +4,12 @@ from typing import Any
 
 import orjson
 
-from zm.briefing.events import Event, Moment, Reply
 from zm.capture.entries import Entry, Message, Origin
 from zm.clients.hook_json import start_of
 from zm.clients.plugin import unsent_entries
 from zm.clients.records import embedded_object, exit_status, optional_string, session_and_folder, text_blocks
 from zm.clients.toolset import Outcome, Toolset
+from zm.sessions.events import Event, Moment, Reply
 
 # Hermes feeds these back into the conversation as if the person had typed them.
 _NOT_TYPED = ("[ASYNC DELEGATION", "[IMPORTANT: ")

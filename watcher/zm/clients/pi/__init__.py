@@ -1,12 +1,12 @@
 """Pi, by way of an extension."""
 
 from zm import NAME
-from zm.briefing.events import Moment, Profile
 from zm.clients import plugin
 from zm.clients.client import CLIENT_VARIABLE, Client, PayloadFields, Setup
 from zm.clients.config_entries import ConfigEntry, Server
 from zm.clients.guidance import AGENTS_FILE, command_files, shared_rule
 from zm.clients.pi.transcript import FORMAT, TOOLS
+from zm.sessions.events import Moment, Profile
 
 _DIALECT = plugin.Dialect("plugins/pi.js", TOOLS, shows_lines=True)
 _RULE_FILES = ("AGENTS.override.md", AGENTS_FILE, "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")

@@ -4,8 +4,8 @@ import time
 from dataclasses import replace
 from typing import NamedTuple
 
+from zm.base.ids import derived_id, new_id
 from zm.memory.drafts import digest_of, safe
-from zm.memory.ids import derived_id, new_id
 from zm.memory.memories import in_state
 from zm.memory.repository.entry import Entry, key_of
 from zm.memory.repository.folder import Contents, printed

@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from zm.memory.places import Place, locate
-from zm.memory.projects import ProjectRegistry
 from zm.memory.repository.folder import NOTHING, Contents, MemoryFolder
 from zm.memory.repository.storage import uses_files
+from zm.projects.places import Place, locate
+from zm.projects.registry import ProjectRegistry
 from zm_shims.offline import IGNORE_MARKER
 
 _MOST_FOLDERS_CACHED = 32

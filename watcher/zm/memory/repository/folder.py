@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from zm.base.errors import InvalidInput
 from zm.base.files import Signature, write_atomically
+from zm.base.redaction import redact
 from zm.base.text import clip, one_line, printable, storable
 from zm.memory.drafts import gist_of
-from zm.memory.redaction import redact
 from zm.memory.repository.entry import LARGEST_BYTES, Entry, encoding_of, key_of, parse_entry
 from zm.memory.repository.rewriting import rewritten
 from zm.memory.repository.storage import FOLDER, MEMORIES

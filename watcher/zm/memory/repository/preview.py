@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from zm.memory.places import Place
-from zm.memory.projects import ProjectRegistry
 from zm.memory.repository.arrivals import compare, view_of
 from zm.memory.repository.checkouts import Checkouts
 from zm.memory.repository.record import FileRecord
 from zm.memory.repository.storage import chosen_storage
 from zm.memory.repository.stranded import check_stranded
+from zm.projects.places import Place
+from zm.projects.registry import ProjectRegistry
 from zm.store.checkout_view import all_checkouts, set_view
 from zm.store.protocol import Memories
 

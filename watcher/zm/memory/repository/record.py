@@ -16,8 +16,8 @@ import orjson
 from zm.base.errors import StoreError
 from zm.base.files import write_atomically
 from zm.memory.drafts import digest_of
-from zm.memory.marks import marks_of
-from zm.memory.places import Place
+from zm.projects.marks import marks_of
+from zm.projects.places import Place
 
 RECORD_NAME = "memory-files.json"
 

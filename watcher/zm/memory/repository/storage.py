@@ -3,12 +3,11 @@
 import os
 from pathlib import Path
 
-from zm.memory.places import Place
+from zm.base.files import start_of
+from zm.projects.places import Place
 
 FOLDER = ".zero-memory"
 MEMORIES = f"{FOLDER}/memories"
-# What `zm init --storage rules-only` writes into the ignore marker.
-RULES_ONLY = "rules-only: zero-memory stores nothing about this project. `zm init --storage global` ends that.\n"
 
 
 def choice_file(place: Place) -> Path | None:
@@ -18,7 +17,7 @@ def choice_file(place: Place) -> Path | None:
 def chosen_storage(place: Place) -> str:
     """Empty if the user has not chosen."""
     file = choice_file(place)
-    return _start_of(file).strip() if file else ""
+    return start_of(file).strip() if file else ""
 
 
 def uses_files(place: Place) -> bool:
@@ -27,17 +26,3 @@ def uses_files(place: Place) -> bool:
         return chosen_storage(place) == "local"
     is_there = bool(place.common_git_dir) and os.path.isdir(folder) and not os.path.islink(folder)
     return is_there and chosen_storage(place) != "global"
-
-
-def is_rules_only(marker: str | Path) -> bool:
-    return _start_of(Path(marker)).startswith(RULES_ONLY.partition(" ")[0])
-
-
-def _start_of(file: Path) -> str:
-    try:
-        if not file.is_file():
-            return ""
-        with file.open(encoding="utf-8-sig", errors="replace") as text:
-            return text.read(100)
-    except OSError:
-        return ""

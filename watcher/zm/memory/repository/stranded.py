@@ -4,13 +4,13 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from zm.base.redaction import REDACTED
 from zm.base.times import DAY
-from zm.memory.git import git_output
-from zm.memory.places import Place
-from zm.memory.redaction import REDACTED
 from zm.memory.repository.folder import printed
 from zm.memory.repository.record import FileRecord
 from zm.memory.repository.storage import MEMORIES
+from zm.projects.git import git_output
+from zm.projects.places import Place
 from zm.store.records import Memory
 
 # The user's own stay until the user decides. Others may be a teammate's, in commits that were never fetched here.

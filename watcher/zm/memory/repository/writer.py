@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from zm.base.errors import InvalidInput, ZmError
+from zm.base.redaction import REDACTED
 from zm.memory.drafts import safe
-from zm.memory.places import Place
-from zm.memory.redaction import REDACTED
 from zm.memory.repository import set_aside
 from zm.memory.repository.arrivals import current_in_files, has_had_file
 from zm.memory.repository.checkouts import Checkouts, existing, is_in_use
@@ -15,6 +14,7 @@ from zm.memory.repository.folder import printed
 from zm.memory.repository.record import FileRecord
 from zm.memory.repository.rewriting import rewritten
 from zm.memory.repository.storage import chosen_storage, uses_files
+from zm.projects.places import Place
 from zm.store.checkout_view import Changes, belongs_in_files
 from zm.store.protocol import Memories
 from zm.store.records import Memory

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from zm.store.team.access import Member, team_holder, user_holder
+from zm.store.team.databases.sql import Sql, Where, among
+from zm.store.team.databases.wiping import want_wipe
 from zm.store.team.feed import note_change
-from zm.store.team.sql import Sql, Where, among
-from zm.store.team.wiping import want_wipe
 
 
 class Version(NamedTuple):

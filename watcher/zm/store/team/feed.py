@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from zm.store.replication import Cursor
 from zm.store.team.access import Member, team_holder
-from zm.store.team.sql import Sql, among
+from zm.store.team.databases.sql import Sql, among
 
 
 class Change(NamedTuple):

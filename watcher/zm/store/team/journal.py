@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from zm.store.records import EVERYWHERE, Link
 from zm.store.team.access import Member
+from zm.store.team.databases.sql import Sql, Where, among
 from zm.store.team.feed import note_change
 from zm.store.team.memories import MemberMemories
-from zm.store.team.sql import Sql, Where, among
 
 
 class MemberJournal:

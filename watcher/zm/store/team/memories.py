@@ -10,12 +10,12 @@ from zm.store.matching import Evidence, Query
 from zm.store.records import EVERYWHERE, Mark, Memory, NewMemory, Rule, SessionKey, View
 from zm.store.replication import Part, changed_parts, with_parts
 from zm.store.team.access import Member, place_of, team_holder
+from zm.store.team.databases.sql import Labels, Sql, Where, among
 from zm.store.team.erasure import Version, earlier_versions, erase_versions, versions, with_earlier_wordings
 from zm.store.team.feed import note_change
 from zm.store.team.packing import packed, unpacked
 from zm.store.team.projects import MemberProjects
 from zm.store.team.search import best_rows
-from zm.store.team.sql import Labels, Sql, Where, among
 
 _MARKED = {
     "pinned": "state = 'current' AND pins.memory_id IS NOT NULL",

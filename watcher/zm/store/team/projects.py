@@ -2,7 +2,7 @@
 
 from zm.store.records import EVERYWHERE, Project
 from zm.store.team.access import Member
-from zm.store.team.sql import Sql, among
+from zm.store.team.databases.sql import Sql, among
 
 
 class MemberProjects:

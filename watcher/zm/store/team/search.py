@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from zm.store.index.scoring import KEYWORD_WEIGHT, UNSEEN, rarity
 from zm.store.matching import Evidence, Query
-from zm.store.sqlite.scoring import KEYWORD_WEIGHT, UNSEEN, rarity
-from zm.store.team.sql import Index, Sql, Where
+from zm.store.team.databases.sql import Index, Sql, Where
 
 # Up to this many rows in view, comparing them all is as quick as the index, and misses none.
 ALL_COMPARED_UP_TO = 20_000

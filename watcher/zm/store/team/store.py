@@ -1,12 +1,12 @@
 """Puts together the store that one member has for one request."""
 
 from zm.store.team.access import Member
+from zm.store.team.databases.sql import Sql
 from zm.store.team.erasure import MemberErasures
 from zm.store.team.feed import Feed
 from zm.store.team.journal import MemberJournal
 from zm.store.team.memories import MemberMemories
 from zm.store.team.projects import MemberProjects
-from zm.store.team.sql import Sql
 from zm.store.team.threads import MemberThreads
 from zm.store.team.turns import MemberTurns
 

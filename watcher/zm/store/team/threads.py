@@ -5,9 +5,9 @@ import time
 from zm.base.times import DAY
 from zm.store.records import Delivery, Session, SessionKey
 from zm.store.team.access import Member
+from zm.store.team.databases.sql import Sql
 from zm.store.team.packing import packed, unpacked
 from zm.store.team.projects import MemberProjects
-from zm.store.team.sql import Sql
 
 
 def drop_idle_threads(sql: Sql) -> None:

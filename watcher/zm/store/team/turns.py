@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from zm.store.matching import Evidence, Query
 from zm.store.records import SessionKey, Turn
 from zm.store.team.access import Member, place_of
+from zm.store.team.databases.sql import Labels, Sql, Where, among
+from zm.store.team.databases.wiping import want_wipe
 from zm.store.team.packing import packed, unpacked
 from zm.store.team.projects import MemberProjects
 from zm.store.team.search import best_rows
-from zm.store.team.sql import Labels, Sql, Where, among
-from zm.store.team.wiping import want_wipe
 
 
 class MemberTurns:

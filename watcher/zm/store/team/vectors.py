@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import orjson
 
-from zm.store.team.sql import Index, Sql
+from zm.store.team.databases.sql import Index, Sql
 
 _SOURCES: dict[Index, str] = {"memory_index": "memories", "turn_index": "turns"}
 

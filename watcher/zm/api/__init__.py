@@ -1,0 +1,1 @@
+"""Every use case, once. The command, the hooks, MCP, the viewer and the team server only translate to it."""

@@ -1,0 +1,94 @@
+"""Gathers a boot briefing straight from the disk, with no daemon and no model."""
+
+import os
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from zm.api.boot_settings import BootSettings, load_boot_settings
+from zm.base.errors import ZmError
+from zm.base.paths import Paths, find_paths, working_folder
+from zm.base.times import DAY
+from zm.briefing.boot.composing import Boot, Manifest, compose_boot
+from zm.briefing.boot.limits import Limits
+from zm.briefing.candidates import CandidateCache
+from zm.briefing.parts import handoff_lines
+from zm.briefing.session_briefing import HANDOFF_SHARE
+from zm.consent.markers import project_ignore_markers
+from zm.consent.reach import CheckoutFinder
+from zm.memory.repository.preview import show_checkout
+from zm.memory.staleness import Staleness
+from zm.projects.places import Place, locate
+from zm.projects.registry import ProjectRegistry
+from zm.search import model_files
+from zm.sessions.handoff import Handoffs
+from zm.store.local.checkout_memories import CheckoutMemories
+from zm.store.local.conversations import SqliteConversations
+from zm.store.local.ledger import SqliteLedger
+from zm.store.local.projects import SqliteProjects
+from zm.store.local.snapshot import Snapshot
+from zm.store.records import Project
+
+
+def read_boot(project_hint: str | None, limits: Limits, started: float) -> Boot:
+    """A fault becomes its status. `started` is by the monotonic clock."""
+    paths = find_paths()
+    settings, problems = load_boot_settings(paths.config_file)
+    manifest = Manifest(str(paths.store_file), None, _search_mode(paths, settings), None, problems=problems)
+    try:
+        if settings.boot == "off":
+            return Boot(manifest, "info", "switched off by the setting boot", is_switched_off=True)
+        with closing(Snapshot(paths.store_file)) as store:
+            manifest = replace(manifest, schema=store.schema)
+            boot = _from_store(store, manifest, project_hint, settings, limits)
+    except ZmError as error:
+        boot = Boot(manifest, "warn", str(error))
+    except (ValueError, TypeError):  # A row that is not what was written.
+        boot = Boot(manifest, "warn", f"The store {paths.store_file} is damaged. Run `zm doctor`.")
+    return replace(boot, manifest=replace(boot.manifest, latency_ms=round((time.monotonic() - started) * 1000)))
+
+
+def _search_mode(paths: Paths, settings: BootSettings) -> str:
+    folder = (
+        Path(os.path.expanduser(settings.model_dir)) if settings.model_dir else model_files.find(paths.model_record)
+    )
+    return "hybrid" if folder and model_files.files_in(folder) else "keyword"
+
+
+def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings: BootSettings, limits: Limits) -> Boot:
+    projects = ProjectRegistry(SqliteProjects(store, lambda: None))
+    if hint is None:
+        place = locate(working_folder())
+    else:
+        place = projects.place_for_hint(os.path.abspath(hint) if os.path.isdir(hint) else hint)
+    project = projects.find(place)
+    manifest = replace(manifest, project=project)
+    for marker in project_ignore_markers(place, projects, CheckoutFinder(), SqliteLedger(store).marked_folders()):
+        return Boot(manifest, "info", f"switched off here by {marker}")
+    stored, staleness = CheckoutMemories(store), Staleness(None, place, project.id, hurried=True)
+    skipped = show_checkout(stored, projects, place, find_paths().data)
+    shelf = CandidateCache(stored, at_least=limits.memories).of(project.id)
+    hides_text = settings.boot == "hide-text"
+    if hides_text and skipped:  # A file is named after its text.
+        skipped = ("Some memory files were skipped. `zm status` names them.",)
+    return compose_boot(
+        replace(manifest, problems=(*manifest.problems, *skipped)),
+        sorted(staleness.judged([*shelf.pinned, *shelf.loops, *shelf.memories]), key=lambda each: each.stale),
+        staleness.judged_rules(shelf.rules),
+        limits,
+        total=len(shelf.pinned) + shelf.loop_count + shelf.memory_count,
+        handoff=_handoff(store, place, project, settings, limits),
+        hides_text=hides_text,
+    )
+
+
+def _handoff(store: Snapshot, place: Place, project: Project, settings: BootSettings, limits: Limits) -> list[str]:
+    now, handoffs = time.time(), Handoffs(SqliteConversations(store), settings.ack_words)
+    handoff = handoffs.latest(project.id, place.branch, now - settings.handoff_ttl_days * DAY, None)
+    if handoff is None or settings.brief_handoff_chars == 0:
+        return []
+    from zm.clients.table import title_of
+
+    size = max(min(limits.budget.share(HANDOFF_SHARE), settings.brief_handoff_chars or limits.budget.size), 100)
+    return handoff_lines(handoff, own=False, now=now, title_of=title_of, budget=limits.budget, size=size)

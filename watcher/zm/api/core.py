@@ -1,0 +1,242 @@
+"""Builds everything that depends on the store, and starts the background work."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from zm.api.briefing_files import BriefingFiles
+from zm.api.local_directory import LocalDirectory
+from zm.api.services import Machine, Services
+from zm.api.sources import Sources
+from zm.base.errors import StoreError, ZmError
+from zm.base.files import make_private_folder
+from zm.base.paths import Paths
+from zm.base.priority import Foreground
+from zm.base.settings import LoadedSettings, Settings
+from zm.briefing.briefer import Briefer
+from zm.briefing.cache import BriefingCache
+from zm.briefing.hook_responder import HookResponder
+from zm.briefing.notices import Notices
+from zm.briefing.reminders import Reminders
+from zm.briefing.tool_notes import ToolNotes
+from zm.capture.backfill import Backfill
+from zm.capture.bare import files_of
+from zm.capture.entries import Entry
+from zm.capture.follower import Follower
+from zm.capture.mirror import Mirror
+from zm.capture.tailer import Tailer
+from zm.clients.client import Client
+from zm.clients.table import CLIENTS, title_of
+from zm.consent.decisions import Consent
+from zm.learning.learner import Learner
+from zm.learning.worker import LearningWorker
+from zm.memory.curation import Curator
+from zm.memory.memories import MemoryService
+from zm.memory.repository.file_sync import MemoryFileSync
+from zm.memory.review import Review
+from zm.memory.rules import Rules
+from zm.projects.registry import ProjectRegistry
+from zm.search.embedding import Embedder
+from zm.search.encoder import Encoder
+from zm.sessions.usage import UsageDetector
+from zm.store.backups import all_copies
+from zm.store.local.store import SqliteStore
+from zm.store.protocol import Store
+from zm.store.records import SessionKey, Turn
+from zm.sync.logins import Logins
+from zm.sync.worker import Syncer
+from zm.upkeep.backing_up import BackupMaker
+from zm.upkeep.erasing import Eraser
+from zm.upkeep.housekeeping import Housekeeping
+from zm.upkeep.scrubbing import Scrubber
+
+log = logging.getLogger(__name__)
+
+CAPTURE_WAIT_SECONDS = 2
+_MIRROR_ATTEMPTS = 5
+
+
+class Core:
+    def __init__(self, paths: Paths, foreground: Foreground, loaded: Callable[[], LoadedSettings]) -> None:
+        """Raises StoreError."""
+
+        def settings() -> Settings:
+            return loaded().settings
+
+        try:
+            make_private_folder(paths.data)
+        except OSError as error:
+            raise StoreError(f"The folder {paths.data} cannot be used: {error.strerror}.") from None
+        is_first_store = not (paths.store_file.exists() or all_copies(paths))
+        self.store: Store = SqliteStore(paths.store_file)
+        self.vectors_wanted = threading.Event()
+        self.encoder = Encoder(on_loaded=self.vectors_wanted.set)
+        self.embedder = Embedder(self.store, self.encoder, foreground, self.vectors_wanted)
+
+        self.projects = ProjectRegistry(self.store.projects)
+        self.consent = Consent(paths, self.store.ledger, self.projects)
+        self.cache = BriefingCache(paths.state)
+        self.repository = MemoryFileSync(
+            self.store.memories, self.projects, self.cache.drop_mentions, self.vectors_wanted.set, paths.data
+        )
+        self.memories = MemoryService(self.store, self.encoder, on_changed=self._note_change)
+        self.curator = Curator(self.store, self.memories)
+        self.rules = Rules(self.store, on_changed=self.cache.drop_mentions)
+        self.review = Review(self.store.memories, self.memories)
+        self.judge = UsageDetector(self.store, self.memories)
+        learner = Learner(self.store, self.memories, self.curator)
+        self.reflection = LearningWorker(learner, self.judge, foreground, self.vectors_wanted)
+
+        logins = Logins(paths.login_file, paths.home)
+        self.syncer = Syncer(
+            self.store,
+            self.projects,
+            self.consent,
+            logins,
+            foreground,
+            loaded,
+            self.cache.drop_mentions,
+            self._note_sync,
+        )
+        self.briefer = Briefer(self.store, self.encoder, self.memories, title_of, self.syncer.warning, self.repository)
+        self.briefing_files = BriefingFiles(paths, self.projects, self.consent, self.briefer, settings)
+        reminders = Reminders(self.store)
+        tool_notes = ToolNotes(self.store, self.memories, self.briefer, reminders)
+        notices = Notices(self.store, self.review, title_of)
+        self.conductor = HookResponder(
+            self.store, self.projects, self.consent, self.briefer, tool_notes, reminders, notices, self.cache
+        )
+        self.services = Services(
+            self.store,
+            self.encoder,
+            LocalDirectory(self.store, self.projects, self.consent, self.repository, self.syncer.uploads),
+            self.memories,
+            self.curator,
+            self.rules,
+            self.briefer.shelves,
+            self.vectors_wanted.set,
+            Machine(
+                self.store,
+                self.projects,
+                self.consent,
+                self.briefer,
+                self.judge,
+                self._note_turns,
+                self.capture_session,
+            ),
+        )
+
+        self.sources = Sources(paths)
+        self.mirror = Mirror(paths.state, self.consent)
+        self.forms = [client.transcripts for client in CLIENTS.values()]
+        self.tailer = Tailer(self.store, self.consent, self.projects, foreground)
+        self.follower = Follower(
+            self.tailer,
+            self.store.conversations,
+            self.consent,
+            forms=self.forms,
+            sources=self.sources.all,
+            scan_interval=lambda: settings().scan_interval_seconds,
+            on_turns=self._note_turns,
+        )
+        self.backfill = Backfill(self.tailer, self.follower, self.store.conversations, self.consent)
+
+        self._settings = settings
+        self.backups = BackupMaker(paths, self.store)
+        self.eraser = Eraser(paths, self.store, self.repository, foreground, self._empty_mirrors, self._renew_briefings)
+        self.scrubber = Scrubber(paths, self.store, foreground, self._empty_mirrors, self._renew_briefings)
+        self.housekeeping = Housekeeping(
+            {
+                "Erasing": self.eraser.finish,
+                "Scrubbing": self.scrubber.scrub_if_due,
+                "Backing up": self._back_up,
+                "Pruning mirror files": lambda: self.mirror.prune(self.store.conversations),
+            }
+        )
+        if is_first_store:  # It holds nothing from before today's rules.
+            self.scrubber.note_scrubbed()
+        if self.eraser.repeat_missed() or self.scrubber.is_due():
+            self.housekeeping.request_round()
+
+    def start(self) -> None:
+        workers = (self.follower, self.embedder, self.reflection, self.housekeeping, self.syncer)
+        for work in (*(worker.run for worker in workers), self._verify):
+            threading.Thread(target=work, daemon=True).start()
+
+    def announce(self, session: SessionKey, transcript: str | None) -> None:
+        """Its transcript may have grown, and may lie where nothing is watching."""
+        form = CLIENTS[session.client].transcripts
+        if transcript:
+            self.follower.announce(os.path.realpath(transcript), form)
+        elif form.bare:
+            for folder in (source.folder for source in self.sources.all() if source.form is form):
+                for path in files_of(session.session_id, form, folder):
+                    self.follower.announce(path, form)
+
+    def take_entries(self, client: Client, entries: Sequence[Entry]) -> bool:
+        """Turns that came with a hook. Returns whether the plugin can let go of them."""
+        if not entries:
+            return True
+        try:
+            for file in self.mirror.append(client.name, entries):
+                self.follower.announce(os.path.realpath(file), client.transcripts)
+        except OSError as error:
+            failure = f"Turns cannot be mirrored to {error.filename or 'disk'}: {error.strerror}."
+            self.follower.failures["mirror"] = failure
+            return False
+        self.follower.failures.pop("mirror", None)
+        return True
+
+    def capture_session(self, session: SessionKey) -> None:
+        if session.client in CLIENTS:
+            self.announce(session, None)
+        self.follower.catch_up(CAPTURE_WAIT_SECONDS)
+
+    def _note_change(self, memory_id: str) -> None:
+        self.repository.note_change(memory_id)
+        self.cache.drop_mentions(memory_id)
+
+    def _note_turns(self, turns: list[Turn]) -> None:
+        self.reflection.note_turns(turns)
+        self.briefing_files.refresh()
+
+    def _note_sync(self) -> None:
+        self.vectors_wanted.set()
+        self.briefing_files.refresh()
+        if self.store.erasing.is_unfinished():
+            self.housekeeping.request_round()
+
+    def close(self) -> None:
+        try:
+            self.consent.persist()
+            self._back_up(stopping=True)
+        except (ZmError, OSError):
+            log.exception("Cannot finish with the store")
+        with suppress(StoreError):
+            self.store.close()
+
+    def _back_up(self, *, stopping: bool = False) -> None:
+        if self._settings().backups and self.store.is_in_place():
+            self.backups.make_if_due(stopping=stopping)
+
+    def _renew_briefings(self) -> None:
+        """Called after stored texts have changed."""
+        self.cache.drop_all()
+        self.briefing_files.refresh()
+        self.vectors_wanted.set()
+
+    def _empty_mirrors(self) -> None:
+        self.follower.request_scan()
+        for _ in range(_MIRROR_ATTEMPTS):
+            if not (unread := self.mirror.prune(self.store.conversations, keep_recent=False)):
+                return
+            self.follower.catch_up(CAPTURE_WAIT_SECONDS)
+        raise StoreError(f"{unread[0]} has not been read yet. `zm status` says why.")
+
+    def _verify(self) -> None:
+        try:
+            self.store.verify()
+        except StoreError:
+            log.exception("The store failed its check")

@@ -1,0 +1,1 @@
+"""The use cases, by subject. Each is one function and its registration."""

@@ -1,0 +1,133 @@
+"""The daemon's side of the commands that erase, scrub and back up."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from zm.api.calls import Call
+from zm.api.operations.finding import named_session
+from zm.api.results import Json
+from zm.base.errors import NotFound
+from zm.base.ids import checked_memory_id
+from zm.base.redaction import redact
+from zm.capture.transcripts import oldest_first
+from zm.install.layout import briefing_files
+from zm.install.record import lost_projects
+from zm.memory.repository.entry import LARGEST_BYTES
+from zm.memory.repository.storage import MEMORIES
+from zm.projects.places import locate
+from zm.store.backups import all_copies
+from zm.store.copies import has_memory
+from zm.store.records import Erasure
+from zm.store.team.access import Member
+from zm.upkeep.scrubbing import notes_on_damaged_copies
+from zm.upkeep.secret_search import SecretSearch
+
+_MOST_NAMED = 20
+
+
+def erase(call: Call) -> Json:
+    core, given = call.core, call.given
+    call.catch_up()
+    if given["memory_id"]:
+        erasure = Erasure("id", _known_memory(call, given["memory_id"]), time.time())
+    elif given["session_id"]:
+        erasure = Erasure("session_id", _known_session(call, given["session_id"]), time.time())
+    else:
+        erasure = Erasure("project_id", _known_project(call, given["project"]), time.time())
+    successors = core.store.erasing.successors()
+    try:
+        memories, erased, finished = core.eraser.erase(erasure)
+    finally:
+        core.housekeeping.request_round()  # For a new backup.
+    gone = {memory.id for memory in memories}
+    earlier = [old for old, heir in successors.items() if heir in gone and old not in gone]
+    later = [heir for old, heir in successors.items() if old in gone and core.store.memories.get(heir)]
+    quoting = core.store.erasing.memories_quoting([memory.content for memory in memories])
+    return {
+        "memory_id" if erasure.field == "id" else erasure.field: erasure.value,
+        "erased": True,
+        **erased._asdict(),
+        "quotations": finished.quotations,
+        "cleaned_copies": list(map(str, finished.copies.files)),
+        "damaged_copies": finished.notes_on_damaged_copies(),
+        "earlier_versions": earlier[:_MOST_NAMED],
+        "later_versions": list(dict.fromkeys(later))[:_MOST_NAMED],
+        "quoted_in_memories": [each for each in quoting if each not in earlier + later][:_MOST_NAMED],
+        "lost_projects": lost_projects(each for each, _ in briefing_files(call.context.paths)),
+    }
+
+
+def scrub(call: Call) -> Json:
+    core, dry_run = call.core, call.given["dry_run"]
+    rows, files, copies = core.scrubber.preview() if dry_run else core.scrubber.scrub()
+    return {
+        "changed": rows.total() + len(files) + len(copies.files),
+        "dry_run": dry_run,
+        "rows": dict(rows),
+        "files": list(map(str, [*copies.files, *files])),
+        "damaged_copies": [*notes_on_damaged_copies(copies), *copies.failures],
+        "transcripts": _transcripts_with_secrets(call),
+        "memory_files": _memory_files_with_secrets(call),
+    }
+
+
+def back_up(call: Call) -> Json:
+    return {"backup": str(call.core.backups.make("manual"))}
+
+
+def _transcripts_with_secrets(call: Call) -> list[str]:
+    core, found = call.core, []
+    search = SecretSearch(core.consent, call.context.foreground.give_way)
+    transcripts = oldest_first(source for source in core.sources.all() if not source.form.is_mirror)
+    for done, (path, form) in enumerate(transcripts.items()):
+        call.report("Searching the clients' transcripts", done, len(transcripts))
+        with suppress(OSError):
+            if search.is_found_in(path, form, core.tailer.bare.origin(path, form)):
+                found.append(path)
+    return found
+
+
+def _memory_files_with_secrets(call: Call) -> list[str]:
+    """They belong to their repositories, and are probably committed, so they are named and not changed."""
+    core, found = call.core, set()
+    for project in core.projects.all():
+        for root in () if core.consent.is_project_ignored(project) else core.projects.roots(project):
+            for file in Path(root, MEMORIES).rglob("*.md"):
+                with suppress(OSError):
+                    if file.is_file() and not file.is_symlink() and file.stat().st_size <= LARGEST_BYTES:
+                        text = file.read_text(errors="replace")
+                        found.update([str(file)] if redact(text) != text else [])
+    return sorted(found)
+
+
+def _known_memory(call: Call, typed: str) -> str:
+    """After a restore with --exact, a memory may be left only in the store that was set aside."""
+    core, memory_id = call.core, checked_memory_id(typed)
+    if core.store.memories.get(memory_id) is None and any(
+        has_memory(file, memory_id) for file in all_copies(call.context.paths)
+    ):
+        return memory_id
+    memory = core.memories.get(memory_id)
+    if account := core.store.replica.account():  # The server decides; this spares erasing it here in vain.
+        Member(account.user, account.teams).check_erase(memory)
+    return memory.id
+
+
+def _known_session(call: Call, session_id: str) -> str:
+    has_memories = call.core.store.erasing.memories_in(Erasure("session_id", session_id, time.time()))
+    return session_id if has_memories else named_session(call, session_id).session_id
+
+
+def _known_project(call: Call, hint: str) -> str:
+    """By folder, id or name. The folder may be gone."""
+    projects = call.core.projects
+    folder = os.path.abspath(os.path.join(call.folder, hint))
+    named = [each for each in projects.all() if hint in (each.id, each.name) and not os.path.isdir(folder)]
+    project = named[0] if len(named) == 1 else projects.find(locate(folder))
+    # A mistyped name must not stand for the repository around it.
+    is_exact = len(named) == 1 or os.path.isdir(folder) or folder in projects.roots(project)
+    if not is_exact or projects.get(project.id) is None:
+        raise NotFound(f"No one project is known as {hint!r}. Give its folder, or the id from `zm status --json`.")
+    return project.id

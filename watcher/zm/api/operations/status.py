@@ -1,0 +1,138 @@
+"""The daemon's side of `zm status`."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from zm import __version__
+from zm.api.calls import Call
+from zm.api.hooks.spool import count_spooled
+from zm.api.operations.connecting import describe_project, describe_server
+from zm.api.results import Json, search_mode
+from zm.base import path_patterns
+from zm.base.disk import obstacle_to_writing
+from zm.base.errors import ZmError
+from zm.base.files import is_within
+from zm.base.logs import last_error
+from zm.base.times import DAY, to_iso
+from zm.clients.table import CLIENTS
+from zm.install.record import read_installations
+from zm.memory.memories import visible_from
+from zm.store.records import View
+
+_DAYS_AN_ERROR_IS_SHOWN = 7
+
+
+def status(call: Call) -> Json:
+    paths, loaded = call.context.paths, call.loaded
+    faults: dict[str, list[str]] = defaultdict(list)  # By the part that they concern.
+    if loaded.file_fault:
+        faults["settings"].append(f"{loaded.file_fault}. Capture is off until it is fixed.")
+    if loaded.variable_fault:
+        faults["settings"].append(f"{loaded.variable_fault}. Correct or unset it.")
+    faults["settings"] += loaded.misspellings
+    result: Json = {
+        "daemon": {"running": True, "pid": os.getpid(), "version": __version__, "log": str(paths.log_file)},
+        "store": {"path": str(paths.store_file), "ok": True},
+    }
+    try:
+        result |= _from_store(call, faults)
+    except ZmError as error:
+        result["store"]["ok"] = False
+        faults["store"].append(str(error))
+    if obstacle := obstacle_to_writing(paths.data, paths.state):
+        is_named = any(obstacle in fault for listed in faults.values() for fault in listed)
+        faults["disk"] += [] if is_named else [f"Files cannot be written: {obstacle}."]
+    last = last_error(paths.log_file)
+    is_recent = last and time.time() - last.at < _DAYS_AN_ERROR_IS_SHOWN * DAY
+    result["last_error"] = last._asdict() | {"at": to_iso(last.at)} if last and is_recent else None
+    problems = list(dict.fromkeys(fault for listed in faults.values() for fault in listed))
+    return result | {"problems": problems, "faults": {part: listed for part, listed in faults.items() if listed}}
+
+
+def _from_store(call: Call, faults: dict[str, list[str]]) -> Json:
+    core, place = call.core, call.place
+    core.store.verify()
+    faults["store"] += filter(None, [core.store.write_failure(retry=True)])
+    faults["housekeeping"] += core.housekeeping.failures.values()
+    policy, paths = core.consent.refresh(), call.context.paths
+    faults["consent"] += [
+        f"{paths.ingest_file}: {glob} matches nothing, since ~ is literal there. Write the full path."
+        for glob in policy.allowlist or ()
+        if glob.startswith("~/")
+    ]
+    known = [root for project in core.projects.all() for root in core.projects.former_roots(project.id)]
+    faults["consent"] += _doubtful_refusals(paths.ingest_file, policy.denials, known)
+    faults["settings"] += _doubtful_refusals(paths.config_file, call.loaded.settings.local_projects, known)
+    verdict = core.consent.verdict(place)
+    project = core.projects.find(place) if verdict.marker or faults["store"] else core.projects.attach(place)
+    faults["consent"] += [f"{core.consent.fault}. Capture is off until it is fixed."] if core.consent.fault else []
+    faults["memory files"] += core.repository.read(place, project.id)[:10] if not verdict.marker else []
+    faults["capture"] += list(core.follower.failures.values())[:3]
+    faults["embedding"] += filter(None, [core.embedder.failure])
+    faults["briefing files"] += core.briefing_files.failures.values()
+    totals, last_seen = core.store.conversations.totals(), core.store.sessions.last_seen()
+    last_captured, withheld = core.store.conversations.last_captured(), core.store.conversations.withheld_folders()
+    installed = {each.client for each in read_installations(call.context.paths.installs_file)}
+    core.encoder.wait()
+    backups, earlier = core.backups.own(), core.backups.of_earlier_stores()
+    remote = describe_server(call)
+    if server := remote["server"]:
+        faults["server"] += filter(None, [server["detail"]])
+        if any(not each["reported"] for each in server["rejected"]):
+            faults["server"].append("The team server has refused a change. `zm sync` says which, and why.")
+    return {
+        **remote,
+        "backlog": {**core.follower.backlog()._asdict(), "spooled_events": count_spooled(call.context.paths)},
+        "backup": {
+            "last": to_iso(backups[0].made_at) if backups else None,
+            "of_earlier_store": str(earlier[0].file) if earlier else None,
+        },
+        "project": {
+            "id": project.id,
+            "name": project.name,
+            "root": place.root,
+            "remote": project.remote,
+            "branch": place.branch,
+            "capture": verdict.capture,
+            "reason": verdict.reason,
+            "has_unread_history": verdict.capture and any(is_within(folder, place.root) for folder in withheld),
+            "marker": verdict.marker,
+            "refused_by": policy.refusals(core.consent.reach(place)) if verdict.reason == "denylisted" else [],
+            **describe_project(call, project.id),
+            "memories": core.store.memories.count(visible_from(project.id)),
+        },
+        "clients": [
+            {
+                "name": name,
+                "title": client.profile.title,
+                "has_hooks": bool(client.moments),
+                "installed": name in installed,
+                "last_seen": to_iso(last_seen[name]) if name in last_seen else None,
+                "last_capture": to_iso(last_captured[name]) if name in last_captured else None,
+            }
+            for name, client in CLIENTS.items()
+        ],
+        "counts": {
+            "memories": core.store.memories.count(View(None)),
+            "turns": totals.turns,
+            "sessions": totals.sessions,
+            "skipped_lines": totals.skipped_lines,
+            "awaiting_embedding": core.embedder.backlog(),
+        },
+        **search_mode(core.encoder),
+    }
+
+
+def _doubtful_refusals(file: Path, entries: Iterable[str], known_roots: Sequence[str]) -> Iterator[str]:
+    """A refusal with a typing mistake protects nothing. One for a project that has since been deleted is harmless."""
+    for entry in entries:
+        folders = path_patterns.fixed_folders(entry)
+        if path_patterns.has_unknown_part(entry):
+            yield f"{file}: {entry} has a variable or a drive, which is taken to match anything. Write the full path."
+        elif folders and not any(
+            os.path.exists(each) or any(is_within(root, each) for root in known_roots) for each in folders
+        ):
+            yield f"{file}: {entry} names no folder that exists. Correct it, or remove it."

@@ -1,0 +1,89 @@
+"""What every page needs: which projects may be shown, where they are, and memories as a page shows them."""
+
+import os
+from collections.abc import Iterable
+
+from zm.api.calls import Call
+from zm.api.results import Json, memory_json
+from zm.base.errors import NotFound
+from zm.base.text import clip
+from zm.clients.table import title_of
+from zm.memory.staleness import Staleness
+from zm.projects.places import locate
+from zm.store.records import EVERYWHERE, Memory, View
+
+_LISTED_CHARACTERS = 600
+
+
+class ViewerScope:
+    def __init__(self, call: Call) -> None:
+        self.call, self.core = call, call.core
+        self.project_ids = self.core.services.directory.readable_projects()
+        self.homes = (EVERYWHERE, *self.project_ids)
+        self.rules = {rule.memory_id: rule for rule in self.core.store.memories.rules(View(None))}
+        self._looks: dict[str, Staleness | None] = {}
+
+    def project_name(self, project_id: str) -> str:
+        project = self.core.projects.get(project_id)
+        return project.name if project else ""
+
+    def choices_of_project(self) -> list[tuple[str, str]]:
+        """Told apart where two have one name."""
+        projects = sorted(
+            filter(None, map(self.core.projects.get, self.project_ids)), key=lambda each: each.name.lower()
+        )
+        names = [project.name for project in projects]
+        return [
+            (each.id, each.name if names.count(each.name) == 1 else each.remote or self.folder_of(each.id) or each.id)
+            for each in projects
+        ]
+
+    def folder_of(self, project_id: str) -> str | None:
+        """Not one where another repository has taken its place."""
+        projects = self.core.projects
+        roots = projects.roots(project) if (project := projects.get(project_id)) else []
+        return next(
+            (root for root in roots if os.path.isdir(root) and projects.find(locate(root)).id == project_id), None
+        )
+
+    def memory(self, memory_id: str) -> Memory:
+        memory = self.core.memories.get(memory_id)
+        if memory.project_id not in self.homes:
+            raise NotFound("zero-memory is switched off in that memory's project.")
+        return memory
+
+    def described(self, memories: Iterable[Memory], *, whole: bool = False) -> list[Json]:
+        return [
+            memory_json(memory)
+            | {
+                "content": memory.content if whole else clip(memory.content, _LISTED_CHARACTERS),
+                "state": memory.state,
+                "project": self.project_name(memory.project_id),
+                "client_title": title_of(memory.client),
+                "is_rule": memory.id in self.rules,
+            }
+            for memory in map(self.judged, memories)
+        ]
+
+    def judged(self, memory: Memory) -> Memory:
+        """Flagged if it is current and stale."""
+        if memory.state != "current":
+            return memory
+        if memory.sketches and memory.project_id not in self._looks:
+            folder = self.folder_of(memory.project_id)
+            self._looks[memory.project_id] = (
+                Staleness(self.core.memories, locate(folder), memory.project_id, hurried=True) if folder else None
+            )
+        look = self._looks.get(memory.project_id)
+        return look.judged([memory])[0] if look else memory
+
+
+def page_of(query: Json, size: int) -> tuple[int, int]:
+    """Its number and its offset."""
+    given = str(query.get("page", ""))
+    number = max(int(given), 1) if given.isdecimal() and len(given) < 9 else 1
+    return number, (number - 1) * size
+
+
+def paging(number: int, size: int, total: int) -> Json:
+    return {"page": number, "pages": max(-(-total // size), 1), "total": total}

@@ -1,0 +1,1 @@
+"""Parses command lines as Bash does, without running them."""

@@ -1,0 +1,1 @@
+"""The briefing for programs that have no hooks."""

@@ -1,0 +1,1 @@
+"""Starts a client with a briefing, for `zm wrap`."""

@@ -1,0 +1,1 @@
+"""Decides whose conversations may be captured, and when."""

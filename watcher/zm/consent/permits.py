@@ -1,0 +1,101 @@
+"""What the user had decided about one folder at each moment, and so whether a record from there may be kept."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
+
+from zm.consent.ledger import Version
+from zm.consent.policy import CAPTURING_REASONS, Policy
+from zm.consent.reach import Reach
+
+Period = tuple[float, float]
+ANY_TIME: Period = (-math.inf, math.inf)
+
+
+class Standing(IntEnum):
+    REFUSED = 0  # Nothing reads it.
+    UNASKED = 1  # Only a backfill reads it.
+    ALLOWED = 2
+
+
+class Era(NamedTuple):
+    since: float
+    until: float
+    clock_offset: float
+    standing: Standing
+
+
+@dataclass(frozen=True)
+class Permit:
+    eras: Sequence[Era]  # They cover all of the ledger's time, in order.
+    needed: Standing | None  # None where nothing at all may be read at present.
+
+    def admits(self, at: float | None, written: Period) -> bool:
+        return self.needed is not None and self.standing(at, written) >= self.needed
+
+    def standing(self, at: float | None, written: Period) -> Standing:
+        """For a record that claims the wall-clock time `at`, and is known to have been written within that period.
+
+        A claim that fits the period is believed. Any other comes from a copy or from a wrong clock, so the record
+        needs consent both at the time that it claims and throughout the period.
+        """
+        claimed = [] if at is None else [(era, at + era.clock_offset) for era in self.eras]
+        claimed = [(era, time) for era, time in claimed if era.since <= time < era.until]
+        fitting = [era for era, time in claimed if written[0] <= time <= written[1]]
+        return min(era.standing for era in fitting or [*self._during(written), *(era for era, _ in claimed)])
+
+    def is_steady(self, period: Period) -> bool:
+        return len(self._during(period)) == 1
+
+    def _during(self, period: Period) -> Sequence[Era]:
+        first, last = (bisect_right(self.eras, time, key=lambda era: era.since) for time in period)
+        return self.eras[first - 1 : max(first, last)]
+
+
+def eras_of(reach: Reach, versions: Sequence[Version], marked_since: float, refused: Sequence[Period]) -> list[Era]:
+    """`marked_since` is when an allow marker was put there. `refused` are further periods, such as a marker's."""
+    eras = list(_by_policy(reach, versions, marked_since))
+    for since, until in refused:
+        eras = [part for era in eras for part in _with_refusal(era, since, until)]
+    joined = eras[:1]
+    for era in eras[1:]:
+        if era[2:] == joined[-1][2:]:
+            joined[-1] = joined[-1]._replace(until=era.until)
+        else:
+            joined.append(era)
+    return joined
+
+
+def _by_policy(reach: Reach, versions: Sequence[Version], marked_since: float) -> Iterator[Era]:
+    @cache
+    def standing_under(policy: Policy, *, allow_marker: bool) -> Standing:
+        if policy.reason(reach, allow_marker=allow_marker) in CAPTURING_REASONS:
+            return Standing.ALLOWED
+        return Standing.REFUSED if policy.refusals(reach) else Standing.UNASKED
+
+    known: list[tuple[Version, Standing | None]] = []
+    has_been_on = False
+    for whole in versions:
+        cut = min(max(marked_since, whole.since), whole.until)
+        for version, is_marked in ((whole._replace(until=cut), False), (whole._replace(since=cut), True)):
+            if version.since < version.until:
+                standing = standing_under(version.policy, allow_marker=is_marked) if version.policy else None
+                has_been_on |= standing == Standing.ALLOWED
+                # Capture that was on and is now off has been switched off, in whichever way that was done.
+                known.append((version, Standing.REFUSED if has_been_on and standing == Standing.UNASKED else standing))
+    for index, (version, standing) in enumerate(known):
+        if standing is None:  # A refusal on either side of an unknown time may have held during it.
+            before = next(each for _, each in reversed(known[:index]) if each is not None)
+            after = next((each for _, each in known[index:] if each is not None), Standing.UNASKED)
+            standing = min(before, after, Standing.UNASKED)
+        yield Era(version.since, version.until, version.clock_offset, standing)
+
+
+def _with_refusal(era: Era, since: float, until: float) -> list[Era]:
+    start, end = (min(max(time, era.since), era.until) for time in (since, until))
+    parts = [era._replace(until=start), Era(start, end, era.clock_offset, Standing.REFUSED), era._replace(since=end)]
+    return [part for part in parts if part.since < part.until]

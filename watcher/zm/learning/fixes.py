@@ -1,0 +1,94 @@
+"""Known fixes: a command failed, something was done, and it then passed. Observed, so true, but not proved a cause."""
+
+from dataclasses import dataclass
+
+from zm.capture.entries import ActionKind
+from zm.capture.shell import Step, only_looks, steps_of
+from zm.store.protocol import Activity
+from zm.store.records import SessionKey, ToolCall
+
+_FAILURES_CONSIDERED = 10
+# With more than this between failure and success, nobody could say what helped.
+_MOST_STEPS = 8
+_MOST_FACTS_BETWEEN = 30
+_NARROWING_FLAGS = (
+    "-k",
+    "-run",
+    "-t",
+    "-m",
+    "--help",
+    "-h",
+    "--version",
+    "--dry-run",
+    "--grep",
+    "--filter",
+    "--deselect",
+)
+
+
+@dataclass(frozen=True)
+class Fix:
+    failure: ToolCall
+    edited: list[str]
+    commands: list[str]
+    success: ToolCall
+
+
+def known_fix(activity: Activity, project_id: str, signature: str) -> Fix | None:
+    """The latest."""
+    for failure in activity.failures(project_id, signature, _FAILURES_CONSIDERED):
+        if fix := fix_after(activity, failure):
+            return fix
+    return None
+
+
+def fix_after(activity: Activity, failure: ToolCall) -> Fix | None:
+    session, kinds = SessionKey(failure.client, failure.session_id), (ActionKind.COMMAND, ActionKind.EDIT)
+    edited, commands = dict[str, None](), list[str]()
+    for fact in activity.facts_of(session, kinds, failure.position, _MOST_FACTS_BETWEEN):
+        if fact.failed is not False:
+            continue
+        if fact.kind == ActionKind.EDIT:
+            edited |= dict.fromkeys(fact.subject.splitlines())
+        elif _is_retry(failure, fact.subject):
+            was_changed = _work(fact.subject) != _work(failure.subject)
+            # If it passed with nothing done, it was only flaky.
+            return Fix(failure, list(edited), commands, fact) if edited or commands or was_changed else None
+        elif not only_looks(fact.subject):
+            commands.append(fact.subject)
+        if len(edited) + len(commands) > _MOST_STEPS:
+            break
+    return None
+
+
+def _work(command: str) -> list[Step]:
+    return [step for step in steps_of(command) if not step.is_piped_into]
+
+
+def _is_retry(failure: ToolCall, command: str) -> bool:
+    """Whether this command's success shows that the failure is over."""
+    before, after = steps_of(failure.subject), steps_of(command)
+    # A pipeline reports only its last program's status, and `;` and `||` hide one too.
+    if not before or not after or (_hides_status(after) and after[-1].words != before[-1].words):
+        return False
+    wanted = [step for step in before if not step.is_piped_into and step.program != "cd"]
+    return bool(wanted) and all(any(_is_same_job(step, other, failure.detail) for other in after) for step in wanted)
+
+
+def _hides_status(steps: tuple[Step, ...]) -> bool:
+    return steps[-1].is_piped_into or (len(steps) > 1 and steps[-2].ends_regardless)
+
+
+def _is_same_job(failed: Step, passed: Step, error: str) -> bool:
+    """The same words, but for those that the error complains of and for added flags."""
+    if failed.words == passed.words:
+        return True
+    removed, added = set(failed.words) - set(passed.words), set(passed.words) - set(failed.words)
+    if added.intersection(_NARROWING_FLAGS) or len(removed) > 1 or len(removed) == len(failed.words):
+        return False
+    if removed:
+        word = next(iter(removed))
+        is_option_or_program = word.startswith("-") or word == failed.words[0]
+        return is_option_or_program and word in error and len(added) <= 1
+    is_wrapped = passed.words[-len(failed.words) :] == failed.words and not passed.only_looks  # As by `uv run`.
+    return is_wrapped or all(word.startswith("-") for word in added)

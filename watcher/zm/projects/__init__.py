@@ -1,0 +1,1 @@
+"""Finds out which project a folder belongs to."""

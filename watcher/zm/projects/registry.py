@@ -1,0 +1,199 @@
+"""Which project a folder belongs to: its remote, else its main checkout, else the folder itself."""
+
+import hashlib
+import os
+import re
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from typing import NamedTuple
+
+from zm.base import path_patterns
+from zm.base.errors import InvalidInput
+from zm.base.files import upwards
+from zm.base.text import clip
+from zm.projects.marks import has_repository_mark, marks_of
+from zm.projects.places import Place, is_remote_named_by, locate, normalise_remote
+from zm.store.protocol import Projects
+from zm.store.records import Checkout, Project
+
+
+class _Identity(NamedTuple):
+    project: Project
+    checkout: Checkout
+    absorbing: str | None = None
+
+
+class ProjectRegistry:
+    def __init__(self, stored: Projects) -> None:
+        self._stored = stored
+        self._lock = threading.RLock()
+        self._reload()
+
+    def find(self, place: Place) -> Project:
+        """The project, without recording that it was seen."""
+        with self._lock:
+            return self._identify(place).project
+
+    def attach(self, place: Place) -> Project:
+        with self._lock:
+            project, checkout, absorbing = self._identify(place)
+            seen = [checkout]
+            if (
+                place.root != place.main_root
+            ):  # So that a worktree's transcripts still find the project once it is gone.
+                seen.append(Checkout(place.root, project.id, ()))
+            for each in seen:
+                if absorbing or self._projects.get(project.id) != project or self._checkouts.get(each.root) != each:
+                    self._stored.save(project, each, absorbing=absorbing)
+                    self._reload()
+            return project
+
+    def find_shared(self, shared: Project) -> Project | None:
+        """The project here that a team server knows as this one."""
+        same = (each for each in self.all() if shared.remote and each.remote == shared.remote)
+        return next(same, self._projects.get(shared.id))
+
+    def adopt(self, shared: Project) -> Project:
+        """It has no checkout here yet."""
+        with self._lock:
+            if known := self.find_shared(shared):
+                return known
+            self._stored.save(shared, None)
+            self._reload()
+            return shared
+
+    def notice_new_remotes(self) -> None:
+        """Also in projects where nothing has run since."""
+        for root in [root for project in self.all() if not project.remote for root in self.roots(project)]:
+            if (place := locate(root)).remote and place.root == root:
+                self.attach(place)
+
+    def all(self) -> list[Project]:
+        with self._lock:
+            return list(self._projects.values())
+
+    def get(self, project_id: str) -> Project | None:
+        return self._projects.get(project_id)
+
+    def roots(self, project: Project) -> list[str]:
+        """Every folder where the project has been seen."""
+        with self._lock:
+            return [each.root for each in self._checkouts.values() if each.project_id == project.id]
+
+    def former_roots(self, project_id: str) -> list[str]:
+        """Those too where another project stands now."""
+        with self._lock:
+            return [each.root for each in self._ever_seen if each.project_id == project_id]
+
+    def named_by(self, project_id: str, names: Sequence[str], *, within: bool = False) -> list[str]:
+        """Those of a setting's entries that are its id, its remote or its folder.
+
+        `within` is for refusals: these also cover the folders below them, and may be written in any way.
+        """
+        project = self.get(project_id)
+        if project is None or not names:
+            return []
+        roots = self.former_roots(project_id) if within else self.roots(project)
+        above = [folder for root in roots for folder in upwards(root)]
+
+        def is_named(name: str) -> bool:
+            if within and (path_patterns.covers(name, above) or is_remote_named_by(name, project.remote)):
+                return True
+            if os.path.isabs(path := os.path.expanduser(name)):
+                return os.path.realpath(path) in roots
+            return name == project.id or project.remote in (name.lower(), normalise_remote(name))
+
+        return list(filter(is_named, names))
+
+    def place_for_hint(self, hint: str) -> Place:
+        """A hint is a path, a git remote, or a project's id or name."""
+        path = os.path.expanduser(hint)
+        if os.path.isabs(path) and os.path.exists(path):
+            return locate(path if os.path.isdir(path) else os.path.dirname(path))
+        with self._lock:
+            named = [
+                project
+                for project in self._projects.values()
+                if hint in (project.id, project.name, project.remote) or project.remote == normalise_remote(hint)
+            ]
+        places = [locate(root) for project in named for root in self.roots(project)]
+        places = [place for place in places if self.find(place).id == named[0].id]
+        if len(named) == 1 and places:
+            return max(places, key=lambda place: os.path.isdir(place.root))
+        problem = f"names {len(named)} projects" if len(named) > 1 else "names no known project"
+        raise InvalidInput(f"project_hint_unresolvable: {clip(hint, 200)!r} {problem}. Pass its absolute path.")
+
+    def _reload(self) -> None:
+        projects, checkouts = self._stored.all()
+        self._projects = {project.id: project for project in projects}
+        self._ever_seen = checkouts
+        self._checkouts = {checkout.root: checkout for checkout in checkouts}
+
+    def _identify(self, place: Place) -> _Identity:
+        marks = marks_of(place)
+        at_path = self._checkouts.get(place.main_root)
+        if at_path and not os.path.isdir(place.main_root):
+            return _Identity(self._projects[at_path.project_id], at_path)
+        same = at_path if at_path and set(marks) & set(at_path.marks) else self._moved_from(place, marks)
+        seen = same or (at_path if at_path and not self._was_displaced(at_path, place, marks) else None)
+        earlier = self._projects[seen.project_id] if seen else None
+        project, absorbing = earlier, None
+        if place.remote and not (earlier and earlier.remote == place.remote):
+            project, absorbing = self._for_new_remote(place, earlier)
+        project = project or self._new_project(place)
+        return _Identity(project, Checkout(place.main_root, project.id, marks), absorbing)
+
+    def _was_displaced(self, before: Checkout, place: Place, marks: tuple[str, ...]) -> bool:
+        """Whether a stranger stands at this path. A folder that was only restored or rebuilt is not one."""
+        remote = self._projects[before.project_id].remote
+        if remote:
+            return remote != place.remote
+        has_moved = any(set(other.marks) & set(before.marks) for other in self._ever_seen if other.root != before.root)
+        return has_moved or (has_repository_mark(before.marks) and has_repository_mark(marks))
+
+    def _moved_from(self, place: Place, marks: tuple[str, ...]) -> Checkout | None:
+        for checkout in reversed(self._ever_seen):
+            shared = set(marks) & set(checkout.marks)
+            if shared and (checkout.root == place.main_root or not shared & set(marks_of(locate(checkout.root)))):
+                return checkout
+        return None
+
+    def _for_new_remote(self, place: Place, earlier: Project | None) -> tuple[Project | None, str | None]:
+        known = next((project for project in self._projects.values() if project.remote == place.remote), None)
+        if known:
+            return known, earlier.id if earlier and not earlier.remote else None
+        # A repository that gains or changes its remote keeps its memories, unless another clone still has the old one.
+        if earlier and not (
+            earlier.remote and any(locate(root).remote == earlier.remote for root in self.roots(earlier))
+        ):
+            return replace(earlier, remote=place.remote), None
+        return self._origin_on_disk(place), None
+
+    def _origin_on_disk(self, place: Place) -> Project | None:
+        """A clone of a local checkout is that checkout's project."""
+        if place.remote and os.path.isdir(f"{place.remote}/.git"):
+            origin = locate(place.remote)
+            if not (origin.remote and os.path.isabs(origin.remote)):
+                project = self._identify(origin).project
+                return project if project.remote else replace(project, remote=place.remote)
+        return None
+
+    def _new_project(self, place: Place) -> Project:
+        """The id follows from the remote, so that every machine gives a repository the same one."""
+        seen = {checkout.project_id for checkout in self._ever_seen}
+        choices = (project_for(place.remote or place.main_root, place.remote, attempt) for attempt in count())
+        return next(each for each in choices if each.id not in seen)
+
+
+def project_for(identity: str, remote: str | None, attempt: int = 0) -> Project:
+    name = os.path.basename(identity) or "root"
+    slug = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:40] or "project"
+    digest = hashlib.blake2b(f"{identity}\0{attempt}".encode(), digest_size=5).hexdigest()
+    return Project(f"proj.{digest}.{slug}", name, remote)
+
+
+def as_shared(project: Project) -> Project:
+    """As a team server knows it: by its remote, even if it gained that after its id."""
+    return project_for(project.remote, project.remote) if project.remote else project

@@ -1,0 +1,1 @@
+"""Finds memories and turns by words and by meaning, and decides which are relevant enough to offer."""

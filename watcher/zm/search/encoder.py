@@ -1,0 +1,88 @@
+"""The embedding model, which may be absent, loading or broken. Without it, search is by keyword."""
+
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from zm.search.model_files import ModelFiles, files_in
+from zm.search.shop_talk import SHOP_TALK
+from zm.store.records import Vector
+
+if TYPE_CHECKING:
+    from zm.search.onnx_model import OnnxModel
+
+_NOT_DOWNLOADED = "the embedding model is not downloaded; run `zm model download`"
+_CUE_TOKENS = 48
+_CUES_WEIGHT = 0.7  # Of all the cues together, against 1 for the text.
+_NEAREST_SHOP_TALK = 3
+
+MEMORY_TOKENS = 256
+
+
+class Encoder:
+    def __init__(self, on_loaded: Callable[[], None] = lambda: None) -> None:
+        self._on_loaded = on_loaded
+        self._files: ModelFiles | None = None
+        self._model: OnnxModel | None = None
+        self._shop_talk: Vector | None = None
+        self._lock = threading.Lock()
+        self._settled = threading.Event()
+        self._settled.set()
+        self.absence: str | None = _NOT_DOWNLOADED
+
+    def use(self, folder: Path | None) -> None:
+        """Load the model from this folder in the background, unless there is one already."""
+        with self._lock:
+            if self._model or not self._settled.is_set() or folder is None:
+                return
+            files = files_in(folder)
+            if files is None:
+                self.absence = f"{folder} does not hold the embedding model; run `zm model download`"
+            elif files != self._files:
+                self._files, self.absence = files, None
+                self._settled.clear()
+                threading.Thread(target=self._load, args=[files], name="model", daemon=True).start()
+
+    def wait(self, seconds: float = 20) -> None:
+        """Until the model has loaded or failed to."""
+        self._settled.wait(seconds)
+
+    def embed(self, text: str, max_tokens: int) -> "Vector | None":
+        return self._model.embed(text, max_tokens) if self._model else None
+
+    def embed_row(self, texts: Sequence[str], max_tokens: int) -> "Vector | None":
+        """What is stored for a row, given its text and then any cues: one vector, so that cues cost no RAM."""
+        if self._model is None:
+            return None
+        text, *cues = texts
+        vector = self._model.embed(text, max_tokens)
+        if cues:
+            vector = vector + _CUES_WEIGHT * self._model.embed_each(cues, _CUE_TOKENS).mean(axis=0)
+            vector /= float(vector @ vector) ** 0.5
+        return vector
+
+    def lacks(self, word: str) -> bool:
+        """Whether the model has to spell the word out of pieces."""
+        return self._model is not None and not self._model.has_word(word)
+
+    def ordinariness(self, vector: Vector) -> float:
+        """The similarity to the nearest few things that are said in any software project."""
+        if self._shop_talk is None:
+            return 0.0
+        return float(sum(sorted(self._shop_talk @ vector)[-_NEAREST_SHOP_TALK:])) / _NEAREST_SHOP_TALK
+
+    def _load(self, files: ModelFiles) -> None:
+        try:
+            from zm.search.onnx_model import OnnxModel
+
+            model = OnnxModel(files)
+            self._shop_talk = model.embed_each(SHOP_TALK, 32)  # Also takes the first run, which is the slow one.
+            self._model = model
+        except Exception as error:  # onnxruntime's errors share no other base.
+            self.absence = (
+                f"the embedding model in {files.tokenizer.parent} does not load ({type(error).__name__}); "
+                "delete it, then run `zm model download` and `zm daemon restart`"
+            )
+        self._settled.set()
+        self._on_loaded()

@@ -1,0 +1,52 @@
+"""Turns a text into a query, and evidence into an order."""
+
+from zm.base.errors import InvalidInput
+from zm.base.text import one_line, storable
+from zm.search.encoder import Encoder
+from zm.search.terms import search_terms
+from zm.store.matching import Evidence, Query
+
+MAX_QUERY_CHARACTERS = 100_000
+
+_KEYWORD_WEIGHT = 0.6
+_VERBATIM_BONUS = 0.5
+# Below this, two texts with no word in common have nothing to do with each other.
+_LEAST_SIMILARITY = 0.25
+
+
+def make_query(text: str, encoder: Encoder, max_tokens: int = 128) -> Query:
+    text = storable(text).strip()
+    if not text:
+        raise InvalidInput("The query is empty. Say what to look for.")
+    if len(text) > MAX_QUERY_CHARACTERS:
+        raise InvalidInput(f"A query is limited to {MAX_QUERY_CHARACTERS:,} characters. Use its key words.")
+    return Query(text, search_terms(text[:4000]), encoder.embed(text, max_tokens))
+
+
+def search_score(query: Query, text: str, evidence: Evidence) -> float:
+    """For a search that someone asked for. Zero means not worth showing."""
+    if not is_match(evidence):
+        return 0.0
+    # A text that awaits its vector is assumed to be as close in meaning as it is in words.
+    similarity = evidence.coverage / 2 if evidence.similarity is None else max(evidence.similarity, 0)
+    score = similarity + _KEYWORD_WEIGHT * evidence.coverage
+    if share := verbatim_share(query, text, evidence):
+        score += _VERBATIM_BONUS * (1 + share) / 2
+    return score
+
+
+def is_match(evidence: Evidence) -> bool:
+    return evidence.terms_matched > 0 or (evidence.similarity or 0) >= _LEAST_SIMILARITY
+
+
+def resembles(evidence: Evidence, *, similarity: float, coverage: float) -> bool:
+    """In meaning, or by more than one word."""
+    return (evidence.terms_matched > 1 and evidence.coverage >= coverage) or (evidence.similarity or 0) >= similarity
+
+
+def verbatim_share(query: Query, text: str, evidence: Evidence) -> float:
+    """How much of the text is the query, word for word. Zero if it does not hold it."""
+    if evidence.coverage < 0.99:
+        return 0.0
+    wanted, held = one_line(query.text).lower(), one_line(text).lower()
+    return len(wanted) / len(held) if wanted in held else 0.0

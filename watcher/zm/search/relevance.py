@@ -1,0 +1,130 @@
+"""The gate between a prompt and the memories that are offered unasked."""
+
+import math
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from zm.search.encoder import Encoder
+from zm.search.ranking import make_query
+from zm.search.shop_talk import is_everyday
+from zm.store.matching import CorpusStats, Evidence
+from zm.store.protocol import Memories
+from zm.store.records import Memory, View
+
+_PASSAGE_CHARACTERS = 300
+_PASSAGE_TOKENS = 64
+_OPENING_LINES = re.compile(r".{40}[^\n]*", re.DOTALL)
+_CANDIDATES = 24  # In a large store, the nearest dozen may all belong to one crowd.
+_ASSESSED = 12
+
+_WORDS_WEIGHT = 1.8
+_EVERYDAY_WORD = 0.6
+_UNKNOWN_WORD = 1.5  # Usually a name or jargon, which has one sense and which the vector conveys badly.
+_LONE_WORD_SHARE = 0.5  # One word in common is often the same word in another sense.
+_UNMATCHED_WORDS = 2
+
+_TOPIC_WEIGHT = 3
+_USUAL_LEAN = -0.03  # Of a prompt that is about the project.
+_MOST_FOR_TOPIC = 0.25
+_FEW_MEMORIES = 10  # So few say little about what the project's topic is.
+
+# The gate is an absolute score, never a rank: the best of a bad lot must stay out.
+_THRESHOLD = 0.34
+_PER_TENFOLD = 0.06  # The more memories, the closer the nearest comes by luck.
+_PER_EXTRA_CHANCE = 0.05  # Cues, and a second passage, each give luck another try.
+_CROWDING_WEIGHT = 2
+_USUAL_CROWDING = 0.18
+_MOST_FOR_CROWDING = 0.7  # A near quotation passes in any crowd.
+
+_THRESHOLD_WITHOUT_MODEL = 0.095
+_PER_TENFOLD_WITHOUT_MODEL = 0.1
+_SMALL_STORE = 50
+
+
+class Assessment(NamedTuple):
+    memory: Memory
+    score: float
+    threshold: float
+    basis: str  # What the score is made of, for a person.
+
+    @property
+    def passes(self) -> bool:
+        return self.score >= self.threshold
+
+
+def assess(stored: Memories, encoder: Encoder, prompt: str, view: View) -> list[Assessment]:
+    """The nearest memories, best first. The prompt is matched in RAM and kept nowhere."""
+    passages, assessed = _passages(prompt.strip()), []
+    for passage in passages:
+        query = make_query(passage, encoder, _PASSAGE_TOKENS)
+        query = replace(query, term_weights={term: _weight(term, encoder) for term in query.terms})
+        ordinariness = 0.0 if query.vector is None else encoder.ordinariness(query.vector)
+        assessed += [
+            _assessed(memory, evidence, ordinariness, len(passages) - 1 + bool(memory.cues))
+            for memory, evidence in stored.match(query, view, _CANDIDATES)
+        ]
+    best: dict[str, Assessment] = {}
+    for each in sorted(assessed, key=lambda each: (each.passes, each.score), reverse=True):
+        best.setdefault(each.memory.id, each)
+    return list(best.values())[:_ASSESSED]
+
+
+def _passages(prompt: str) -> list[str]:
+    """Of a long prompt only its two ends, since the request comes before or after whatever was pasted."""
+    if len(prompt) <= _PASSAGE_CHARACTERS:
+        return [prompt]
+    return [_opening(prompt[:_PASSAGE_CHARACTERS]), _opening(prompt[-_PASSAGE_CHARACTERS:][::-1])[::-1]]
+
+
+def _opening(text: str) -> str:
+    """As few whole lines as can make a request."""
+    lines = _OPENING_LINES.match(text)
+    return lines[0] if lines else text
+
+
+def _weight(word: str, encoder: Encoder) -> float:
+    if is_everyday(word):
+        return _EVERYDAY_WORD
+    # In other scripts the model knows hardly any word.
+    return _UNKNOWN_WORD if word.isascii() and encoder.lacks(word) else 1
+
+
+def _assessed(memory: Memory, evidence: Evidence, ordinariness: float, extra_chances: int) -> Assessment:
+    backdrop, words = evidence.backdrop, _shared_words(evidence)
+    basis = f"holds {evidence.coverage:.0%} of the prompt's rare words"
+    if evidence.similarity is None:
+        score, least = words, _THRESHOLD_WITHOUT_MODEL
+        raised = _PER_TENFOLD_WITHOUT_MODEL * _tenfolds(backdrop, _SMALL_STORE)
+    else:
+        topic = _topic(backdrop, ordinariness)
+        score, least = evidence.similarity + _WORDS_WEIGHT * words + topic, _THRESHOLD
+        raised = _PER_TENFOLD * _tenfolds(backdrop, _FEW_MEMORIES) + _crowding(backdrop)
+        basis = f"similarity {evidence.similarity:.2f}, {basis}, topic {topic:+.2f}"
+    if raised >= 0.005:
+        basis += f"; threshold {raised:+.2f} among {backdrop.population:,} memories"
+    return Assessment(memory, score, least + raised + _PER_EXTRA_CHANCE * extra_chances, basis)
+
+
+def _shared_words(evidence: Evidence) -> float:
+    """Coverage as if the prompt had a few more rare words, so that all of a short prompt is not taken for proof."""
+    weight = evidence.backdrop.query_weight
+    held = evidence.coverage * weight
+    is_lone = round(held, 3) <= 1  # Or several that together weigh no more than one rare word.
+    return held / (weight + _UNMATCHED_WORDS) * (_LONE_WORD_SHARE if is_lone else 1)
+
+
+def _topic(backdrop: CorpusStats, ordinariness: float) -> float:
+    """Above zero if the prompt is more like this project's memories than like talk about any software."""
+    lean = _TOPIC_WEIGHT * (backdrop.near_query - ordinariness - _USUAL_LEAN)
+    certainty = (backdrop.population - 1) / (backdrop.population + _FEW_MEMORIES)
+    return certainty * min(max(lean, -_MOST_FOR_TOPIC), _MOST_FOR_TOPIC)
+
+
+def _tenfolds(backdrop: CorpusStats, beyond: int) -> float:
+    return math.log10(max(backdrop.population / beyond, 1))
+
+
+def _crowding(backdrop: CorpusStats) -> float:
+    """Where many memories resemble this one, being near it is no distinction."""
+    return min(_CROWDING_WEIGHT * max(backdrop.near_memory - _USUAL_CROWDING, 0), _MOST_FOR_CROWDING)

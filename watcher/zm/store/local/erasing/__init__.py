@@ -1,0 +1,1 @@
+"""Takes text out of a local store for good."""

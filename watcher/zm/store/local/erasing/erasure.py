@@ -1,0 +1,289 @@
+"""Carries out an erasure in one store, and keeps a second reading of the transcripts from undoing it.
+
+One transaction deletes the rows and notes the erasure as unfinished. Cutting out the quotations and wiping the file
+need only that note, which holds ids and fingerprints, so they can be done after a crash as well.
+"""
+
+import os
+import sqlite3
+import time
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import TypeVar
+
+from zm.store import erasure_record
+from zm.store.local.database import Database
+from zm.store.local.erasing.removal import delete_conversations, delete_facts, delete_memories, delete_turns, new_ids
+from zm.store.local.erasing.rewriting import SqliteRewriter
+from zm.store.local.memories import MEMORIES, SqliteMemories
+from zm.store.local.rows import LISTED, listed
+from zm.store.local.syncing import outbox
+from zm.store.quotations import ERASED, Quotations, fingerprints_of, words_in
+from zm.store.records import (
+    FROM_TURN,
+    Batch,
+    Erased,
+    Erasure,
+    Memory,
+    Rewriting,
+    ToolCall,
+    ToolCallResult,
+    turn_that_taught,
+)
+
+_Outcome = TypeVar("_Outcome", ToolCall, ToolCallResult)
+
+_UNFINISHED = "erasure unfinished since"  # Followed by the erasure, except where version 0.2.1 wrote it.
+_QUOTATION = "quotation "
+# A turn with no more words than this around a statement ("Please remember that ...") says nothing else.
+_WORDS_AROUND_A_STATEMENT = 6
+
+_GUESSES = "state IN ('candidate', 'rejected')"
+_TURN_THAT_TAUGHT = f"SELECT 1 FROM turns WHERE key = substr(source, {len(FROM_TURN) + 1})"
+_SAME_PLACE = "project_id, scope = 'team', ifnull(team, ''), ifnull(author, '')"
+_MEMORIES_IN = {
+    # With those that differ only in cues, spacing or case.
+    "id": " OR ".join(
+        f"({same}, {_SAME_PLACE}) IN (SELECT {same}, {_SAME_PLACE} FROM memories WHERE id = ?1 AND {same} != '')"
+        for same in ("digest", "gist")
+    ),
+    "session_id": f"session_id = ?1 OR EXISTS ({_TURN_THAT_TAUGHT} AND turns.session_id = ?1)",
+    # With what its sessions taught or saved there, and was moved since. A move leaves a bar where the memory was.
+    "project_id": f"""
+        project_id = ?1 OR EXISTS ({_TURN_THAT_TAUGHT} AND turns.project_id = ?1) OR (
+            author IS NULL AND 'barred ' || ?1 || ' ' || digest IN (SELECT key FROM notes) AND session_id IN (
+                SELECT session_id FROM work WHERE project_id = ?1
+                UNION SELECT session_id FROM sessions WHERE project_id = ?1
+            )
+        )
+    """,
+    "withdrawal": "id = ?1",
+}
+
+
+class SqliteErasure:
+    def __init__(self, database: Database, memories: SqliteMemories, on_changed: Callable[[], None]) -> None:
+        self._database = database
+        self._memories = memories
+        self._on_changed = on_changed
+        self._rewriter = SqliteRewriter(database, memories, on_changed)
+
+    def rewrite(self, rewriting: Rewriting, *, dry_run: bool = False) -> Counter[str]:
+        return self._rewriter.rewrite(rewriting, dry_run=dry_run)
+
+    def memories_in(self, erasure: Erasure) -> list[Memory]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                f"{MEMORIES.select} WHERE {_MEMORIES_IN[erasure.field]} OR id IN (SELECT value FROM json_each(?2))",
+                (erasure.value, listed(erasure.memory_ids)),
+            )
+            return [MEMORIES.record(row) for row in rows]
+
+    def successors(self) -> dict[str, str]:
+        with self._database.read() as connection:
+            renamed = new_ids(connection)
+            rows = connection.execute("SELECT id, superseded_by FROM memories WHERE superseded_by IS NOT NULL")
+            return {memory_id: renamed.get(heir, heir) for memory_id, heir in rows}
+
+    def superseded_by(self, memory_id: str) -> list[str]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "WITH RECURSIVE line (id) AS (SELECT ?1 UNION SELECT memories.id FROM line JOIN memories "
+                "ON superseded_by = line.id) SELECT id FROM line WHERE id != ?1",
+                [memory_id],
+            )
+            return [earlier for (earlier,) in rows]
+
+    def delete(self, erasure: Erasure, memories: Sequence[Memory]) -> Erased:
+        with self._database.write(durable=True) as connection:
+            erasure = _in_full(connection, erasure, memories)
+            delete_memories(connection, memories)
+            _tell_server(connection, erasure, memories)
+            turns = delete_turns(connection, erasure.turn_keys)
+            turns += delete_conversations(connection, "session_id", erasure.session_ids)
+            if erasure.field in ("session_id", "project_id"):
+                turns += delete_conversations(connection, erasure.field, [erasure.value])
+            names = [f"{erasure.field} {erasure.value}", _mark_of(erasure), *erasure.turn_keys]
+            names += [_QUOTATION + each for each in erasure.fingerprints]
+            connection.executemany(
+                "INSERT INTO erased VALUES (?, ?) ON CONFLICT DO UPDATE SET at = max(at, excluded.at)",
+                [(name, erasure.at) for name in names],
+            )
+            connection.execute("REPLACE INTO notes VALUES (?, ?)", (_note_of(erasure), time.time()))
+        self._on_changed()
+        return Erased(len(memories), turns)
+
+    def withdraw(self, memories: Sequence[Memory]) -> None:
+        if memories:
+            self.delete(Erasure("withdrawal", memories[0].id, time.time(), token=os.urandom(8).hex()), memories)
+
+    def has_done(self, erasure: Erasure) -> bool:
+        with self._database.read() as connection:
+            return has_done(connection, erasure)
+
+    def unfinished(self) -> list[Erasure]:
+        with self._database.read() as connection:
+            return [
+                each for key in unfinished_notes(connection) if (each := erasure_record.parse(key[len(_UNFINISHED) :]))
+            ]
+
+    def is_unfinished(self) -> bool:
+        with self._database.read() as connection:
+            return bool(unfinished_notes(connection))
+
+    def cut_quotations(self, erasures: Sequence[Erasure], give_way: Callable[[], None]) -> int:
+        quotations = Quotations({each for erasure in erasures for each in erasure.fingerprints})
+        if not quotations:
+            return 0
+        changed = self.rewrite(Rewriting(quotations.cut_from, ERASED, give_way))
+        with self._memories.changing(), self._database.write(durable=True) as connection:
+            # Such as the command that saved the memory, whose other arguments describe it.
+            delete_facts(connection, "kind = 'command' AND instr(subject, ?)", ERASED)
+            # A guess is a copy of a turn, and nobody chose to keep it.
+            guesses = map(MEMORIES.record, connection.execute(f"{MEMORIES.select} WHERE {_GUESSES}"))
+            quoting = [guess for guess in guesses if quotations.are_in(guess.content)]
+            delete_memories(connection, quoting)
+        self._on_changed()
+        return changed.total() + len(quoting)
+
+    def memories_quoting(self, texts: Sequence[str]) -> list[str]:
+        quotations = Quotations({each for text in texts for each in fingerprints_of(text)})
+        with self._database.read() as connection:
+            rows = connection.execute("SELECT id, content FROM memories") if quotations else ()
+            return [memory_id for memory_id, content in rows if quotations.are_in(content)]
+
+    def wipe(self) -> None:
+        with self._database.write() as connection:
+            if _UNFINISHED in unfinished_notes(connection):  # Nothing says what version 0.2.1 had begun to erase.
+                connection.execute("UPDATE deliveries SET text = NULL WHERE text IS NOT NULL")
+            for index in ("memory_words", "turn_words"):
+                # Deleting only notes the words as gone; merging the index drops them.
+                connection.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
+        self._database.rewrite()
+
+    def finish(self, erasures: Sequence[Erasure]) -> None:
+        with self._database.write() as connection:
+            keys = [_UNFINISHED, *map(_note_of, erasures)]
+            connection.execute(f"DELETE FROM notes WHERE key IN {LISTED}", [listed(keys)])
+
+
+def has_done(connection: sqlite3.Connection, erasure: Erasure) -> bool:
+    query = "SELECT 1 FROM erased WHERE name = ? AND at >= ?"
+    return connection.execute(query, (_mark_of(erasure), erasure.at)).fetchone() is not None
+
+
+def unfinished_notes(connection: sqlite3.Connection) -> list[str]:
+    return [key for (key,) in connection.execute(f"SELECT key FROM notes WHERE key GLOB '{_UNFINISHED}*'")]
+
+
+def without_erased(connection: sqlite3.Connection, batch: Batch) -> Batch:
+    """By key, which a fork's copy shares; and by time, for what had not been read when it was erased."""
+    if not connection.execute("SELECT 1 FROM erased LIMIT 1").fetchone():
+        return batch
+    names = [turn.key for turn in batch.turns] + [fact.key for fact in batch.facts]
+    names += [name for work in batch.work for name in _names_of(work.session_id, work.project_id)]
+    erased_at = dict(connection.execute(f"SELECT name, at FROM erased WHERE name IN {LISTED}", [listed(names)]))
+
+    def stays(session_id: str, project_id: str, at: float, key: str = "") -> bool:
+        return key not in erased_at and all(at > erased_at.get(name, -1) for name in _names_of(session_id, project_id))
+
+    kept = replace(
+        batch,
+        turns=[each for each in batch.turns if stays(each.session_id, each.project_id, each.at, each.key)],
+        facts=[each for each in batch.facts if stays(each.session_id, each.project_id, each.at, each.key)],
+        work=[each for each in batch.work if stays(each.session_id, each.project_id, each.last_at)],
+    )
+    return _without_quotations(connection, kept)
+
+
+def _without_quotations(connection: sqlite3.Connection, batch: Batch) -> Batch:
+    """Cuts them from what was said before their erasure. Whatever is said afterwards is captured as before."""
+    results = listed(each.key for each in batch.results if each.detail)
+    called_at = dict(connection.execute(f"SELECT key, at FROM facts WHERE key IN {LISTED}", [results]))
+    times = [*(each.at for each in batch.turns), *(each.at for each in batch.facts), *called_at.values()]
+    query = f"SELECT substr(name, {len(_QUOTATION) + 1}), at FROM erased WHERE name GLOB '{_QUOTATION}*' AND at >= ?"
+    erased_at = dict(connection.execute(query, [min(times)])) if times else {}
+    if not erased_at:
+        return batch
+    moments = sorted(set(erased_at.values()))
+
+    @cache
+    def erased_since(index: int) -> Quotations:
+        return Quotations(each for each, at in erased_at.items() if index < len(moments) and at >= moments[index])
+
+    def cut(text: str, at: float) -> str:
+        return erased_since(bisect_left(moments, at)).cut_from(text)
+
+    def outcome(each: _Outcome, at: float) -> _Outcome:
+        detail, signature = cut(each.detail, at), each.signature
+        is_whole = detail == each.detail and (signature is None or cut(signature, at) == signature)
+        return each if is_whole else replace(each, detail=detail, signature=None)
+
+    facts = [replace(outcome(each, each.at), subject=cut(each.subject, each.at)) for each in batch.facts]
+    return replace(
+        batch,
+        turns=[replace(each, text=cut(each.text, each.at)) for each in batch.turns],
+        facts=[each for each in facts if each.kind != "command" or ERASED not in each.subject],
+        results=[outcome(each, called_at[each.key]) if each.key in called_at else each for each in batch.results],
+    )
+
+
+def _in_full(connection: sqlite3.Connection, erasure: Erasure, memories: Sequence[Memory]) -> Erasure:
+    """Adds what this store knows of the erasure, so that it reaches as far in a copy that knows less."""
+    ids = {*erasure.memory_ids, *(memory.id for memory in memories)}
+    ids |= {old_id for old_id, new_id in new_ids(connection).items() if new_id in ids}
+    rules = connection.execute(f"SELECT text FROM rules WHERE memory_id IN {LISTED}", [listed(ids)])
+    texts = {*(memory.content for memory in memories), *(text for (text,) in rules)}
+    sessions = set(erasure.session_ids)
+    if erasure.field == "project_id":  # An older copy may have them under the id that the project had then.
+        rows = connection.execute(
+            "SELECT session_id FROM work GROUP BY session_id HAVING min(project_id) = ?1 AND max(project_id) = ?1",
+            [erasure.value],
+        )
+        sessions.update(session_id for (session_id,) in rows)
+    return erasure._replace(
+        memory_ids=sorted(ids),
+        session_ids=sorted(sessions),
+        turn_keys=sorted({*erasure.turn_keys, *filter(None, (_turn_to_drop(connection, each) for each in memories))}),
+        fingerprints=sorted({*erasure.fingerprints, *(each for text in texts for each in fingerprints_of(text))}),
+    )
+
+
+def _turn_to_drop(connection: sqlite3.Connection, memory: Memory) -> str | None:
+    """Returns the key of the turn that taught a memory, unless it can be cut out and the turn says more."""
+    if (key := turn_that_taught(memory)) is None:
+        return None
+    # An amended memory has the source of its first wording, which alone has the turn's session and words.
+    row = connection.execute("SELECT text FROM turns WHERE key = ?", [key]).fetchone()
+    if row is None or memory.session_id is None:
+        return None if row else key
+    rest = Quotations(fingerprints_of(memory.content, with_passages=False)).cut_from(row[0])
+    says_more = len(words_in(rest.replace(ERASED, " "))) > _WORDS_AROUND_A_STATEMENT
+    return None if rest != row[0] and says_more else key
+
+
+def _tell_server(connection: sqlite3.Connection, erasure: Erasure, memories: Sequence[Memory]) -> None:
+    if erasure.field == "withdrawal":  # It came from the server, which may give the memory again.
+        for table in ("outbox", "replicated"):
+            connection.execute(f"DELETE FROM {table} WHERE memory_id IN {LISTED}", [listed(erasure.memory_ids)])
+    elif erasure.field == "id":  # To name a teammate's memory is to name its earlier wordings.
+        for memory in memories:
+            outbox.note_erasure(connection, erasure._replace(value=memory.id), [memory])
+    else:
+        outbox.note_erasure(connection, erasure, memories)
+
+
+def _mark_of(erasure: Erasure) -> str:
+    """The name under which a store notes that it has done this erasure."""
+    return f"erasure {erasure.token}" if erasure.token else f"{erasure.field} {erasure.value}"
+
+
+def _note_of(erasure: Erasure) -> str:
+    return _UNFINISHED + erasure_record.render(erasure)
+
+
+def _names_of(session_id: str, project_id: str) -> tuple[str, str]:
+    return f"session_id {session_id}", f"project_id {project_id}"

@@ -1,0 +1,100 @@
+"""Deletes rows together with their index entries, and notes what a team server must hear of it."""
+
+import sqlite3
+import time
+from collections.abc import Collection, Iterator, Sequence
+
+from zm.store.index.keywords import indexed_form
+from zm.store.local.erasing.briefing_texts import remove_excerpts, remove_memories
+from zm.store.local.memories import words_of
+from zm.store.local.rows import LISTED, listed
+from zm.store.records import Memory
+
+_RENAMED = "renamed "
+
+
+def delete_memories(connection: sqlite3.Connection, memories: Sequence[Memory]) -> None:
+    connection.executemany(
+        "INSERT INTO memory_words (memory_words, rowid, text) SELECT 'delete', number, ? FROM memories WHERE id = ?",
+        [(words_of(memory), memory.id) for memory in memories],
+    )
+    ids = {memory.id for memory in memories}
+    for place in ("memories WHERE id", "rules WHERE memory_id", "links WHERE source", "links WHERE target"):
+        connection.execute(f"DELETE FROM {place} IN {LISTED}", [listed(ids)])
+    remove_memories(connection, ids)
+
+
+def delete_turns(connection: sqlite3.Connection, keys: Collection[str]) -> int:
+    condition, value = f"key IN {LISTED}", listed(keys)
+    if keys:
+        remove_excerpts(connection, _texts(connection, f"SELECT text FROM turns WHERE {condition}", value), None)
+    return _delete_turns(connection, condition, value)
+
+
+def delete_facts(connection: sqlite3.Connection, condition: str, value: str) -> None:
+    connection.execute(f"REPLACE INTO erased SELECT key, ? FROM facts WHERE {condition}", (time.time(), value))
+    connection.execute(f"DELETE FROM facts WHERE {condition}", [value])
+
+
+def delete_conversations(connection: sqlite3.Connection, field: str, values: Collection[str]) -> int:
+    """Deletes all rows of these sessions or projects but the memories. Returns the number of turns."""
+    if not values:
+        return 0
+    condition, value = f"{field} IN {LISTED}", listed(values)
+    for table in ("deliveries", "usage"):
+        sessions = LISTED if field == "session_id" else f"(SELECT session_id FROM sessions WHERE {condition})"
+        connection.execute(f"DELETE FROM {table} WHERE session_id IN {sessions}", [value])
+    sources = {"turns": "text", "facts": "subject", "work": "branch", "sessions": "branch"}
+    texts = (
+        text
+        for table, column in sources.items()
+        for text in _texts(connection, f"SELECT {column} FROM {table} WHERE {condition}", value)
+    )
+    # A project's hand-offs were shown only to the sessions that worked in it.
+    workers = set(_texts(connection, f"SELECT session_id FROM work WHERE {condition}", value))
+    remove_excerpts(connection, texts, workers if field == "project_id" else None)
+    delete_facts(connection, condition, value)
+    for table in ("work", "sessions", *(("rules", "links") if field == "project_id" else ())):
+        connection.execute(f"DELETE FROM {table} WHERE {condition}", [value])
+    return _delete_turns(connection, condition, value)
+
+
+def withdraw_turns(connection: sqlite3.Connection, condition: str, value: str | int) -> None:
+    """The server is told to drop its copies of these turns, if it was ever offered any."""
+    were_offered = "EXISTS (SELECT 1 FROM account WHERE turns_sent IS NOT NULL)"
+    connection.execute(
+        f"REPLACE INTO turns_to_withdraw (key) SELECT key FROM turns WHERE {condition} AND {were_offered}", [value]
+    )
+
+
+def note_renamed(connection: sqlite3.Connection, old_id: str, new_id: str) -> None:
+    """A server and older copies of the store go on using the old id, so an erasure has to know it."""
+    connection.execute("REPLACE INTO notes VALUES (?, ?)", (f"{_RENAMED}{old_id} {new_id}", time.time()))
+
+
+def new_ids(connection: sqlite3.Connection) -> dict[str, str]:
+    """Returns the present id of each memory that a scrub has renamed, by its former one."""
+    renamed = dict(
+        key.split()[1:] for key in _texts(connection, "SELECT key FROM notes WHERE key GLOB ?", f"{_RENAMED}*")
+    )
+    for old_id in renamed:
+        while renamed[old_id] in renamed:
+            renamed[old_id] = renamed[renamed[old_id]]
+    return renamed
+
+
+def _delete_turns(connection: sqlite3.Connection, condition: str, value: str) -> int:
+    chosen = f"FROM turns WHERE {condition}"
+    connection.executemany(
+        "INSERT INTO turn_words (turn_words, rowid, text) VALUES ('delete', ?, ?)",
+        ((number, indexed_form(text)) for number, text in connection.execute(f"SELECT number, text {chosen}", [value])),
+    )
+    for table in ("turn_vectors", "turns_to_embed"):
+        connection.execute(f"DELETE FROM {table} WHERE number IN (SELECT number {chosen})", [value])
+    connection.execute(f"REPLACE INTO erased SELECT key, ? {chosen}", [time.time(), value])
+    withdraw_turns(connection, condition, value)
+    return connection.execute(f"DELETE {chosen}", [value]).rowcount
+
+
+def _texts(connection: sqlite3.Connection, query: str, value: str) -> Iterator[str]:
+    yield from (text for (text,) in connection.execute(query, [value]) if text)

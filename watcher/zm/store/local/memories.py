@@ -1,0 +1,205 @@
+"""Memories and the rules promoted from them."""
+
+import sqlite3
+import threading
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import orjson
+
+from zm.store.index.keywords import indexed_form
+from zm.store.local.database import Database
+from zm.store.local.rows import Table, slots
+from zm.store.local.syncing import outbox
+from zm.store.matching import Evidence, Query
+from zm.store.records import Mark, Memory, NewMemory, Rule, SessionKey, Vector, View
+
+if TYPE_CHECKING:
+    from zm.store.local.memory_index import MemoryIndex
+
+MEMORIES = Table("memories", Memory, paths=tuple, cues=tuple, sketches=dict)
+RULES = Table("rules", Rule)
+
+# Each has an index of its own, so that finding the few does not read the many.
+_MARKED = {
+    "pinned": "INDEXED BY memories_pinned WHERE pinned AND state = 'current'",
+    "with-paths": "INDEXED BY memories_with_paths WHERE paths != '[]' AND state = 'current'",
+    "disputed": "INDEXED BY memories_disputed WHERE dispute_id IS NOT NULL AND state = 'current'",
+    "candidate": "INDEXED BY memories_proposed WHERE state = 'candidate'",
+}
+
+
+class SqliteMemories:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._index: MemoryIndex | None = None
+        self._index_lock = threading.Lock()
+        self._changing = threading.RLock()
+        self.version = 0
+
+    def changing(self) -> AbstractContextManager[object]:
+        return self._changing
+
+    def save(self, added: Sequence[NewMemory] = (), changed: Sequence[Memory] = (), *, sync: bool = True) -> None:
+        with self._database.write(durable=True) as connection:
+            for memory in [*(each.memory for each in added), *changed] if sync else ():
+                outbox.note_save(connection, read_memory(connection, memory.id), memory)
+            numbers = write_memories(connection, added, changed)
+        self.note_changed(numbers)
+
+    def get(self, memory_id: str) -> Memory | None:
+        return next(iter(self._select("id = ?", [memory_id])), None)
+
+    def with_digest(self, digest: str, project_id: str) -> list[Memory]:
+        return self._select("digest = ? AND +project_id = ?", [digest, project_id])
+
+    def alike(self, digest: str, gist: str, project_ids: Sequence[str]) -> list[Memory]:
+        condition = f"(digest = ? OR gist = ?) AND +project_id IN ({slots(project_ids)})"
+        return self._select(condition, [digest, gist, *project_ids])
+
+    def newest(self, view: View, limit: int) -> list[Memory]:
+        condition, values = _current_in(view)
+        newest = f"SELECT number FROM memories WHERE {condition} ORDER BY +number DESC LIMIT ?"
+        return self._select(f"number IN ({newest}) ORDER BY number DESC", [*values, limit])
+
+    def marked(self, mark: Mark, project_ids: Sequence[str], limit: int) -> list[Memory]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                f"{MEMORIES.select} {_MARKED[mark]} AND project_id IN ({slots(project_ids)}) "
+                "ORDER BY number DESC LIMIT ?",
+                [*project_ids, limit],
+            )
+            return [MEMORIES.record(row) for row in rows]
+
+    def count(self, view: View) -> int:
+        condition, values = _current_in(view)
+        with self._database.read() as connection:
+            return int(connection.execute(f"SELECT count(*) FROM memories WHERE {condition}", values).fetchone()[0])
+
+    def match(self, query: Query, view: View, limit: int) -> list[tuple[Memory, Evidence]]:
+        from zm.store.local.memory_index import MemoryIndex
+
+        if not query.terms:
+            condition, values = _current_in(view)
+            holders = self._select(f"{condition} AND instr(content, ?) LIMIT ?", [*values, query.text, limit])
+            return [(memory, Evidence(None, 1.0, 1)) for memory in holders]
+        with self._database.read() as connection:
+            with self._index_lock:
+                self._index = self._index or MemoryIndex(connection)
+                best = self._index.match(connection, query, view, limit)
+            rows = connection.execute(
+                f"SELECT number, {MEMORIES.columns} FROM memories WHERE number IN ({slots(list(best))})", list(best)
+            )
+            return [(MEMORIES.record(row[1:]), best[row[0]]) for row in rows]
+
+    def touched(self, *, session: SessionKey | None = None, since: float = 0) -> list[Memory]:
+        if session:
+            return self._select("client = ? AND session_id = ?", session)
+        return self._select("created_at >= ? OR state_changed_at >= ?", [since, since])
+
+    def teams_in(self, project_id: str) -> set[str]:
+        query = "SELECT DISTINCT team FROM memories WHERE team IS NOT NULL AND +project_id = ? AND state = 'current'"
+        with self._database.read() as connection:
+            return {team for (team,) in connection.execute(query, [project_id])}
+
+    def rules(self, view: View) -> list[Rule]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                f"SELECT {RULES.columns}, {MEMORIES.columns} FROM rules CROSS JOIN memories ON memories.id = memory_id "
+                "WHERE state = 'current' ORDER BY rules.pinned DESC, rules.created_at"
+            ).fetchall()
+        split = RULES.columns.count(",") + 1
+        rules = [replace(RULES.record(row[:split]), memory=MEMORIES.record(row[split:])) for row in rows]
+        return [rule for rule in rules if view.project_ids is None or rule.project_id in view.project_ids]
+
+    def save_rule(self, rule: Rule) -> None:
+        with self._database.write(durable=True) as connection:
+            connection.execute(f"REPLACE {RULES.into}", RULES.row(rule))
+            outbox.note(connection, rule.memory_id, ["rule"])
+        self.note_changed([])
+
+    def remove_rule(self, memory_id: str) -> bool:
+        with self._database.write(durable=True) as connection:
+            removed = connection.execute("DELETE FROM rules WHERE memory_id = ?", [memory_id]).rowcount
+            outbox.note(connection, memory_id, ["rule"])
+        self.note_changed([])
+        return bool(removed)
+
+    def without_vector(self, limit: int) -> list[tuple[int, Sequence[str]]]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "SELECT number, content, cues FROM memories WHERE vector IS NULL ORDER BY number DESC LIMIT ?", [limit]
+            )
+            return [(number, [content, *orjson.loads(cues)]) for number, content, cues in rows]
+
+    def count_without_vector(self) -> int:
+        with self._database.read() as connection:
+            return int(connection.execute("SELECT count(*) FROM memories WHERE vector IS NULL").fetchone()[0])
+
+    def set_vectors(self, vectors: Sequence[tuple[int, Vector]]) -> None:
+        values = [(_packed(vector), number) for number, vector in vectors]
+        with self._database.write() as connection:
+            connection.executemany("UPDATE memories SET vector = ? WHERE number = ?", values)
+        self._reindex([number for number, _ in vectors])
+
+    def forget_index(self) -> None:
+        """For changes made behind this object's back."""
+        with self._index_lock:
+            self._index = None
+            self.version += 1
+
+    def note_changed(self, numbers: Sequence[int]) -> None:
+        self._reindex(numbers)
+        self.version += 1
+
+    def _reindex(self, numbers: Sequence[int]) -> None:
+        with self._index_lock, self._database.read() as connection:
+            if self._index:
+                for number in numbers:
+                    self._index.refresh(connection, number)
+
+    def _select(self, condition: str, values: Sequence[object]) -> list[Memory]:
+        with self._database.read() as connection:
+            return [MEMORIES.record(row) for row in connection.execute(f"{MEMORIES.select} WHERE {condition}", values)]
+
+
+def read_memory(connection: sqlite3.Connection, memory_id: str) -> Memory | None:
+    row = connection.execute(f"{MEMORIES.select} WHERE id = ?", [memory_id]).fetchone()
+    return MEMORIES.record(row) if row else None
+
+
+def write_memories(connection: sqlite3.Connection, added: Sequence[NewMemory], changed: Sequence[Memory]) -> list[int]:
+    """Returns their row numbers."""
+    numbers = []
+    for memory, digest, vector in added:
+        values = [*MEMORIES.row(memory), digest, None if vector is None else _packed(vector)]
+        number = connection.execute(f"INSERT {MEMORIES.into_with('digest', 'vector')}", values).lastrowid or 0
+        connection.execute("INSERT INTO memory_words (rowid, text) VALUES (?, ?)", (number, words_of(memory)))
+        numbers.append(number)
+    for memory in changed:
+        updated = connection.execute(
+            f"{MEMORIES.set_all} WHERE id = ? RETURNING number", [*MEMORIES.row(memory), memory.id]
+        )
+        numbers += [number for (number,) in updated]
+    return numbers
+
+
+def words_of(memory: Memory) -> str:
+    return indexed_form("\n".join([memory.content, *memory.cues]))
+
+
+def _packed(vector: Vector) -> bytes:
+    from zm.store.index.scoring import pack
+
+    return pack(vector)
+
+
+def _current_in(view: View) -> tuple[str, list[str]]:
+    conditions, values = ["state = 'current'"], list[str]()
+    for column, allowed in (("project_id", view.project_ids), ("kind", view.kinds), ("scope", view.scopes)):
+        if allowed is not None:
+            conditions.append(f"{column} IN ({slots(allowed)})")
+            values += allowed
+    return " AND ".join(conditions), values

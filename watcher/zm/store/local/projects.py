@@ -1,0 +1,44 @@
+"""Projects, and the folders where they were seen."""
+
+from collections.abc import Callable
+
+from zm.store.local.database import Database
+from zm.store.local.rows import Table
+from zm.store.local.syncing import outbox
+from zm.store.records import Checkout, Project
+
+PROJECTS = Table("projects", Project)
+CHECKOUTS = Table("checkouts", Checkout, marks=tuple)
+
+_TABLES_BY_PROJECT = ("checkouts", "memories", "rules", "links", "turns", "facts", "work", "sessions", "consent_claims")
+
+
+class SqliteProjects:
+    def __init__(self, database: Database, on_absorbed: Callable[[], None]) -> None:
+        self._database = database
+        self._on_absorbed = on_absorbed
+
+    def all(self) -> tuple[list[Project], list[Checkout]]:
+        with self._database.read() as connection:
+            return (
+                [PROJECTS.record(row) for row in connection.execute(PROJECTS.select)],
+                [CHECKOUTS.record(row) for row in connection.execute(f"{CHECKOUTS.select} ORDER BY rowid")],
+            )
+
+    def save(self, project: Project, checkout: Checkout | None, *, absorbing: str | None = None) -> None:
+        with self._database.write() as connection:
+            without_remote = "SELECT id FROM projects WHERE id IN (?, ?) AND remote IS NULL AND ? IS NOT NULL"
+            for (renamed,) in connection.execute(without_remote, (project.id, absorbing, project.remote)).fetchall():
+                outbox.note_new_identity(connection, renamed)
+            connection.execute(f"REPLACE {PROJECTS.into}", PROJECTS.row(project))
+            if checkout:
+                connection.execute(f"REPLACE {CHECKOUTS.into}", CHECKOUTS.row(checkout))
+            if absorbing:
+                for table in _TABLES_BY_PROJECT:
+                    connection.execute(
+                        f"UPDATE OR REPLACE {table} SET project_id = ? WHERE project_id = ?", (project.id, absorbing)
+                    )
+                outbox.note_merge(connection, absorbing, project.id)
+                connection.execute("DELETE FROM projects WHERE id = ?", [absorbing])
+        if absorbing:
+            self._on_absorbed()

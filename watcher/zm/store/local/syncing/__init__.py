@@ -1,0 +1,1 @@
+"""The local store's side of keeping step with a team server."""

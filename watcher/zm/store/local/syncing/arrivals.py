@@ -1,0 +1,41 @@
+"""Squares one memory from the team server with what the store has."""
+
+import sqlite3
+from collections.abc import Collection
+from dataclasses import replace
+
+from zm.store.local.journal import LINKS
+from zm.store.local.memories import RULES, read_memory, write_memories
+from zm.store.local.rows import LISTED, listed
+from zm.store.local.syncing import outbox
+from zm.store.records import NewMemory
+from zm.store.replication import FIELDS, Incoming, with_parts
+
+
+def take(connection: sqlite3.Connection, arrival: Incoming, open_projects: Collection[str]) -> list[int]:
+    """Returns the numbers of the rows that it wrote."""
+    memory = arrival.memory
+    known = read_memory(connection, memory.id)
+    before = connection.execute("SELECT server_project_id FROM replicated WHERE memory_id = ?", [memory.id]).fetchone()
+    if known and not before and known.state != "current" == memory.state:  # Retired while another server was in use.
+        outbox.note(connection, memory.id, ["state"])
+    waiting = outbox.stamps(connection, memory.id)
+    if known is None and (before or "erase" in waiting):  # It was erased here.
+        return []
+    if known and before and before[0] == arrival.server_project_id and "place" not in waiting:
+        # The project may have another remote here by now, and keeps its memories all the same.
+        memory = replace(memory, project_id=known.project_id)
+    connection.execute(
+        "REPLACE INTO replicated SELECT ?, user, ?, 0 FROM account", (memory.id, arrival.server_project_id)
+    )
+    if "rule" not in waiting:
+        # The server was never told of a rule for a project that is kept off it.
+        connection.execute(
+            f"DELETE FROM rules WHERE memory_id = ? AND project_id IN {LISTED}", (memory.id, listed(open_projects))
+        )
+        connection.executemany(f"INSERT OR IGNORE {RULES.into}", [RULES.row(arrival.rule)] if arrival.rule else [])
+    connection.executemany(f"INSERT OR IGNORE {LINKS.into}", map(LINKS.row, arrival.links))
+    if known is None:
+        return write_memories(connection, [NewMemory(memory, arrival.digest, None)], [])
+    merged = with_parts(replace(known, author=memory.author), memory, FIELDS.keys() - waiting.keys())
+    return write_memories(connection, [], [merged])

@@ -1,0 +1,1 @@
+"""The two databases that a team server can run on, behind one interface."""

@@ -1,0 +1,1 @@
+"""Who may sign in to a team server: users, teams, tokens and OAuth clients."""

@@ -1,0 +1,1 @@
+"""Backs up, erases and scrubs all that zero-memory has stored."""
