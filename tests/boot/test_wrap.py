@@ -51,7 +51,7 @@ def wrapper(machine, agent, name, program):
 def test_no_strategy_puts_the_briefing_in_an_argument(machine, tmp_path):
     script = """
 import os, sys
-from zm.cli import launching, wrap_strategies as ways
+from zm.clients.wrapping import launching, strategies as ways
 chosen = [ways.chosen_by({option: "NAME"}) for option in ("system_flag", "system_env", "file_flag", "file_env")]
 for strategy in [*chosen, *(known.strategy for known in ways.KNOWN.values())]:
     for arguments in ([], ["login"], ["exec", "--ignore-user-config"]):

@@ -112,7 +112,7 @@ def test_an_erasure_is_finished_after_a_crash_at_any_step(local, memory_id, monk
     halfway = local.back_up()
     local.close()
     local.open()
-    local.core.housekeeping.do_round()
+    local.core.housekeeping.step()
     assert not local.holds("xylopterix") and not local.store.erasing.is_unfinished()
     assert contents_of(local, backup) == contents_of(local, halfway) == ([STAYS], ["Noted: [ERASED]."])
 

@@ -83,11 +83,11 @@ def test_it_runs_once_after_an_upgrade_and_again_after_an_older_backup_is_restor
     local.say(SAID)
     as_before_the_upgrade(local)
     outside = Path(shutil.copy(local.back_up(), local.machine.root))
-    local.core.housekeeping.do_round()
+    local.core.housekeeping.step()
     assert not local.holds("xylopterix") and not local.core.scrubber.is_due()
 
     local.restore(outside, meanwhile=local.paths.store_file.unlink)
-    local.core.housekeeping.do_round()
+    local.core.housekeeping.step()
     assert local.turns() == [SCRUBBED_TEXT] and not local.holds("xylopterix")
 
 

@@ -114,7 +114,7 @@ class Capturing:
         return self.transcript(folder).say(text, at=self.clock.now() + 0.001)
 
     def scan(self):
-        self.follower.scan()
+        self.follower.catch_up(0)
         assert self.follower.failures == {}
 
     def backfill(self):

@@ -4,11 +4,10 @@ import sqlite3
 import time
 from contextlib import closing
 
-from zm.api.catalog import call_tool
-from zm.api.core import Core
+from zm.api.catalog import perform
+from zm.api.context import Context
+from zm.api.runtime import Runtime
 from zm.api.services import Caller
-from zm.base.priority import Foreground
-from zm.base.settings import load_settings
 from zm.daemon import restoring
 from zm.projects.places import locate
 from zm.store.records import Batch, Delivery, Erasure, Session, ToolCall, Turn, Work
@@ -20,16 +19,17 @@ class InProcess:
         self.open()
 
     def open(self):
-        self.core = Core(self.paths, Foreground(), lambda: load_settings(self.paths.config_file, {}))
+        self.runtime = Runtime(self.paths)
+        self.core = self.runtime.core()
         self.store = self.core.store
-        self.caller = Caller("test", str(self.machine.project), load_settings(self.paths.config_file, {}).settings)
         self.project_id = self.core.projects.attach(locate(str(self.machine.project))).id
 
     def close(self):
         self.store.close()
 
     def call(self, tool, **arguments):
-        return call_tool(self.core.services, self.caller, tool, arguments)
+        caller = Caller("test", str(self.machine.project), self.runtime.settings().settings)
+        return perform(Context(caller, self.runtime), tool, arguments)
 
     def remember(self, content, supersedes=(), **arguments):
         links = [{"dst": each, "type": "supersedes"} for each in supersedes]
@@ -47,7 +47,7 @@ class InProcess:
         self.store.conversations.append(
             Batch(None, turns=[Turn(*row, role, text)], work=[Work(*row[1:4], None, row[5])])
         )
-        self.core.reflection.catch_up()
+        self.core.learning.catch_up()
 
     def act(self, kind, subject, detail="", session="s1", at=None):
         row = self._row(session, at, None)

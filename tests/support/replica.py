@@ -3,11 +3,10 @@
 import json
 
 from support.team_server import REMOTE
-from zm.api.catalog import call_tool
-from zm.api.core import Core
+from zm.api.catalog import perform
+from zm.api.context import Context
+from zm.api.runtime import Runtime
 from zm.api.services import Caller
-from zm.base.priority import Foreground
-from zm.base.settings import load_settings
 from zm.projects.places import locate
 from zm.store.records import Erasure
 from zm.sync.signing_in import given_token
@@ -20,8 +19,8 @@ class Replica:
         machine.git("remote", "add", "origin", REMOTE)
         machine.configure(serverUrl=f"{person.url}/mcp", backups=False)
         self.machine, self.person = machine, person
-        self.settings = lambda: load_settings(machine.paths.config_file, {})
-        self.core = Core(machine.paths, Foreground(), self.settings)
+        self.runtime = Runtime(machine.paths)
+        self.settings, self.core = self.runtime.settings, self.runtime.core()
         self.uploads = self.core.syncer.uploads
         login = {f"{person.url}/mcp": {"tokens": given_token(person.token).model_dump()}}
         machine.paths.state.mkdir(parents=True, exist_ok=True)
@@ -43,7 +42,7 @@ class Replica:
 
     def call(self, tool, cwd=None, **arguments):
         caller = Caller("test", str(cwd or self.machine.project), self.settings().settings)
-        return call_tool(self.core.services, caller, tool, arguments)
+        return perform(Context(caller, self.runtime), tool, arguments)
 
     def remember(self, content, **arguments):
         return self.call("remember", content=content, **arguments)["memory_id"]

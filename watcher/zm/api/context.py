@@ -1,55 +1,98 @@
-"""What every kind of request needs: the settings, and the core if the store opens."""
+"""What one operation is given: who calls, from which project, and what there is to work with."""
 
-import os
-import threading
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from zm.api.core import Core
-from zm.base.errors import StoreError
-from zm.base.other_variables import translated
+from zm.api.runtime import Runtime
+from zm.api.services import Attachment, Caller, Services
+from zm.base.errors import Forbidden
 from zm.base.paths import Paths
-from zm.base.priority import Foreground
-from zm.base.settings import LoadedSettings, load_settings
-from zm.search import model_files
+from zm.base.settings import LoadedSettings, Settings
+from zm.projects.places import Place, locate
+from zm.store.records import Project
+
+Report = Callable[[str, int, int], None]  # Takes a step's name, how much of it is done, and its total.
 
 
+def _report_nothing(_step: str, _done: int, _total: int) -> None:
+    pass
+
+
+@dataclass
 class Context:
-    def __init__(self, paths: Paths, stop: Callable[[], None]) -> None:
-        self.stop = stop
-        self.paths = paths
-        self.foreground = Foreground()
-        self._own_variables = {name: value for name, value in os.environ.items() if name.startswith("ZM_")}
-        self._core: Core | None = None
-        self._opening = threading.Lock()
+    """On a user's machine it has a runtime. On the team server it has one member's services instead."""
 
-    def settings(self, variables: Mapping[str, str] | None = None) -> LoadedSettings:
-        """A caller's variables count above those with which the daemon was started."""
-        overrides = {name: value for name, value in (variables or {}).items() if name.startswith("ZM_")}
-        return load_settings(self.paths.config_file, self._own_variables | translated(variables or {}) | overrides)
+    caller: Caller
+    runtime: Runtime | None = None
+    member_services: Services | None = None
+    report: Report = _report_nothing
+    project_hint: str | None = None
+    thread: str | None = None
 
+    @classmethod
+    def of_person(
+        cls, runtime: Runtime, folder: str, variables: Mapping[str, str], report: Report = _report_nothing
+    ) -> "Context":
+        """For the zm command."""
+        settings = runtime.settings(variables).settings
+        return cls(Caller("cli", folder, settings, variables=variables, is_person=True), runtime, report=report)
+
+    @property
+    def services(self) -> Services:
+        """What works alike on a machine and on the team server."""
+        return self.member_services or self.core.services
+
+    @property
+    def machine(self) -> Runtime:
+        if self.runtime is None:
+            raise Forbidden("This needs your checkouts and consent, so it works only through `zm mcp` on your machine.")
+        return self.runtime
+
+    @property
     def core(self) -> Core:
-        """Raises StoreError, and tries again next time."""
-        with self._opening:
-            if self._core is None:
-                self._core = Core(self.paths, self.foreground, self.settings)
-                self._core.start()
-                self._core.encoder.use(self._model_folder())
-            if not self._core.store.is_in_place():
-                self.stop()
-                raise StoreError(f"The store {self.paths.store_file} was deleted or replaced while in use. Try again.")
-            return self._core
+        """Raises Forbidden on the team server, and StoreError if the store does not open."""
+        return self.machine.core()
 
-    def await_hooks(self) -> None:
-        """A hook is answered first and recorded afterwards. What follows on its heels should see the record."""
-        self.foreground.give_way(seconds=0.5)
+    @property
+    def local_core(self) -> Core | None:
+        """For an operation that does more on a machine than on the team server."""
+        return self.runtime.core() if self.runtime else None
 
-    def close(self) -> None:
-        if self._core:
-            self.await_hooks()
-            self._core.close()
+    @property
+    def paths(self) -> Paths:
+        return self.machine.paths
 
-    def _model_folder(self) -> Path | None:
-        if chosen := self.settings().settings.model_dir:
-            return Path(chosen).expanduser()
-        return model_files.find(self.paths.model_record)
+    @property
+    def loaded(self) -> LoadedSettings:
+        """The settings as they are now, with their faults."""
+        return self.machine.settings(self.caller.variables)
+
+    @property
+    def settings(self) -> Settings:
+        return self.loaded.settings if self.runtime else self.caller.settings
+
+    @cached_property
+    def place(self) -> Place:
+        """Where the caller is, whichever project the request names."""
+        return locate(self.caller.folder)
+
+    @cached_property
+    def attachment(self) -> Attachment:
+        """The project and session that the request is about. Raises Forbidden under an ignore marker."""
+        return self.services.directory.attach(self.caller, self.project_hint, self.thread)
+
+    @property
+    def project(self) -> Project:
+        """For a command, to which even the root folder is a project."""
+        return self.attachment.project or self.core.projects.attach(self.place)
+
+    def refuse_if_ignored(self, project_id: str) -> None:
+        if project := self.core.projects.get(project_id):
+            self.core.consent.refuse_if_project_ignored(project)
+
+    def credit(self, memory_ids: Sequence[str]) -> None:
+        """Notes that the calling session has plainly used these memories."""
+        if self.runtime and self.attachment.session:
+            self.core.usage.credit(self.attachment.session.key, memory_ids)

@@ -1,20 +1,21 @@
-"""Builds everything that depends on the store, and starts the background work."""
+"""Builds everything that depends on the store, and starts and stops the workers."""
 
 import logging
 import os
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from zm.api.briefing_files import BriefingFiles
 from zm.api.local_directory import LocalDirectory
-from zm.api.services import Machine, Services
+from zm.api.services import Services
 from zm.api.sources import Sources
+from zm.base.clock import Clock
 from zm.base.errors import StoreError, ZmError
 from zm.base.files import make_private_folder
 from zm.base.paths import Paths
 from zm.base.priority import Foreground
 from zm.base.settings import LoadedSettings, Settings
+from zm.base.worker import Worker
 from zm.briefing.briefer import Briefer
 from zm.briefing.cache import BriefingCache
 from zm.briefing.hook_responder import HookResponder
@@ -56,10 +57,13 @@ log = logging.getLogger(__name__)
 
 CAPTURE_WAIT_SECONDS = 2
 _MIRROR_ATTEMPTS = 5
+_STOP_WAIT_SECONDS = 0.3
 
 
 class Core:
-    def __init__(self, paths: Paths, foreground: Foreground, loaded: Callable[[], LoadedSettings]) -> None:
+    def __init__(
+        self, paths: Paths, clock: Clock, foreground: Foreground, loaded: Callable[[], LoadedSettings]
+    ) -> None:
         """Raises StoreError."""
 
         def settings() -> Settings:
@@ -71,23 +75,22 @@ class Core:
             raise StoreError(f"The folder {paths.data} cannot be used: {error.strerror}.") from None
         is_first_store = not (paths.store_file.exists() or all_copies(paths))
         self.store: Store = SqliteStore(paths.store_file)
-        self.vectors_wanted = threading.Event()
-        self.encoder = Encoder(on_loaded=self.vectors_wanted.set)
-        self.embedder = Embedder(self.store, self.encoder, foreground, self.vectors_wanted)
+        self.encoder = Encoder(on_loaded=lambda: self.embedder.wake())
+        self.embedder = Embedder(self.store, self.encoder, foreground)
 
         self.projects = ProjectRegistry(self.store.projects)
-        self.consent = Consent(paths, self.store.ledger, self.projects)
+        self.consent = Consent(paths, self.store.ledger, self.projects, clock)
         self.cache = BriefingCache(paths.state)
         self.repository = MemoryFileSync(
-            self.store.memories, self.projects, self.cache.drop_mentions, self.vectors_wanted.set, paths.data
+            self.store.memories, self.projects, self.cache.drop_mentions, self.embedder.wake, paths.data
         )
         self.memories = MemoryService(self.store, self.encoder, on_changed=self._note_change)
         self.curator = Curator(self.store, self.memories)
         self.rules = Rules(self.store, on_changed=self.cache.drop_mentions)
         self.review = Review(self.store.memories, self.memories)
-        self.judge = UsageDetector(self.store, self.memories)
+        self.usage = UsageDetector(self.store, self.memories)
         learner = Learner(self.store, self.memories, self.curator)
-        self.reflection = LearningWorker(learner, self.judge, foreground, self.vectors_wanted)
+        self.learning = LearningWorker(learner, self.usage, foreground, self.embedder.wake)
 
         logins = Logins(paths.login_file, paths.home)
         self.syncer = Syncer(
@@ -105,7 +108,7 @@ class Core:
         reminders = Reminders(self.store)
         tool_notes = ToolNotes(self.store, self.memories, self.briefer, reminders)
         notices = Notices(self.store, self.review, title_of)
-        self.conductor = HookResponder(
+        self.hook_responder = HookResponder(
             self.store, self.projects, self.consent, self.briefer, tool_notes, reminders, notices, self.cache
         )
         self.services = Services(
@@ -116,16 +119,7 @@ class Core:
             self.curator,
             self.rules,
             self.briefer.shelves,
-            self.vectors_wanted.set,
-            Machine(
-                self.store,
-                self.projects,
-                self.consent,
-                self.briefer,
-                self.judge,
-                self._note_turns,
-                self.capture_session,
-            ),
+            self.embedder.wake,
         )
 
         self.sources = Sources(paths)
@@ -139,7 +133,7 @@ class Core:
             forms=self.forms,
             sources=self.sources.all,
             scan_interval=lambda: settings().scan_interval_seconds,
-            on_turns=self._note_turns,
+            on_turns=self.note_turns,
         )
         self.backfill = Backfill(self.tailer, self.follower, self.store.conversations, self.consent)
 
@@ -155,15 +149,27 @@ class Core:
                 "Pruning mirror files": lambda: self.mirror.prune(self.store.conversations),
             }
         )
+        self.workers = (
+            self.follower,
+            self.embedder,
+            self.learning,
+            self.housekeeping,
+            self.syncer,
+            _Verifier(self.store),
+        )
         if is_first_store:  # It holds nothing from before today's rules.
             self.scrubber.note_scrubbed()
         if self.eraser.repeat_missed() or self.scrubber.is_due():
-            self.housekeeping.request_round()
+            self.housekeeping.wake()
 
     def start(self) -> None:
-        workers = (self.follower, self.embedder, self.reflection, self.housekeeping, self.syncer)
-        for work in (*(worker.run for worker in workers), self._verify):
-            threading.Thread(target=work, daemon=True).start()
+        for worker in self.workers:
+            worker.start()
+
+    def catch_up(self) -> None:
+        """Waits briefly until what has just been said is captured, and has been learned from."""
+        self.follower.catch_up(CAPTURE_WAIT_SECONDS)
+        self.learning.catch_up()
 
     def announce(self, session: SessionKey, transcript: str | None) -> None:
         """Its transcript may have grown, and may lie where nothing is watching."""
@@ -198,17 +204,19 @@ class Core:
         self.repository.note_change(memory_id)
         self.cache.drop_mentions(memory_id)
 
-    def _note_turns(self, turns: list[Turn]) -> None:
-        self.reflection.note_turns(turns)
+    def note_turns(self, turns: list[Turn]) -> None:
+        self.learning.note_turns(turns)
         self.briefing_files.refresh()
 
     def _note_sync(self) -> None:
-        self.vectors_wanted.set()
+        self.embedder.wake()
         self.briefing_files.refresh()
         if self.store.erasing.is_unfinished():
-            self.housekeeping.request_round()
+            self.housekeeping.wake()
 
     def close(self) -> None:
+        for worker in self.workers:
+            worker.stop(_STOP_WAIT_SECONDS)
         try:
             self.consent.persist()
             self._back_up(stopping=True)
@@ -225,7 +233,7 @@ class Core:
         """Called after stored texts have changed."""
         self.cache.drop_all()
         self.briefing_files.refresh()
-        self.vectors_wanted.set()
+        self.embedder.wake()
 
     def _empty_mirrors(self) -> None:
         self.follower.request_scan()
@@ -235,8 +243,16 @@ class Core:
             self.follower.catch_up(CAPTURE_WAIT_SECONDS)
         raise StoreError(f"{unread[0]} has not been read yet. `zm status` says why.")
 
-    def _verify(self) -> None:
+
+class _Verifier(Worker):
+    """Checks the store once, after the start."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__()
+        self._store = store
+
+    def step(self) -> None:
         try:
-            self.store.verify()
+            self._store.verify()
         except StoreError:
             log.exception("The store failed its check")

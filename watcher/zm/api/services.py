@@ -1,24 +1,18 @@
-"""What the tools work with, and who is calling them."""
+"""Who calls an operation, and the services that exist both on a machine and on the team server."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Protocol
 
-from zm.base.errors import Forbidden
 from zm.base.settings import Settings
-from zm.base.text import storable
-from zm.briefing.briefer import Briefer
 from zm.briefing.candidates import CandidateCache
-from zm.consent.decisions import Consent
 from zm.memory.curation import Curator
 from zm.memory.memories import MemoryService
 from zm.memory.rules import Rules
 from zm.projects.places import Place
-from zm.projects.registry import ProjectRegistry
 from zm.search.encoder import Encoder
-from zm.sessions.usage import UsageDetector
-from zm.store.protocol import MemoryStore, Store
-from zm.store.records import Project, Session, SessionKey, Turn
+from zm.store.protocol import MemoryStore
+from zm.store.records import Memory, Project, Session
 
 
 @dataclass(frozen=True)
@@ -28,6 +22,9 @@ class Caller:
     settings: Settings
     session_id: str | None = None  # As the client states it, which may be out of date.
     roots: tuple[str, ...] = ()  # Its workspace's folders, for the tools that read them.
+    variables: Mapping[str, str] = field(default_factory=dict)  # Those of its environment that override settings.
+    # A person, at the command or the viewer, reaches every operation and gets whole texts. An agent gets the tools.
+    is_person: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +43,10 @@ class Attachment:
     @property
     def checkout(self) -> str | None:
         return self.place.root if self.place else None
+
+    def checkout_of(self, memory: Memory) -> str | None:
+        """Where the memory's files can be looked at, if it belongs to this project."""
+        return self.checkout if memory.project_id == self.project_id else None
 
     def as_json(self) -> dict[str, str | None]:
         return {"attached_project": self.project_id, **({"thread": self.session.thread} if self.session else {})}
@@ -68,19 +69,6 @@ class Directory(Protocol):
 
 
 @dataclass(frozen=True)
-class Machine:
-    """What only the daemon has: checkouts, hooks, consent and transcripts."""
-
-    store: Store
-    projects: ProjectRegistry
-    consent: Consent
-    briefer: Briefer
-    judge: UsageDetector
-    on_turns: Callable[[list[Turn]], None]
-    capture: Callable[[SessionKey], None]  # Waits briefly for that session's transcript to be read.
-
-
-@dataclass(frozen=True)
 class Services:
     store: MemoryStore
     encoder: Encoder
@@ -90,29 +78,3 @@ class Services:
     rules: Rules
     shelves: CandidateCache
     want_vectors: Callable[[], None]
-    machine: Machine | None
-
-    def require_machine(self, because: str) -> Machine:
-        if self.machine is None:
-            raise Forbidden(f"{because}, so this works only through `zm mcp` on the user's own machine.")
-        return self.machine
-
-    def credit(self, session: Session | None, memory_ids: Sequence[str]) -> None:
-        """The session has plainly used these."""
-        if session and self.machine:
-            self.machine.judge.credit(session.key, memory_ids)
-
-
-def attach(services: Services, caller: Caller, hint: str | None = None, thread: str | None = None) -> Attachment:
-    return services.directory.attach(caller, hint and storable(hint), thread and storable(thread))
-
-
-def refuse_ignored_memories(services: Services, caller: Caller, memory_ids: Iterable[str]) -> None:
-    """An id must not reach a memory from outside the project that an ignore marker has closed, nor from inside it."""
-    if services.machine is None:
-        return
-    memories = filter(None, (services.store.memories.get(storable(each).strip().lower()) for each in memory_ids))
-    if project_ids := {memory.project_id for memory in memories}:
-        for project_id in project_ids - {attach(services, caller).project_id}:
-            if project := services.machine.projects.get(project_id):
-                services.machine.consent.refuse_if_project_ignored(project)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from zm.base.errors import ZmError
 from zm.base.files import Signature, signature
+from zm.base.worker import Worker
 from zm.capture.entries import TranscriptFormat
 from zm.capture.tailer import Tailer
 from zm.capture.transcripts import Source, transcripts_under
@@ -34,7 +35,7 @@ class Backlog(NamedTuple):
     bytes: int
 
 
-class Follower:
+class Follower(Worker):
     def __init__(
         self,
         tailer: Tailer,
@@ -46,6 +47,7 @@ class Follower:
         scan_interval: Callable[[], float],
         on_turns: Callable[[list[Turn]], None],
     ) -> None:
+        super().__init__()
         self._tailer = tailer
         self._stored = stored
         self._consent = consent
@@ -60,7 +62,8 @@ class Follower:
         self._dirty: dict[str, TranscriptFormat] = {}
         self._held: set[str] = set()
         self._scan_wanted = True
-        self._is_running = self._working = False
+        self._working = False
+        self._next_scan = 0.0
         self._waiters = 0
         self._listing_seconds = 0.0
         self.failures: dict[str, str] = {}
@@ -78,6 +81,10 @@ class Follower:
 
     def catch_up(self, seconds: float) -> bool:
         """Wait, at most this long, for what is known to be unread. Returns whether all of it was read."""
+        if not self.is_running:  # Then nothing has been watching either.
+            self.request_scan()
+            self.step()
+            return True
         if any(map(os.path.isdir, self._unwatched)):
             self.request_scan()
         with self._changed:
@@ -114,23 +121,34 @@ class Follower:
                 self._held.remove(path)
                 self._changed.notify_all()
 
-    def run(self) -> None:
-        self._is_running, next_scan = True, 0.0
-        while True:
-            with self._changed:
-                self._working = False
-                self._changed.notify_all()
-                self._changed.wait_for(lambda: not self._is_idle(), max(next_scan - time.monotonic(), 0))
-                if not self._scan_wanted:
-                    self._changed.wait_for(lambda: self._waiters, _GATHER_SECONDS)
-                must_scan = self._scan_wanted or time.monotonic() >= next_scan
-                self._scan_wanted, self._working = False, True
-            if must_scan:
-                self._listing_seconds = 0.0
-                with self._noting_failure("scan"):
-                    self.scan()
-                next_scan = time.monotonic() + self._pause_between_scans()
-            self._read_dirty()
+    def step(self) -> float:
+        with self._changed:
+            must_scan = self._scan_wanted or time.monotonic() >= self._next_scan
+            self._scan_wanted, self._working = False, True
+        if must_scan:
+            self._listing_seconds = 0.0
+            with self._noting_failure("scan"):
+                self._scan()
+            self._next_scan = time.monotonic() + self._pause_between_scans()
+        self._read_dirty()
+        with self._changed:
+            self._working = False
+            self._changed.notify_all()
+        return max(self._next_scan - time.monotonic(), 0)
+
+    def wake(self) -> None:
+        self.request_scan()
+
+    def stop(self, seconds: float) -> None:
+        super().stop(seconds)
+        if self._watcher:
+            self._watcher.stop()
+
+    def _rest(self, seconds: float | None) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._is_idle(), seconds)
+            if not self._scan_wanted:
+                self._changed.wait_for(lambda: self._waiters, _GATHER_SECONDS)
 
     def _pause_between_scans(self) -> float:
         """Where file events work, a scan is only a safety net, and a long history makes it rarer."""
@@ -140,14 +158,14 @@ class Follower:
     def _is_idle(self) -> bool:
         return not (self._working or self._scan_wanted or self._dirty.keys() - self._held)
 
-    def scan(self) -> None:
+    def _scan(self) -> None:
         """Lists the transcripts, and reads those that have changed."""
         self._consent.observe()
         consent_began = self._consent.first_given_at()
         if consent_began is None:
             return  # Until someone consents, transcripts are not even listed.
         listed_at, in_force_since, sources = self._consent.now(), self._consent.in_force_since(), self._sources()
-        if self._is_running:
+        if self.is_running:
             self._watch(sources)
         began = time.thread_time()
         found = {path: (status, source.form) for source in sources for path, status in transcripts_under(source.folder)}
@@ -171,7 +189,9 @@ class Follower:
                 self.announce(path, form)
         self._listing_seconds = time.thread_time() - began if len(found) > _FEW_TRANSCRIPTS else 0
         self._read_dirty()
-        if not any(form.bare and (path in self.failures or path in self._dirty) for path, (_, form) in found.items()):
+        if not self.is_stopping and not any(
+            form.bare and (path in self.failures or path in self._dirty) for path, (_, form) in found.items()
+        ):
             self._tailer.bare.note_all_read(listed_at)
 
     def _watch(self, sources: Sequence[Source]) -> None:
@@ -186,7 +206,7 @@ class Follower:
 
     def _read_dirty(self) -> None:
         """A batch from each file in turn, so that one huge transcript cannot starve the rest."""
-        while True:
+        while not self.is_stopping:
             with self._changed:
                 path = next((path for path in self._dirty if path not in self._held), None)
                 if path is None:

@@ -61,3 +61,6 @@ class Watcher:
 
     def is_watching(self, folder: str) -> bool:
         return folder in self._watches
+
+    def stop(self) -> None:
+        self._observer.stop()

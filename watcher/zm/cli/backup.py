@@ -51,7 +51,7 @@ def list_all(as_json: bool) -> None:
 @json_option
 def create(as_json: bool) -> None:
     """Make one now. It is kept until you delete it."""
-    result = call_with_progress("Backing up", "back-up")
+    result = call_with_progress("Backing up", "back_up")
     show(result, as_json, f"Backed up to {result['backup']}.")
 
 

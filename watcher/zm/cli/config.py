@@ -62,7 +62,7 @@ def unset(context: click.Context, name: str, as_json: bool) -> None:
 
 
 def _call(name: str | None, *, change: bool = False, value: str | None = None) -> Json:
-    result = call("config", name=name, change=change, value=value)
+    result = call("configure", name=name, change=change, value=value)
     if result["fault"]:
         note(f"These are the defaults, and capture is off, until this is fixed: {result['fault']}")
     return result

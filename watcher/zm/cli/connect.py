@@ -45,7 +45,7 @@ def disconnect(as_json: bool) -> None:
 @json_option
 def project(sync: bool | None, default_scope: str | None, as_json: bool) -> None:
     """Show or change how this project uses the team server."""
-    result = call("project", sync=sync, default_scope=default_scope)
+    result = call("configure_project", sync=sync, default_scope=default_scope)
     lines = [
         f"{result['name']} ({result['remote'] or result['id']})",
         "Its memories go to the team server."

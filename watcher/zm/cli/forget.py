@@ -44,7 +44,7 @@ def forget(
         result = call_with_progress("Erasing", "erase", memory_id=memory_id, session_id=session, project=project)
         show(result, as_json, *_describe_erasure(result, memory_id or session or result["project_id"]))
         return
-    result = call("tool", name="forget", arguments={"memory_id": memory_id})
+    result = call("forget", memory_id=memory_id)
     done = f"Forgot {memory_id}." if result["invalidated"] else f"{memory_id} was already forgotten."
     show(result, as_json, f"{done} `zm restore` brings it back.")
 

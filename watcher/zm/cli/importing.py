@@ -27,7 +27,7 @@ def import_files(files: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     text = sys.stdin.buffer.read().decode(errors="replace") if "-" in files else None
     result = call_with_progress(
         "Importing",
-        "import",
+        "import_files",
         paths=[os.path.abspath(file) for file in files if file != "-"],
         text=text,
         dry_run=dry_run,

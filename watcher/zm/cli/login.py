@@ -96,7 +96,7 @@ def _ask_browser(*, opens: bool) -> Json:
     from zm.cli.browser import Callback, open_in_browser
 
     with Callback() as callback:
-        attempt = call_with_progress("Asking the server", "begin-login", redirect_uri=callback.uri)
+        attempt = call_with_progress("Asking the server", "begin_login", redirect_uri=callback.uri)
         note(f"Sign in with a browser on this machine:\n{attempt['browser_url']}\nWithout one, use `zm login --token`.")
         if opens:
             open_in_browser(attempt["browser_url"])

@@ -62,7 +62,7 @@ def remember(
         "pinned": pin,
         "links": [{"dst": memory_id, "type": "supersedes"} for memory_id in supersedes],
     }
-    result = call("tool", name="remember", arguments=arguments)
+    result = call("remember", **arguments)
     verb = "Already known as" if result["deduplicated"] else "Saved"
     lines = [f"{verb} {result['memory_id']} ({result['kind']}, {result['scope']})."]
     lines += [result["note"]] if "note" in result else []
@@ -92,7 +92,7 @@ def amend(
 ) -> None:
     """Correct a memory. New text gets a new id, and supersedes the old."""
     arguments = {"memory_id": memory_id, "content": text, "paths": paths or None, "cues": cues or None, **fields}
-    result = call("tool", name="amend_memory", arguments=arguments)
+    result = call("amend_memory", **arguments)
     show(
         result,
         as_json,
@@ -106,7 +106,7 @@ def amend(
 @json_option
 def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Find memories, best first."""
-    result = call_with_progress("Searching", "recall", query=" ".join(query), limit=limit)
+    result = call_with_progress("Searching", "recall", query=" ".join(query), k=limit)
     lines = [
         f"{each['id']}  {each['kind']}, {each['scope']}, "
         + (f"by {each['author']}, " if each.get("author") else "")
@@ -128,7 +128,9 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
 @json_option
 def search(query: tuple[str, ...], limit: int, all_projects: bool, as_json: bool) -> None:
     """Find what was said in captured sessions, best first."""
-    result = call_with_progress("Searching", "search", query=" ".join(query), limit=limit, all_projects=all_projects)
+    result = call_with_progress(
+        "Searching", "search_history", query=" ".join(query), k=limit, all_projects=all_projects
+    )
     lines = [
         f"{each['role']} in {each['client']}, {age(each['timestamp'])}, session {each['session_id']}\n"
         f"{indented(each['text'])}\n"
@@ -145,7 +147,7 @@ def search(query: tuple[str, ...], limit: int, all_projects: bool, as_json: bool
 @json_option
 def restore(memory_id: str, as_json: bool) -> None:
     """Bring back a memory that was forgotten, superseded or closed."""
-    result = call("tool", name="restore_memory", arguments={"memory_id": memory_id})
+    result = call("restore_memory", memory_id=memory_id)
     show(result, as_json, f"Restored {memory_id}." if result["restored"] else f"{memory_id} is already current.")
 
 
@@ -157,12 +159,12 @@ def restore(memory_id: str, as_json: bool) -> None:
 def share(memory_id: str, team: str | None, undo: bool, as_json: bool) -> None:
     """Move a memory to the team scope, so that teammates get it in this repository."""
     if undo:
-        result = call("tool", name="move_memories", arguments={"memory_ids": [memory_id], "scope": "project"})
+        result = call("move_memories", memory_ids=[memory_id], scope="project")
         if result["failed"]:
             raise ZmError(result["failed"][0]["error"])
         show({"memory_id": memory_id, "scope": "project", "shared": False}, as_json, f"{memory_id} is private.")
         return
-    result = call("tool", name="share", arguments={"memory_id": memory_id, "scope": f"team.{team or ''}"})
+    result = call("share", memory_id=memory_id, scope=f"team.{team or ''}")
     done = f"Shared {result['memory_id']} with {result['team'] or 'the repository. Commit its file'}."
     show(result, as_json, done, *[result["note"]] if "note" in result else [])
 
@@ -172,5 +174,5 @@ def share(memory_id: str, team: str | None, undo: bool, as_json: bool) -> None:
 @json_option
 def close(memory_id: str, as_json: bool) -> None:
     """Mark a task or open question as done."""
-    result = call("tool", name="close_loop", arguments={"memory_id": memory_id})
+    result = call("close_loop", memory_id=memory_id)
     show(result, as_json, f"Closed {memory_id}." if result["closed"] else f"{memory_id} was already closed.")

@@ -39,7 +39,7 @@ def review(
         results = [_decide(*decision) for decision in decisions]
         show({"reviewed": results}, as_json, *map(_outcome, results))
         return
-    waiting = call_with_progress("Looking at files", "review")
+    waiting = call_with_progress("Looking at files", "list_for_review")
     items = [(question, memory) for section, question in _QUESTIONS.items() for memory in waiting[section]]
     if as_json or not items:
         show(waiting, as_json, "Nothing awaits review.")
@@ -66,7 +66,7 @@ def _ask(items: list[tuple[str, Json]]) -> None:
 
 
 def _decide(action: str, memory_id: str, text: str | None) -> Json:
-    return call("review-decide", action=action, memory_id=memory_id, text=text)
+    return call("decide", action=action, memory_id=memory_id, text=text)
 
 
 def _outcome(result: Json) -> str:

@@ -21,7 +21,7 @@ def rules(context: click.Context, as_json: bool) -> None:
 @json_option
 def list_rules(as_json: bool) -> None:
     """List the rules that apply here, and the memories that are proposed as rules."""
-    result = call("rules")
+    result = call("list_rules")
     lines = [
         f"{rule['id']}  {'this project' if rule['level'] == 'project' else 'everywhere'}"
         f"{''.join(f', {mark}' for mark in ('pinned', 'disputed', 'stale') if rule[mark])}\n{indented(rule['text'])}"
@@ -42,9 +42,17 @@ def list_rules(as_json: bool) -> None:
 @click.option("--everywhere", is_flag=True, help="In every project. Default: wherever the memory applies.")
 @click.option("--pin", is_flag=True, help="Brief it first, and whatever the size of the other rules.")
 @json_option
-def promote(memory_id: str, as_json: bool, **options: object) -> None:
+def promote(memory_id: str, text: str | None, when: str | None, everywhere: bool, pin: bool, as_json: bool) -> None:
     """Make a memory a standing rule."""
-    result = call("rule-change", action="promote", memory_id=memory_id, **options)
+    scope = "personal" if everywhere else None
+    result = call(
+        "promote_rule",
+        memory_id=memory_id,
+        applies_scope=scope,
+        rule_text=text or None,
+        applies_when=when or None,
+        pinned=pin,
+    )
     show(result, as_json, f"{memory_id} is now a standing rule.")
 
 
@@ -56,7 +64,7 @@ def _add_action(action: str, summary: str, outcome: str) -> None:
     @click.argument("memory_id", metavar="ID")
     @json_option
     def act(memory_id: str, as_json: bool) -> None:
-        show(call("rule-change", action=action, memory_id=memory_id), as_json, f"{memory_id} {outcome}.")
+        show(call("change_rule", action=action, memory_id=memory_id), as_json, f"{memory_id} {outcome}.")
 
 
 _add_action("snooze", "Put a proposal off for 14 days.", "will not be proposed for 14 days")

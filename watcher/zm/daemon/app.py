@@ -1,35 +1,31 @@
-"""Routes each kind of request to its handler."""
+"""Routes each kind of request on the socket to the api."""
 
 import logging
-from collections.abc import Callable
+from functools import partial
 
-from zm.api.context import Context
-from zm.api.hooks import HookHandler
+from zm.api.hooks import Hooks
+from zm.api.runtime import Runtime
 from zm.base.errors import ZmError
-from zm.base.paths import Paths
-from zm.daemon.commands import CommandHandler
+from zm.daemon.commands import answer_command
 from zm.daemon.server import Handler, Request
 
 log = logging.getLogger(__name__)
 
 
-class App:
-    def __init__(self, paths: Paths, stop: Callable[[], None]) -> None:
-        self._context = Context(paths, stop)
-        self.handlers: dict[str, Handler] = {
-            "hook": HookHandler(self._context).handle,
-            "command": CommandHandler(self._context).handle,
-            "mcp": self._serve_mcp,
-        }
-        try:
-            self._context.core()
-        except ZmError as error:  # The daemon stays up, to say so to whoever asks.
-            log.error("%s", error)
+def handlers_for(runtime: Runtime) -> dict[str, Handler]:
+    hooks = Hooks(runtime)
 
-    def close(self) -> None:
-        self._context.close()
+    def answer_hook(request: Request) -> None:
+        client, moment = [*request.fields, "", ""][:2]
+        hooks.answer(client, moment, request.body, request.variables(after_fields=2), partial(request.send, "ok"))
 
-    def _serve_mcp(self, request: Request) -> None:
-        from zm.daemon.mcp_connection import serve_mcp
+    def serve_mcp(request: Request) -> None:
+        from zm.daemon import mcp_connection  # The MCP SDK is slow to import.
 
-        serve_mcp(self._context, request)
+        mcp_connection.serve(runtime, request)
+
+    try:
+        runtime.core()
+    except ZmError as error:  # The daemon stays up, to say so to whoever asks.
+        log.error("%s", error)
+    return {"hook": answer_hook, "command": partial(answer_command, runtime), "mcp": serve_mcp}

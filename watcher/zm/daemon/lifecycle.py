@@ -61,11 +61,13 @@ def _serve(paths: Paths, start_lock: int | None) -> int:
         if start_lock is not None:
             os.close(start_lock)
 
-        from zm.daemon.app import App
+        from zm.api.runtime import Runtime
+        from zm.daemon.app import handlers_for
 
-        app = App(paths, stop=stopping.set)
+        runtime = Runtime(paths, variables=os.environ, start_workers=True, stop=stopping.set)
+        handlers = handlers_for(runtime)
         gc.freeze()  # What has been loaded stays, so collections need not go through it.
-        server.open(app.handlers)
+        server.open(handlers)
         (paths.state / WARNED_FILE).unlink(missing_ok=True)
         log.info("Started, version %s, pid %d", __version__, os.getpid())
         # With its socket or lock deleted, nobody could reach it or stop it.
@@ -81,6 +83,6 @@ def _serve(paths: Paths, start_lock: int | None) -> int:
             if address.parent != paths.state:
                 with suppress(OSError):
                     address.parent.rmdir()
-    app.close()
+    runtime.close()
     log.info("Stopped")
     return os.EX_TEMPFAIL if was_reinstalled() else 0

@@ -10,24 +10,20 @@ import anyio
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from zm.api.catalog import TOOLS, call_tool
+from zm.api.catalog import perform
 from zm.api.context import Context
-from zm.api.mcp_server import make_server
+from zm.api.mcp_server import make_server, reads_workspace
+from zm.api.operations.briefing import mcp_instructions
 from zm.api.results import Json
 from zm.api.roots import roots_of
+from zm.api.runtime import Runtime
 from zm.api.services import Caller
-from zm.base.errors import ZmError
 from zm.base.formats import fastjson
 from zm.base.redaction import redact
 from zm.base.text import storable
-from zm.briefing.instructions import instructions_for
-from zm.clients.client import CLIENT_VARIABLE, FOLDER_VARIABLE, Client
+from zm.clients.client import CLIENT_VARIABLE, FOLDER_VARIABLE
 from zm.clients.table import CLIENTS, client_for_mcp
-from zm.consent.markers import is_rules_only
 from zm.daemon.server import Request
-from zm.memory.memories import visible_from
-from zm.memory.staleness import Staleness
-from zm.projects.places import locate
 from zm_shims.exchange import MAX_BODY_BYTES
 
 
@@ -56,7 +52,7 @@ class _Lines:
         pass
 
 
-def serve_mcp(context: Context, request: Request) -> None:
+def serve(runtime: Runtime, request: Request) -> None:
     request.connection.settimeout(None)
     lines = _Lines(request)
     folder, variables = storable(request.fields[0]), request.variables(after_fields=1)
@@ -66,24 +62,19 @@ def serve_mcp(context: Context, request: Request) -> None:
     if os.path.isabs(named := storable(variables.get(FOLDER_VARIABLE, ""))) and os.path.isdir(named):
         folder = named
 
+    def context_for(session_id: str | None = None, roots: tuple[str, ...] = ()) -> Context:
+        name, settings = client.name if client else announced, runtime.settings(variables).settings
+        return Context(Caller(name, folder, settings, session_id, roots, variables), runtime)
+
     def call(name: str, arguments: Json, metadata: Mapping[str, Any], roots: tuple[str, ...]) -> Json:
         stated = client.calling_session(metadata, variables) if client else None
-        session_id = storable(stated)[:200] if isinstance(stated, str) else None
-        settings = context.settings(variables).settings
-        caller = Caller(client.name if client else announced, folder, settings, session_id, roots=roots)
-        core = context.core()
-        core.encoder.wait()
-        context.await_hooks()
-        with core.repository.writing():
-            result = call_tool(core.services, caller, name, arguments)
-        core.briefing_files.refresh()
-        return result
+        return perform(context_for(storable(stated)[:200] if isinstance(stated, str) else None, roots), name, arguments)
 
     async def call_in_thread(incoming: ServerRequestContext[Any], name: str, arguments: Json) -> Json:
-        roots = await roots_of(incoming.session) if name in TOOLS and TOOLS[name].reads_workspace else ()
+        roots = await roots_of(incoming.session) if reads_workspace(name) else ()
         return await anyio.to_thread.run_sync(call, name, arguments, incoming.meta or {}, roots)
 
-    anyio.run(_run, make_server(_instructions(context, folder, client), call_in_thread, "`zm logs` shows it."), lines)
+    anyio.run(_run, make_server(mcp_instructions(context_for()), call_in_thread, "`zm logs` shows it."), lines)
 
 
 async def _run(server: Server[Any], lines: _Lines) -> None:
@@ -100,20 +91,3 @@ def _announced_name(first_message: str) -> str:
         return " ".join(redact(name).split())[:60] or "mcp"
     except (AttributeError, LookupError, TypeError, ValueError):
         return "mcp"
-
-
-def _instructions(context: Context, folder: str, client: Client | None) -> str:
-    try:
-        core, place = context.core(), locate(folder)
-        if marker := core.consent.ignore_marker(place):
-            if is_rules_only(marker):
-                return "zero-memory stores nothing in this project. Call only memory_save and memory_forget."
-            return "zero-memory is switched off in this project. Do not call its tools."
-        project = core.projects.find(place) if folder != "/" else None
-        if project and core.projects.get(project.id):
-            core.repository.read(place, project.id)
-        rules = core.store.memories.rules(visible_from(project.id if project else None))
-        rules = Staleness(core.memories, place, project.id, hurried=True).judged_rules(rules) if project else rules
-    except ZmError as error:
-        return f"zero-memory is unavailable. {error}"
-    return instructions_for(project, rules, capped=bool(client and client.profile.can.instructions_are_capped))

@@ -3,9 +3,10 @@
 import logging
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from zm.base.priority import Foreground
+from zm.base.worker import Worker
 from zm.learning.learner import Learner
 from zm.sessions.usage import UsageDetector
 from zm.store.records import SessionKey, Turn
@@ -16,28 +17,28 @@ log = logging.getLogger(__name__)
 _PAUSE_SECONDS = 3
 
 
-class LearningWorker:
+class LearningWorker(Worker):
     def __init__(
-        self, learner: Learner, judge: UsageDetector, foreground: Foreground, vectors_wanted: threading.Event
+        self, learner: Learner, judge: UsageDetector, foreground: Foreground, want_vectors: Callable[[], None]
     ) -> None:
+        super().__init__()
         self._learner = learner
         self._judge = judge
         self._foreground = foreground
-        self._vectors_wanted = vectors_wanted
+        self._want_vectors = want_vectors
         self._unjudged: dict[SessionKey, float] = {}
-        self._wanted = threading.Event()
         self._judging = threading.Lock()
 
     def note_turns(self, turns: Iterable[Turn]) -> None:
         """Learns at once, so that the next briefing has it."""
         self._learner.catch_up()
-        self._vectors_wanted.set()
+        self._want_vectors()
         self._unjudged.update({SessionKey(turn.client, turn.session_id): time.monotonic() for turn in turns})
-        self._wanted.set()
+        self.wake()
 
     def catch_up(self, *, paused_for: float = 0) -> None:
         if self._learner.catch_up():
-            self._vectors_wanted.set()
+            self._want_vectors()
         with self._judging:
             for session, active_at in list(self._unjudged.items()):
                 if time.monotonic() - active_at >= paused_for:
@@ -45,13 +46,9 @@ class LearningWorker:
                     del self._unjudged[session]
                     self._judge.judge(session)
 
-    def run(self) -> None:
-        while True:
-            try:
-                self.catch_up(paused_for=_PAUSE_SECONDS)
-            except Exception:
-                log.exception("Learning from turns failed")
-            if not self._unjudged:
-                self._wanted.wait()
-                self._wanted.clear()
-            time.sleep(_PAUSE_SECONDS)
+    def step(self) -> float | None:
+        try:
+            self.catch_up(paused_for=_PAUSE_SECONDS)
+        except Exception:
+            log.exception("Learning from turns failed")
+        return _PAUSE_SECONDS if self._unjudged else None

@@ -1,11 +1,12 @@
 """Gives vectors to memories and turns that lack them, in the background."""
 
 import logging
-import threading
+import time
 
 from zm.base import heap
 from zm.base.errors import ZmError
 from zm.base.priority import Foreground, lower_this_thread
+from zm.base.worker import Worker
 from zm.search.encoder import MEMORY_TOKENS, Encoder
 from zm.search.history import TURN_TOKENS
 from zm.store.protocol import Embeddable, Store
@@ -14,14 +15,17 @@ log = logging.getLogger(__name__)
 
 _BATCH = 16
 _RETRY_SECONDS = 30
+_POLL_SECONDS = 0.05
 
 
-class Embedder:
-    def __init__(self, store: Store, encoder: Encoder, foreground: Foreground, wanted: threading.Event) -> None:
+class Embedder(Worker):
+    first_rest = None
+
+    def __init__(self, store: Store, encoder: Encoder, foreground: Foreground) -> None:
+        super().__init__()
         self._store = store
         self._encoder = encoder
         self._foreground = foreground
-        self._wanted = wanted
         self.failure: str | None = None
 
     def backlog(self) -> int:
@@ -31,25 +35,32 @@ class Embedder:
 
     def retry(self) -> None:
         self.failure = None
-        self._wanted.set()
+        self.wake()
 
-    def run(self) -> None:
+    def await_progress(self) -> None:
+        if self.is_running:
+            time.sleep(_POLL_SECONDS)
+        else:
+            self.step()
+
+    def step(self) -> float | None:
+        """Embeds one batch, of memories as long as there are any."""
+        memories, turns = self._store.memories, self._store.conversations
+        try:
+            if self._embed(memories, MEMORY_TOKENS) or self._embed(turns, TURN_TOKENS):
+                self.failure = None
+                return 0
+        except Exception as error:
+            log.exception("Embedding failed")
+            fault = f"Embedding failed ({type(error).__name__}); see `zm logs`."
+            self.failure = str(error) if isinstance(error, ZmError) else fault
+            return _RETRY_SECONDS
+        heap.return_free_memory()
+        return None
+
+    def _run(self) -> None:
         lower_this_thread()
-        while True:
-            heap.return_free_memory()
-            self._wanted.wait()
-            self._wanted.clear()
-            try:
-                while self._embed(self._store.memories, MEMORY_TOKENS) or self._embed(
-                    self._store.conversations, TURN_TOKENS
-                ):
-                    self.failure = None
-            except Exception as error:
-                log.exception("Embedding failed")
-                fault = f"Embedding failed ({type(error).__name__}); see `zm logs`."
-                self.failure = str(error) if isinstance(error, ZmError) else fault
-                self._wanted.wait(_RETRY_SECONDS)
-                self._wanted.set()
+        super()._run()
 
     def _embed(self, rows: Embeddable, max_tokens: int) -> bool:
         vectors = []

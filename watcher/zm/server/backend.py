@@ -44,5 +44,4 @@ class Backend:
             Rules(store, on_changed=lambda _: None),
             CandidateCache(store.memories),
             self.vectors_wanted.set,
-            machine=None,
         )

@@ -8,17 +8,17 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.context import CallNext, HandlerResult
 from starlette.requests import Request
 
-from zm.api.catalog import call_tool
+from zm.api.catalog import perform
+from zm.api.context import Context
 from zm.api.mcp_server import make_server
+from zm.api.operations.briefing import mcp_instructions
 from zm.api.results import Json
-from zm.api.services import Caller, Services, attach
-from zm.base.errors import StoreError, ZmError
+from zm.api.services import Caller
+from zm.base.errors import StoreError
 from zm.base.settings import Settings
 from zm.base.text import one_line, storable
-from zm.briefing.instructions import instructions_for
-from zm.clients.table import CLIENTS, client_for_mcp
+from zm.clients.table import client_for_mcp
 from zm.memory.drafts import safe
-from zm.memory.memories import visible_from
 from zm.server.backend import Backend
 from zm.server.directory import Defaults
 from zm.server.gate import DATABASE_FAULT, visitor_of
@@ -42,39 +42,31 @@ def defaults_of(request: Request) -> Defaults:
 
 
 def make_http_server(backend: Backend) -> Server[Any]:
-    async def serve(context: ServerRequestContext[Any], work: Callable[[Services, Caller], Result]) -> Result:
+    async def serve(context: ServerRequestContext[Any], work: Callable[[Context], Result]) -> Result:
         request = context.request
         assert isinstance(request, Request)
         member, defaults = visitor_of(request).member, defaults_of(request)
         caller = Caller(_client_name(context, request), "", _SETTINGS)
         try:
-            return await backend.run(lambda sql: work(backend.services(MemberStore(sql, member), defaults), caller))
+            return await backend.run(
+                lambda sql: work(Context(caller, member_services=backend.services(MemberStore(sql, member), defaults)))
+            )
         except StoreError as error:
             log.error("%s", error)
             raise StoreError(DATABASE_FAULT) from None
 
     async def call(context: ServerRequestContext[Any], name: str, arguments: Json) -> Json:
-        return await serve(context, lambda services, caller: call_tool(services, caller, name, arguments))
+        return await serve(context, lambda member_context: perform(member_context, name, arguments))
 
     async def add_instructions(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
         result = await call_next(ctx)
         if ctx.method in _HANDSHAKES and isinstance(result, dict):
-            return result | {"instructions": await serve(ctx, _instructions)}
+            return result | {"instructions": await serve(ctx, mcp_instructions)}
         return result
 
     server = make_server("", call, log_hint="Its operator finds it in the server's log.")
     server.middleware.append(add_instructions)
     return server
-
-
-def _instructions(services: Services, caller: Caller) -> str:
-    try:
-        project = attach(services, caller).project
-    except ZmError:  # Each call says what is wrong with the header.
-        project = None
-    rules = services.store.memories.rules(visible_from(project.id if project else None))
-    client = CLIENTS.get(caller.client)
-    return instructions_for(project, rules, capped=bool(client and client.profile.can.instructions_are_capped))
 
 
 def _client_name(context: ServerRequestContext[Any], request: Request) -> str:

@@ -1,6 +1,7 @@
 """Keeps the replica in step with the team server, in the background. Hooks only read what it last found."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING
 from zm.base.errors import InvalidInput, ZmError
 from zm.base.priority import Foreground
 from zm.base.settings import LoadedSettings, Settings
+from zm.base.worker import Worker
 from zm.consent.decisions import Consent
 from zm.projects.registry import ProjectRegistry
 from zm.store.protocol import Store
@@ -36,7 +38,7 @@ _MOST_WAITS_WHEN_BUSY = 20
 
 
 @dataclass
-class Syncer:
+class Syncer(Worker):
     """What speaks HTTP is imported only once there is a server."""
 
     _store: Store
@@ -49,8 +51,10 @@ class Syncer:
     _after_changes: Callable[[], None]
 
     def __post_init__(self) -> None:
+        super().__init__()
         self._exchanging = threading.RLock()
-        self._wanted = threading.Event()
+        self._failures = 0
+        self._sent_version: int | None = None  # Of the memories, when the last exchange began.
         self._faults: dict[str, ZmError | None] = {}  # By URL, as the setting spells it.
         self.synced_at: float | None = None
         self.is_server_wiping = False
@@ -59,22 +63,22 @@ class Syncer:
         with suppress(ZmError, OSError):  # It is tried again before every exchange and sign-in.
             self.uploads.carry_over(self._settings().settings)
 
-    def run(self) -> None:
-        failures = 0
-        while True:
-            self._wanted.clear()
-            settings, version = self._settings().settings, self._store.memories.version
-            failures = failures + 1 if settings.server_url and not self._try_exchange() else 0
-            wait = settings.sync_interval_seconds
-            deadline = time.monotonic() + (
-                min(wait, _FIRST_RETRY_SECONDS * 2 ** min(failures - 1, 12)) if failures else wait
-            )
-            while not self._wanted.wait(min(_LOOK_SECONDS, wait) if settings.server_url else wait):
-                if time.monotonic() >= deadline or self._store.memories.version != version:
-                    break
+    def step(self) -> float:
+        settings = self._settings().settings
+        self._sent_version = self._store.memories.version if settings.server_url else None
+        self._failures = self._failures + 1 if settings.server_url and not self._try_exchange() else 0
+        retry = _FIRST_RETRY_SECONDS * 2.0 ** min(self._failures - 1, 12) if self._failures else math.inf
+        return min(settings.sync_interval_seconds, retry)
 
-    def wake(self) -> None:
-        self._wanted.set()
+    def _rest(self, seconds: float | None) -> None:
+        """A change made on this machine ends the rest early."""
+        if self._sent_version is None or seconds is None:
+            super()._rest(seconds)
+            return
+        deadline = time.monotonic() + seconds
+        while not self._wanted.wait(min(_LOOK_SECONDS, seconds)):
+            if time.monotonic() >= deadline or self._store.memories.version != self._sent_version:
+                return
 
     def fault(self, settings: Settings) -> ZmError | None:
         return self._faults.get(settings.server_url or "")
@@ -122,7 +126,6 @@ class Syncer:
             return
         # An exchange can fail where this succeeds, so only one that works clears the fault.
         if self.fault(settings):
-            self.wake()
             self._await_recovery(settings)
 
     def paused(self) -> AbstractContextManager[object]:
@@ -212,6 +215,10 @@ class Syncer:
 
     def _await_recovery(self, settings: Settings) -> None:
         before, deadline = self.fault(settings), time.monotonic() + _FIRST_RETRY_SECONDS
+        if not self.is_running:
+            self.step()
+            return
+        self.wake()
         while self.fault(settings) is before and time.monotonic() < deadline:
             time.sleep(0.02)
 

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Mapping
 
 from zm.base.errors import ZmError
+from zm.base.worker import Worker
 
 log = logging.getLogger(__name__)
 
@@ -12,24 +13,16 @@ _FIRST_ROUND_SECONDS = 10
 _ROUND_SECONDS = 60
 
 
-class Housekeeping:
+class Housekeeping(Worker):
+    first_rest = _FIRST_ROUND_SECONDS
+
     def __init__(self, chores: Mapping[str, Callable[[], object]]) -> None:
+        super().__init__()
         self._chores = chores
         self._lock = threading.Lock()
-        self._wanted = threading.Event()
         self.failures: dict[str, str] = {}
 
-    def run(self) -> None:
-        self._wanted.wait(_FIRST_ROUND_SECONDS)
-        while True:
-            self._wanted.clear()
-            self.do_round()
-            self._wanted.wait(_ROUND_SECONDS)
-
-    def request_round(self) -> None:
-        self._wanted.set()
-
-    def do_round(self) -> None:
+    def step(self) -> float:
         with self._lock:
             for name, chore in self._chores.items():
                 try:
@@ -38,6 +31,7 @@ class Housekeeping:
                     self._note_failure(name, error)
                 else:
                     self.failures.pop(name, None)
+        return _ROUND_SECONDS
 
     def _note_failure(self, name: str, error: Exception) -> None:
         cause = f"{error.filename}: {error.strerror}. Fix that" if isinstance(error, OSError) else "see `zm logs`"

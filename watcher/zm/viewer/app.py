@@ -71,13 +71,13 @@ class Viewer:
         form: dict[str, str] = {}
         try:
             if request.method != "POST":
-                facts = await run_in_threadpool(self._call, "view", page=page, query=query)
+                facts = await run_in_threadpool(self._facts, page, query)
                 return HTMLResponse(self._pages.render(page, query, facts))
             length = request.headers.get("content-length", "")
             if not length.isdecimal() or int(length) > _MAX_FORM_BYTES:
                 return self._failure("That is too long. Go back, and shorten it.", 413)
             form = dict(parse_qsl((await request.body()).decode(errors="replace")))
-            subject = (await run_in_threadpool(self._call, "view-act", form=form))["id"]
+            subject = (await run_in_threadpool(lambda: self._call("press_button", **form)))["id"]
         except ZmError as error:
             if form:
                 return HTMLResponse(
@@ -88,6 +88,12 @@ class Viewer:
         return RedirectResponse(
             self._pages.link(page, **query | done | ({"id": subject} if page == "memory" else {})), 303
         )
+
+    def _facts(self, page: str, query: dict[str, str]) -> dict[str, Any]:
+        facts = self._call(f"{page}_page", **query)
+        if facts.get("page", 1) > facts.get("pages", 1):  # As when the last page's only item has just gone.
+            return self._call(f"{page}_page", **query | {"page": str(facts["pages"])})
+        return facts
 
     def _failure(self, problem: str, status: int) -> Response:
         return HTMLResponse(self._pages.render("failure", {}, {"problem": problem}), status)

@@ -1,72 +1,81 @@
-"""Answers hook shims: from a client's payload to an event, and from the conductor's reply to that client's format."""
+"""Answers hook shims: from a client's payload to an event, and from the reply to that client's format."""
 
+import contextvars
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from zm.api.context import Context
 from zm.api.core import Core
 from zm.api.guarding import refusal_of
 from zm.api.hooks.callers import Callers
 from zm.api.hooks.spool import replay_spool
 from zm.api.hooks.warnings import Warnings
+from zm.api.runtime import Runtime
+from zm.base import clock
 from zm.base.errors import ZmError
 from zm.clients.client import Client
 from zm.clients.table import CLIENTS
-from zm.daemon.server import Request
 from zm.sessions.events import Event, Moment, Reply, Start
 from zm.store.records import SessionKey
 from zm_shims.wire import REHEARSAL_VARIABLE
+
+Variables = Mapping[str, str]
+Write = Callable[[bytes], None]
 
 # Both leave the shim most of its deadline, and are spent only when there is something to wait for.
 _CAPTURE_WAIT_SECONDS = 0.25
 _MODEL_WAIT_SECONDS = 0.25
 
 
-class HookHandler:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._callers = Callers(context.paths)
+class Hooks:
+    """A hook is no ordinary operation: it never waits for long, and is answered before its work is recorded."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._callers = Callers(runtime.paths)
         self._warnings = Warnings()
 
-    def handle(self, request: Request) -> None:
+    def answer(self, client_name: str, moment_name: str, payload: bytes, variables: Variables, write: Write) -> None:
+        """Calls `write` once, with what the hook is to print."""
         try:
-            addressed, moment = CLIENTS[request.fields[0]], Moment(request.fields[1])
+            addressed, moment = CLIENTS[client_name], Moment(moment_name)
         except (LookupError, ValueError):
-            request.send("ok")
+            write(b"")
             return
-        variables = request.variables(after_fields=2)
-        client, event = self._callers.identify(addressed, moment, request.body, variables)
+        client, event = self._callers.identify(addressed, moment, payload, variables)
         if event is None:
-            request.send("ok", client.format_reply(moment, Reply()))
+            write(client.format_reply(moment, Reply()))
         else:
-            self._answer(request, client, event, variables)
+            # The clock and the view of one checkout's memory files must not outlast this event.
+            contextvars.copy_context().run(self._answer, client, event, variables, write)
 
-    def _answer(self, request: Request, client: Client, event: Event, variables: dict[str, str]) -> None:
-        loaded = self._context.settings(variables)
+    def _answer(self, client: Client, event: Event, variables: Variables, write: Write) -> None:
+        clock.use(self._runtime.clock)
+        loaded = self._runtime.settings(variables)
         if refusal := refusal_of(client.profile, event, loaded.settings):
-            request.send("ok", client.format_reply(event.moment, Reply(refusal=refusal)))
+            write(client.format_reply(event.moment, Reply(refusal=refusal)))
             return
         has_replied = took_entries = False
 
         def send(reply: Reply) -> None:
             nonlocal has_replied
             reply = self._warnings.added_to(reply, event, core, loaded)
-            request.send("ok", client.format_reply(event.moment, replace(reply, took_entries=took_entries)))
+            write(client.format_reply(event.moment, replace(reply, took_entries=took_entries)))
             has_replied = True
 
         try:
-            core = self._context.core()
+            core = self._runtime.core()
             if REHEARSAL_VARIABLE in variables:
-                send(core.conductor.rehearse(client.profile, event, loaded.settings))
+                send(core.hook_responder.rehearse(client.profile, event, loaded.settings))
                 return
-            replay_spool(self._context.paths, core, loaded.settings)
+            replay_spool(self._runtime.paths, core, loaded.settings)
             took_entries = core.take_entries(client, event.entries)
             _prepare(core, client, event)
-            with self._context.foreground.working():
-                core.conductor.handle(client.profile, event, loaded.settings, send)
+            with self._runtime.foreground.working():
+                core.hook_responder.handle(client.profile, event, loaded.settings, send)
             _follow_up(core, client, event)
         except ZmError as error:
             if not has_replied:
-                request.send("ok", client.format_reply(event.moment, self._warnings.of_failure(event, str(error))))
+                write(client.format_reply(event.moment, self._warnings.of_failure(event, str(error))))
 
 
 def _prepare(core: Core, client: Client, event: Event) -> None:

@@ -33,6 +33,6 @@ def replay_spool(paths: Paths, core: Core, settings: Settings) -> None:
                 client = CLIENTS[spooled["client"]]
                 if event := client.parse_hook(Moment(spooled["event"]), spooled["payload"]):
                     core.take_entries(client, event.entries)
-                    core.conductor.replay(client.profile, event, settings)
+                    core.hook_responder.replay(client.profile, event, settings)
                     core.announce(SessionKey(client.name, event.session_id), event.transcript)
             os.unlink(f"{folder}/{name}")

@@ -1,27 +1,39 @@
-"""The daemon's side of the commands that concern capture."""
+"""Switches capture, reads earlier history, and waits until all background work is done."""
 
-import time
+from typing import Literal
 
-from zm.api.calls import Call
+from pydantic import BaseModel
+
+from zm.api.context import Context
 from zm.api.hooks.spool import replay_spool
-from zm.api.operations.connecting import rejections, sync_notes
+from zm.api.operation import operation
 from zm.api.results import Json, search_mode
+from zm.api.sync_state import rejections, sync_notes
 from zm.base.errors import InvalidInput, ZmError
 from zm.capture.backfill import transcripts_at
 from zm.capture.transcripts import oldest_first
 from zm.consent import switch
 from zm.consent.policy import EVERY_PROJECT
 
-_POLL_SECONDS = 0.05
 _SCAN_WAIT_SECONDS = 5
 
 
-def capture(call: Call) -> Json:
-    core, action, everywhere = call.core, call.given["action"], call.given["all"]
-    consent, place = core.consent, call.place
-    core.sources.note_environment(call.given["environment"])
-    if action == "on" and call.loaded.file_fault:
-        raise InvalidInput(f"Capture stays off until this is fixed: {call.loaded.file_fault}")
+class FromShell(BaseModel):
+    environment: dict[str, str] = {}  # The variables that may have moved a client's home.
+
+
+class Capture(FromShell):
+    action: Literal["on", "off", "status"]
+    all: bool = False
+
+
+@operation(in_project=False)
+def capture(context: Context, request: Capture) -> Json:
+    core, action, everywhere = context.core, request.action, request.all
+    consent, place = core.consent, context.place
+    core.sources.note_environment(request.environment)
+    if action == "on" and context.loaded.file_fault:
+        raise InvalidInput(f"Capture stays off until this is fixed: {context.loaded.file_fault}")
     try:
         if action == "on" and everywhere:
             switch.turn_on_everywhere(consent)
@@ -43,7 +55,7 @@ def capture(call: Call) -> Json:
         "allowed": policy.allowlist or [],
         "refused": [*policy.denials, *(each for each in policy.switched_off or () if each != EVERY_PROJECT)],
         "refused_by": policy.refusals(consent.reach(place)) if verdict.reason == "denylisted" else [],
-        "fault": call.loaded.file_fault or consent.fault,
+        "fault": context.loaded.file_fault or consent.fault,
     }
     if action != "status":
         # Once every transcript has been read to its end, what follows is known to be younger than this change.
@@ -54,14 +66,19 @@ def capture(call: Call) -> Json:
     return result
 
 
-def backfill(call: Call) -> Json:
-    core, paths = call.core, call.given["paths"]
-    core.sources.note_environment(call.given["environment"])
+class Backfill(FromShell):
+    paths: list[str] = []
+
+
+@operation(in_project=False)
+def backfill(context: Context, request: Backfill) -> Json:
+    core, paths = context.core, request.paths
+    core.sources.note_environment(request.environment)
     transcripts = transcripts_at(paths, core.forms) if paths else oldest_first(core.sources.all())
     try:
-        report = core.backfill.run(transcripts, lambda done, total: call.report("Reading transcripts", done, total))
+        report = core.backfill.run(transcripts, lambda done, total: context.report("Reading transcripts", done, total))
     finally:
-        core.reflection.note_turns([])
+        core.learning.note_turns([])
     return {
         "sessions": len(report.sessions),
         "turns": report.turns,
@@ -69,41 +86,49 @@ def backfill(call: Call) -> Json:
         "transcripts": len(transcripts),
         "without_consent": report.without_consent,
         "unreadable": report.unreadable,
-        "fault": call.loaded.file_fault or core.consent.fault,
+        "fault": context.loaded.file_fault or core.consent.fault,
     }
 
 
-def sync(call: Call) -> Json:
-    core = call.core
-    core.sources.note_environment(call.given["environment"])
+class Sync(FromShell):
+    prints_notice: bool = False
+
+
+@operation(in_project=False)
+def sync(context: Context, request: Sync) -> Json:
+    core = context.core
+    core.sources.note_environment(request.environment)
     core.store.verify()
-    replay_spool(call.context.paths, core, call.loaded.settings)
+    replay_spool(context.paths, core, context.settings)
     core.follower.request_scan()
     while not core.follower.catch_up(1):
-        call.report("Reading transcripts", 0, 0)
-    core.reflection.catch_up()
-    faults, rejected = _exchange_with_server(call) if call.loaded.settings.server_url else ([], [])
+        context.report("Reading transcripts", 0, 0)
+    core.learning.catch_up()
+    faults, rejected = _exchange_with_server(context) if context.settings.server_url else ([], [])
     core.encoder.wait()
     core.embedder.retry()
     total = 0
     while (waiting := core.embedder.backlog()) and not core.embedder.failure:
         total = max(total, waiting)
-        call.report("Embedding", total - waiting, total)
-        time.sleep(_POLL_SECONDS)
-    core.housekeeping.do_round()
+        context.report("Embedding", total - waiting, total)
+        core.embedder.await_progress()
+    core.housekeeping.step()
     if failures := [*faults, *core.follower.failures.values(), *filter(None, [core.embedder.failure])]:
         raise ZmError("Not everything is up to date. " + " ".join(dict.fromkeys(failures[:3])))
     if rejected:
         core.store.replica.mark_reported()
-    return {"synced": not rejected, "rejected": rejected, **sync_notes(call), **search_mode(core.encoder)}
+    return {
+        "synced": not rejected,
+        "rejected": rejected,
+        **sync_notes(context, prints_notice=request.prints_notice),
+        **search_mode(core.encoder),
+    }
 
 
-def _exchange_with_server(call: Call) -> tuple[list[str], list[Json]]:
+def _exchange_with_server(context: Context) -> tuple[list[str], list[Json]]:
     """Returns what went wrong, and the refusals that have not been reported yet."""
     try:
-        call.core.syncer.exchange(
-            lambda: call.context.settings(call.variables), lambda step, done: call.report(step, done, 0)
-        )
+        context.core.syncer.exchange(lambda: context.loaded, lambda step, done: context.report(step, done, 0))
     except ZmError as error:
         return [str(error)], []
-    return [], [each for each in rejections(call) if not each["reported"]]
+    return [], [each for each in rejections(context) if not each["reported"]]

@@ -1,14 +1,18 @@
-"""The daemon's side of the commands that erase, scrub and back up."""
+"""Erases, scrubs and backs up."""
 
 import os
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from zm.api.calls import Call
-from zm.api.operations.finding import named_session
+from pydantic import BaseModel
+
+from zm.api.context import Context
+from zm.api.operation import Needs, operation
+from zm.api.operations.receipts import named_session
+from zm.api.requests import NoArguments
 from zm.api.results import Json
-from zm.base.errors import NotFound
+from zm.base.errors import InvalidInput, NotFound
 from zm.base.ids import checked_memory_id
 from zm.base.redaction import redact
 from zm.capture.transcripts import oldest_first
@@ -27,20 +31,30 @@ from zm.upkeep.secret_search import SecretSearch
 _MOST_NAMED = 20
 
 
-def erase(call: Call) -> Json:
-    core, given = call.core, call.given
-    call.catch_up()
-    if given["memory_id"]:
-        erasure = Erasure("id", _known_memory(call, given["memory_id"]), time.time())
-    elif given["session_id"]:
-        erasure = Erasure("session_id", _known_session(call, given["session_id"]), time.time())
+class Erase(BaseModel):
+    """Names one of the three. It works in an ignored project too, since it only takes away."""
+
+    memory_id: str | None = None
+    session_id: str | None = None
+    project: str | None = None
+
+
+@operation(needs=Needs.TURNS, in_project=False)
+def erase(context: Context, request: Erase) -> Json:
+    core = context.core
+    if request.memory_id:
+        erasure = Erasure("id", _known_memory(context, request.memory_id), time.time())
+    elif request.session_id:
+        erasure = Erasure("session_id", _known_session(context, request.session_id), time.time())
+    elif request.project:
+        erasure = Erasure("project_id", _known_project(context, request.project), time.time())
     else:
-        erasure = Erasure("project_id", _known_project(call, given["project"]), time.time())
+        raise InvalidInput("Name a memory, a session or a project.")
     successors = core.store.erasing.successors()
     try:
         memories, erased, finished = core.eraser.erase(erasure)
     finally:
-        core.housekeeping.request_round()  # For a new backup.
+        core.housekeeping.wake()  # For a new backup.
     gone = {memory.id for memory in memories}
     earlier = [old for old, heir in successors.items() if heir in gone and old not in gone]
     later = [heir for old, heir in successors.items() if old in gone and core.store.memories.get(heir)]
@@ -55,12 +69,17 @@ def erase(call: Call) -> Json:
         "earlier_versions": earlier[:_MOST_NAMED],
         "later_versions": list(dict.fromkeys(later))[:_MOST_NAMED],
         "quoted_in_memories": [each for each in quoting if each not in earlier + later][:_MOST_NAMED],
-        "lost_projects": lost_projects(each for each, _ in briefing_files(call.context.paths)),
+        "lost_projects": lost_projects(each for each, _ in briefing_files(context.paths)),
     }
 
 
-def scrub(call: Call) -> Json:
-    core, dry_run = call.core, call.given["dry_run"]
+class Scrub(BaseModel):
+    dry_run: bool = False
+
+
+@operation(in_project=False)
+def scrub(context: Context, request: Scrub) -> Json:
+    core, dry_run = context.core, request.dry_run
     rows, files, copies = core.scrubber.preview() if dry_run else core.scrubber.scrub()
     return {
         "changed": rows.total() + len(files) + len(copies.files),
@@ -68,30 +87,31 @@ def scrub(call: Call) -> Json:
         "rows": dict(rows),
         "files": list(map(str, [*copies.files, *files])),
         "damaged_copies": [*notes_on_damaged_copies(copies), *copies.failures],
-        "transcripts": _transcripts_with_secrets(call),
-        "memory_files": _memory_files_with_secrets(call),
+        "transcripts": _transcripts_with_secrets(context),
+        "memory_files": _memory_files_with_secrets(context),
     }
 
 
-def back_up(call: Call) -> Json:
-    return {"backup": str(call.core.backups.make("manual"))}
+@operation(in_project=False)
+def back_up(context: Context, request: NoArguments) -> Json:
+    return {"backup": str(context.core.backups.make("manual"))}
 
 
-def _transcripts_with_secrets(call: Call) -> list[str]:
-    core, found = call.core, []
-    search = SecretSearch(core.consent, call.context.foreground.give_way)
+def _transcripts_with_secrets(context: Context) -> list[str]:
+    core, found = context.core, []
+    search = SecretSearch(core.consent, context.machine.foreground.give_way)
     transcripts = oldest_first(source for source in core.sources.all() if not source.form.is_mirror)
     for done, (path, form) in enumerate(transcripts.items()):
-        call.report("Searching the clients' transcripts", done, len(transcripts))
+        context.report("Searching the clients' transcripts", done, len(transcripts))
         with suppress(OSError):
             if search.is_found_in(path, form, core.tailer.bare.origin(path, form)):
                 found.append(path)
     return found
 
 
-def _memory_files_with_secrets(call: Call) -> list[str]:
+def _memory_files_with_secrets(context: Context) -> list[str]:
     """They belong to their repositories, and are probably committed, so they are named and not changed."""
-    core, found = call.core, set()
+    core, found = context.core, set()
     for project in core.projects.all():
         for root in () if core.consent.is_project_ignored(project) else core.projects.roots(project):
             for file in Path(root, MEMORIES).rglob("*.md"):
@@ -102,11 +122,11 @@ def _memory_files_with_secrets(call: Call) -> list[str]:
     return sorted(found)
 
 
-def _known_memory(call: Call, typed: str) -> str:
+def _known_memory(context: Context, typed: str) -> str:
     """After a restore with --exact, a memory may be left only in the store that was set aside."""
-    core, memory_id = call.core, checked_memory_id(typed)
+    core, memory_id = context.core, checked_memory_id(typed)
     if core.store.memories.get(memory_id) is None and any(
-        has_memory(file, memory_id) for file in all_copies(call.context.paths)
+        has_memory(file, memory_id) for file in all_copies(context.paths)
     ):
         return memory_id
     memory = core.memories.get(memory_id)
@@ -115,15 +135,15 @@ def _known_memory(call: Call, typed: str) -> str:
     return memory.id
 
 
-def _known_session(call: Call, session_id: str) -> str:
-    has_memories = call.core.store.erasing.memories_in(Erasure("session_id", session_id, time.time()))
-    return session_id if has_memories else named_session(call, session_id).session_id
+def _known_session(context: Context, session_id: str) -> str:
+    has_memories = context.core.store.erasing.memories_in(Erasure("session_id", session_id, time.time()))
+    return session_id if has_memories else named_session(context, session_id).session_id
 
 
-def _known_project(call: Call, hint: str) -> str:
+def _known_project(context: Context, hint: str) -> str:
     """By folder, id or name. The folder may be gone."""
-    projects = call.core.projects
-    folder = os.path.abspath(os.path.join(call.folder, hint))
+    projects = context.core.projects
+    folder = os.path.abspath(os.path.join(context.caller.folder, hint))
     named = [each for each in projects.all() if hint in (each.id, each.name) and not os.path.isdir(folder)]
     project = named[0] if len(named) == 1 else projects.find(locate(folder))
     # A mistyped name must not stand for the repository around it.

@@ -1,9 +1,13 @@
-"""The daemon's side of `zm import` and `zm export`."""
+"""Imports and exports a project's memories."""
 
 from functools import partial
 from pathlib import Path
 
-from zm.api.calls import Call
+from pydantic import BaseModel
+
+from zm.api.context import Context
+from zm.api.operation import operation
+from zm.api.requests import NoArguments
 from zm.api.results import Json, memory_json, rule_json
 from zm.memory.import_formats import STANDARD_INPUT, Reading, exported
 from zm.memory.importing import Importer
@@ -11,16 +15,23 @@ from zm.memory.memories import visible_from
 from zm.projects.checkout_paths import paths_in_project
 
 
-def import_files(call: Call) -> Json:
-    core, project_id, place, dry_run = call.core, call.project().id, call.place, call.given["dry_run"]
-    reading = Reading(project_id, place.root, partial(paths_in_project, folder=place.root, place=place), call.report)
-    for path in call.given["paths"]:
+class ImportFiles(BaseModel):
+    paths: list[str] = []
+    text: str | None = None  # From standard input.
+    dry_run: bool = False
+
+
+@operation()
+def import_files(context: Context, request: ImportFiles) -> Json:
+    core, project_id, place, dry_run = context.core, context.project.id, context.place, request.dry_run
+    reading = Reading(project_id, place.root, partial(paths_in_project, folder=place.root, place=place), context.report)
+    for path in request.paths:
         reading.read_path(Path(path))
-    if call.given["text"] is not None:
-        reading.read_text(call.given["text"], Path(STANDARD_INPUT))
-    importer = Importer(core.store, core.memories, core.curator, call.report)
+    if request.text is not None:
+        reading.read_text(request.text, Path(STANDARD_INPUT))
+    importer = Importer(core.store, core.memories, core.curator, context.report)
     added, rules, edits = importer.run(reading.arrivals, project_id, dry_run=dry_run)
-    core.vectors_wanted.set()
+    core.embedder.wake()
     known = len(reading.arrivals) - len(added)
     return {
         "imported": len(added),
@@ -37,8 +48,9 @@ def import_files(call: Call) -> Json:
     }
 
 
-def export(call: Call) -> Json:
-    stored, view = call.core.store.memories, visible_from(call.project().id)
+@operation()
+def export(context: Context, request: NoArguments) -> Json:
+    stored, view = context.core.store.memories, visible_from(context.project.id)
     rules = {rule.memory_id: rule for rule in stored.rules(view)}
     own = [memory for memory in reversed(stored.newest(view, 1 << 40)) if not memory.author]
     return {"memories": [exported(memory, rules.get(memory.id)) for memory in own]}

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from pydantic import AliasChoices, BaseModel, Field
 
+from zm.api.context import Context
+from zm.api.operation import Effect, Tool, operation
 from zm.api.results import Json
-from zm.api.services import Caller, Services
 from zm.base.errors import InvalidInput
 from zm.base.files import is_within
 from zm.base.redaction import REDACTED, redact
@@ -46,9 +47,18 @@ class Forget(_InFolder):
     )
 
 
-def memory_save(services: Services, caller: Caller, given: Save) -> Json:
-    file = _file(services, caller, given.cwd)
-    fact = _bare(one_line(printable(redact(storable(given.content))))).replace("<!--", "&lt;!--")
+@operation(
+    Tool(
+        "Only when the user wants a fact in the repository's AGENTS.md or CLAUDE.md, as a diff for the team to review; "
+        "otherwise use remember. Writes nothing: it returns the edit for you to make.",
+        Effect.READS,
+        reads_workspace=True,
+    ),
+    in_project=False,
+)
+def memory_save(context: Context, request: Save) -> Json:
+    file = _file(context, request.cwd)
+    fact = _bare(one_line(printable(redact(storable(request.content))))).replace("<!--", "&lt;!--")
     if not fact.replace(REDACTED, "").strip():
         raise InvalidInput("Nothing is left to save, once any secrets are removed. Say what to record.")
     entries = entries_in(file)
@@ -76,13 +86,22 @@ def memory_save(services: Services, caller: Caller, given: Save) -> Json:
         "text": text,
         **({"after_line": last.last_line} if last and not same else {}),
         **({"similar": similar} if similar and not same else {}),
-        "redacted": fact.count(REDACTED) > given.content.count(REDACTED),
+        "redacted": fact.count(REDACTED) > request.content.count(REDACTED),
     }
 
 
-def memory_forget(services: Services, caller: Caller, given: Forget) -> Json:
-    file = _file(services, caller, given.cwd)
-    matches = _matching(entries_in(file), storable(given.description), share=0.3)
+@operation(
+    Tool(
+        "Find an outdated entry in the repository's AGENTS.md or CLAUDE.md; for a memory with an id, use forget. "
+        "Writes nothing: it returns the edit for you to make.",
+        Effect.READS,
+        reads_workspace=True,
+    ),
+    in_project=False,
+)
+def memory_forget(context: Context, request: Forget) -> Json:
+    file = _file(context, request.cwd)
+    matches = _matching(entries_in(file), storable(request.description), share=0.3)
     if matches:
         steps = (
             f"With your own edit tool, delete from {file} the entry in `matches` that is meant; the likeliest is at "
@@ -96,12 +115,12 @@ def memory_forget(services: Services, caller: Caller, given: Forget) -> Json:
     return {"file": str(file), "action": "delete" if matches else "none", "instructions": steps, "matches": matches}
 
 
-def _file(services: Services, caller: Caller, cwd: str | None) -> Path:
+def _file(context: Context, cwd: str | None) -> Path:
     """The client's roots come first; within them, the folder that is named, or else the one that it works in."""
-    consent = services.require_machine("The file is in a checkout").consent
-    named = cwd and os.path.join(caller.folder, os.path.expanduser(storable(cwd)))
-    folder = os.path.realpath(named or caller.folder)
-    roots = [os.path.realpath(root) for root in caller.roots if os.path.isdir(root)]
+    consent = context.core.consent
+    named = cwd and os.path.join(context.caller.folder, os.path.expanduser(storable(cwd)))
+    folder = os.path.realpath(named or context.caller.folder)
+    roots = [os.path.realpath(root) for root in context.caller.roots if os.path.isdir(root)]
     if roots and not any(is_within(folder, root) for root in roots):
         folder = roots[0]
     if folder == "/" or not os.path.isdir(folder):
@@ -111,7 +130,7 @@ def _file(services: Services, caller: Caller, cwd: str | None) -> Path:
         place = locate(folder, next((top for top in roots if is_within(folder, top)), None))
     if (marker := consent.ignore_marker(place)) and not is_rules_only(marker):
         consent.refuse_if_ignored(place)
-    return nearest_notes_file(place, caller.settings.memory_file)
+    return nearest_notes_file(place, context.caller.settings.memory_file)
 
 
 def _matching(entries: list[Entry], text: str, *, share: float) -> list[Json]:

@@ -1,29 +1,41 @@
-"""The tools that count what memory did for a session, and close it."""
+"""Counts what memory did for a session, and closes the session."""
 
 import time
 from dataclasses import asdict, replace
 
-from zm.api import arguments
+from pydantic import AwareDatetime, BaseModel, Field
+
+from zm.api.context import Context
+from zm.api.operation import Effect, Needs, Tool, operation
+from zm.api.requests import Attached
 from zm.api.results import Json
-from zm.api.services import Caller, Services, attach
 from zm.base.errors import NotFound
 from zm.base.times import to_iso
+from zm.clients.table import title_of
 from zm.memory.kinds import LOOP_KINDS
 from zm.sessions.receipt import Receipt, receipt_for, receipt_from
 from zm.store.records import EVERYWHERE, SessionKey
 
 
-def session_receipt(services: Services, caller: Caller, given: arguments.SessionReceipt) -> Json:
-    attachment = attach(services, caller, given.project_hint, given.thread)
+class SessionReceipt(Attached):
+    since: AwareDatetime | None = Field(None, description="ISO time with Z or an offset. Default: the session's start.")
+
+
+@operation(
+    Tool("Count what memory has done in this session: briefed, saved, loops opened and closed.", Effect.READS),
+    needs=Needs.TURNS,
+)
+def session_receipt(context: Context, request: SessionReceipt) -> Json:
+    attachment = context.attachment
     session, now = attachment.session, time.time()
-    since = min(max(given.since.timestamp(), 0), now) if given.since else session.started_at if session else now
+    since = min(max(request.since.timestamp(), 0), now) if request.since else session.started_at if session else now
     touched = [
         memory
-        for memory in services.store.memories.touched(since=since)
+        for memory in context.services.store.memories.touched(since=since)
         if memory.project_id in (attachment.project_id, EVERYWHERE) and memory.state not in ("candidate", "rejected")
     ]
     made = [memory for memory in touched if memory.created_at >= since and not memory.author]
-    receipt = _receipt(services, session.key) if session else Receipt()
+    receipt = _receipt(context, session.key) if session else Receipt()
     return asdict(receipt) | {
         "since": to_iso(since),
         "saved": len(made),
@@ -37,19 +49,56 @@ def session_receipt(services: Services, caller: Caller, given: arguments.Session
     }
 
 
-def close_session(services: Services, caller: Caller, given: arguments.SessionReceipt) -> Json:
-    session = attach(services, caller, given.project_hint, given.thread).session
+@operation(Tool("Mark this session as over, and get its receipt. Only when the user asks for that.", Effect.ADDS))
+def close_session(context: Context, request: SessionReceipt) -> Json:
+    session = context.attachment.session
     if session is None:
         raise NotFound("No open session is known here. Pass the THREAD token from the briefing as thread.")
-    if services.machine:
-        services.machine.capture(session.key)
-    receipt = session_receipt(services, caller, given)
-    services.store.sessions.save(replace(session, ended=True, receipt_shown=True))
+    if context.local_core:
+        context.local_core.capture_session(session.key)
+    receipt = session_receipt(context, request)
+    context.services.store.sessions.save(replace(session, ended=True, receipt_shown=True))
     return receipt | {"closed": True}
 
 
-def _receipt(services: Services, session: SessionKey) -> Receipt:
-    if services.machine is None:
-        return receipt_from(services.store, session, usage=[])
-    services.machine.judge.judge(session)
-    return receipt_for(services.machine.store, session)
+def _receipt(context: Context, session: SessionKey) -> Receipt:
+    if context.local_core is None:
+        return receipt_from(context.services.store, session, usage=[])
+    context.local_core.usage.judge(session)
+    return receipt_for(context.local_core.store, session)
+
+
+class LastReceipt(BaseModel):
+    session: str | None = None  # By default the last session of this project.
+
+
+@operation(needs=Needs.TURNS)
+def receipt(context: Context, request: LastReceipt) -> Json:
+    """For a person, who asks about a whole session, usually once it is over."""
+    session = named_session(context, request.session) if request.session else _last_session(context)
+    if known := session and context.core.store.sessions.get(session):
+        context.refuse_if_ignored(known.project_id)
+    found = _receipt(context, session) if session else Receipt()
+    return asdict(found) | {
+        "session_id": session.session_id if session else None,
+        "client": session.client if session else None,
+        "client_title": title_of(session.client) if session else None,
+    }
+
+
+def named_session(context: Context, session_id: str) -> SessionKey:
+    if session := context.core.store.sessions.find(session_id):
+        return session.key
+    for client in context.core.store.conversations.clients_of(session_id):
+        return SessionKey(client, session_id)
+    raise NotFound(f"No session {session_id!r} is known. `zm search --json` shows the ids of captured ones.")
+
+
+def _last_session(context: Context) -> SessionKey | None:
+    """Whether hooks reported it or only its transcript did."""
+    store, project_id = context.core.store, context.project.id
+    candidates = [(session.seen_at, session.key) for session in store.sessions.latest(project_id, 1)] + [
+        (work.last_at, SessionKey(work.client, work.session_id))
+        for work in store.conversations.recent_work(project_id, 0, 1)
+    ]
+    return max(candidates)[1] if candidates else None

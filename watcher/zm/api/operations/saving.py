@@ -1,52 +1,90 @@
-"""The tools that save and retire memories."""
+"""Saves and retires memories."""
 
 import time
 from contextlib import nullcontext
+from typing import Literal
 
-from zm.api import arguments
+from pydantic import BaseModel, Field
+
+from zm.api.context import Context
+from zm.api.operation import Effect, Needs, Tool, operation
+from zm.api.requests import Attached, Kind, OneMemory, Text
 from zm.api.results import Json
 from zm.api.scopes import default_target, reach_note, write_target
-from zm.api.services import Caller, Services, attach
+from zm.base.errors import Forbidden
 from zm.base.text import clip
 from zm.base.times import DAY
 from zm.memory.drafts import Draft
 from zm.memory.memories import visible_from
 from zm.projects.checkout_paths import paths_in_project
 from zm.sessions.receipt import CLOSED_LOOP
-from zm.store.records import Delivery, Memory
+from zm.store.records import Delivery, Memory, View
 
 
-def remember(services: Services, caller: Caller, given: arguments.Remember) -> Json:
-    attachment = attach(services, caller, given.project_hint, given.thread)
+class LinkTo(BaseModel):
+    dst: Text = Field(description="A memory id.")
+    type: Literal["supersedes", "relates_to", "contradicts", "derived_from"]
+
+
+class Remember(Attached):
+    content: Text = Field(description="One self-contained statement, with its reason.")
+    kind: Kind = Field("fact", description="task and open-question stay open until close_loop.")
+    scope: Text | None = Field(
+        None,
+        description="project (default); personal: the user's preferences; core: true in any project; team: shared.",
+    )
+    paths: list[Text] = Field([], description="Files or globs that it is about.")
+    cues: list[Text] = Field(
+        [],
+        max_length=3,
+        description="Tasks for which this matters, as the user might ask, in other words than content.",
+    )
+    pinned: bool = Field(False, description="Always brief it. Only when the user asks for that.")
+    links: list[LinkTo] = Field([], max_length=10, description="supersedes retires the memory that this one replaces.")
+
+
+@operation(
+    Tool(
+        "Save something that a later session, in any coding agent, should know: a decision and its reason, a "
+        "convention, a preference, a gotcha, or a task left open. Not what the code or git history already says. "
+        "When it replaces a memory, link that one with type supersedes. The usual way to save: it changes no file.",
+        Effect.ADDS,
+    ),
+    needs=Needs.MODEL,
+)
+def remember(context: Context, request: Remember) -> Json:
+    attachment = context.attachment
     target, note = (
-        (write_target(services, caller, given.scope, attachment.project_id), None)
-        if given.scope
-        else default_target(services, caller, attachment)
+        (write_target(context, request.scope, attachment.project_id), None)
+        if request.scope
+        else default_target(context)
     )
     (scope, project_id, team), note = target, note or reach_note(attachment, target)
     # Fetched first, so that a bad link saves nothing.
-    links = [(link.type, services.memories.get(link.dst).id) for link in given.links]
+    links = [(link.type, context.services.memories.get(link.dst).id) for link in request.links]
+    if not context.caller.is_person:
+        _refuse_to_replace_rules(context, {other for link_type, other in links if link_type == "supersedes"})
     draft = Draft(
-        content=given.content,
-        client=caller.client,
+        content=request.content,
+        client=context.caller.client,
         project_id=project_id,
-        kind=given.kind,
+        kind=request.kind,
         scope=scope,
         session_id=attachment.session_id,
-        paths=paths_in_project(given.paths, caller.folder, attachment.place),
+        paths=paths_in_project(request.paths, context.caller.folder, attachment.place),
         checkout=attachment.checkout if project_id == attachment.project_id else None,
-        cues=given.cues,
-        pinned=given.pinned,
+        cues=request.cues,
+        pinned=request.pinned,
         supersedes=[other for link_type, other in links if link_type == "supersedes"],
         team=team,
     )
-    with services.store.memories.changing() if links else nullcontext():
-        saved = services.memories.remember(draft)
+    with context.services.store.memories.changing() if links else nullcontext():
+        saved = context.services.memories.remember(draft)
         memory = saved.memory
         links = [(link_type, other) for link_type, other in links if other != memory.id]
         for link_type, other in links:
-            services.curator.link(memory.id, other, link_type)
-    services.credit(attachment.session, [other for link_type, other in links if link_type != "contradicts"])
+            context.services.curator.link(memory.id, other, link_type)
+    context.credit([other for link_type, other in links if link_type != "contradicts"])
     return {
         "memory_id": memory.id,
         "kind": memory.kind,
@@ -56,12 +94,19 @@ def remember(services: Services, caller: Caller, given: arguments.Remember) -> J
         "deduplicated": saved.deduplicated,
         "redacted": saved.redacted,
         "superseded": [other for link_type, other in links if link_type == "supersedes"],
-        **({} if saved.deduplicated else _similar(services, memory, project_id)),
+        **({} if saved.deduplicated else _similar(context, memory, project_id)),
         "session": attachment.as_json(),
     }
 
 
-def _similar(services: Services, memory: Memory, project_id: str | None) -> Json:
+def _refuse_to_replace_rules(context: Context, replaced_ids: set[str]) -> None:
+    """A successor takes over a rule in its own words, and no client asks the user before `remember`."""
+    for rule in context.services.store.memories.rules(View(None)) if replaced_ids else ():
+        if rule.memory_id in replaced_ids:
+            raise Forbidden(f"{rule.memory_id} is a standing rule, so nothing was saved. Reword it with amend_memory.")
+
+
+def _similar(context: Context, memory: Memory, project_id: str | None) -> Json:
     similar = [
         {
             "id": hit.memory.id,
@@ -70,26 +115,34 @@ def _similar(services: Services, memory: Memory, project_id: str | None) -> Json
             "similarity": round(hit.evidence.similarity or hit.evidence.coverage, 3),
             "content": clip(hit.memory.content, 600),
         }
-        for hit in services.memories.resembling(memory, visible_from(project_id))
+        for hit in context.services.memories.resembling(memory, visible_from(project_id))
     ]
     hint = f"If this replaces one of them, call link with src {memory.id}, that id as dst, and type supersedes."
     return {"similar_existing": similar, "hint": hint} if similar else {}
 
 
-def forget(services: Services, caller: Caller, given: arguments.Forget) -> Json:
-    attach(services, caller)
-    return {"memory_id": given.memory_id, "invalidated": services.memories.forget(given.memory_id, given.reason)}
+class Forget(OneMemory):
+    reason: Text | None = None
 
 
-def restore_memory(services: Services, caller: Caller, given: arguments.OneMemory) -> Json:
-    attach(services, caller)
-    return {"memory_id": given.memory_id, "restored": services.memories.restore(given.memory_id)}
+@operation(Tool("Retire a memory that is wrong or no longer holds. restore_memory undoes it.", Effect.OVERWRITES))
+def forget(context: Context, request: Forget) -> Json:
+    return {
+        "memory_id": request.memory_id,
+        "invalidated": context.services.memories.forget(request.memory_id, request.reason),
+    }
 
 
-def close_loop(services: Services, caller: Caller, given: arguments.OneMemory) -> Json:
-    session = attach(services, caller).session
-    closed = services.memories.close_loop(given.memory_id)
+@operation(Tool("Bring back a memory that was forgotten, superseded or closed.", Effect.OVERWRITES))
+def restore_memory(context: Context, request: OneMemory) -> Json:
+    return {"memory_id": request.memory_id, "restored": context.services.memories.restore(request.memory_id)}
+
+
+@operation(Tool("Mark a task or open question as done.", Effect.ADDS))
+def close_loop(context: Context, request: OneMemory) -> Json:
+    session = context.attachment.session
+    closed = context.services.memories.close_loop(request.memory_id)
     if closed and session:
-        services.store.sessions.record(session, Delivery(CLOSED_LOOP, time.time(), 0))
-        services.credit(session, [given.memory_id])
-    return {"memory_id": given.memory_id, "closed": closed}
+        context.services.store.sessions.record(session, Delivery(CLOSED_LOOP, time.time(), 0))
+        context.credit([request.memory_id])
+    return {"memory_id": request.memory_id, "closed": closed}

@@ -1,4 +1,4 @@
-"""The daemon's side of `zm status`."""
+"""Reports outcomes and faults. This works while the store does not open."""
 
 import os
 import time
@@ -6,11 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from zm import __version__
-from zm.api.calls import Call
+from zm.api.context import Context
 from zm.api.hooks.spool import count_spooled
-from zm.api.operations.connecting import describe_project, describe_server
+from zm.api.operation import operation
+from zm.api.requests import NoArguments
 from zm.api.results import Json, search_mode
+from zm.api.sync_state import describe_project, describe_server
 from zm.base import path_patterns
 from zm.base.disk import obstacle_to_writing
 from zm.base.errors import ZmError
@@ -25,8 +29,18 @@ from zm.store.records import View
 _DAYS_AN_ERROR_IS_SHOWN = 7
 
 
-def status(call: Call) -> Json:
-    paths, loaded = call.context.paths, call.loaded
+@operation(in_project=False)
+def hello(context: Context, request: NoArguments) -> Json:
+    return {"pid": os.getpid()}
+
+
+class Status(BaseModel):
+    prints_notice: bool = False
+
+
+@operation(in_project=False)
+def status(context: Context, request: Status) -> Json:
+    paths, loaded = context.paths, context.loaded
     faults: dict[str, list[str]] = defaultdict(list)  # By the part that they concern.
     if loaded.file_fault:
         faults["settings"].append(f"{loaded.file_fault}. Capture is off until it is fixed.")
@@ -38,7 +52,7 @@ def status(call: Call) -> Json:
         "store": {"path": str(paths.store_file), "ok": True},
     }
     try:
-        result |= _from_store(call, faults)
+        result |= _from_store(context, request, faults)
     except ZmError as error:
         result["store"]["ok"] = False
         faults["store"].append(str(error))
@@ -52,12 +66,12 @@ def status(call: Call) -> Json:
     return result | {"problems": problems, "faults": {part: listed for part, listed in faults.items() if listed}}
 
 
-def _from_store(call: Call, faults: dict[str, list[str]]) -> Json:
-    core, place = call.core, call.place
+def _from_store(context: Context, request: Status, faults: dict[str, list[str]]) -> Json:
+    core, place = context.core, context.place
     core.store.verify()
     faults["store"] += filter(None, [core.store.write_failure(retry=True)])
     faults["housekeeping"] += core.housekeeping.failures.values()
-    policy, paths = core.consent.refresh(), call.context.paths
+    policy, paths = core.consent.refresh(), context.paths
     faults["consent"] += [
         f"{paths.ingest_file}: {glob} matches nothing, since ~ is literal there. Write the full path."
         for glob in policy.allowlist or ()
@@ -65,7 +79,7 @@ def _from_store(call: Call, faults: dict[str, list[str]]) -> Json:
     ]
     known = [root for project in core.projects.all() for root in core.projects.former_roots(project.id)]
     faults["consent"] += _doubtful_refusals(paths.ingest_file, policy.denials, known)
-    faults["settings"] += _doubtful_refusals(paths.config_file, call.loaded.settings.local_projects, known)
+    faults["settings"] += _doubtful_refusals(paths.config_file, context.settings.local_projects, known)
     verdict = core.consent.verdict(place)
     project = core.projects.find(place) if verdict.marker or faults["store"] else core.projects.attach(place)
     faults["consent"] += [f"{core.consent.fault}. Capture is off until it is fixed."] if core.consent.fault else []
@@ -75,17 +89,17 @@ def _from_store(call: Call, faults: dict[str, list[str]]) -> Json:
     faults["briefing files"] += core.briefing_files.failures.values()
     totals, last_seen = core.store.conversations.totals(), core.store.sessions.last_seen()
     last_captured, withheld = core.store.conversations.last_captured(), core.store.conversations.withheld_folders()
-    installed = {each.client for each in read_installations(call.context.paths.installs_file)}
+    installed = {each.client for each in read_installations(context.paths.installs_file)}
     core.encoder.wait()
     backups, earlier = core.backups.own(), core.backups.of_earlier_stores()
-    remote = describe_server(call)
+    remote = describe_server(context, prints_notice=request.prints_notice)
     if server := remote["server"]:
         faults["server"] += filter(None, [server["detail"]])
         if any(not each["reported"] for each in server["rejected"]):
             faults["server"].append("The team server has refused a change. `zm sync` says which, and why.")
     return {
         **remote,
-        "backlog": {**core.follower.backlog()._asdict(), "spooled_events": count_spooled(call.context.paths)},
+        "backlog": {**core.follower.backlog()._asdict(), "spooled_events": count_spooled(context.paths)},
         "backup": {
             "last": to_iso(backups[0].made_at) if backups else None,
             "of_earlier_store": str(earlier[0].file) if earlier else None,
@@ -101,7 +115,7 @@ def _from_store(call: Call, faults: dict[str, list[str]]) -> Json:
             "has_unread_history": verdict.capture and any(is_within(folder, place.root) for folder in withheld),
             "marker": verdict.marker,
             "refused_by": policy.refusals(core.consent.reach(place)) if verdict.reason == "denylisted" else [],
-            **describe_project(call, project.id),
+            **describe_project(context, project.id),
             "memories": core.store.memories.count(visible_from(project.id)),
         },
         "clients": [

@@ -1,12 +1,15 @@
-"""What the viewer's buttons do."""
+"""Translates the viewer's buttons into operations, and refuses those of a page that is out of date."""
 
 from dataclasses import replace
 
-from zm.api.operations.capturing import capture
+from pydantic import BaseModel
+
+from zm.api.context import Context
+from zm.api.dispatch import perform
+from zm.api.operation import operation
 from zm.api.pages.scope import ViewerScope
 from zm.api.results import Json
 from zm.base.errors import Conflict, InvalidInput, NotFound
-from zm.memory.curation import Amendment
 from zm.projects.places import locate
 from zm.store.records import Memory
 
@@ -14,83 +17,92 @@ from zm.store.records import Memory
 _APPLIES_TO = {
     "pin": ("current",),
     "unpin": ("current",),
+    "edit": ("current", "candidate"),
+    "accept-edited": ("current", "candidate"),
+    "supersede": ("current",),
     "forget": ("current", "forgotten"),
     "reject": ("candidate", "rejected"),
 }
+# The operation behind each button that needs only the memory's id, with its further arguments.
+_PLAIN: dict[str, tuple[str, Json]] = {
+    "pin": ("amend_memory", {"pinned": True}),
+    "unpin": ("amend_memory", {"pinned": False}),
+    "forget": ("forget", {}),
+    "restore": ("restore_memory", {}),
+    "close": ("close_loop", {}),
+    "accept": ("decide", {"action": "accept"}),
+    "reject": ("decide", {"action": "reject"}),
+    "promote": ("promote_rule", {}),
+    "unpromote": ("change_rule", {"action": "withdraw"}),
+    "retire": ("change_rule", {"action": "retire"}),
+    "snooze": ("change_rule", {"action": "snooze"}),
+    "dismiss": ("change_rule", {"action": "dismiss"}),
+}
 
 
-def act(survey: ViewerScope, form: Json) -> Json:
+class Form(BaseModel):
+    action: str = ""
+    id: str = ""  # Of a memory, or of a project for the capture switch.
+    content: str = ""
+    kind: str = ""
+    heir: str = ""
+
+
+@operation(in_project=False)
+def press_button(context: Context, request: Form) -> Json:
     """Returns the id of the memory that now stands for the one that was acted on."""
-    core, action = survey.core, form.get("action", "")
-    if action in ("capture-on", "capture-off"):
-        return _switch_capture(survey, form.get("id", ""), is_wanted=action == "capture-on")
-    memory = survey.memory(form.get("id", ""))
-    if checkout := survey.folder_of(memory.project_id):  # Its file may have changed since the page was made.
-        core.repository.read(locate(checkout), memory.project_id)
-        memory = survey.memory(memory.id)
-    if action in _APPLIES_TO and memory.state not in _APPLIES_TO[action]:
-        raise _outdated(memory)
-    match action:
+    scope = ViewerScope(context)
+    if request.action in ("capture-on", "capture-off"):
+        return _switch_capture(scope, request.id, is_wanted=request.action == "capture-on")
+    memory = scope.memory(request.id)
+    if checkout := scope.folder_of(memory.project_id):  # Its file may have changed since the page was made.
+        context.core.repository.read(locate(checkout), memory.project_id)
+        memory = scope.memory(memory.id)
+    content = request.content.replace("\r\n", "\n").strip()  # A browser sends every line end as CRLF.
+    if done := _already_done(scope, memory, request, content):
+        return {"id": done}
+    if memory.state not in _APPLIES_TO.get(request.action, (memory.state,)):
+        raise Conflict(
+            f"This memory has changed since that page was loaded, and is now {memory.state}. Nothing was done."
+        )
+    name, given = _operation_for(memory, request, content)
+    reply = perform(_from_folder(context, checkout or "/"), name, {"memory_id": memory.id, **given})
+    return {"id": reply.get("memory_id", memory.id)}
+
+
+def _already_done(scope: ViewerScope, memory: Memory, form: Form, content: str) -> str | None:
+    """For a form that was sent twice, the id that the first one returned."""
+    heir = scope.core.store.memories.get(memory.superseded_by or "")
+    if form.action in ("edit", "accept-edited") and heir and heir.state == "current" and heir.content == content:
+        return heir.id
+    is_superseded = form.action == "supersede" and memory.superseded_by == form.heir
+    return memory.id if is_superseded or (form.action == "retire" and memory.id not in scope.rules) else None
+
+
+def _operation_for(memory: Memory, form: Form, content: str) -> tuple[str, Json]:
+    match form.action:
         case "edit":
-            memory = _edit(survey, memory, form, checkout)
+            return "amend_memory", {"content": content or " ", "kind": form.kind or None}
         case "accept-edited":
-            memory = _edit(survey, memory, form, checkout)
-            core.curator.accept(memory.id, checkout)
-        case "pin" | "unpin":
-            core.memories.change(memory.id, lambda known: replace(known, pinned=action == "pin"))
+            return "decide", {"action": "edit", "text": content, "kind": form.kind or None}
         case "supersede":
-            heir = survey.memory(form.get("heir", ""))
-            if memory.state != "current" and memory.superseded_by != heir.id:
-                raise _outdated(memory)
-            core.curator.link(heir.id, memory.id, "supersedes")
-        case "forget":
-            core.memories.forget(memory.id)
+            return "link", {"src": form.heir, "dst": memory.id, "type": "supersedes"}
         case "restore" if memory.state in ("rejected", "candidate"):
-            core.memories.change(memory.id, lambda known: replace(known, state="candidate"))
-        case "restore":
-            core.memories.restore(memory.id)
-        case "close":
-            core.memories.close_loop(memory.id)
-        case "accept":
-            core.curator.accept(memory.id, checkout)
-        case "reject":
-            core.curator.reject(memory.id)
-        case "promote":
-            core.rules.promote(memory, memory.project_id)
-        case "unpromote":
-            core.rules.withdraw(memory)
-        case "retire":
-            if memory.id in survey.rules:
-                core.rules.retire(memory)
-        case "snooze":
-            core.rules.snooze(memory)
-        case "dismiss":
-            core.rules.dismiss(memory)
-        case _:
-            raise InvalidInput("That button is unknown here. Reload the page.")
-    return {"id": memory.id}
+            return "decide", {"action": "reopen"}
+        case action if action in _PLAIN:
+            return _PLAIN[action]
+    raise InvalidInput("That button is unknown here. Reload the page.")
 
 
-def _edit(survey: ViewerScope, memory: Memory, form: Json, checkout: str | None) -> Memory:
-    content = form.get("content", "").replace("\r\n", "\n").strip()  # A browser sends every line end as CRLF.
-    if memory.state not in ("current", "candidate"):
-        heir = survey.core.store.memories.get(memory.superseded_by or "")
-        if heir and heir.state == "current" and heir.content == content:  # It was sent twice.
-            return heir
-        raise _outdated(memory)
-    survey.core.encoder.wait()
-    return survey.core.curator.amend(memory.id, Amendment(content, form.get("kind") or None), "viewer", checkout)
-
-
-def _outdated(memory: Memory) -> Conflict:
-    return Conflict(f"This memory has changed since that page was loaded, and is now {memory.state}. Nothing was done.")
-
-
-def _switch_capture(survey: ViewerScope, project_id: str, *, is_wanted: bool) -> Json:
-    folder = survey.folder_of(project_id)
+def _switch_capture(scope: ViewerScope, project_id: str, *, is_wanted: bool) -> Json:
+    folder = scope.folder_of(project_id)
     if folder is None:
         raise NotFound("That project has no folder on this machine.")
-    given: Json = {"action": "on" if is_wanted else "off", "all": False, "environment": {}}
-    if capture(replace(survey.call, folder=folder, given=given))["capture"] != is_wanted:
+    reply = perform(_from_folder(scope.context, folder), "capture", {"action": "on" if is_wanted else "off"})
+    if reply["capture"] != is_wanted:
         raise InvalidInput(f"Capture did not change. Run `zm capture status` in {folder} to see why.")
     return {"id": project_id}
+
+
+def _from_folder(context: Context, folder: str) -> Context:
+    return replace(context, caller=replace(context.caller, client="viewer", folder=folder))

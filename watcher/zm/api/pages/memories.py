@@ -1,6 +1,11 @@
 """The pages about memories."""
 
-from zm.api.pages.scope import ViewerScope, page_of, paging
+from pydantic import BaseModel
+
+from zm.api.context import Context
+from zm.api.operation import Needs, operation
+from zm.api.pages.scope import PagedQuery, ViewerScope, paging
+from zm.api.requests import NoArguments
 from zm.api.results import Json, rule_json
 from zm.base.times import to_iso
 from zm.clients.table import title_of
@@ -20,16 +25,27 @@ _RETIRED = ("forgotten", "superseded", "closed", "rejected")
 _STATES = {"retired": _RETIRED, "all": ("current", *_RETIRED)}
 
 
-def listing(survey: ViewerScope, query: Json) -> Json:
-    core, (number, offset) = survey.core, page_of(query, _PAGE)
-    text, client, project_id = query.get("q", "").strip(), query.get("client") or None, query.get("project")
+class MemoriesQuery(PagedQuery):
+    q: str = ""
+    client: str = ""
+    project: str = ""
+    kind: str = ""
+    scope: str = ""
+    state: str = ""
+
+
+@operation(in_project=False)
+def memories_page(context: Context, request: MemoriesQuery) -> Json:
+    scope = ViewerScope(context)
+    core, (number, offset) = scope.core, request.position(_PAGE)
+    text, client, project_id = request.q.strip(), request.client or None, request.project
     view = View(
-        tuple(each for each in survey.homes if not project_id or each == project_id),
-        (query["kind"],) if query.get("kind") else None,
-        (query["scope"],) if query.get("scope") else None,
+        tuple(each for each in scope.homes if not project_id or each == project_id),
+        (request.kind,) if request.kind else None,
+        (request.scope,) if request.scope else None,
     )
-    wanted = MemoryFilter(view, _STATES.get(query.get("state", ""), ("current",)), client, search_terms(text))
-    if text and query.get("state") not in _STATES:  # Only current memories are searched by meaning.
+    wanted = MemoryFilter(view, _STATES.get(request.state, ("current",)), client, search_terms(text))
+    if text and request.state not in _STATES:  # Only current memories are searched by meaning.
         core.encoder.wait()
         hits = core.memories.recall(text, view, _MOST_FOUND * (5 if client else 1))
         found = [hit.memory for hit in hits if client in (None, hit.memory.client)][:_MOST_FOUND]
@@ -39,30 +55,37 @@ def listing(survey: ViewerScope, query: Json) -> Json:
     else:
         memories, total = core.store.browsing.memories(wanted, offset, _PAGE)
     return {
-        "memories": survey.described(memories),
-        "projects": survey.choices_of_project(),
+        "memories": scope.described(memories),
+        "projects": scope.choices_of_project(),
         "clients": [(name, title_of(name)) for name in core.store.browsing.memory_clients()],
         **paging(number, _PAGE, total),
     }
 
 
-def detail(survey: ViewerScope, query: Json) -> Json:
-    core, memory = survey.core, survey.memory(query.get("id", ""))
-    showings, rule = core.store.browsing.showings(memory.id), survey.rules.get(memory.id)
+class MemoryQuery(BaseModel):
+    id: str = ""
+    q: str = ""
+
+
+@operation(in_project=False)
+def memory_page(context: Context, request: MemoryQuery) -> Json:
+    scope = ViewerScope(context)
+    core, memory = scope.core, scope.memory(request.id)
+    showings, rule = core.store.browsing.showings(memory.id), scope.rules.get(memory.id)
     origin = SessionKey(memory.client, memory.session_id or "")
     return {
-        "memory": survey.described([memory], whole=True)[0],
+        "memory": scope.described([memory], whole=True)[0],
         "rule": rule_json(rule) if rule else None,
         "was_learned": turn_that_taught(memory) is not None,
         "has_session": core.store.browsing.session(origin) is not None,
         "history": [
             row | {"changed_at": each.state_changed_at and to_iso(each.state_changed_at), "reason": each.state_reason}
-            for each in _versions(survey, memory)
-            for row in survey.described([each])
+            for each in _versions(scope, memory)
+            for row in scope.described([each])
         ],
-        "rival": _other(survey, memory.dispute_with),
-        "heir": _other(survey, memory.superseded_by),
-        "similar": survey.described(_possible_heirs(survey, memory, query.get("q", "").strip())),
+        "rival": _other(scope, memory.dispute_with),
+        "heir": _other(scope, memory.superseded_by),
+        "similar": scope.described(_possible_heirs(scope, memory, request.q.strip())),
         "showings": [
             {**session._asdict(), "client_title": title_of(session.client), "at": to_iso(at), "used": used}
             for session, at, used in showings[:_MOST_SHOWINGS]
@@ -72,25 +95,26 @@ def detail(survey: ViewerScope, query: Json) -> Json:
     }
 
 
-def review(survey: ViewerScope, _query: Json) -> Json:
-    core = survey.core
-    survey.call.catch_up()
+@operation(needs=Needs.TURNS, in_project=False)
+def review_page(context: Context, request: NoArguments) -> Json:
+    scope = ViewerScope(context)
+    core = scope.core
 
     def rows(memories: list[Memory]) -> list[Json]:
         shown = memories[:_MOST_TO_REVIEW]
-        described = survey.described(shown, whole=True)
-        return [row | {"rival": _other(survey, each.dispute_with)} for each, row in zip(shown, described, strict=True)]
+        described = scope.described(shown, whole=True)
+        return [row | {"rival": _other(scope, each.dispute_with)} for each, row in zip(shown, described, strict=True)]
 
-    about_files = core.store.memories.marked("with-paths", survey.project_ids, _MOST_EXAMINED)
+    about_files = core.store.memories.marked("with-paths", scope.project_ids, _MOST_EXAMINED)
     proposed = {
         memory.id: (memory, sessions)
-        for project_id in survey.homes
+        for project_id in scope.homes
         for memory, sessions in core.rules.proposed(project_id, core.store.journal)
     }
     waiting = {
-        "candidates": core.store.memories.marked("candidate", survey.homes, _MOST_EXAMINED),
-        "disputed": core.store.memories.marked("disputed", survey.homes, _MOST_EXAMINED),
-        "stale": [each for each in map(survey.judged, about_files) if each.stale and not each.dispute_id],
+        "candidates": core.store.memories.marked("candidate", scope.homes, _MOST_EXAMINED),
+        "disputed": core.store.memories.marked("disputed", scope.homes, _MOST_EXAMINED),
+        "stale": [each for each in map(scope.judged, about_files) if each.stale and not each.dispute_id],
         "proposed": [each for each, _ in proposed.values()],
     }
     listed = {name: rows(memories) for name, memories in waiting.items()}
@@ -103,30 +127,30 @@ def review(survey: ViewerScope, _query: Json) -> Json:
     }
 
 
-def _other(survey: ViewerScope, memory_id: str | None) -> Json | None:
-    other = survey.core.store.memories.get(memory_id) if memory_id else None
-    return survey.described([other])[0] if other and other.project_id in survey.homes else None
+def _other(scope: ViewerScope, memory_id: str | None) -> Json | None:
+    other = scope.core.store.memories.get(memory_id) if memory_id else None
+    return scope.described([other])[0] if other and other.project_id in scope.homes else None
 
 
-def _possible_heirs(survey: ViewerScope, memory: Memory, sought: str) -> list[Memory]:
+def _possible_heirs(scope: ViewerScope, memory: Memory, sought: str) -> list[Memory]:
     """Those that words or an id find. With neither, those that resemble it."""
-    memories, view = survey.core.memories, visible_from(memory.project_id)
+    memories, view = scope.core.memories, visible_from(memory.project_id)
     if memory.state != "current":
         return []
-    if named := survey.core.store.memories.get(sought):
-        found = [named] if named.state == "current" and named.project_id in survey.homes else []
+    if named := scope.core.store.memories.get(sought):
+        found = [named] if named.state == "current" and named.project_id in scope.homes else []
     else:
         hits = memories.recall(sought, view, _MOST_HEIRS + 1) if sought else memories.resembling(memory, view)
         found = [hit.memory for hit in hits]
     return [each for each in found if each.id != memory.id][:_MOST_HEIRS]
 
 
-def _versions(survey: ViewerScope, memory: Memory) -> list[Memory]:
+def _versions(scope: ViewerScope, memory: Memory) -> list[Memory]:
     """Those that it replaced, itself, and those that replaced it. Newest first."""
-    stored, line = survey.core.store.memories, {memory.id: memory}
+    stored, line = scope.core.store.memories, {memory.id: memory}
     latest = memory
     while (heir := stored.get(latest.superseded_by or "")) and heir.id not in line:
         line[heir.id] = latest = heir
-    earlier = filter(None, map(stored.get, survey.core.store.erasing.superseded_by(memory.id)[:_MOST_VERSIONS]))
+    earlier = filter(None, map(stored.get, scope.core.store.erasing.superseded_by(memory.id)[:_MOST_VERSIONS]))
     versions = (line | {each.id: each for each in earlier}).values()
-    return sorted((each for each in versions if each.project_id in survey.homes), key=lambda each: -each.created_at)
+    return sorted((each for each in versions if each.project_id in scope.homes), key=lambda each: -each.created_at)

@@ -2,8 +2,11 @@
 
 import time
 
-from zm.api.operations.status import status
+from zm.api.context import Context
+from zm.api.operation import operation
+from zm.api.operations.status import Status, status
 from zm.api.pages.scope import ViewerScope
+from zm.api.requests import NoArguments
 from zm.api.results import Json
 from zm.base.times import DAY
 from zm.clients.table import title_of
@@ -13,17 +16,19 @@ from zm.store.records import Project
 DAYS = 30
 
 
-def overview(survey: ViewerScope, _query: Json) -> Json:
-    health = status(survey.call)
-    core, now = survey.core, time.time()
+@operation(in_project=False)
+def overview_page(context: Context, request: NoArguments) -> Json:
+    scope = ViewerScope(context)
+    health = status(context, Status())
+    core, now = scope.core, time.time()
     since = now - DAYS * DAY
     browsing, counts = core.store.browsing, core.store.browsing.count_by_project()
-    projects = [_project(survey, project) | {"memories": counts.get(project.id, 0)} for project in core.projects.all()]
+    projects = [_project(scope, project) | {"memories": counts.get(project.id, 0)} for project in core.projects.all()]
     return {
         "days": DAYS,
-        "memories": sum(counts.get(home, 0) for home in survey.homes),
+        "memories": sum(counts.get(home, 0) for home in scope.homes),
         "activity": [
-            (title_of(client), min(at, now)) for client, at in browsing.session_times(survey.project_ids, since)
+            (title_of(client), min(at, now)) for client, at in browsing.session_times(scope.project_ids, since)
         ],
         "tokens": browsing.tokens_injected(since),
         "usefulness": browsing.usefulness(since)._asdict(),
@@ -32,9 +37,9 @@ def overview(survey: ViewerScope, _query: Json) -> Json:
     }
 
 
-def _project(survey: ViewerScope, project: Project) -> Json:
-    folder = survey.folder_of(project.id)
-    verdict = survey.core.consent.verdict(locate(folder)) if folder else None
+def _project(scope: ViewerScope, project: Project) -> Json:
+    folder = scope.folder_of(project.id)
+    verdict = scope.core.consent.verdict(locate(folder)) if folder else None
     return {
         "id": project.id,
         "name": project.name,

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterable
 
-from zm.api.calls import Call
+from pydantic import BaseModel
+
+from zm.api.context import Context
 from zm.api.results import Json, memory_json
 from zm.base.errors import NotFound
 from zm.base.text import clip
@@ -16,8 +18,8 @@ _LISTED_CHARACTERS = 600
 
 
 class ViewerScope:
-    def __init__(self, call: Call) -> None:
-        self.call, self.core = call, call.core
+    def __init__(self, context: Context) -> None:
+        self.context, self.core = context, context.core
         self.project_ids = self.core.services.directory.readable_projects()
         self.homes = (EVERYWHERE, *self.project_ids)
         self.rules = {rule.memory_id: rule for rule in self.core.store.memories.rules(View(None))}
@@ -78,11 +80,13 @@ class ViewerScope:
         return look.judged([memory])[0] if look else memory
 
 
-def page_of(query: Json, size: int) -> tuple[int, int]:
-    """Its number and its offset."""
-    given = str(query.get("page", ""))
-    number = max(int(given), 1) if given.isdecimal() and len(given) < 9 else 1
-    return number, (number - 1) * size
+class PagedQuery(BaseModel):
+    page: str = ""  # As it stands in the address, where anything may have been typed.
+
+    def position(self, size: int) -> tuple[int, int]:
+        """Returns the page's number, and the offset of its first item."""
+        number = max(int(self.page), 1) if self.page.isdecimal() and len(self.page) < 9 else 1
+        return number, (number - 1) * size
 
 
 def paging(number: int, size: int, total: int) -> Json:
