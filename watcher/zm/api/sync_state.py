@@ -1,10 +1,10 @@
 """What syncs with the team server and how that is going, as several operations report it."""
 
-import time
 from typing import TYPE_CHECKING
 
 from zm.api.context import Context
 from zm.api.results import Json
+from zm.base import clock
 from zm.base.errors import InvalidInput
 from zm.base.settings import Settings
 from zm.base.times import DAY, to_iso
@@ -71,7 +71,7 @@ def sync_notes(context: Context, *, prints_notice: bool) -> Json:
 
 
 def rejections(context: Context) -> list[Json]:
-    recent = context.core.store.replica.rejections(since=time.time() - _DAYS_A_REJECTION_IS_SHOWN * DAY)
+    recent = context.core.store.replica.rejections(since=clock.now() - _DAYS_A_REJECTION_IS_SHOWN * DAY)
     return [each._asdict() | {"at": to_iso(each.at)} for each in recent]
 
 

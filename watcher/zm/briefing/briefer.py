@@ -1,10 +1,10 @@
 """Gathers what a briefing needs, for hooks and for `zm brief` alike."""
 
-import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 
+from zm.base import clock
 from zm.base.settings import Settings
 from zm.base.text import clip, one_line, storable
 from zm.base.times import DAY
@@ -142,7 +142,7 @@ class Briefer:
         return compose_anchor(audience.project_line, self.shelves.of(audience.project.id), audience.budget.measure)
 
     def latest_handoff(self, audience: Audience, since: float = 0) -> Handoff | None:
-        since = max(since, time.time() - audience.settings.handoff_ttl_days * DAY)
+        since = max(since, clock.now() - audience.settings.handoff_ttl_days * DAY)
         besides = audience.session.key if audience.session else None
         return self._handoffs(audience).latest(audience.project.id, audience.place.branch, since, besides)
 
@@ -152,7 +152,7 @@ class Briefer:
             return []
         # The labels take room too.
         size = budget.share(HANDOFF_SHARE) if cap is None else max(min(cap, budget.size) - 200, 100)
-        now = None if audience.reads_later else time.time()
+        now = None if audience.reads_later else clock.now()
         return handoff_lines(handoff, own=own, now=now, title_of=self.title_of, budget=budget, size=size)
 
     def _shelf(self, audience: Audience) -> BriefingCandidates:

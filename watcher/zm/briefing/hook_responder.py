@@ -1,10 +1,10 @@
 """Answers the clients' events: decides what is said at each moment, and records it once it has been delivered."""
 
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from zm.base import clock
 from zm.base.ids import new_id
 from zm.base.redaction import redact
 from zm.base.settings import Settings
@@ -59,11 +59,11 @@ class HookResponder:
                 send(Reply())
                 return
             session, last_active = audience.session, audience.session.seen_at
-            windows.advance(session, event, time.time())
+            windows.advance(session, event, clock.now())
             answer = self._answer(audience, session, event, last_active)
             if event.moment in client.can.shows_receipt_at:
                 answer.notices = self._notices.at(event, audience, session)
-            sent_at = time.time()  # Before the agent can have answered.
+            sent_at = clock.now()  # Before the agent can have answered.
             text, for_person = answer.briefing.text, " ".join(notice.text for notice in answer.notices)
             send(Reply(refusal=text) if answer.refuses else Reply(text, for_person))
             self._record(audience, session, event, answer, sent_at)
@@ -97,7 +97,7 @@ class HookResponder:
             return None
         project = self._projects.attach(place)
         if session is None:
-            now = time.time()
+            now = clock.now()
             session = Session(client.name, event.session_id, project.id, place.root, new_id("thr"), now, now)
         session.project_id, session.folder = project.id, place.root
         if not set(event.other_folders) <= set(session.other_folders):
@@ -155,7 +155,7 @@ class HookResponder:
         return _Answer(briefing)
 
     def _open_window(self, audience: Audience, session: Session, beside: Briefing | None = None) -> _Answer:
-        session.briefed_at = time.time()
+        session.briefed_at = clock.now()
         windows.take_owed_update(session)
         briefing = self._briefer.session_briefing(audience, after_compaction=session.compacted, beside=beside)
         return _Answer(briefing, opens_window=beside is None)

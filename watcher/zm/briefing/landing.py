@@ -1,8 +1,8 @@
 """The landing check: one line after a commit that may close an open loop, or that leaves nothing saved."""
 
 import os
-import time
 
+from zm.base import clock
 from zm.base.text import clip, one_line, storable
 from zm.briefing.audience import Audience
 from zm.capture.shell import steps_with_folders
@@ -32,7 +32,7 @@ def landing_check(store: Store, memories: MemoryService, audience: Audience, ses
     commit, made_at, message = storable(described).split(" ", 2)
     subject = message.strip().partition("\n")[0]
     # An older commit is not this session's work. It is also what a command that failed leaves at HEAD.
-    if int(made_at) < min(session.started_at - 1, time.time() - _JUST_MADE_SECONDS):
+    if int(made_at) < min(session.started_at - 1, clock.now() - _JUST_MADE_SECONDS):
         return ""
     # The step that failed may have come after the commit.
     if tool.failed and not (f" {commit}]" in tool.output or (subject and subject in tool.command)):

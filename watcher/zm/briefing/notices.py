@@ -1,10 +1,10 @@
 """The lines that are shown to the person, and not to the model."""
 
-import time
 from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
+from zm.base import clock
 from zm.base.text import counted
 from zm.base.times import DAY
 from zm.briefing.audience import Audience
@@ -60,7 +60,7 @@ class Notices:
         ]
 
     def _awaiting_review(self, audience: Audience) -> list[Notice]:
-        now, journal = time.time(), self._store.journal
+        now, journal = clock.now(), self._store.journal
         if (
             not audience.settings.review_notices
             or now - (journal.note(_LAST_REVIEW_NOTICE) or 0) < _REVIEW_NOTICE_DAYS * DAY

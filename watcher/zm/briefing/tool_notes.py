@@ -1,8 +1,8 @@
 """What the agent is told beside a tool's result."""
 
-import time
 import zlib
 
+from zm.base import clock
 from zm.base.text import clip, one_line, storable
 from zm.briefing.audience import Audience
 from zm.briefing.briefer import Briefer
@@ -73,7 +73,7 @@ def describe_fix(fix: Fix, client_title: str) -> str:
     lines = [
         fence.OPEN,
         DATA_NOTICE,
-        f"KNOWN FIX: this error was seen {describe_age(time.time() - fix.failure.at)} in {listed([client_title])}",
+        f"KNOWN FIX: this error was seen {describe_age(clock.now() - fix.failure.at)} in {listed([client_title])}",
         f"- Failed: {listed([fix.failure.subject])}",
         f"- Then edited: {listed(fix.edited)}" if fix.edited else "",
         f"- Then ran: {listed(fix.commands)}" if fix.commands else "",

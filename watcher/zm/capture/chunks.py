@@ -1,8 +1,8 @@
 """Conversation that a client without a transcript sends as text, in `role: text` lines."""
 
 import re
-import time
 
+from zm.base import clock
 from zm.base.redaction import redact
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Result
 from zm.capture.rows import BatchBuilder
@@ -23,7 +23,7 @@ def batch_from_chunk(
     is_dialogue: bool,
 ) -> Batch:
     """The caller has checked consent. Text that no speaker owns is a `document`, never a person's words."""
-    now = time.time()
+    now = clock.now()
     origin = Origin(session.session_id, place.folder, now, place.branch)
     # Before it is split, since a private block may span speakers.
     unowned, *spoken = _SPEAKER.split(redact(chunk)) if is_dialogue else [chunk]

@@ -4,13 +4,13 @@ import hashlib
 import os
 import re
 import threading
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import orjson
 
+from zm.base import clock
 from zm.base.files import make_private_folder
 from zm.base.redaction import redact
 from zm.base.times import DAY
@@ -57,7 +57,7 @@ class Mirror:
         # A plugin may have held these back for any length of time, so they need consent now as well as when they claim.
         arrived_at = self._consent.now()
         for entry in entries:
-            origin, now = entry.origin, time.time()
+            origin, now = entry.origin, clock.now()
             at, branch = min(origin.at or now, now), places[origin.folder].branch
             if permits[origin.folder].admits(at, (arrived_at, arrived_at)):
                 record = _record(client, origin._replace(at=at, branch=branch and redact(branch)), cleaned(entry))
@@ -75,7 +75,7 @@ class Mirror:
         unread, total = [], 0
         for file, status in sorted(found, key=lambda each: -each[1].st_mtime):
             total += status.st_size
-            if keep_recent and total <= _MOST_BYTES and time.time() - status.st_mtime < _DAYS_KEPT * DAY:
+            if keep_recent and total <= _MOST_BYTES and clock.now() - status.st_mtime < _DAYS_KEPT * DAY:
                 continue
             with self._writing, suppress(FileNotFoundError):
                 cursor = stored.cursor(os.path.realpath(file))

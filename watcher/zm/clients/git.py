@@ -1,11 +1,11 @@
 """Git's hooks: the fallback for agents that have none. A commit becomes the hand-off."""
 
 import re
-import time
 from pathlib import Path
 from typing import Any
 
 from zm import NAME
+from zm.base import clock
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin
 from zm.capture.mirror import mirror_format
 from zm.clients.client import WITH_FOLDER, Client, PayloadFields, Setup, bundled, unheard
@@ -27,7 +27,7 @@ def _parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
     if not _COMMIT.fullmatch(where[0]) or not isinstance(second, int):
         return Event(moment, *where)
     # The end of that second, in which consent may have been given.
-    return Event(moment, *where, entries=_entries(Origin(*where, min(second + 1, time.time()))))
+    return Event(moment, *where, entries=_entries(Origin(*where, min(second + 1, clock.now()))))
 
 
 def _entries(origin: Origin) -> tuple[Entry, ...]:

@@ -1,12 +1,12 @@
 """Goose. Its hooks can watch and block, but tell the model nothing."""
 
-import time
 from collections.abc import Sequence
 from typing import Any
 
 import orjson
 
 from zm import NAME
+from zm.base import clock
 from zm.capture.entries import Entry, Message, Origin
 from zm.capture.mirror import mirror_format, new_key
 from zm.clients.client import CLIENT_VARIABLE, NOT_RUN, WITH_FOLDER, YAML_FILES, Client, PayloadFields, Setup, unheard
@@ -28,7 +28,7 @@ def _parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
     if where is None:
         return None
     name, given = str(payload.get("tool_name")).removeprefix(_OWN_TOOLS), payload.get("tool_input")
-    origin = Origin(*where, time.time())
+    origin = Origin(*where, clock.now())
     entries: Sequence[Entry] = ()
     if moment == Moment.PROMPT and (prompt := optional_string(payload.get("message"))):
         entries = [Message(origin, new_key(), "user", prompt)]

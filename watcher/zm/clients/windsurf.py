@@ -1,10 +1,10 @@
 """Windsurf's Cascade agent. Its hooks can watch and block, but tell the model nothing."""
 
-import time
 from collections.abc import Sequence
 from typing import Any
 
 from zm import NAME
+from zm.base import clock
 from zm.capture.entries import Entry, Message, Origin
 from zm.capture.mirror import mirror_format, new_key
 from zm.clients.client import (
@@ -41,7 +41,7 @@ def _parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
     if where is None:
         return None
     name, given = payload.get("agent_action_name"), embedded_object(payload.get("tool_info"))
-    origin = Origin(*where, time.time())
+    origin = Origin(*where, clock.now())
     entries: Sequence[Entry] = ()
     if prompt := optional_string(given.get("user_prompt")):
         entries = [Message(origin, new_key(), "user", prompt)]

@@ -1,10 +1,10 @@
 """What someone wants saved, and the checks and redaction that make a memory of it."""
 
 import hashlib
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from zm.base import clock
 from zm.base.errors import InvalidInput
 from zm.base.ids import new_id
 from zm.base.redaction import REDACTED, redact
@@ -87,7 +87,7 @@ def memory_from(draft: Draft) -> Memory:
         project_id=home,
         client=safe(draft.client, 60),
         session_id=draft.session_id and safe(draft.session_id, 200),
-        created_at=draft.created_at or time.time(),
+        created_at=draft.created_at or clock.now(),
         paths=paths,
         cues=tuple(one_line(safe(cue, 400)) for cue in draft.cues if cue.strip()),
         source=draft.source and safe(draft.source, 4096),

@@ -1,7 +1,6 @@
 """Whether something that arrives in bulk or unasked is known already, or was put away before."""
 
-import time
-
+from zm.base import clock
 from zm.memory.drafts import digest_of
 from zm.memory.kinds import LOOP_KINDS
 from zm.store.protocol import MemoryStore
@@ -18,7 +17,7 @@ def can_fold(memory: Memory, known: Memory) -> bool:
 def bar(store: MemoryStore, memory: Memory) -> None:
     """Keep this text from being taken in where it was, though its row is about to leave."""
     for key in _bars(memory, memory.project_id):
-        store.journal.set_note(key, time.time())
+        store.journal.set_note(key, clock.now())
 
 
 def is_known(store: MemoryStore, memory: Memory, project_id: str | None, *, said_at: float | None = None) -> bool:
@@ -32,7 +31,7 @@ def is_known(store: MemoryStore, memory: Memory, project_id: str | None, *, said
             if said_at is not None or (is_same_text and can_fold(memory, known)):
                 return True
         elif known.state == "candidate":
-            put_away_at.append(time.time() if memory.state == "candidate" or is_same_text else None)
+            put_away_at.append(clock.now() if memory.state == "candidate" or is_same_text else None)
         elif is_same_text or not _lives_on(store, known):
             put_away_at.append(known.state_changed_at)
     return any(at is not None and (said_at is None or said_at <= at) for at in put_away_at)

@@ -1,10 +1,10 @@
 """Saving, recalling and retiring memories."""
 
-import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from zm.base import clock
 from zm.base.errors import Conflict, InvalidInput, NotFound
 from zm.base.ids import checked_memory_id, new_id
 from zm.base.redaction import REDACTED
@@ -55,7 +55,7 @@ def in_state(state: str, memory: Memory, reason: str | None = None, successor: s
     return replace(
         undisputed(memory),
         state=state,
-        state_changed_at=time.time(),
+        state_changed_at=clock.now(),
         state_reason=reason and safe(reason, 2000),
         superseded_by=successor,
     )

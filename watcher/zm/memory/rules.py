@@ -1,10 +1,10 @@
 """Standing rules: memories that the agent is given as instructions in every session, and how they are proposed."""
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from zm.base import clock
 from zm.base.errors import Conflict, InvalidInput, NotFound
 from zm.base.times import DAY
 from zm.memory.drafts import MAX_RULE_CHARACTERS, safe
@@ -23,7 +23,7 @@ def rule_from(memory: Memory, project_id: str, text: str | None, when: str | Non
     wording = safe(text or "", MAX_RULE_CHARACTERS + 1) or memory.content
     if len(wording) > MAX_RULE_CHARACTERS:
         raise InvalidInput(f"A rule is limited to {MAX_RULE_CHARACTERS:,} characters. Give it a shorter text.")
-    return Rule(memory.id, project_id, wording, pinned, time.time(), when and safe(when, 400), memory)
+    return Rule(memory.id, project_id, wording, pinned, clock.now(), when and safe(when, 400), memory)
 
 
 class Rules:
@@ -55,7 +55,7 @@ class Rules:
         self.dismiss(memory)
 
     def snooze(self, memory: Memory) -> None:
-        self._store.journal.set_note(_quiet_until(memory.id), time.time() + SNOOZE_DAYS * DAY)
+        self._store.journal.set_note(_quiet_until(memory.id), clock.now() + SNOOZE_DAYS * DAY)
 
     def dismiss(self, memory: Memory) -> None:
         self._store.journal.set_note(_quiet_until(memory.id), math.inf)
@@ -65,7 +65,7 @@ class Rules:
 
     def proposed(self, project_id: str, usage: UsageJournal) -> list[tuple[Memory, int]]:
         """Memories that keep being used, each with the number of sessions."""
-        now, proposals = time.time(), []
+        now, proposals = clock.now(), []
         in_force = {rule.memory_id for rule in self._store.memories.rules(View(None))}
         for memory_id, sessions in usage.sessions_using(now - _PROPOSED_WITHIN_DAYS * DAY).items():
             if sessions < _PROPOSED_AFTER_SESSIONS or memory_id in in_force:

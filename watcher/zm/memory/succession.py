@@ -1,9 +1,9 @@
 """What a memory leaves behind when it stops being current: its pin, its rule, its disputes and its heir."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from zm.base import clock
 from zm.base.errors import InvalidInput
 from zm.memory.drafts import MAX_RULE_CHARACTERS, digest_of
 from zm.search import terms
@@ -13,7 +13,7 @@ from zm.store.records import Link, Memory, Rule, View, turn_that_taught
 
 def note_own_statement(store: MemoryStore, old_id: str, heir_id: str) -> None:
     """Records that the heir was saved in its own right, and is no amendment of the memory that it replaces."""
-    store.journal.set_note(_replacement(old_id, heir_id), time.time())
+    store.journal.set_note(_replacement(old_id, heir_id), clock.now())
 
 
 def is_rewording(store: MemoryStore, old: Memory, heir: Memory) -> bool:

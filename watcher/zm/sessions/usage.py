@@ -2,12 +2,12 @@
 
 import random
 import re
-import time
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from zm.base import clock
 from zm.capture.entries import ActionKind
 from zm.capture.shell import steps_of
 from zm.memory.memories import MemoryService, visible_from
@@ -48,7 +48,7 @@ class UsageDetector:
         """The agent has linked to these, or closed them."""
         shown = self._first_shown(session)
         self._save(
-            [Usage(*session, memory_id, True, True, time.time()) for memory_id in memory_ids if memory_id in shown]
+            [Usage(*session, memory_id, True, True, clock.now()) for memory_id in memory_ids if memory_id in shown]
         )
 
     def judge(self, session: SessionKey) -> None:

@@ -1,12 +1,12 @@
 """What a machine and a team server say to each other. Fields may be added; a reader ignores those it does not know."""
 
 import os
-import time
 from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
 
+from zm.base import clock
 from zm.base.ids import MEMORY_ID
 from zm.base.text import storable
 from zm.memory.drafts import MAX_CONTENT_CHARACTERS, MAX_CUES, MAX_PATHS, MAX_RULE_CHARACTERS, Draft, memory_from, safe
@@ -26,7 +26,7 @@ Name = Annotated[str, StringConstraints(pattern=r"^[\w.@+() -]{1,80}$")]
 Label = Annotated[str, AfterValidator(lambda text: safe(text, 300))]
 Remark = Annotated[str, AfterValidator(lambda text: safe(text, MAX_RULE_CHARACTERS))]
 # Times order nothing, but one from a clock that runs ahead would make a memory look new for good.
-Time = Annotated[float, Field(allow_inf_nan=False), AfterValidator(lambda at: min(max(at, 1), time.time()))]
+Time = Annotated[float, Field(allow_inf_nan=False), AfterValidator(lambda at: min(max(at, 1), clock.now()))]
 Sketch = Annotated[list[Annotated[int, Field(ge=0, lt=1 << 32)]], Field(max_length=64)]
 Position = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}:[0-9a-f]{1,32}$")]
 

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from zm.base import clock
 from zm.base.errors import InvalidInput, ZmError
 from zm.base.priority import Foreground
 from zm.base.settings import LoadedSettings, Settings
@@ -89,7 +90,7 @@ class Syncer(Worker):
             return ""
         if fault := self.fault(settings):
             return f"zero-memory is working from this machine's copy. {fault}"
-        if any(not each.reported for each in self._store.replica.rejections(since=time.time())):
+        if any(not each.reported for each in self._store.replica.rejections(since=clock.now())):
             return "zero-memory: the team server has refused a change. `zm sync` says which, and why."
         return ""
 
@@ -152,7 +153,7 @@ class Syncer(Worker):
         version = self._store.memories.version
         try:
             self._exchange_patiently(settings, report)
-            self._faults[url], self.synced_at = None, time.time()
+            self._faults[url], self.synced_at = None, clock.now()
         except ZmError as error:
             self._faults[url] = error
             raise

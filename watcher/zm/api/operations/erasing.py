@@ -1,7 +1,6 @@
 """Erases, scrubs and backs up."""
 
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from zm.api.operation import Needs, operation
 from zm.api.operations.receipts import named_session
 from zm.api.requests import NoArguments
 from zm.api.results import Json
+from zm.base import clock
 from zm.base.errors import InvalidInput, NotFound
 from zm.base.ids import checked_memory_id
 from zm.base.redaction import redact
@@ -43,11 +43,11 @@ class Erase(BaseModel):
 def erase(context: Context, request: Erase) -> Json:
     core = context.core
     if request.memory_id:
-        erasure = Erasure("id", _known_memory(context, request.memory_id), time.time())
+        erasure = Erasure("id", _known_memory(context, request.memory_id), clock.now())
     elif request.session_id:
-        erasure = Erasure("session_id", _known_session(context, request.session_id), time.time())
+        erasure = Erasure("session_id", _known_session(context, request.session_id), clock.now())
     elif request.project:
-        erasure = Erasure("project_id", _known_project(context, request.project), time.time())
+        erasure = Erasure("project_id", _known_project(context, request.project), clock.now())
     else:
         raise InvalidInput("Name a memory, a session or a project.")
     successors = core.store.erasing.successors()
@@ -136,7 +136,7 @@ def _known_memory(context: Context, typed: str) -> str:
 
 
 def _known_session(context: Context, session_id: str) -> str:
-    has_memories = context.core.store.erasing.memories_in(Erasure("session_id", session_id, time.time()))
+    has_memories = context.core.store.erasing.memories_in(Erasure("session_id", session_id, clock.now()))
     return session_id if has_memories else named_session(context, session_id).session_id
 
 

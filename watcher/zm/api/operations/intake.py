@@ -1,7 +1,6 @@
 """Takes the memories and conversations that other programs hand over."""
 
 import hashlib
-import time
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -10,6 +9,7 @@ from zm.api.context import Context
 from zm.api.operation import Effect, Tool, operation
 from zm.api.requests import Kind, Text
 from zm.api.results import Json
+from zm.base import clock
 from zm.base.errors import Forbidden, InvalidInput
 from zm.capture.chunks import batch_from_chunk
 from zm.learning.learner import INGESTED, source_of
@@ -43,7 +43,7 @@ def import_memory(context: Context, request: ImportMemory) -> Json:
     if context.services.store.journal.note(key):
         return {"skipped": True}
     added = context.services.memories.take_in([memory], attachment.project_id)
-    context.services.store.journal.set_note(key, time.time())
+    context.services.store.journal.set_note(key, clock.now())
     context.services.want_vectors()
     return {"skipped": False, "memory_id": added[0].id} if added else {"skipped": True, "deduplicated": True}
 
@@ -85,7 +85,7 @@ def ingest_conversation(context: Context, request: IngestConversation) -> Json:
         is_dialogue=is_dialogue,
     )
     turns = core.store.conversations.append(batch)
-    context.services.store.journal.set_note(key, time.time())
+    context.services.store.journal.set_note(key, clock.now())
     core.note_turns(turns)
     sources = {source_of(turn) for turn in turns}
     made = [

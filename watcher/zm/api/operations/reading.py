@@ -1,6 +1,5 @@
 """Finds memories and captured turns."""
 
-import time
 from collections.abc import Iterable
 
 from pydantic import Field
@@ -11,6 +10,7 @@ from zm.api.requests import Count, Kind, Reading, Text
 from zm.api.results import Json, fitted, hit_json, memory_json, rule_json, search_mode, turn_json
 from zm.api.scopes import view_for
 from zm.api.services import Attachment
+from zm.base import clock
 from zm.base.ids import new_id
 from zm.base.text import clip, one_line, storable
 from zm.briefing.audience import Audience
@@ -210,7 +210,7 @@ def _note_shown(context: Context, memory_ids: list[str]) -> None:
     # Not as whole: it may be a subagent that asked, whose context is not the session's.
     if attachment.session:
         context.services.store.sessions.record(
-            attachment.session, Delivery(BY_TOOL, time.time(), 0, (), tuple(memory_ids))
+            attachment.session, Delivery(BY_TOOL, clock.now(), 0, (), tuple(memory_ids))
         )
 
 
@@ -219,7 +219,7 @@ def _with_thread(context: Context, conversation_id: str) -> Attachment:
     attachment = context.attachment
     if attachment.project is None:
         return attachment
-    key, now = SessionKey(context.caller.client, storable(conversation_id)[:200]), time.time()
+    key, now = SessionKey(context.caller.client, storable(conversation_id)[:200]), clock.now()
     session = context.services.store.sessions.get(key)
     if session is None:
         session = Session(*key, attachment.project.id, attachment.checkout or "", new_id("thr"), now, now)

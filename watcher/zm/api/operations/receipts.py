@@ -1,6 +1,5 @@
 """Counts what memory did for a session, and closes the session."""
 
-import time
 from dataclasses import asdict, replace
 
 from pydantic import AwareDatetime, BaseModel, Field
@@ -9,6 +8,7 @@ from zm.api.context import Context
 from zm.api.operation import Effect, Needs, Tool, operation
 from zm.api.requests import Attached
 from zm.api.results import Json
+from zm.base import clock
 from zm.base.errors import NotFound
 from zm.base.times import to_iso
 from zm.clients.table import title_of
@@ -27,7 +27,7 @@ class SessionReceipt(Attached):
 )
 def session_receipt(context: Context, request: SessionReceipt) -> Json:
     attachment = context.attachment
-    session, now = attachment.session, time.time()
+    session, now = attachment.session, clock.now()
     since = min(max(request.since.timestamp(), 0), now) if request.since else session.started_at if session else now
     touched = [
         memory

@@ -1,6 +1,5 @@
 """Saves and retires memories."""
 
-import time
 from contextlib import nullcontext
 from typing import Literal
 
@@ -11,6 +10,7 @@ from zm.api.operation import Effect, Needs, Tool, operation
 from zm.api.requests import Attached, Kind, OneMemory, Text
 from zm.api.results import Json
 from zm.api.scopes import default_target, reach_note, write_target
+from zm.base import clock
 from zm.base.errors import Forbidden
 from zm.base.text import clip
 from zm.base.times import DAY
@@ -111,7 +111,7 @@ def _similar(context: Context, memory: Memory, project_id: str | None) -> Json:
         {
             "id": hit.memory.id,
             "kind": hit.memory.kind,
-            "age_days": max(int((time.time() - hit.memory.created_at) // DAY), 0),
+            "age_days": max(int((clock.now() - hit.memory.created_at) // DAY), 0),
             "similarity": round(hit.evidence.similarity or hit.evidence.coverage, 3),
             "content": clip(hit.memory.content, 600),
         }
@@ -143,6 +143,6 @@ def close_loop(context: Context, request: OneMemory) -> Json:
     session = context.attachment.session
     closed = context.services.memories.close_loop(request.memory_id)
     if closed and session:
-        context.services.store.sessions.record(session, Delivery(CLOSED_LOOP, time.time(), 0))
+        context.services.store.sessions.record(session, Delivery(CLOSED_LOOP, clock.now(), 0))
         context.credit([request.memory_id])
     return {"memory_id": request.memory_id, "closed": closed}

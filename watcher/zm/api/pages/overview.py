@@ -1,13 +1,12 @@
 """The first page: activity, usefulness, health and consent."""
 
-import time
-
 from zm.api.context import Context
 from zm.api.operation import operation
 from zm.api.operations.status import Status, status
 from zm.api.pages.scope import ViewerScope
 from zm.api.requests import NoArguments
 from zm.api.results import Json
+from zm.base import clock
 from zm.base.times import DAY
 from zm.clients.table import title_of
 from zm.projects.places import locate
@@ -20,7 +19,7 @@ DAYS = 30
 def overview_page(context: Context, request: NoArguments) -> Json:
     scope = ViewerScope(context)
     health = status(context, Status())
-    core, now = scope.core, time.time()
+    core, now = scope.core, clock.now()
     since = now - DAYS * DAY
     browsing, counts = core.store.browsing, core.store.browsing.count_by_project()
     projects = [_project(scope, project) | {"memories": counts.get(project.id, 0)} for project in core.projects.all()]

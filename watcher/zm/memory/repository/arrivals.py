@@ -1,9 +1,9 @@
 """Finds the stored memory that each of a checkout's files stands for, and so what that checkout sees."""
 
-import time
 from dataclasses import replace
 from typing import NamedTuple
 
+from zm.base import clock
 from zm.base.ids import derived_id, new_id
 from zm.memory.drafts import digest_of, safe
 from zm.memory.memories import in_state
@@ -83,7 +83,7 @@ def view_of(comparison: Comparison, record: FileRecord, *, is_global: bool) -> C
 
 def _arrival(stored: Memories, project_id: str, name: str, entry: Entry) -> Memory:
     # Derived, so that `zm boot`, which stores nothing, gives the id that the daemon will.
-    memory_id, now = derived_id("mem", f"{project_id} {key_of(entry)}"), time.time()
+    memory_id, now = derived_id("mem", f"{project_id} {key_of(entry)}"), clock.now()
     return Memory(
         id=new_id("mem") if stored.get(memory_id) else memory_id,
         content=entry.content,

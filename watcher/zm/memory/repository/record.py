@@ -5,7 +5,6 @@ stays out of a restored or a new store too.
 """
 
 import os
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import NamedTuple
 
 import orjson
 
+from zm.base import clock
 from zm.base.errors import StoreError
 from zm.base.files import write_atomically
 from zm.memory.drafts import digest_of
@@ -95,11 +95,11 @@ class FileRecord:
         for root in filter(self.has_departed, roots):
             for memory_id in self._holdings.pop(root).ids:
                 if not self.holders_of(memory_id):
-                    self.stranded[memory_id] = Stranded(root, time.time())
+                    self.stranded[memory_id] = Stranded(root, clock.now())
             self.version += 1
 
     def note_unwritten(self, memory_id: str) -> None:
-        self.stranded[memory_id] = Stranded("", time.time(), is_checked=True)
+        self.stranded[memory_id] = Stranded("", clock.now(), is_checked=True)
         self.version += 1
 
     def confirm_stranded(self, memory_id: str) -> None:

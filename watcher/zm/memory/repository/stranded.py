@@ -1,9 +1,9 @@
 """Memories whose only file went with a deleted clone or worktree, before anyone committed it."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from zm.base import clock
 from zm.base.redaction import REDACTED
 from zm.base.times import DAY
 from zm.memory.repository.folder import printed
@@ -22,7 +22,7 @@ _MOST_NAMED = 3
 def check_stranded(record: FileRecord, current: Iterable[Memory], place: Place) -> None:
     """Lets go of those that git still has, since nothing was lost with them, and of those whose time is up."""
     stranded = [(each, record.stranded[each.id]) for each in current if each.id in record.stranded]
-    oldest = time.time() - DAYS_FOR_OTHERS * DAY
+    oldest = clock.now() - DAYS_FOR_OTHERS * DAY
     record.settle(memory.id for memory, each in stranded if memory.author and each.is_checked and each.since < oldest)
     unchecked = [memory for memory, each in stranded if not each.is_checked]
     if not (unchecked and place.common_git_dir):

@@ -1,9 +1,9 @@
 """The store's format, as named steps. Append new ones; never edit one that was released."""
 
 import sqlite3
-import time
 from pathlib import Path
 
+from zm.base import clock
 from zm.base.errors import StoreError
 
 MIGRATIONS: dict[str, str] = {
@@ -247,7 +247,7 @@ def migrate(connection: sqlite3.Connection, path: Path) -> None:
                 # Not executescript, which would commit.
                 for statement in script.split(";"):
                     connection.execute(statement)
-                connection.execute("INSERT INTO migrations VALUES (?, ?)", (name, time.time()))
+                connection.execute("INSERT INTO migrations VALUES (?, ?)", (name, clock.now()))
 
 
 def refuse_if_newer(applied: set[str], path: Path) -> None:

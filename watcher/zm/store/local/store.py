@@ -1,9 +1,9 @@
 """Puts the parts together."""
 
-import time
 from contextlib import suppress
 from pathlib import Path
 
+from zm.base import clock
 from zm.base.errors import StoreError
 from zm.store.local.activity import SqliteActivity
 from zm.store.local.browsing import SqliteBrowsing
@@ -40,7 +40,7 @@ class SqliteStore:
     def write_failure(self, *, retry: bool = False) -> str | None:
         if retry and self._database.write_failure:
             with suppress(StoreError):
-                self.journal.set_note("writable again at", time.time())
+                self.journal.set_note("writable again at", clock.now())
         return self._database.write_failure
 
     def verify(self) -> None:

@@ -6,7 +6,6 @@ need only that note, which holds ids and fingerprints, so they can be done after
 
 import os
 import sqlite3
-import time
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -14,6 +13,7 @@ from dataclasses import replace
 from functools import cache
 from typing import TypeVar
 
+from zm.base import clock
 from zm.store import erasure_record
 from zm.store.local.database import Database
 from zm.store.local.erasing.removal import delete_conversations, delete_facts, delete_memories, delete_turns, new_ids
@@ -112,13 +112,13 @@ class SqliteErasure:
                 "INSERT INTO erased VALUES (?, ?) ON CONFLICT DO UPDATE SET at = max(at, excluded.at)",
                 [(name, erasure.at) for name in names],
             )
-            connection.execute("REPLACE INTO notes VALUES (?, ?)", (_note_of(erasure), time.time()))
+            connection.execute("REPLACE INTO notes VALUES (?, ?)", (_note_of(erasure), clock.now()))
         self._on_changed()
         return Erased(len(memories), turns)
 
     def withdraw(self, memories: Sequence[Memory]) -> None:
         if memories:
-            self.delete(Erasure("withdrawal", memories[0].id, time.time(), token=os.urandom(8).hex()), memories)
+            self.delete(Erasure("withdrawal", memories[0].id, clock.now(), token=os.urandom(8).hex()), memories)
 
     def has_done(self, erasure: Erasure) -> bool:
         with self._database.read() as connection:

@@ -1,9 +1,9 @@
 """Deletes rows together with their index entries, and notes what a team server must hear of it."""
 
 import sqlite3
-import time
 from collections.abc import Collection, Iterator, Sequence
 
+from zm.base import clock
 from zm.store.index.keywords import indexed_form
 from zm.store.local.erasing.briefing_texts import remove_excerpts, remove_memories
 from zm.store.local.memories import words_of
@@ -32,7 +32,7 @@ def delete_turns(connection: sqlite3.Connection, keys: Collection[str]) -> int:
 
 
 def delete_facts(connection: sqlite3.Connection, condition: str, value: str) -> None:
-    connection.execute(f"REPLACE INTO erased SELECT key, ? FROM facts WHERE {condition}", (time.time(), value))
+    connection.execute(f"REPLACE INTO erased SELECT key, ? FROM facts WHERE {condition}", (clock.now(), value))
     connection.execute(f"DELETE FROM facts WHERE {condition}", [value])
 
 
@@ -69,7 +69,7 @@ def withdraw_turns(connection: sqlite3.Connection, condition: str, value: str | 
 
 def note_renamed(connection: sqlite3.Connection, old_id: str, new_id: str) -> None:
     """A server and older copies of the store go on using the old id, so an erasure has to know it."""
-    connection.execute("REPLACE INTO notes VALUES (?, ?)", (f"{_RENAMED}{old_id} {new_id}", time.time()))
+    connection.execute("REPLACE INTO notes VALUES (?, ?)", (f"{_RENAMED}{old_id} {new_id}", clock.now()))
 
 
 def new_ids(connection: sqlite3.Connection) -> dict[str, str]:
@@ -91,7 +91,7 @@ def _delete_turns(connection: sqlite3.Connection, condition: str, value: str) ->
     )
     for table in ("turn_vectors", "turns_to_embed"):
         connection.execute(f"DELETE FROM {table} WHERE number IN (SELECT number {chosen})", [value])
-    connection.execute(f"REPLACE INTO erased SELECT key, ? {chosen}", [time.time(), value])
+    connection.execute(f"REPLACE INTO erased SELECT key, ? {chosen}", [clock.now(), value])
     withdraw_turns(connection, condition, value)
     return connection.execute(f"DELETE {chosen}", [value]).rowcount
 

@@ -5,9 +5,9 @@ belongs to the team and stays as it is, and what was taken back from a team is n
 """
 
 import sqlite3
-import time
 from dataclasses import replace
 
+from zm.base import clock
 from zm.store.local.erasing.removal import delete_memories
 from zm.store.local.memories import MEMORIES, RULES, write_memories
 from zm.store.local.syncing import outbox
@@ -28,7 +28,7 @@ def go_back(connection: sqlite3.Connection) -> None:
             continue
         elif now.state == "current":  # Only an erasure takes a memory off a server.
             wanted = replace(
-                now, state="forgotten", state_changed_at=time.time(), state_reason="A backup was restored."
+                now, state="forgotten", state_changed_at=clock.now(), state_reason="A backup was restored."
             )
         else:
             continue

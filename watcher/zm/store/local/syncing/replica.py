@@ -1,10 +1,10 @@
 """The store's side of keeping step with a team server."""
 
 import sqlite3
-import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from zm.base import clock
 from zm.store.local.database import Database
 from zm.store.local.memories import MEMORIES, SqliteMemories, read_memory, write_memories
 from zm.store.local.rows import LISTED, Table, listed
@@ -138,7 +138,7 @@ class SqliteReplica:
         numbers = []
         with self._memories.changing(), self._database.write(durable=True) as connection:
             _clear(connection, pending)
-            connection.execute("REPLACE INTO rejections VALUES (?, ?, ?, 0)", (pending.memory_id, reason, time.time()))
+            connection.execute("REPLACE INTO rejections VALUES (?, ?, ?, 0)", (pending.memory_id, reason, clock.now()))
             if pending.is_erasure:  # So that it comes back.
                 connection.execute("DELETE FROM replicated WHERE memory_id = ?", [pending.memory_id])
             memory = read_memory(connection, pending.memory_id)
