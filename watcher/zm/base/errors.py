@@ -32,5 +32,8 @@ class StoreError(ZmError):
 
 def problems_in(error: "ValidationError", most: int = 1) -> str:
     """With each field's name, and without its value."""
-    problems = (f"{'.'.join(map(str, each['loc'])) or 'input'}: {each['msg']}" for each in error.errors()[:most])
+    problems = []
+    for each in error.errors()[:most]:
+        is_empty = each["type"] == "string_too_short" and each["input"] == ""
+        problems.append(f"{'.'.join(map(str, each['loc'])) or 'input'}: {'is empty' if is_empty else each['msg']}")
     return f"{'; '.join(problems)}."

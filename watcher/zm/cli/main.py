@@ -27,7 +27,7 @@ _COMMANDS = {
     "connect": ["connect", "disconnect", "project"],
     "daemon": ["daemon", "mcp"],
     "doctor": ["doctor"],
-    "exchange": ["export", "import"],
+    "importing": ["export", "import"],
     "forget": ["forget"],
     "init": ["init"],
     "install": ["install"],

@@ -82,7 +82,7 @@ def _already_done(scope: ViewerScope, memory: Memory, form: Form, content: str) 
 def _operation_for(memory: Memory, form: Form, content: str) -> tuple[str, Json]:
     match form.action:
         case "edit":
-            return "amend_memory", {"content": content or " ", "kind": form.kind or None}
+            return "amend_memory", {"content": content, "kind": form.kind or None}
         case "accept-edited":
             return "decide", {"action": "edit", "text": content, "kind": form.kind or None}
         case "supersede":
