@@ -1,4 +1,4 @@
 """One memory for every coding agent you use."""
 
 NAME = "zero-memory"
-__version__ = "0.2.1"
+__version__ = "0.3.0"

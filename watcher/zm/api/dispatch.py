@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel, ValidationError
 
+from zm import __version__
 from zm.api.context import Context
 from zm.api.operation import OPERATIONS, Needs, Operation
 from zm.api.requests import memory_ids_in
@@ -32,7 +33,7 @@ def _find(name: str, *, is_person: bool) -> Operation:
     if operation and (operation.tool or is_person):
         return operation
     if is_person:
-        raise NotFound("The daemon does not know this command. Run `zm daemon restart`.")
+        raise NotFound(f"This zm is older than the running daemon, which is version {__version__}. Upgrade it.")
     tools = ", ".join(name for name, each in OPERATIONS.items() if each.tool)
     raise NotFound(f"There is no tool {clip(name, 60)!r}. The tools are: {tools}.")
 
