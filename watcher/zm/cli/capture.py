@@ -62,6 +62,8 @@ def capture(action: str, everywhere: bool, as_json: bool) -> None:
         lines.append(f"`zm backfill` would find {found}{reach}.")
     elif action == "off":
         lines.append("What was captured before is kept.")
+    if result["stopped_sync"]:
+        lines.append("Its memories no longer sync either. `zm project --sync` sends them all the same.")
     show(result, as_json, *lines)
 
 

@@ -8,7 +8,7 @@ from zm.api.context import Context
 from zm.api.hooks.spool import replay_spool
 from zm.api.operation import operation
 from zm.api.results import Json, search_mode
-from zm.api.sync_state import rejections, sync_notes
+from zm.api.sync_state import describe_project, rejections, sync_notes
 from zm.base.errors import InvalidInput, ZmError
 from zm.capture.backfill import transcripts_at
 from zm.capture.transcripts import oldest_first
@@ -34,6 +34,7 @@ def capture(context: Context, request: Capture) -> Json:
     core.sources.note_environment(request.environment)
     if action == "on" and context.loaded.file_fault:
         raise InvalidInput(f"Capture stays off until this is fixed: {context.loaded.file_fault}")
+    was_syncing = _is_syncing(context)
     try:
         if action == "on" and everywhere:
             switch.turn_on_everywhere(consent)
@@ -56,6 +57,7 @@ def capture(context: Context, request: Capture) -> Json:
         "refused": [*policy.denials, *(each for each in policy.switched_off or () if each != EVERY_PROJECT)],
         "refused_by": policy.refusals(consent.reach(place)) if verdict.reason == "denylisted" else [],
         "fault": context.loaded.file_fault or consent.fault,
+        "stopped_sync": was_syncing and not _is_syncing(context),
     }
     if action != "status":
         # Once every transcript has been read to its end, what follows is known to be younger than this change.
@@ -64,6 +66,12 @@ def capture(context: Context, request: Capture) -> Json:
     if action == "on":
         result["earlier_sessions"] = core.backfill.count_waiting(oldest_first(core.sources.all()))
     return result
+
+
+def _is_syncing(context: Context) -> bool:
+    """A folder that ingest.json denies is kept off the team server too."""
+    project_id = context.core.projects.find(context.place).id
+    return bool(context.settings.server_url and describe_project(context, project_id)["sync"])
 
 
 class Backfill(FromShell):
