@@ -18,7 +18,7 @@ from support.machine import Machine
 from support.viewer import running_viewer
 from synthetic_history import Writer
 from zm.memory.drafts import Draft, digest_of, memory_from
-from zm.store.local.store import SqliteStore
+from zm.store.local.store import Store
 from zm.store.records import Batch, Delivery, NewMemory, Session, Turn, Work
 
 TURNS_PER_SESSION = 40
@@ -36,7 +36,7 @@ def fill(machine, memory_count):
             (machine.project / path).write_text(writer.prose(2000).replace(". ", ".\n"))
         draft = Draft(writer.memory(number), "claude", project_id, paths=paths, checkout=str(machine.project))
         memories.append(memory_from(draft))
-    with closing(SqliteStore(machine.paths.store_file)) as store:
+    with closing(Store(machine.paths.store_file)) as store:
         store.memories.save([NewMemory(each, digest_of(each.content), None) for each in memories])
         for number in range(memory_count * 10 // TURNS_PER_SESSION):
             at = time.time() - number * 1800

@@ -16,7 +16,7 @@ from support.browser import browser_page
 from support.machine import Machine
 from support.transcripts import ClaudeTranscript
 from support.viewer import running_viewer
-from zm.store.local.store import SqliteStore
+from zm.store.local.store import Store
 from zm.store.records import Delivery, Session, Usage
 
 MEMORIES = [
@@ -68,7 +68,7 @@ def work_for_a_while(machine):
 def invent_earlier_weeks(machine, ids):
     project_id, dice = machine.json("status")["project"]["id"], random.Random(4)
     machine.zm("daemon", "stop")
-    with closing(SqliteStore(machine.paths.store_file)) as store:
+    with closing(Store(machine.paths.store_file)) as store:
         for number in range(130):
             at = time.time() - dice.uniform(0.1, 29.5) * 86400
             if time.localtime(at).tm_wday >= 5 and dice.random() < 0.8:

@@ -6,7 +6,7 @@ from freezegun import freeze_time
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
 from zm.memory.rules import Rules
-from zm.store.local.store import SqliteStore
+from zm.store.local.store import Store
 
 JOBS = "Background jobs go through Dramatiq, since the old queue lost messages."
 
@@ -98,7 +98,7 @@ def test_use_in_three_sessions_lifts_a_memory_and_proposes_a_rule(shop):
     shop.zm("rules", "snooze", memory_id)
     project_id = shop.json("status")["project"]["id"]
     shop.zm("daemon", "stop")
-    store = SqliteStore(shop.paths.store_file)
+    store = Store(shop.paths.store_file)
     for days, is_proposed in ((0, False), (15, True), (31, False)):
         with freeze_time(time.strftime("%F %T", time.gmtime(time.time() + days * 86400))):
             assert bool(Rules(store, print).proposed(project_id, store.journal)) == is_proposed

@@ -17,7 +17,7 @@ from zm.clients.table import CLIENTS
 from zm.consent import switch
 from zm.consent.decisions import Consent
 from zm.projects.registry import ProjectRegistry
-from zm.store.local.store import SqliteStore
+from zm.store.local.store import Store
 
 NOISE = [b"\n", b"\r\n", b"{broken\n", b'{"type": "from-the-future"}\n', b"[1]\n", b"\xff\xfe\n"]
 
@@ -37,7 +37,7 @@ class Tailing(RuleBasedStateMachine):
         switch.turn_on_everywhere(self.consent)
 
     def open(self):
-        self.store = SqliteStore(self.home / "store.db")
+        self.store = Store(self.home / "store.db")
         projects = ProjectRegistry(self.store.projects)
         self.consent = Consent(find_paths({"HOME": str(self.home)}), self.store.ledger, projects)
         self.tailer = tailer.Tailer(self.store, self.consent, projects, Foreground())

@@ -6,7 +6,7 @@ import pytest
 from support.mcp_client import McpClient
 from zm.base.errors import StoreError
 from zm.store.local import migrations
-from zm.store.local.store import SqliteStore
+from zm.store.local.store import Store
 
 DAMAGE = {
     "overwritten": lambda content: b"not a database" * 500,
@@ -43,23 +43,23 @@ def test_a_damaged_store_is_reported_left_in_place_and_never_looks_empty(install
 
 def test_a_newer_store_is_refused_by_name_and_untouched(tmp_path):
     file = tmp_path / "store.db"
-    SqliteStore(file).close()
+    Store(file).close()
     with closing(sqlite3.connect(file)) as connection, connection:
         connection.execute("INSERT INTO migrations VALUES ('telepathy', 0)")
     before = file.read_bytes()
     with pytest.raises(StoreError, match=r"newer zero-memory \(telepathy\)"):
-        SqliteStore(file)
+        Store(file)
     assert file.read_bytes() == before
 
 
 def test_a_migration_that_fails_leaves_no_trace(tmp_path, monkeypatch):
     file = tmp_path / "store.db"
-    SqliteStore(file).close()
+    Store(file).close()
     monkeypatch.setitem(migrations.MIGRATIONS, "next", "CREATE TABLE half (x); nonsense")
     with pytest.raises(StoreError):
-        SqliteStore(file)
+        Store(file)
     monkeypatch.setitem(migrations.MIGRATIONS, "next", "CREATE TABLE half (x)")
-    SqliteStore(file).close()
+    Store(file).close()
 
 
 def test_a_save_is_refused_when_the_store_was_deleted_under_the_daemon(machine):

@@ -11,7 +11,7 @@ import pytest
 from support.in_process import smash
 from zm.base.errors import StoreError
 from zm.store import copies, erasure_record
-from zm.store.local.erasing.erasure import SqliteErasure
+from zm.store.local.erasing.erasure import Erasing
 from zm.store.records import Erasure, NewMemory
 
 LEAVE = "Dana Xylopterix is on sick leave until March."
@@ -99,7 +99,7 @@ class Crash(BaseException):
 
 
 @pytest.mark.parametrize(
-    "step", [(erasure_record, "add"), (SqliteErasure, "cut_quotations"), (SqliteErasure, "wipe"), (copies, "move")]
+    "step", [(erasure_record, "add"), (Erasing, "cut_quotations"), (Erasing, "wipe"), (copies, "move")]
 )
 def test_an_erasure_is_finished_after_a_crash_at_any_step(local, memory_id, monkeypatch, step):
     def crash(*_):

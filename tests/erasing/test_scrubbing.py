@@ -14,7 +14,7 @@ from zm.base.ids import new_id
 from zm.base.redaction import RULES_VERSION
 from zm.memory.drafts import digest_of
 from zm.projects.places import locate
-from zm.store.local.erasing.erasure import SqliteErasure
+from zm.store.local.erasing.erasure import Erasing
 from zm.store.records import COPIES_SCRUBBED, SCRUBBED, Link, Memory, NewMemory, Rule, View
 from zm.store.replication import Account
 
@@ -94,7 +94,7 @@ def test_it_runs_once_after_an_upgrade_and_again_after_an_older_backup_is_restor
 def test_a_scrub_that_was_cut_short_is_finished(local, monkeypatch):
     local.say(SAID)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(SqliteErasure, "wipe", lambda _: 1 / 0)
+        patch.setattr(Erasing, "wipe", lambda _: 1 / 0)
         local.core.scrubber.scrub()
     local.core.scrubber.scrub_if_due()
     assert not local.holds("xylopterix")

@@ -3,13 +3,13 @@
 import numpy as np
 
 from zm.memory.drafts import Draft, memory_from
-from zm.store.local.store import SqliteStore
+from zm.store.local.store import Store
 from zm.store.matching import Query
 from zm.store.records import NewMemory, View
 
 
 def test_it_finds_what_comparing_all_would_and_sees_later_saves(tmp_path):
-    chance, store = np.random.default_rng(1), SqliteStore(tmp_path / "store.db")
+    chance, store = np.random.default_rng(1), Store(tmp_path / "store.db")
     topics = chance.normal(size=(300, 384))
 
     def near_topics(count):

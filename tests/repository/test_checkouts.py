@@ -28,7 +28,7 @@ from zm.projects.places import locate
 from zm.projects.registry import ProjectRegistry
 from zm.search.encoder import Encoder
 from zm.store.checkout_view import all_checkouts
-from zm.store.local.store import SqliteStore
+from zm.store.local.store import Store
 from zm.store.records import Erasure
 
 REMOTE = "https://git.example.com/acme/shop.git"
@@ -45,7 +45,7 @@ class Desk:
         self.git("remote", "add", "origin", REMOTE)
         switch_mode(locate(str(self.main)), "local")
         self.commit(self.main)
-        self.store = SqliteStore(self.machine.home / "memory.db")
+        self.store = Store(self.machine.home / "memory.db")
         self.projects = ProjectRegistry(self.store.projects)
         self.project_id = self.projects.attach(locate(str(self.main))).id
         self.memories = MemoryService(self.store, Encoder(), lambda each: self.keeper.note_change(each))

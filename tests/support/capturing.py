@@ -19,7 +19,7 @@ from zm.consent import switch
 from zm.consent.decisions import Consent
 from zm.projects.places import locate
 from zm.projects.registry import ProjectRegistry
-from zm.store.local.store import SqliteStore
+from zm.store.local.store import Store
 
 
 def pause():
@@ -59,7 +59,7 @@ class Capturing:
         self.open()
 
     def open(self):
-        self.store = SqliteStore(self.paths.store_file)
+        self.store = Store(self.paths.store_file)
         self.projects = ProjectRegistry(self.store.projects)
         self.consent = Consent(self.paths, self.store.ledger, self.projects, self.clock)
         tailer = Tailer(self.store, self.consent, self.projects, Foreground())

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
 from support.viewer import listed, press, running_viewer
-from zm.store.local.store import SqliteStore
+from zm.store.local.store import Store
 from zm.store.records import Usage
 
 TALL = "\n".join(map(str, range(200)))
@@ -86,7 +86,7 @@ def test_review_finds_an_old_stale_memory_and_admits_to_more(machine, page):
 def test_proposed_rules_are_decided_by_keyboard(machine, page):
     ids = [machine.remember(text, "--kind", "convention") for text in ("Use tabs.", "Use cents.", "Use UTC.")]
     machine.zm("daemon", "stop")
-    with closing(SqliteStore(machine.paths.store_file)) as store:
+    with closing(Store(machine.paths.store_file)) as store:
         for session in "abc":
             store.journal.save_usage([Usage("claude", session, each, True, True, time.time()) for each in ids])
     with running_viewer(machine) as link:

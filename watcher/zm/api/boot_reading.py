@@ -24,9 +24,9 @@ from zm.projects.registry import ProjectRegistry
 from zm.search import model_files
 from zm.sessions.handoff import Handoffs
 from zm.store.local.checkout_memories import CheckoutMemories
-from zm.store.local.conversations import SqliteConversations
-from zm.store.local.ledger import SqliteLedger
-from zm.store.local.projects import SqliteProjects
+from zm.store.local.conversations import Conversations
+from zm.store.local.ledger import Ledger
+from zm.store.local.projects import Projects
 from zm.store.local.snapshot import Snapshot
 from zm.store.records import Project
 
@@ -57,14 +57,14 @@ def _search_mode(paths: Paths, settings: BootSettings) -> str:
 
 
 def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings: BootSettings, limits: Limits) -> Boot:
-    projects = ProjectRegistry(SqliteProjects(store, lambda: None))
+    projects = ProjectRegistry(Projects(store, lambda: None))
     if hint is None:
         place = locate(working_folder())
     else:
         place = projects.place_for_hint(os.path.abspath(hint) if os.path.isdir(hint) else hint)
     project = projects.find(place)
     manifest = replace(manifest, project=project)
-    for marker in project_ignore_markers(place, projects, CheckoutFinder(), SqliteLedger(store).marked_folders()):
+    for marker in project_ignore_markers(place, projects, CheckoutFinder(), Ledger(store).marked_folders()):
         return Boot(manifest, "info", f"switched off here by {marker}")
     stored, staleness = CheckoutMemories(store), Staleness(None, place, project.id, hurried=True)
     skipped = show_checkout(stored, projects, place, find_paths().data)
@@ -84,7 +84,7 @@ def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings:
 
 
 def _handoff(store: Snapshot, place: Place, project: Project, settings: BootSettings, limits: Limits) -> list[str]:
-    now, handoffs = time.time(), Handoffs(SqliteConversations(store), settings.ack_words)
+    now, handoffs = time.time(), Handoffs(Conversations(store), settings.ack_words)
     handoff = handoffs.latest(project.id, place.branch, now - settings.handoff_ttl_days * DAY, None)
     if handoff is None or settings.brief_handoff_chars == 0:
         return []

@@ -43,8 +43,7 @@ from zm.search.embedding import Embedder
 from zm.search.encoder import Encoder
 from zm.sessions.usage import UsageDetector
 from zm.store.backups import all_copies
-from zm.store.local.store import SqliteStore
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import SessionKey, Turn
 from zm.sync.logins import Logins
 from zm.sync.worker import Syncer
@@ -74,7 +73,7 @@ class Core:
         except OSError as error:
             raise StoreError(f"The folder {paths.data} cannot be used: {error.strerror}.") from None
         is_first_store = not (paths.store_file.exists() or all_copies(paths))
-        self.store: Store = SqliteStore(paths.store_file)
+        self.store = Store(paths.store_file)
         self.encoder = Encoder(on_loaded=lambda: self.embedder.wake())
         self.embedder = Embedder(self.store, self.encoder, foreground)
 

@@ -9,7 +9,7 @@ from zm.memory.repository.file_sync import MemoryFileSync
 from zm.memory.teams import choose_team
 from zm.projects.places import Place, locate
 from zm.projects.registry import ProjectRegistry
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import Session, SessionKey
 from zm.sync.uploads import UploadPolicy
 

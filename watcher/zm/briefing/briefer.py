@@ -23,7 +23,7 @@ from zm.memory.staleness import Staleness
 from zm.search.encoder import Encoder
 from zm.search.relevance import assess
 from zm.sessions.handoff import Handoff, Handoffs, is_substantive
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import Memory, Session
 
 _SMALLEST_BUDGET = 1000

@@ -23,7 +23,7 @@ from zm.projects.registry import ProjectRegistry
 from zm.sessions import windows
 from zm.sessions.events import Event, Moment, Profile, Reply, Start
 from zm.sessions.receipt import estimate_tokens
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import Delivery, Session, SessionKey
 
 _SESSION_LOCKS = 64

@@ -15,7 +15,7 @@ from zm.search.ranking import resembles
 from zm.sessions.events import ToolUse
 from zm.sessions.receipt import saved_by
 from zm.sessions.windows import is_first
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import Memory, Session
 
 _LANDINGS = ("commit", "merge", "push")

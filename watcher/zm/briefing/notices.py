@@ -11,7 +11,7 @@ from zm.briefing.audience import Audience
 from zm.memory.review import Review
 from zm.sessions.events import Event, Moment, Start
 from zm.sessions.receipt import receipt_for, saved_by
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import Session
 
 _REVIEW_NOTICE_DAYS = 7

@@ -6,7 +6,7 @@ from zm.learning.statements import is_correction
 from zm.sessions.events import ToolKind, ToolUse
 from zm.sessions.receipt import BY_TOOL
 from zm.sessions.windows import is_first
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import Session
 
 _EDITED = "edited a file"

@@ -17,7 +17,7 @@ from zm.memory.memories import MemoryService
 from zm.projects.checkout_paths import within_checkout
 from zm.sessions.events import ToolKind, ToolUse
 from zm.sessions.windows import is_first
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import Session
 from zm_shims.offline import describe_age
 

@@ -14,7 +14,7 @@ from zm.capture.tailer import Progress, Tailer
 from zm.capture.transcripts import first_origin, recognise, transcripts_under
 from zm.consent.decisions import Consent
 from zm.projects.places import locate
-from zm.store.protocol import Conversations
+from zm.store.local.conversations import Conversations
 from zm.store.records import Batch
 
 Transcripts = Mapping[str, TranscriptFormat]

@@ -8,7 +8,7 @@ from itertools import takewhile
 from zm.capture.entries import Origin, TranscriptFormat
 from zm.capture.lines import MAX_LINE_BYTES
 from zm.consent.decisions import Consent
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import SessionKey
 
 UNKNOWN_FOLDER = ""

@@ -15,7 +15,7 @@ from zm.capture.entries import TranscriptFormat
 from zm.capture.tailer import Tailer
 from zm.capture.transcripts import Source, transcripts_under
 from zm.consent.decisions import Consent
-from zm.store.protocol import Conversations
+from zm.store.local.conversations import Conversations
 from zm.store.records import Turn
 
 if TYPE_CHECKING:

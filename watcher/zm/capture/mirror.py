@@ -19,7 +19,7 @@ from zm.capture.lines import fingerprint, lines_from
 from zm.capture.rows import cleaned
 from zm.consent.decisions import Consent
 from zm.projects.places import locate
-from zm.store.protocol import Conversations
+from zm.store.local.conversations import Conversations
 from zm.store.records import Cursor
 
 _PLAIN_ID = re.compile(r"\w[\w.-]{0,100}", re.ASCII)

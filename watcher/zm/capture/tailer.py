@@ -17,7 +17,7 @@ from zm.consent.decisions import Consent
 from zm.consent.permits import Permit, Standing
 from zm.projects.places import Place, locate
 from zm.projects.registry import ProjectRegistry
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import Batch, Cursor, SessionKey, Turn
 
 _BATCH_BYTES = 8 << 20

@@ -22,7 +22,7 @@ from zm.consent.policy import CAPTURING_REASONS, Policy, policy_from, read_polic
 from zm.consent.reach import CheckoutFinder, Reach
 from zm.projects.places import Place, locate
 from zm.projects.registry import ProjectRegistry
-from zm.store.protocol import Ledger
+from zm.store.local.ledger import Ledger
 from zm.store.records import IgnoreSpan, Project
 from zm_shims.offline import IGNORE_MARKER
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from zm.base.clock import FILE_CLOCK_SLACK_SECONDS, Clock
 from zm.consent.policy import Policy
-from zm.store.protocol import Ledger
+from zm.store.local.ledger import Ledger
 from zm.store.records import ConsentSpan
 
 # The version in force while a file that consent depends on cannot be read.

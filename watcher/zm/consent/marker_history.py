@@ -12,7 +12,7 @@ from zm.base.clock import Clock
 from zm.consent.ledger import ConsentLedger
 from zm.consent.markers import ignore_marker_of, is_rules_only
 from zm.consent.permits import Period
-from zm.store.protocol import Ledger
+from zm.store.local.ledger import Ledger
 from zm.store.records import IgnoreSpan
 from zm_shims.offline import MARKERS_FOLDER
 

@@ -19,7 +19,7 @@ from zm.store.backups import list_backups, set_aside_file
 from zm.store.copies import draft_of, drafts_folder, has_memory, move
 from zm.store.local.restoring.merging import Merged, merge
 from zm.store.local.restoring.salvage import Damage, fold_log_into, salvage
-from zm.store.local.store import SqliteStore
+from zm.store.local.store import Store
 from zm_shims.offline import CACHE_FOLDER
 
 _PRESENT = "present.db"  # The draft of the present store, which is used as it is unless it is damaged.
@@ -56,11 +56,11 @@ def restore(paths: Paths, named: Path | None, *, exact: bool, note: Callable[[st
         with singleton.kept_stopped(paths):
             present, damage = _readable_part(paths.store_file, drafts)
             if present:
-                with closing(SqliteStore(present)) as store:
+                with closing(Store(present)) as store:
                     erasure_record.add(paths.erasures_file, store.erasing.unfinished())
                     if "erased" not in damage.tables:  # Otherwise it cannot say which it has done.
                         repeat_missed(store, erasure_record.read(paths.erasures_file))
-            with closing(SqliteStore(draft)) as store:
+            with closing(Store(draft)) as store:
                 bring_up_to_date(store, erasure_record.read(paths.erasures_file))
             merged = merge(present, draft, damage.tables, exact=exact) if present else Merged()
             lost = _losses(damage, present) if present else ["everything, since the present store cannot be read"]
@@ -97,7 +97,7 @@ def _checked_draft(backup: Path, draft: Path) -> Path:
         draft.unlink()
         raise InvalidInput(f"{backup} is not a sound backup ({fault}).")
     try:
-        SqliteStore(draft).close()
+        Store(draft).close()
     except StoreError as error:  # Such as one that a newer version made.
         raise InvalidInput(str(error).replace(str(draft), str(backup))) from None
     return draft
@@ -110,7 +110,7 @@ def _readable_part(store: Path, drafts: Path) -> tuple[Path | None, Damage]:
     draft, rebuilt = drafts / _PRESENT, drafts / "rebuilt.db"
     if draft_of(store, draft) is None:
         try:
-            SqliteStore(draft).close()
+            Store(draft).close()
         except StoreError:  # A newer version wrote it. The columns that this one knows can still be read.
             pass
         else:

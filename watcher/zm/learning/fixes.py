@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from zm.capture.entries import ActionKind
 from zm.capture.shell import Step, only_looks, steps_of
-from zm.store.protocol import Activity
+from zm.store.local.activity import Activity
 from zm.store.records import SessionKey, ToolCall
 
 _FAILURES_CONSIDERED = 10

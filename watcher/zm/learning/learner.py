@@ -11,7 +11,7 @@ from zm.memory.drafts import Draft, memory_from
 from zm.memory.kinds import KINDS, LOOP_KINDS
 from zm.memory.memories import MemoryService, visible_from
 from zm.memory.succession import undisputed
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.quotations import ERASED
 from zm.store.records import FROM_TURN, Memory, Turn
 

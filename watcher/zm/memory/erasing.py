@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from zm.memory.known import bar
 from zm.memory.succession import is_rewording, released_by
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import Erased, Erasure, Memory, turn_that_taught
 
 

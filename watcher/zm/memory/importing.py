@@ -9,7 +9,7 @@ from zm.memory.drafts import digest_of
 from zm.memory.import_formats import STANDARD_INPUT, Arrival
 from zm.memory.memories import MemoryService, visible_from
 from zm.search.terms import words
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import Memory, Rule, View
 
 _EDIT_SHARES_WORDS = 0.5

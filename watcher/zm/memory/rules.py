@@ -9,7 +9,8 @@ from zm.base.errors import Conflict, InvalidInput, NotFound
 from zm.base.times import DAY
 from zm.memory.drafts import MAX_RULE_CHARACTERS, safe
 from zm.memory.memories import homes_seen_from
-from zm.store.protocol import MemoryStore, UsageJournal
+from zm.store.local.journal import UsageJournal
+from zm.store.protocol import MemoryStore
 from zm.store.records import Memory, Rule, View
 
 SNOOZE_DAYS = 14

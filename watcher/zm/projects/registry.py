@@ -15,7 +15,7 @@ from zm.base.files import upwards
 from zm.base.text import clip
 from zm.projects.marks import has_repository_mark, marks_of
 from zm.projects.places import Place, is_remote_named_by, locate, normalise_remote
-from zm.store.protocol import Projects
+from zm.store.local.projects import Projects
 from zm.store.records import Checkout, Project
 
 

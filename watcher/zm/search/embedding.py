@@ -9,7 +9,8 @@ from zm.base.priority import Foreground, lower_this_thread
 from zm.base.worker import Worker
 from zm.search.encoder import MEMORY_TOKENS, Encoder
 from zm.search.history import TURN_TOKENS
-from zm.store.protocol import Embeddable, Store
+from zm.store.local.store import Store
+from zm.store.protocol import Embeddable
 
 log = logging.getLogger(__name__)
 

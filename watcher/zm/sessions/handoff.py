@@ -9,7 +9,7 @@ from itertools import islice
 
 from zm.capture.entries import ActionKind
 from zm.search.terms import words
-from zm.store.protocol import Conversations
+from zm.store.local.conversations import Conversations
 from zm.store.records import SessionKey, ToolCall, Turn, Work
 
 ACKNOWLEDGEMENTS = frozenset(

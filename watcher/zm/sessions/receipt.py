@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from zm.base.text import counted
 from zm.memory.kinds import LOOP_KINDS
-from zm.store.protocol import MemoryStore, Store
+from zm.store.local.store import Store
+from zm.store.protocol import MemoryStore
 from zm.store.records import Memory, SessionKey, Usage
 
 BY_TOOL = "tool"  # The kind of a delivery that the agent asked for.

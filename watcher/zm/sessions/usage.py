@@ -13,7 +13,7 @@ from zm.capture.shell import steps_of
 from zm.memory.memories import MemoryService, visible_from
 from zm.search.terms import words
 from zm.sessions.telling_terms import HIDDEN_FILE, telling_terms
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import Memory, SessionKey, Usage
 
 _CONTROLS = 30

@@ -21,8 +21,7 @@ from zm.base.paths import Paths
 from zm.store.backups import all_copies
 from zm.store.local.database import fault_in
 from zm.store.local.restoring.salvage import fold_log_into, salvage
-from zm.store.local.store import SqliteStore
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 
 _DRAFTS = "unfinished"
 _CHUNK_BYTES, _OVERLAP_BYTES = 1 << 20, 1 << 12
@@ -132,7 +131,7 @@ def _clean(file: Path, drafts: Path, cleaning: Cleaning, cleaned: Cleaned, dry_r
                 each.unlink()
             cleaned.unreadable.append(file)
             return
-    with closing(SqliteStore(draft)) as copy:
+    with closing(Store(draft)) as copy:
         if not (cleaning.clean(copy) or is_damaged):
             return
     if not dry_run:

@@ -10,7 +10,7 @@ from zm.memory.drafts import digest_of
 from zm.memory.erasing import memories_taken_by
 from zm.memory.known import bar
 from zm.projects.registry import ProjectRegistry
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import EVERYWHERE, Erasure, Memory
 from zm.store.replication import Account, Incoming
 from zm.sync import wire

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from zm.base.ids import new_id
 from zm.projects.registry import ProjectRegistry
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import EVERYWHERE, Turn
 from zm.store.replication import AGAIN, Allowance, Part, Pending
 from zm.sync import wire

@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 from zm.base.errors import Forbidden
 from zm.base.settings import Settings
 from zm.projects.registry import ProjectRegistry
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import EVERYWHERE, Project
 from zm.store.replication import Allowance
 from zm.sync.choices import Choice, Choices, account_key

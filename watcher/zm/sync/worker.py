@@ -16,7 +16,7 @@ from zm.base.settings import LoadedSettings, Settings
 from zm.base.worker import Worker
 from zm.consent.decisions import Consent
 from zm.projects.registry import ProjectRegistry
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.sync.choices import Choices
 from zm.sync.health import Busy
 from zm.sync.logins import Logins

@@ -9,7 +9,7 @@ from zm.base.errors import StoreError
 from zm.base.paths import Paths
 from zm.store.backups import Backup, Kind, backup_name, lineage_of, list_backups, surplus
 from zm.store.copies import drafts_folder, move
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import View
 
 # The wait grows with the store, so that backing up writes little.

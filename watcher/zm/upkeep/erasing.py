@@ -18,7 +18,7 @@ from zm.store import erasure_record
 from zm.store.checkout_view import all_checkouts
 from zm.store.copies import Cleaned, Cleaning, clean_copies
 from zm.store.local.erasing.erasure import has_done, unfinished_notes
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.quotations import Quotations
 from zm.store.records import Erased, Erasure, Memory
 

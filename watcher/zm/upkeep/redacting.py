@@ -6,7 +6,7 @@ from collections.abc import Callable
 from zm.base.ids import derived_id
 from zm.base.redaction import REDACTED, RULES_VERSION, redact
 from zm.memory.drafts import digest_of
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import SCRUBBED, Memory, Rewriting, Wording
 
 _BEGUN = -1  # In the place of a version, from the first change until the file is wiped.

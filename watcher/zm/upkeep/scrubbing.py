@@ -17,7 +17,7 @@ from zm.base.redaction import RULES_VERSION, redact
 from zm.capture.mirror import mirror_folder
 from zm.capture.tailer import records_of
 from zm.store.copies import Cleaned, Cleaning, clean_copies
-from zm.store.protocol import Store
+from zm.store.local.store import Store
 from zm.store.records import COPIES_SCRUBBED, SCRUBBED
 from zm.upkeep import redacting as scrubbing
 from zm.upkeep.secret_search import holds_secret

@@ -11,7 +11,7 @@ from zm.base.times import to_iso
 from zm.clients.table import title_of
 from zm.memory.memories import visible_from
 from zm.search.terms import search_terms
-from zm.store.browsing import MemoryFilter
+from zm.store.local.browsing import MemoryFilter
 from zm.store.records import Memory, SessionKey, View, turn_that_taught
 
 _PAGE = 50

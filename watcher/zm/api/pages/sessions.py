@@ -12,7 +12,7 @@ from zm.base.text import clip
 from zm.base.times import to_iso
 from zm.clients.table import CLIENTS, title_of
 from zm.sessions.receipt import CLOSED_LOOP, receipt_for
-from zm.store.browsing import SessionRow
+from zm.store.local.browsing import SessionRow
 from zm.store.records import Delivery, SessionKey, Turn
 
 _SESSIONS_PER_PAGE = 50

@@ -9,11 +9,12 @@ from zm.store.local.rows import slots
 from zm.store.records import SessionKey, ToolCall, Turn
 
 
-class SqliteActivity:
+class Activity:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def prompts_after(self, number: int, limit: int) -> list[tuple[int, Turn, bool]]:
+        """In the order stored: row number, turn, and whether the assistant had spoken before it."""
         answered_before = (
             "SELECT 1 FROM turns AS earlier WHERE earlier.session_id = turns.session_id "
             "AND earlier.client = turns.client AND earlier.role = 'assistant' AND earlier.position < turns.position"
@@ -32,15 +33,18 @@ class SqliteActivity:
             return sorted(map(TURNS.record, rows), key=lambda turn: turn.position)
 
     def facts_of(self, session: SessionKey, kinds: Sequence[str], after: int = 0, limit: int = -1) -> list[ToolCall]:
+        """Those past a position, in order."""
         return self._facts(
             f"client = ? AND session_id = ? AND kind IN ({slots(kinds)}) AND position > ? ORDER BY position LIMIT ?",
             (*session, *kinds, after, limit),
         )
 
     def failures(self, project_id: str, signature: str, limit: int) -> list[ToolCall]:
+        """Latest first."""
         return self._facts("signature = ? AND project_id = ? ORDER BY at DESC LIMIT ?", (signature, project_id, limit))
 
     def share_of_turns_with(self, term: str, ignoring: int) -> float:
+        """Leaving that many occurrences out of account."""
         with self._database.read() as connection:
             holders, total = connection.execute(
                 "SELECT (SELECT count(*) FROM turn_words WHERE turn_words MATCH ?), (SELECT max(number) FROM turns)",

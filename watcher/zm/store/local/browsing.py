@@ -2,16 +2,15 @@
 
 import sqlite3
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from zm.store.browsing import MemoryFilter, SessionRow, Showing, Usefulness
 from zm.store.index.keywords import phrase
 from zm.store.local.conversations import TURNS
 from zm.store.local.database import Database
 from zm.store.local.memories import MEMORIES
 from zm.store.local.rows import LISTED, listed
 from zm.store.local.sessions import DELIVERIES
-from zm.store.records import Delivery, Memory, SessionKey, Turn
+from zm.store.records import Delivery, Memory, SessionKey, Turn, View
 
 _SESSIONS = """
     SELECT client, session_id, project_id, branch, max(at) AS last_at FROM (
@@ -22,11 +21,44 @@ _SESSIONS = """
 _OF_SESSION = "client = ? AND session_id = ?"
 
 
-class SqliteBrowsing:
+class MemoryFilter(NamedTuple):
+    view: View
+    states: Sequence[str]
+    client: str | None = None
+    terms: Sequence[str] = ()  # It must hold them all.
+
+
+class SessionRow(NamedTuple):
+    """A session that hooks reported, or whose turns were captured, or both."""
+
+    key: SessionKey
+    project_id: str
+    branch: str | None
+    last_at: float
+    turns: int
+    tokens: int
+    opening: str | None  # The start of its first prompt.
+
+
+class Showing(NamedTuple):
+    session: SessionKey
+    at: float
+    used: bool | None  # None where there is nothing to judge by.
+
+
+class Usefulness(NamedTuple):
+    shown: int
+    used: int
+    unshown: int  # Memories that were judged the same way without having been shown.
+    used_by_chance: int
+
+
+class Browsing:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def memories(self, wanted: MemoryFilter, offset: int, limit: int) -> tuple[list[Memory], int]:
+        """Newest first, and how many there are."""
         columns = {
             "state": wanted.states,
             "project_id": wanted.view.project_ids,
@@ -47,9 +79,11 @@ class SqliteBrowsing:
         return [client for (client,) in self._rows("SELECT DISTINCT client FROM memories ORDER BY client")]
 
     def count_by_project(self) -> dict[str, int]:
+        """Of current memories."""
         return dict(self._rows("SELECT project_id, count(*) FROM memories WHERE state = 'current' GROUP BY project_id"))
 
     def showings(self, memory_id: str) -> list[Showing]:
+        """One for each session, latest first."""
         rows = self._rows(
             "SELECT client, session_id, max(deliveries.at), "
             "(SELECT used FROM usage WHERE (session_id, client, memory_id, shown) = "
@@ -63,6 +97,7 @@ class SqliteBrowsing:
     def sessions(
         self, project_ids: Sequence[str], client: str | None, offset: int, limit: int
     ) -> tuple[list[SessionRow], int]:
+        """Latest first, and how many there are."""
         chosen = _SESSIONS.format(f"project_id IN {LISTED} AND client = coalesce(?, client)")
         with self._database.read() as connection:
             rows = connection.execute(f"{chosen} ORDER BY last_at DESC", (listed(project_ids), client)).fetchall()
@@ -79,10 +114,12 @@ class SqliteBrowsing:
         return list(map(TURNS.record, rows))
 
     def deliveries(self, key: SessionKey) -> list[tuple[int, Delivery]]:
+        """Oldest first, each with the number of its window."""
         rows = self._rows(f"SELECT window, {DELIVERIES.columns} FROM deliveries WHERE {_OF_SESSION} ORDER BY at", *key)
         return [(row[0], DELIVERIES.record(row[1:])) for row in rows]
 
     def session_times(self, project_ids: Sequence[str], since: float) -> list[tuple[str, float]]:
+        """The client and the last activity of each session."""
         chosen = _SESSIONS.format(f"project_id IN {LISTED} AND at >= ?")
         return self._rows(f"SELECT client, last_at FROM ({chosen})", listed(project_ids), since)
 

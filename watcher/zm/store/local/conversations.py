@@ -18,7 +18,7 @@ CURSORS = Table("cursors", Cursor, withheld_folders=list, withheld_stretches=lis
 _OF_WORK = "session_id = ? AND client = ? AND +project_id = ?"
 
 
-class SqliteConversations:
+class Conversations:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.version = 0
@@ -29,6 +29,7 @@ class SqliteConversations:
         return CURSORS.record(row) if row else None
 
     def offsets(self) -> dict[str, tuple[str, int]]:
+        """Client and offset, by path."""
         with self._database.read() as connection:
             rows = connection.execute("SELECT path, client, offset FROM cursors")
             return {path: (client, offset) for path, client, offset in rows}
@@ -38,6 +39,7 @@ class SqliteConversations:
             connection.execute("DELETE FROM cursors WHERE path = ?", [path])
 
     def append(self, *batches: Batch) -> list[Turn]:
+        """Store the rows and move the cursors in one transaction. Returns the turns that were new."""
         with self._database.write() as connection:
             added = [turn for batch in batches for turn in _append(connection, batch)]
         if any(batch.turns or batch.facts or batch.results for batch in batches):
@@ -55,6 +57,7 @@ class SqliteConversations:
             return [(TURNS.record(row[1:]), best[row[0]]) for row in rows]
 
     def recent_work(self, project_id: str, since: float, limit: int, branch: str | None = None) -> list[Work]:
+        """Latest first."""
         return self._work(
             "work.project_id = ?1 AND last_at >= ?2 AND (?3 IS NULL OR known_branch = ?3) "
             "ORDER BY last_at DESC LIMIT ?4",
@@ -69,9 +72,11 @@ class SqliteConversations:
         return self._turns(work, role, "ASC", limit)
 
     def last_turns(self, work: Work, role: str, limit: int) -> list[Turn]:
+        """Latest first."""
         return self._turns(work, role, "DESC", limit)
 
     def last_facts(self, work: Work, kinds: Sequence[str], limit: int) -> list[ToolCall]:
+        """Latest first."""
         with self._database.read() as connection:
             rows = connection.execute(
                 f"{FACTS.select} WHERE {_OF_WORK} AND kind IN ({slots(kinds)}) ORDER BY position DESC LIMIT ?",
@@ -88,6 +93,7 @@ class SqliteConversations:
             return [client for (client,) in rows]
 
     def last_captured(self) -> dict[str, float]:
+        """By client."""
         with self._database.read() as connection:
             return dict(connection.execute("SELECT client, max(last_at) FROM work GROUP BY client"))
 

@@ -11,7 +11,7 @@ LINKS = Table("links", Link)
 USAGE = Table("usage", Usage)
 
 
-class SqliteJournal:
+class UsageJournal:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -39,6 +39,7 @@ class SqliteJournal:
         return self._links("project_id = ?", [project_id])
 
     def save_usage(self, verdicts: Sequence[Usage]) -> None:
+        """Once used, a memory stays so for that session."""
         with self._database.write() as connection:
             connection.executemany(
                 f"INSERT {USAGE.into} ON CONFLICT DO UPDATE SET shown = excluded.shown, used = excluded.used, "
@@ -52,6 +53,7 @@ class SqliteJournal:
             return [USAGE.record(row) for row in rows]
 
     def sessions_using(self, since: float = 0) -> dict[str, int]:
+        """By memory id, among the sessions that were shown it."""
         with self._database.read() as connection:
             query = "SELECT memory_id, count(*) FROM usage WHERE shown AND used AND at >= ? GROUP BY memory_id"
             return dict(connection.execute(query, [since]))

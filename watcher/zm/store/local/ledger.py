@@ -10,11 +10,12 @@ CONSENT = Table("consent_spans", ConsentSpan, policy=dict)
 IGNORE = Table("ignore_spans", IgnoreSpan)
 
 
-class SqliteLedger:
+class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def spans(self) -> tuple[list[ConsentSpan], list[IgnoreSpan]]:
+        """Oldest first."""
         with self._database.read() as connection:
             consent = [CONSENT.record(row) for row in connection.execute(f"{CONSENT.select} ORDER BY since")]
             ignore = [IGNORE.record(row) for row in connection.execute(f"{IGNORE.select} ORDER BY since")]
@@ -39,6 +40,7 @@ class SqliteLedger:
             connection.execute(f"REPLACE {IGNORE.into}", IGNORE.row(span))
 
     def claims(self) -> dict[str, str]:
+        """For each path that `zm capture` wrote, the project that it meant."""
         with self._database.read() as connection:
             return dict(connection.execute("SELECT root, project_id FROM consent_claims"))
 

@@ -13,12 +13,13 @@ CHECKOUTS = Table("checkouts", Checkout, marks=tuple)
 _TABLES_BY_PROJECT = ("checkouts", "memories", "rules", "links", "turns", "facts", "work", "sessions", "consent_claims")
 
 
-class SqliteProjects:
+class Projects:
     def __init__(self, database: Database, on_absorbed: Callable[[], None]) -> None:
         self._database = database
         self._on_absorbed = on_absorbed
 
     def all(self) -> tuple[list[Project], list[Checkout]]:
+        """Checkouts come in the order in which they were saved. A root has one for each project that stood there."""
         with self._database.read() as connection:
             return (
                 [PROJECTS.record(row) for row in connection.execute(PROJECTS.select)],
@@ -26,6 +27,7 @@ class SqliteProjects:
             )
 
     def save(self, project: Project, checkout: Checkout | None, *, absorbing: str | None = None) -> None:
+        """Keep both. All that belongs to the project `absorbing` becomes this project's."""
         with self._database.write() as connection:
             without_remote = "SELECT id FROM projects WHERE id IN (?, ?) AND remote IS NULL AND ? IS NOT NULL"
             for (renamed,) in connection.execute(without_remote, (project.id, absorbing, project.remote)).fetchall():

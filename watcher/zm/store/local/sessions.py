@@ -16,7 +16,7 @@ DELIVERIES = Table("deliveries", Delivery, whole_ids=tuple, clipped_ids=tuple, r
 _MOST_UNSAVED = 500
 
 
-class SqliteSessions:
+class Sessions:
     def __init__(self, database: Database) -> None:
         self._database = database
         # While the disk is full. Forgetting them would bring the whole briefing again at every prompt.
@@ -53,6 +53,7 @@ class SqliteSessions:
             connection.execute("UPDATE sessions SET receipt_shown = 1 WHERE client = ? AND session_id = ?", key)
 
     def shown_whole(self, session: Session) -> set[str]:
+        """Ids of the memories that the session's present window already holds."""
         with self._database.read() as connection:
             rows = connection.execute(
                 "SELECT whole_ids FROM deliveries WHERE client = ? AND session_id = ? AND window = ? "
@@ -72,6 +73,7 @@ class SqliteSessions:
             return connection.execute(query, (*key, kind)).fetchone() is not None
 
     def last_seen(self) -> dict[str, float]:
+        """By client."""
         with self._database.read() as connection:
             return dict(connection.execute("SELECT client, max(seen_at) FROM sessions GROUP BY client"))
 

@@ -5,48 +5,52 @@ from pathlib import Path
 
 from zm.base import clock
 from zm.base.errors import StoreError
-from zm.store.local.activity import SqliteActivity
-from zm.store.local.browsing import SqliteBrowsing
+from zm.store.local.activity import Activity
+from zm.store.local.browsing import Browsing
 from zm.store.local.checkout_memories import CheckoutMemories
-from zm.store.local.conversations import SqliteConversations
+from zm.store.local.conversations import Conversations
 from zm.store.local.database import Database
-from zm.store.local.erasing.erasure import SqliteErasure
-from zm.store.local.journal import SqliteJournal
-from zm.store.local.ledger import SqliteLedger
-from zm.store.local.projects import SqliteProjects
-from zm.store.local.sessions import SqliteSessions
+from zm.store.local.erasing.erasure import Erasing
+from zm.store.local.journal import UsageJournal
+from zm.store.local.ledger import Ledger
+from zm.store.local.projects import Projects
+from zm.store.local.sessions import Sessions
 from zm.store.local.syncing.replica import SqliteReplica
 
 
-class SqliteStore:
+class Store:
     def __init__(self, path: Path) -> None:
         self._database = Database(path)
         self.memories = CheckoutMemories(self._database)
-        self.projects = SqliteProjects(self._database, self._note_change_in_bulk)
-        self.conversations = SqliteConversations(self._database)
-        self.sessions = SqliteSessions(self._database)
-        self.activity = SqliteActivity(self._database)
-        self.browsing = SqliteBrowsing(self._database)
-        self.journal = SqliteJournal(self._database)
-        self.ledger = SqliteLedger(self._database)
+        self.projects = Projects(self._database, self._note_change_in_bulk)
+        self.conversations = Conversations(self._database)
+        self.sessions = Sessions(self._database)
+        self.activity = Activity(self._database)
+        self.browsing = Browsing(self._database)
+        self.journal = UsageJournal(self._database)
+        self.ledger = Ledger(self._database)
         self.replica = SqliteReplica(self._database, self.memories)
-        self.erasing = SqliteErasure(self._database, self.memories, self._note_change_in_bulk)
+        self.erasing = Erasing(self._database, self.memories, self._note_change_in_bulk)
         with self._database.read() as connection:
             self.created_at: float = connection.execute("SELECT min(applied_at) FROM migrations").fetchone()[0]
 
     def copy_to(self, file: Path) -> None:
+        """A copy that has been checked."""
         self._database.copy_to(file)
 
     def write_failure(self, *, retry: bool = False) -> str | None:
+        """Why the last write failed, unless one has succeeded since."""
         if retry and self._database.write_failure:
             with suppress(StoreError):
                 self.journal.set_note("writable again at", clock.now())
         return self._database.write_failure
 
     def verify(self) -> None:
+        """Look for damage, once. A store found damaged refuses everything from then on."""
         self._database.verify()
 
     def is_in_place(self) -> bool:
+        """False once it has been deleted or replaced from outside, after which a save would be lost."""
         return self._database.is_in_place()
 
     def close(self) -> None:

@@ -64,7 +64,7 @@ _MEMORIES_IN = {
 }
 
 
-class SqliteErasure:
+class Erasing:
     def __init__(self, database: Database, memories: SqliteMemories, on_changed: Callable[[], None]) -> None:
         self._database = database
         self._memories = memories
@@ -72,9 +72,11 @@ class SqliteErasure:
         self._rewriter = SqliteRewriter(database, memories, on_changed)
 
     def rewrite(self, rewriting: Rewriting, *, dry_run: bool = False) -> Counter[str]:
+        """Returns how many rows changed, by table."""
         return self._rewriter.rewrite(rewriting, dry_run=dry_run)
 
     def memories_in(self, erasure: Erasure) -> list[Memory]:
+        """Returns those that it names or covers, in any state, without their other wordings."""
         with self._database.read() as connection:
             rows = connection.execute(
                 f"{MEMORIES.select} WHERE {_MEMORIES_IN[erasure.field]} OR id IN (SELECT value FROM json_each(?2))",
@@ -83,12 +85,14 @@ class SqliteErasure:
             return [MEMORIES.record(row) for row in rows]
 
     def successors(self) -> dict[str, str]:
+        """Returns the id of the memory that took each superseded one's place, by the id of the latter."""
         with self._database.read() as connection:
             renamed = new_ids(connection)
             rows = connection.execute("SELECT id, superseded_by FROM memories WHERE superseded_by IS NOT NULL")
             return {memory_id: renamed.get(heir, heir) for memory_id, heir in rows}
 
     def superseded_by(self, memory_id: str) -> list[str]:
+        """Returns the ids of the memories that this one replaced, directly or through others."""
         with self._database.read() as connection:
             rows = connection.execute(
                 "WITH RECURSIVE line (id) AS (SELECT ?1 UNION SELECT memories.id FROM line JOIN memories "
@@ -98,6 +102,7 @@ class SqliteErasure:
             return [earlier for (earlier,) in rows]
 
     def delete(self, erasure: Erasure, memories: Sequence[Memory]) -> Erased:
+        """Deletes the rows. The erasure is then unfinished until `finish`."""
         with self._database.write(durable=True) as connection:
             erasure = _in_full(connection, erasure, memories)
             delete_memories(connection, memories)
@@ -117,10 +122,12 @@ class SqliteErasure:
         return Erased(len(memories), turns)
 
     def withdraw(self, memories: Sequence[Memory]) -> None:
+        """Like `delete`, for those that the team server no longer gives to this user."""
         if memories:
             self.delete(Erasure("withdrawal", memories[0].id, clock.now(), token=os.urandom(8).hex()), memories)
 
     def has_done(self, erasure: Erasure) -> bool:
+        """Whether its rows were deleted from this store."""
         with self._database.read() as connection:
             return has_done(connection, erasure)
 
@@ -135,6 +142,7 @@ class SqliteErasure:
             return bool(unfinished_notes(connection))
 
     def cut_quotations(self, erasures: Sequence[Erasure], give_way: Callable[[], None]) -> int:
+        """Returns the number of rows that held any."""
         quotations = Quotations({each for erasure in erasures for each in erasure.fingerprints})
         if not quotations:
             return 0
@@ -156,6 +164,7 @@ class SqliteErasure:
             return [memory_id for memory_id, content in rows if quotations.are_in(content)]
 
     def wipe(self) -> None:
+        """Leave no byte of what was deleted or rewritten in the store's files."""
         with self._database.write() as connection:
             if _UNFINISHED in unfinished_notes(connection):  # Nothing says what version 0.2.1 had begun to erase.
                 connection.execute("UPDATE deliveries SET text = NULL WHERE text IS NOT NULL")
