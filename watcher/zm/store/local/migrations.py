@@ -2,9 +2,9 @@
 
 import sqlite3
 from pathlib import Path
+from typing import Any
 
-from zm.base import clock
-from zm.base.errors import StoreError
+from zm.store.migrating import apply_missing
 
 MIGRATIONS: dict[str, str] = {
     "projects": """
@@ -236,23 +236,11 @@ MIGRATIONS: dict[str, str] = {
 
 
 def migrate(connection: sqlite3.Connection, path: Path) -> None:
-    """Apply all missing steps, with their records, in one transaction."""
+    """Applies all missing steps, with their records, in one transaction."""
+
+    def run(statement: str, *values: object) -> list[Any]:
+        return connection.execute(statement, values).fetchall()
+
     connection.execute("BEGIN IMMEDIATE")
     with connection:
-        connection.execute("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY, applied_at REAL NOT NULL)")
-        applied = {name for (name,) in connection.execute("SELECT name FROM migrations")}
-        refuse_if_newer(applied, path)
-        for name, script in MIGRATIONS.items():
-            if name not in applied:
-                # Not executescript, which would commit.
-                for statement in script.split(";"):
-                    connection.execute(statement)
-                connection.execute("INSERT INTO migrations VALUES (?, ?)", (name, clock.now()))
-
-
-def refuse_if_newer(applied: set[str], path: Path) -> None:
-    if unknown := sorted(applied - MIGRATIONS.keys()):
-        raise StoreError(
-            f"The store {path} was written by a newer zero-memory ({', '.join(unknown)}) and was left as it is. "
-            "Upgrade to open it."
-        )
+        apply_missing(MIGRATIONS, "migrations", f"The store {path}", run, run)

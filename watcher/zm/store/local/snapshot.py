@@ -8,7 +8,8 @@ from pathlib import Path
 
 from zm.base.errors import StoreError
 from zm.store.local.database import VERIFY_AT_ONCE_BYTES, Database
-from zm.store.local.migrations import MIGRATIONS, migrate, refuse_if_newer
+from zm.store.local.migrations import MIGRATIONS, migrate
+from zm.store.migrating import refuse_if_newer
 
 
 class Snapshot(Database):
@@ -38,7 +39,7 @@ class Snapshot(Database):
         if not size or not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'migrations'").fetchone():
             raise self._damaged("it has no record of its format")
         applied = {name for (name,) in connection.execute("SELECT name FROM migrations")}
-        refuse_if_newer(applied, self._path)
+        refuse_if_newer(applied, MIGRATIONS, f"The store {self._path}")
         if size <= VERIFY_AT_ONCE_BYTES and connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise self._damaged("it fails SQLite's check")
         self.schema = len(applied)

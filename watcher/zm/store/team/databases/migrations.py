@@ -1,9 +1,8 @@
 """The team store's format, as named steps. Append new ones; never edit one that was released."""
 
 import secrets
-import time
 
-from zm.base.errors import StoreError
+from zm.store.migrating import apply_missing
 from zm.store.team.databases.sql import Sql
 
 MIGRATIONS: dict[str, str] = {
@@ -125,18 +124,6 @@ MIGRATIONS: dict[str, str] = {
 
 def migrate(sql: Sql) -> None:
     """Servers that start together take turns: the first applies every missing step, in one transaction."""
+    steps = {name: script.format(random=secrets.token_hex(16), **sql.words) for name, script in MIGRATIONS.items()}
     with sql.transaction():
-        sql.run(
-            "CREATE TABLE IF NOT EXISTS team_migrations (name TEXT PRIMARY KEY, applied_at DOUBLE PRECISION NOT NULL)"
-        )
-        applied = {name for (name,) in sql.rows("SELECT name FROM team_migrations")}
-        if unknown := sorted(applied - MIGRATIONS.keys()):
-            raise StoreError(
-                f"The database was written by a newer zero-memory ({', '.join(unknown)}) and was left as it is. "
-                "Upgrade to open it."
-            )
-        for name, script in MIGRATIONS.items():
-            if name not in applied:
-                for statement in script.format(random=secrets.token_hex(16), **sql.words).split(";"):
-                    sql.run(statement)
-                sql.run("INSERT INTO team_migrations VALUES (?, ?)", name, time.time())
+        apply_missing(steps, "team_migrations", "The database", sql.rows, sql.run)
