@@ -211,3 +211,15 @@ def test_imported_paths_are_made_relative_to_the_checkout(machine):
     machine.zm("import", "-", stdin=json.dumps([line]))
     (memory,) = exported(machine)
     assert memory["paths"] == ["a.py", "src/b.py", "docs", "/etc/hosts"] and memory["sketches"]["a.py"]
+
+
+@pytest.mark.parametrize(
+    "front_matter",
+    [
+        "---\ndescription: Be terse: always\ntype: feedback\n---\n",
+        '---\ndescription: "Be terse: always"\nmetadata:\n  type: feedback  # Not user.\n---\n',
+        "<!-- Licence -->\n---\ntype: 'feedback'\nname: [unclosed\n---\nBe terse: always",
+    ],
+)
+def test_the_front_matter_of_a_claude_memory_is_read_as_models_write_it(front_matter):
+    assert [(each.text, each.kind) for each in points_in(front_matter, "fact")] == [("Be terse: always", "convention")]

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from zm.base.errors import InvalidInput
 from zm.base.text import one_line
+from zm.memory.front_matter import fields_in, split_text
 from zm.memory.kinds import LOOP_KINDS
 
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
-_FRONT_MATTER_FIELD = re.compile(r"^[ \t]*(\w+):[ \t]*[\"']?(.*?)[\"']?[ \t]*$", re.MULTILINE)
+_CLAUDE_FIELD = re.compile(r"^[ \t]*((?:type|description):.*)", re.MULTILINE)  # The type may stand under `metadata`.
 _CLAUDE_KINDS = {"user": "preference", "feedback": "convention", "project": "fact", "reference": "reference"}
 _KINDS_BY_HEADING = {
     # An open loop nags until it is closed, so its heading must say that and nothing else.
@@ -62,16 +63,29 @@ class _Section(NamedTuple):
 
 def points_in(text: str, default_kind: str) -> Iterator[Point]:
     """A list item, paragraph or table each. A Claude Code memory file is one whole."""
-    if front_matter := _FRONT_MATTER.match(text):
-        fields = dict(_FRONT_MATTER_FIELD.findall(front_matter[1]))
-        body = text[front_matter.end() :]
+    parts = split_text(text)
+    if parts.opening:
+        fields = _claude_fields(parts.front_matter)
         if kind := _CLAUDE_KINDS.get(fields.get("type", "")):
-            yield Point(1, "", body.strip() or fields.get("description", ""), kind)
+            yield Point(1, "", parts.body.strip() or fields.get("description", ""), kind)
             return
-        text = "\n" * front_matter[0].count("\n") + body
+        text = "\n" * (text.count("\n") - parts.body.count("\n")) + parts.body
     text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
     text = _TYPESET_BULLET.sub(r"\1- ", _ODD_SPACE.sub(" ", text))
     yield from _points(text, default_kind)
+
+
+def _claude_fields(front_matter: str) -> dict[str, str]:
+    """Models write these files, and not always as valid YAML, so each line is read by itself."""
+    fields = {}
+    for line in _CLAUDE_FIELD.findall(front_matter):
+        name, _, as_written = line.partition(":")
+        try:
+            value = fields_in(line).get(name)
+        except InvalidInput:
+            value = None
+        fields[name] = value if isinstance(value, str) else as_written.strip()
+    return fields
 
 
 def _points(text: str, default_kind: str) -> Iterator[Point]:

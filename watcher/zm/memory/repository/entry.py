@@ -9,15 +9,10 @@ from zm.base.errors import InvalidInput
 from zm.base.text import trimmed_lines
 from zm.base.times import from_iso, to_iso
 from zm.memory.drafts import Draft, memory_from
+from zm.memory.front_matter import LINE_END, Parts, fields_in, split_text
 from zm.store.records import Memory
 
 LARGEST_BYTES = 32_000
-_LONGEST_FRONT_MATTER = 8000
-_MOST_VALUES = 300  # The parser's time goes by these, and by the square of their nesting.
-_VALUE_START = re.compile(r"[\[{,\n]|[-?] (?=[-?] )")
-LINE_END = re.compile(r"\r\n?|\n")
-_PREAMBLE = re.compile(r"\ufeff?\s*(?:<!--.*?-->\s*)*", re.DOTALL)
-_FRONT_MATTER = re.compile(r"(---[ \t]*(?:\r\n?|\n))(.*?)(?<=[\r\n])(---[ \t]*)(?![^\r\n])", re.DOTALL)
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 
 
@@ -29,20 +24,6 @@ class Entry(NamedTuple):
     paths: tuple[str, ...]
     cues: tuple[str, ...]
     created_at: float | None
-
-
-class Parts(NamedTuple):
-    """A file's text as it was saved, cut into pieces that add up to it."""
-
-    encoding: str
-    preamble: str  # A BOM, blank lines, and comments such as a licence header.
-    opening: str  # The first `---` and its line end. It is empty in a file without front matter, as are the next two.
-    front_matter: str
-    closing: str
-    body: str
-
-    def joined(self) -> bytes:
-        return "".join([self.preamble, self.opening, self.front_matter, self.closing, self.body]).encode(self.encoding)
 
 
 def key_of(memory: Entry | Memory) -> str:
@@ -63,13 +44,10 @@ def split_file(raw: bytes) -> Parts:
         raise InvalidInput("it is not text")
     if _CONFLICT.search(with_line_ends(text, "\n")):
         raise InvalidInput("it has a merge conflict")
-    rest = _PREAMBLE.sub("", text, count=1)
-    preamble = text[: len(text) - len(rest)]
-    if not rest.startswith("---"):
-        return Parts(encoding, preamble, "", "", "", rest)
-    if not (found := _FRONT_MATTER.match(rest)):
+    parts = split_text(text, encoding)
+    if not parts.opening and parts.body.startswith("---"):
         raise InvalidInput("its front matter has no closing ---")
-    return Parts(encoding, preamble, found[1], found[2], found[3], rest[found.end() :])
+    return parts
 
 
 def encoding_of(raw: bytes) -> str:
@@ -114,27 +92,6 @@ def render_entry(memory: Memory) -> bytes:
 def shareable_paths(paths: tuple[str, ...]) -> tuple[str, ...]:
     """Others say something about one person's machine, and nothing about the repository."""
     return tuple(path for path in paths if not path.startswith(("/", "~")) and ".." not in path.split(os.sep))
-
-
-def fields_in(front_matter: str) -> dict[str, Any]:
-    """Returns the fields by their names in lower case."""
-    if not front_matter:
-        return {}
-    import yaml
-
-    source = with_line_ends(front_matter, "\n")
-    if len(source) > _LONGEST_FRONT_MATTER:
-        raise InvalidInput(f"its front matter is longer than {_LONGEST_FRONT_MATTER:,} characters")
-    if len(_VALUE_START.findall(source)) > _MOST_VALUES:
-        raise InvalidInput(f"its front matter has more than {_MOST_VALUES} values")
-    try:
-        # These loaders make only texts, lists and mappings.
-        fields = yaml.load(source, getattr(yaml, "CBaseLoader", yaml.BaseLoader)) or {}
-    except (yaml.YAMLError, RecursionError, ValueError):
-        fields = None
-    if not isinstance(fields, dict):
-        raise InvalidInput("its front matter is not YAML of the form `name: value`")
-    return {name.lower(): value for name, value in fields.items()}
 
 
 def _paths(fields: dict[str, Any]) -> tuple[str, ...]:

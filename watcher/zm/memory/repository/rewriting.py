@@ -10,16 +10,8 @@ from typing import Any, NamedTuple
 
 from zm.base.errors import InvalidInput
 from zm.base.text import trimmed_lines
-from zm.memory.repository.entry import (
-    LINE_END,
-    Parts,
-    fields_in,
-    key_of,
-    parse_entry,
-    shareable_paths,
-    split_file,
-    with_line_ends,
-)
+from zm.memory.front_matter import LINE_END, Parts, fields_in
+from zm.memory.repository.entry import key_of, parse_entry, shareable_paths, split_file, with_line_ends
 from zm.store.records import Memory
 
 _COMMENT = re.compile(r"#[^\r\n]*")
