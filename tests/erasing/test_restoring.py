@@ -5,18 +5,18 @@ import random
 import shutil
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from support.in_process import smash
-from zm.daemon import restoring
 from zm.store.backups import list_backups
 from zm.store.local.restoring.schema import tables_in
 from zm.store.records import Batch, ConsentSpan, Cursor, IgnoreSpan, Project, View
 from zm.store.replication import Account
+from zm.upkeep import restoring
 
 
 def dump(local):
@@ -134,7 +134,7 @@ def test_a_project_that_was_merged_since_does_not_come_back(local):
     local.store.projects.save(Project("proj.new", "shop", "example.com/shop"), None, absorbing=old.id)
     before = dump(local)
     local.close()
-    restoring.restore(local.paths, backup, exact=False, note=print)
+    restoring.restore(local.paths, backup, nullcontext(), exact=False, note=print)
     assert dump(local) == before
     local.open()
 

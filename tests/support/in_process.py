@@ -2,15 +2,15 @@
 
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 from zm.api.catalog import perform
 from zm.api.context import Context
 from zm.api.runtime import Runtime
 from zm.api.services import Caller
-from zm.daemon import restoring
 from zm.projects.places import locate
 from zm.store.records import Batch, Delivery, Erasure, Session, ToolCall, Turn, Work
+from zm.upkeep import restoring
 
 
 class InProcess:
@@ -72,7 +72,7 @@ class InProcess:
     def restore(self, backup=None, exact=False, meanwhile=lambda: None):
         self.close()
         meanwhile()
-        restored = restoring.restore(self.paths, backup, exact=exact, note=print)
+        restored = restoring.restore(self.paths, backup, nullcontext(), exact=exact, note=print)
         self.open()
         return restored
 

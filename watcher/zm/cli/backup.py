@@ -16,7 +16,7 @@ from zm.cli.output import age, json_option, note, show
 from zm.cli.progress import ProgressBar, call_with_progress
 
 if TYPE_CHECKING:
-    from zm.daemon.restoring import Restored
+    from zm.upkeep.restoring import Restored
 
 _KINDS = {
     "automatic": "automatic",
@@ -65,7 +65,8 @@ def restore(file: Path | None, exact: bool, yes: bool, as_json: bool) -> None:
 
     The present store is kept beside the new one. Erasures and refusals always hold.
     """
-    from zm.daemon import restoring
+    from zm.daemon.singleton import kept_stopped
+    from zm.upkeep import restoring
 
     if exact:
         if file is None:  # The newest is usually an automatic one, made after the step that is to be undone.
@@ -74,7 +75,7 @@ def restore(file: Path | None, exact: bool, yes: bool, as_json: bool) -> None:
     paths = find_paths()
     make_private_folder(paths.data)
     with ProgressBar("Restoring"):
-        restored = restoring.restore(paths, file, exact=exact, note=note)
+        restored = restoring.restore(paths, file, kept_stopped(paths), exact=exact, note=note)
     result = {
         "restored": str(restored.backup),
         "made_at": to_iso(restored.made_at),

@@ -5,14 +5,13 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from zm.base.disk import obstacle_to_writing
 from zm.base.errors import InvalidInput, NotFound, StoreError
 from zm.base.paths import Paths
-from zm.daemon import singleton
 from zm.memory.erasing import bring_up_to_date, repeat_missed
 from zm.store import erasure_record
 from zm.store.backups import list_backups, set_aside_file
@@ -48,12 +47,17 @@ class Restored(NamedTuple):
     not_carried_over: list[str]  # Each names something whose later changes could not be read, or not all of them.
 
 
-def restore(paths: Paths, named: Path | None, *, exact: bool, note: Callable[[str], None]) -> Restored:
-    """Restores the named backup, or else the newest sound one. `note` is told of those that are passed over."""
+def restore(
+    paths: Paths, named: Path | None, alone: AbstractContextManager[object], *, exact: bool, note: Callable[[str], None]
+) -> Restored:
+    """Restores the named backup, or else the newest sound one. `note` is told of those that are passed over.
+
+    `alone` keeps every other process off the store. It is entered only once a sound backup has been found.
+    """
     with drafts_folder(paths) as drafts, _in_plain_words(drafts):
         backup, draft = _first_sound(paths, named, drafts, note)
         made_at = backup.stat().st_mtime
-        with singleton.kept_stopped(paths):
+        with alone:
             present, damage = _readable_part(paths.store_file, drafts)
             if present:
                 with closing(Store(present)) as store:
