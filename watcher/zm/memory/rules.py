@@ -9,6 +9,7 @@ from zm.base.errors import Conflict, InvalidInput, NotFound
 from zm.base.times import DAY
 from zm.memory.drafts import MAX_RULE_CHARACTERS, safe
 from zm.memory.memories import homes_seen_from
+from zm.store.checkout_view import is_in_sight
 from zm.store.local.journal import UsageJournal
 from zm.store.protocol import MemoryStore
 from zm.store.records import Memory, Rule, View
@@ -88,7 +89,7 @@ class Rules:
 
 
 def _could_be_rule(memory: Memory, project_id: str) -> bool:
-    is_settled = memory.state == "current" and not memory.dispute_id
+    is_settled = memory.state == "current" and not memory.dispute_id and is_in_sight(memory)
     return is_settled and memory.kind in _PROPOSED_KINDS and memory.project_id in homes_seen_from(project_id)
 
 

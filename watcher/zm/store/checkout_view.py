@@ -43,6 +43,12 @@ def current_view() -> CheckoutView | None:
     return _view.get()
 
 
+def is_in_sight(memory: Memory) -> bool:
+    """Returns False for a memory file that only other checkouts have, which a look-up by id still finds."""
+    view = _view.get()
+    return view is None or not view.hides(memory) or memory.id in view.overrides
+
+
 def set_view(view: CheckoutView | None) -> None:
     """The view lasts as long as the thread or task that serves the request."""
     _view.set(view)

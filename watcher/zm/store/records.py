@@ -205,6 +205,8 @@ class Batch:
     facts: list[ToolCall] = field(default_factory=list)
     results: list[ToolCallResult] = field(default_factory=list)
     work: list[Work] = field(default_factory=list)
+    # By key, the key that a row had if older redaction rules left its text whole. These are looked up, never stored.
+    former_keys: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from dataclasses import replace
 
 from zm.store.index.keywords import indexed_form
 from zm.store.local.database import Database
@@ -153,9 +154,25 @@ class Conversations:
             return int(connection.execute(query, values).fetchone()[0])
 
 
+def _under_known_keys(connection: sqlite3.Connection, batch: Batch) -> Batch:
+    """Gives a row its former key if it was stored or erased under that one, so that it is not taken for a new row."""
+    if not batch.former_keys:
+        return batch
+    query = (
+        "SELECT 1 FROM turns WHERE key = ?1 UNION SELECT 1 FROM facts WHERE key = ?1 "
+        "UNION SELECT 1 FROM erased WHERE name = ?1"
+    )
+    known = {key: former for key, former in batch.former_keys.items() if any(connection.execute(query, [former]))}
+    return replace(
+        batch,
+        turns=[replace(each, key=known.get(each.key, each.key)) for each in batch.turns],
+        facts=[replace(each, key=known.get(each.key, each.key)) for each in batch.facts],
+    )
+
+
 def _append(connection: sqlite3.Connection, batch: Batch) -> list[Turn]:
     added: list[tuple[int | None, Turn]] = []
-    batch = without_erased(connection, batch)
+    batch = without_erased(connection, _under_known_keys(connection, batch))
     for turn in batch.turns:
         inserted = connection.execute(f"INSERT OR IGNORE {TURNS.into}", TURNS.row(turn))
         if inserted.rowcount:
