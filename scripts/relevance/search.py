@@ -37,7 +37,7 @@ def measure_quotations(data, with_model):
         machine.zm("backfill", data / "claude-sessions")
         prompts, first = machine.captured("user"), []
         for prompt in prompts:
-            turns = ask(machine, machine.project, "search", query=prompt, limit=1, all_projects=True)["turns"]
+            turns = ask(machine, machine.project, "search_history", query=prompt, k=1, all_projects=True)["turns"]
             first.append([turn["text"].lower().split() for turn in turns] == [prompt.lower().split()])
     print(f"{sum(first)} of {len(prompts)} real prompts come first when searched for.")
 
@@ -61,7 +61,7 @@ def _feed(machine, sample, labelled, dated):
 
 def _recalls(machine, project, turn_ids, question):
     def found(limit):
-        turns = ask(machine, project, "search", query=question["question"], limit=limit, all_projects=False)["turns"]
+        turns = ask(machine, project, "search_history", query=question["question"], k=limit)["turns"]
         return [turn_ids[turn["session_id"], turn["timestamp"]] for turn in turns]
 
     top, evidence = found(_TOP), question["evidence"]

@@ -7,8 +7,7 @@ from zm.base import heap
 from zm.base.errors import ZmError
 from zm.base.priority import Foreground, lower_this_thread
 from zm.base.worker import Worker
-from zm.search.encoder import MEMORY_TOKENS, Encoder
-from zm.search.history import TURN_TOKENS
+from zm.search.encoder import MEMORY_TOKENS, TURN_TOKENS, Encoder
 from zm.store.local.store import Store
 from zm.store.protocol import Embeddable
 

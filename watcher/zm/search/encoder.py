@@ -18,6 +18,7 @@ _CUES_WEIGHT = 0.7  # Of all the cues together, against 1 for the text.
 _NEAREST_SHOP_TALK = 3
 
 MEMORY_TOKENS = 256
+TURN_TOKENS = 128
 
 
 class Encoder:

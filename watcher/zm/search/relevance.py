@@ -91,40 +91,40 @@ def _weight(word: str, encoder: Encoder) -> float:
 
 
 def _assessed(memory: Memory, evidence: Evidence, ordinariness: float, extra_chances: int) -> Assessment:
-    backdrop, words = evidence.backdrop, _shared_words(evidence)
+    corpus, words = evidence.corpus, _shared_words(evidence)
     basis = f"holds {evidence.coverage:.0%} of the prompt's rare words"
     if evidence.similarity is None:
         score, least = words, _THRESHOLD_WITHOUT_MODEL
-        raised = _PER_TENFOLD_WITHOUT_MODEL * _tenfolds(backdrop, _SMALL_STORE)
+        raised = _PER_TENFOLD_WITHOUT_MODEL * _tenfolds(corpus, _SMALL_STORE)
     else:
-        topic = _topic(backdrop, ordinariness)
+        topic = _topic(corpus, ordinariness)
         score, least = evidence.similarity + _WORDS_WEIGHT * words + topic, _THRESHOLD
-        raised = _PER_TENFOLD * _tenfolds(backdrop, _FEW_MEMORIES) + _crowding(backdrop)
+        raised = _PER_TENFOLD * _tenfolds(corpus, _FEW_MEMORIES) + _crowding(corpus)
         basis = f"similarity {evidence.similarity:.2f}, {basis}, topic {topic:+.2f}"
     if raised >= 0.005:
-        basis += f"; threshold {raised:+.2f} among {backdrop.population:,} memories"
+        basis += f"; threshold {raised:+.2f} among {corpus.population:,} memories"
     return Assessment(memory, score, least + raised + _PER_EXTRA_CHANCE * extra_chances, basis)
 
 
 def _shared_words(evidence: Evidence) -> float:
     """Coverage as if the prompt had a few more rare words, so that all of a short prompt is not taken for proof."""
-    weight = evidence.backdrop.query_weight
+    weight = evidence.corpus.query_weight
     held = evidence.coverage * weight
     is_lone = round(held, 3) <= 1  # Or several that together weigh no more than one rare word.
     return held / (weight + _UNMATCHED_WORDS) * (_LONE_WORD_SHARE if is_lone else 1)
 
 
-def _topic(backdrop: CorpusStats, ordinariness: float) -> float:
+def _topic(corpus: CorpusStats, ordinariness: float) -> float:
     """Above zero if the prompt is more like this project's memories than like talk about any software."""
-    lean = _TOPIC_WEIGHT * (backdrop.near_query - ordinariness - _USUAL_LEAN)
-    certainty = (backdrop.population - 1) / (backdrop.population + _FEW_MEMORIES)
+    lean = _TOPIC_WEIGHT * (corpus.near_query - ordinariness - _USUAL_LEAN)
+    certainty = (corpus.population - 1) / (corpus.population + _FEW_MEMORIES)
     return certainty * min(max(lean, -_MOST_FOR_TOPIC), _MOST_FOR_TOPIC)
 
 
-def _tenfolds(backdrop: CorpusStats, beyond: int) -> float:
-    return math.log10(max(backdrop.population / beyond, 1))
+def _tenfolds(corpus: CorpusStats, beyond: int) -> float:
+    return math.log10(max(corpus.population / beyond, 1))
 
 
-def _crowding(backdrop: CorpusStats) -> float:
+def _crowding(corpus: CorpusStats) -> float:
     """Where many memories resemble this one, being near it is no distinction."""
-    return min(_CROWDING_WEIGHT * max(backdrop.near_memory - _USUAL_CROWDING, 0), _MOST_FOR_CROWDING)
+    return min(_CROWDING_WEIGHT * max(corpus.near_memory - _USUAL_CROWDING, 0), _MOST_FOR_CROWDING)

@@ -6,8 +6,7 @@ import time
 from contextlib import suppress
 
 from zm.base.errors import StoreError
-from zm.search.encoder import MEMORY_TOKENS
-from zm.search.history import TURN_TOKENS
+from zm.search.encoder import MEMORY_TOKENS, TURN_TOKENS
 from zm.server.backend import Backend
 from zm.server.limits import drop_old_counters
 from zm.store.team.databases.sql import Index, Sql

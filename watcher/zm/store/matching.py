@@ -11,7 +11,6 @@ class Query:
     text: str
     terms: tuple[str, ...]
     vector: "Vector | None"
-    periods: tuple[tuple[float, float], ...] = ()  # Turns from these spans of time are preferred.
     term_weights: Mapping[str, float] = field(default_factory=dict)  # For memories: scales a term's rarity.
 
 
@@ -32,6 +31,4 @@ class Evidence:
     similarity: float | None  # Cosine, where both have a vector.
     coverage: float  # Share of the query's idf mass that the text holds.
     terms_matched: int
-    in_context: float = 0.0  # For a turn: about 0 to 1, with its neighbours and its session counted in.
-    words_nearby: bool = False  # For a turn: it or a neighbour holds a word of the query.
-    backdrop: CorpusStats = CorpusStats()
+    corpus: CorpusStats = CorpusStats()

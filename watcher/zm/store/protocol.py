@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from zm.store.matching import Evidence, Query
 from zm.store.records import (
@@ -14,10 +14,12 @@ from zm.store.records import (
     Rule,
     Session,
     SessionKey,
-    Turn,
     Vector,
     View,
 )
+
+if TYPE_CHECKING:
+    from zm.store.index.turns import TurnIndex
 
 
 class Embeddable(Protocol):
@@ -71,8 +73,7 @@ class Memories(Protocol):
 
 
 class History(Protocol):
-    def match(self, query: Query, project_ids: Sequence[str], limit: int) -> list[tuple[Turn, Evidence]]:
-        """The turns most worth ranking, in no order."""
+    def searching(self, project_ids: Sequence[str]) -> AbstractContextManager["TurnIndex"]: ...
 
     def count_turns(self, session: SessionKey) -> int: ...
 

@@ -16,7 +16,7 @@ Numbers = NDArray[np.int64]
 
 KEYWORD_WEIGHT = 0.5
 UNSEEN = 20  # Imagined rows that hold no word of the query: two out of two do not make a word common.
-_NO_BACKDROP = CorpusStats()
+_NO_STATS = CorpusStats()
 
 
 def pack(vector: Vector) -> bytes:
@@ -31,14 +31,13 @@ def unpack(packed: Sequence[bytes]) -> Vector:
     return matrix
 
 
-def numbers_from(connection: sqlite3.Connection, concatenating_query: str, values: Sequence[object]) -> Numbers:
+def parse_numbers(joined: str | None) -> Numbers:
     """One string parsed by numpy is many times quicker than a Python tuple per row."""
-    (listed,) = connection.execute(concatenating_query, values).fetchone()
-    return np.fromstring(listed or "", np.int64, sep=",")
+    return np.fromstring(joined or "", np.int64, sep=",")
 
 
-def holders(connection: sqlite3.Connection, index: str, term: str, visible: NDArray[np.bool_]) -> Numbers:
-    return visible_among(all_holders(connection, index, term), visible)
+def numbers_from(connection: sqlite3.Connection, concatenating_query: str, values: Sequence[object]) -> Numbers:
+    return parse_numbers(connection.execute(concatenating_query, values).fetchone()[0])
 
 
 def all_holders(connection: sqlite3.Connection, index: str, term: str, after: int = 0) -> Numbers:
@@ -92,11 +91,11 @@ class Scores:
         np.add(combined, self.similarity, out=combined, where=~np.isnan(self.similarity))
         return highest(combined, np.flatnonzero(self.visible & (combined > 0)), limit)
 
-    def evidence(self, number: int, backdrop: CorpusStats = _NO_BACKDROP) -> Evidence:
+    def evidence(self, number: int, corpus: CorpusStats = _NO_STATS) -> Evidence:
         similarity = float(self.similarity[number])
         return Evidence(
             None if math.isnan(similarity) else similarity,
             float(self.matched_weight[number]) / (self.query_weight or 1),
             int(self.terms_matched[number]),
-            backdrop=backdrop,
+            corpus,
         )

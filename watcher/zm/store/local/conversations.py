@@ -1,15 +1,19 @@
 """Captured turns, facts about tool calls, and the cursors that say how far each transcript has been read."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from zm.store.index.keywords import indexed_form
 from zm.store.local.database import Database
 from zm.store.local.erasing.erasure import without_erased
 from zm.store.local.rows import Table, slots
-from zm.store.matching import Evidence, Query
 from zm.store.records import Batch, Cursor, SessionKey, ToolCall, Totals, Turn, Vector, Work
+
+if TYPE_CHECKING:
+    from zm.store.index.turns import TurnIndex
 
 TURNS = Table("turns", Turn)
 FACTS = Table("facts", ToolCall)
@@ -47,15 +51,12 @@ class Conversations:
             self.version += 1
         return added
 
-    def match(self, query: Query, project_ids: Sequence[str], limit: int) -> list[tuple[Turn, Evidence]]:
-        from zm.store.local.turn_search import match_turns
+    @contextmanager
+    def searching(self, project_ids: Sequence[str]) -> Iterator["TurnIndex"]:
+        from zm.store.local.turn_index import SqliteTurnIndex
 
         with self._database.read() as connection:
-            best = match_turns(connection, query, project_ids, limit)
-            rows = connection.execute(
-                f"SELECT number, {TURNS.columns} FROM turns WHERE number IN ({slots(list(best))})", list(best)
-            )
-            return [(TURNS.record(row[1:]), best[row[0]]) for row in rows]
+            yield SqliteTurnIndex(connection, project_ids)
 
     def recent_work(self, project_id: str, since: float, limit: int, branch: str | None = None) -> list[Work]:
         """Latest first."""

@@ -15,7 +15,7 @@ from zm.store.team.erasure import Version, earlier_versions, erase_versions, ver
 from zm.store.team.feed import note_change
 from zm.store.team.packing import packed, unpacked
 from zm.store.team.projects import MemberProjects
-from zm.store.team.search import best_rows
+from zm.store.team.search import best_memories
 
 _MARKED = {
     "pinned": "state = 'current' AND pins.memory_id IS NOT NULL",
@@ -104,7 +104,7 @@ class MemberMemories:
         return int(self._sql.rows(f"SELECT count(*) FROM memory_index WHERE {where.sql}", *where.values)[0][0])
 
     def match(self, query: Query, view: View, limit: int) -> list[tuple[Memory, Evidence]]:
-        best = best_rows(self._sql, "memory_index", self._in_view(view), query, limit)
+        best = best_memories(self._sql, self._in_view(view), query, limit)
         return [(memory, best[number]) for number, memory in self._select(among(number=best)).items()]
 
     def touched(self, *, session: SessionKey | None = None, since: float = 0) -> list[Memory]:

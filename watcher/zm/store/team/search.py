@@ -1,44 +1,43 @@
-"""Evidence by words and by meaning, from a number of rows that does not grow with the store."""
+"""Finds memories by words and by meaning. It reads a number of rows that does not grow with the store."""
 
 from collections import Counter
+from heapq import nlargest
+from itertools import compress
 
 from zm.store.index.scoring import KEYWORD_WEIGHT, UNSEEN, rarity
 from zm.store.matching import Evidence, Query
-from zm.store.team.databases.sql import Index, Sql, Where
-
-# Up to this many rows in view, comparing them all is as quick as the index, and misses none.
-ALL_COMPARED_UP_TO = 20_000
+from zm.store.team.databases.sql import ALL_COMPARED_UP_TO, Sql, Where
 
 _COMMON_FROM = 200  # A word's holders are counted no further, and it is then taken to be in a tenth of the rows.
 
 
-def best_rows(sql: Sql, index: Index, where: Where, query: Query, limit: int) -> dict[int, Evidence]:
+def best_memories(sql: Sql, where: Where, query: Query, limit: int) -> dict[int, Evidence]:
     ((population,),) = sql.rows(
-        f"SELECT count(*) FROM (SELECT 1 FROM {index} WHERE {where.sql} LIMIT {ALL_COMPARED_UP_TO + 1}) AS some_rows",
+        f"SELECT count(*) FROM (SELECT 1 FROM memory_index WHERE {where.sql} LIMIT {ALL_COMPARED_UP_TO + 1}) AS seen",
         *where.values,
     )
     if not population:
         return {}
-    candidates, weights = _by_words(sql, index, where, query, population, limit)
+    candidates, weights = _by_words(sql, where, query, population, limit)
     if query.vector is not None:
-        candidates |= set(sql.nearest(index, where, query.vector, limit, exact=population <= ALL_COMPARED_UP_TO))
-    found = {}
-    for number, (similarity, holds) in sql.examine(index, list(candidates), query.terms, query.vector).items():
-        coverage = sum(weight for weight, is_held in zip(weights, holds, strict=True) if is_held) / (sum(weights) or 1)
-        in_context = max(similarity or 0, 0) + KEYWORD_WEIGHT * coverage
-        found[number] = Evidence(similarity, coverage, sum(holds), in_context)
-    return dict(sorted(found.items(), key=lambda pair: (pair[1].in_context, pair[0]), reverse=True)[:limit])
+        candidates |= set(
+            sql.nearest("memory_index", where, query.vector, limit, exact=population <= ALL_COMPARED_UP_TO)
+        )
+    found, scores = {}, {}
+    for number, (similarity, holds) in sql.examine(list(candidates), query.terms, query.vector).items():
+        coverage = sum(compress(weights, holds)) / (sum(weights) or 1)
+        found[number] = Evidence(similarity, coverage, sum(holds))
+        scores[number] = max(similarity or 0, 0) + KEYWORD_WEIGHT * coverage
+    return {number: found[number] for number in nlargest(limit, found, key=lambda each: (scores[each], each))}
 
 
-def _by_words(
-    sql: Sql, index: Index, where: Where, query: Query, population: int, limit: int
-) -> tuple[set[int], list[float]]:
-    """The likeliest rows, and each term's weight."""
+def _by_words(sql: Sql, where: Where, query: Query, population: int, limit: int) -> tuple[set[int], list[float]]:
+    """Returns the likeliest rows, and each term's weight."""
     if not query.terms:
         return set(), []
     if population > ALL_COMPARED_UP_TO:  # Or the planner would read the whole view's index entries for each word.
         where = where._replace(sql=f"({where.sql}) IS TRUE")
-    lists = sql.holders(index, where, [[term] for term in query.terms], _COMMON_FROM)
+    lists = sql.holders("memory_index", where, [[term] for term in query.terms], _COMMON_FROM)
     weights = [rarity(len(holders), min(population, 10 * _COMMON_FROM) + UNSEEN) for holders in lists]
     scores: Counter[int] = Counter()
     for holders, weight in zip(lists, weights, strict=True):
@@ -47,5 +46,5 @@ def _by_words(
     # The lists of common words were cut short, and may miss the very row that holds them all.
     common = [term for term, holders in zip(query.terms, lists, strict=True) if len(holders) == _COMMON_FROM]
     if len(common) > 1:
-        candidates.update(*sql.holders(index, where, [common], limit))
+        candidates.update(*sql.holders("memory_index", where, [common], limit))
     return candidates, weights

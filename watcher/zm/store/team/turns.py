@@ -1,15 +1,15 @@
 """Captured turns that a member chose to upload. Nobody else ever sees them."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 
-from zm.store.matching import Evidence, Query
 from zm.store.records import SessionKey, Turn
 from zm.store.team.access import Member, place_of
 from zm.store.team.databases.sql import Labels, Sql, Where, among
 from zm.store.team.databases.wiping import want_wipe
-from zm.store.team.packing import packed, unpacked
+from zm.store.team.packing import packed
 from zm.store.team.projects import MemberProjects
-from zm.store.team.search import best_rows
+from zm.store.team.turn_index import MemberTurnIndex
 
 
 class MemberTurns:
@@ -27,9 +27,10 @@ class MemberTurns:
                 self._projects.keep(own, project_id)
             for turn in turns:
                 for (number,) in self._sql.rows(
-                    "INSERT INTO turns (holder, key, client, session_id, record) VALUES (?, ?, ?, ?, ?) "
-                    "ON CONFLICT DO NOTHING RETURNING number",
-                    *(own, turn.key, turn.client, turn.session_id, packed(turn)),
+                    "INSERT INTO turns (holder, key, client, session_id, project_id, position, said_at, record) "
+                    "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING number",
+                    *(own, turn.key, turn.client, turn.session_id, turn.project_id, turn.position, turn.at),
+                    packed(turn),
                 ):
                     self._sql.add_to_index("turn_index", number, Labels(place_of(own, turn.project_id)), turn.text)
 
@@ -38,12 +39,8 @@ class MemberTurns:
         with self._sql.transaction():
             return delete_turns(self._sql, among(holder=[self._member.own], key=keys))
 
-    def match(self, query: Query, project_ids: Sequence[str], limit: int) -> list[tuple[Turn, Evidence]]:
-        places = [place_of(self._member.own, project_id) for project_id in project_ids]
-        best = best_rows(self._sql, "turn_index", among(place=places), query, limit)
-        where = among(number=best, holder=[self._member.own])
-        rows = self._sql.rows(f"SELECT number, record FROM turns WHERE {where.sql}", *where.values)
-        return [(unpacked(Turn, record), best[number]) for number, record in rows]
+    def searching(self, project_ids: Sequence[str]) -> AbstractContextManager[MemberTurnIndex]:
+        return nullcontext(MemberTurnIndex(self._sql, self._member.own, project_ids))
 
     def count_turns(self, session: SessionKey) -> int:
         query = "SELECT count(*) FROM turns WHERE holder = ? AND client = ? AND session_id = ?"

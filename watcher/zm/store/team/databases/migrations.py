@@ -119,6 +119,13 @@ MIGRATIONS: dict[str, str] = {
         CREATE TABLE erasure_claims (memory_id TEXT NOT NULL, holder TEXT NOT NULL, PRIMARY KEY (memory_id, holder));
         CREATE TABLE wipes (number {serial}, search_index TEXT NOT NULL, is_rewritten INTEGER NOT NULL)
     """,
+    "turns_in_order": """
+        ALTER TABLE turns ADD COLUMN project_id TEXT;
+        ALTER TABLE turns ADD COLUMN position BIGINT;
+        ALTER TABLE turns ADD COLUMN said_at DOUBLE PRECISION;
+        UPDATE turns SET (project_id, position, said_at) = ({order_in_record});
+        CREATE INDEX turns_in_order ON turns (holder, project_id, session_id, position, said_at, number)
+    """,
 }
 
 

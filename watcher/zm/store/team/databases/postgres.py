@@ -92,12 +92,18 @@ class _Connection:
             "serial": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
             "unlogged": "UNLOGGED",
             "heir_in_record": "record::json ->> 'superseded_by'",
+            "text_in_record": "(record::json ->> 'text')",
+            "order_in_record": "record::json ->> 'project_id', (record::json ->> 'position')::bigint, "
+            "(record::json ->> 'at')::double precision",
             "search_tables": ";".join(map(_SEARCH_TABLES.format, ("memory_index", "turn_index"))),
         }
     )
 
     def __init__(self, connection: psycopg.Connection[Row]) -> None:
         self._connection = connection
+
+    def joined(self, column: str) -> str:
+        return f"string_agg({column}::text, ',')"
 
     def rows(self, query: str, *values: object) -> list[Row]:
         return self._connection.execute(query.replace("?", "%s"), values).fetchall()
@@ -134,18 +140,16 @@ class _Connection:
         values = [value for terms in groups for value in (*map(_plain_words, terms), *where.values)]
         return list(self.rows(f"SELECT {', '.join(lists)}", *values)[0])
 
-    def nearest(self, index: Index, where: Where, vector: Vector, limit: int, *, exact: bool) -> list[int]:
+    def nearest(self, index: Index, where: Where, vector: Vector, limit: int, *, exact: bool) -> dict[int, float]:
         # The index can order by the bare distance only, so adding nothing to it makes the planner compare every row.
         order = "(vector <#> ?::halfvec) + 0" if exact else "vector <#> ?::halfvec"
-        query = f"SELECT number FROM {index} WHERE {where.sql} AND vector IS NOT NULL ORDER BY {order} LIMIT {limit}"
-        return [number for (number,) in self.rows(query, *where.values, _literal(vector))]
+        query = f"SELECT number, {order} FROM {index} WHERE {where.sql} AND vector IS NOT NULL ORDER BY 2 LIMIT {limit}"
+        return {number: -distance for number, distance in self.rows(query, _literal(vector), *where.values)}
 
-    def examine(
-        self, index: Index, numbers: Sequence[int], terms: Sequence[str], vector: "Vector | None"
-    ) -> dict[int, Examined]:
+    def examine(self, numbers: Sequence[int], terms: Sequence[str], vector: "Vector | None") -> dict[int, Examined]:
         holds = "".join([f", words @@ {_TERM}"] * len(terms))
         rows = self.rows(
-            f"SELECT number, -(vector <#> ?::halfvec){holds} FROM {index} WHERE number = ANY(?::bigint[])",
+            f"SELECT number, -(vector <#> ?::halfvec){holds} FROM memory_index WHERE number = ANY(?::bigint[])",
             None if vector is None else _literal(vector),
             *map(_plain_words, terms),
             f"{{{','.join(map(str, numbers))}}}",

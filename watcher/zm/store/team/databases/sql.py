@@ -10,6 +10,8 @@ Row = tuple[Any, ...]
 Index = Literal["memory_index", "turn_index"]
 
 WAIT_FOR_WRITERS_SECONDS = 15
+# Up to this many rows in view, comparing them all is as quick as the index, and misses none.
+ALL_COMPARED_UP_TO = 20_000
 
 
 class Where(NamedTuple):
@@ -31,11 +33,14 @@ class Examined(NamedTuple):
 
 
 class Sql(Protocol):
-    """One connection. Parameters are written `?`. Outside a transaction, each statement commits by itself."""
+    """This is one connection. Parameters are written `?`. Outside a transaction, each statement commits by itself."""
 
     @property
     def words(self) -> Mapping[str, str]:
-        """This dialect's way to say what migrations leave open."""
+        """Holds this dialect's way to say what migrations and queries leave open."""
+
+    def joined(self, column: str) -> str:
+        """Returns the aggregate that joins a column's numbers with commas."""
 
     def rows(self, query: str, *values: object) -> list[Row]: ...
 
@@ -43,7 +48,7 @@ class Sql(Protocol):
         """Returns how many rows it changed."""
 
     def transaction(self) -> AbstractContextManager[object]:
-        """One at a time, over all servers, so that numbers are drawn in the order of commits. It may be nested."""
+        """They run one at a time over all servers, so numbers are drawn in the order of commits. They may nest."""
 
     def add_to_index(self, index: Index, number: int, labels: Labels, text: str) -> None: ...
 
@@ -52,13 +57,13 @@ class Sql(Protocol):
     def set_vector(self, index: Index, number: int, vector: Vector) -> None: ...
 
     def holders(self, index: Index, where: Where, groups: Sequence[Sequence[str]], most: int) -> list[list[int]]:
-        """For each group of terms, rows that hold them all."""
+        """Returns, for each group of terms, rows that hold them all."""
 
-    def nearest(self, index: Index, where: Where, vector: Vector, limit: int, *, exact: bool) -> list[int]: ...
+    def nearest(self, index: Index, where: Where, vector: Vector, limit: int, *, exact: bool) -> dict[int, float]:
+        """Returns the cosines of the nearest rows, by row number."""
 
-    def examine(
-        self, index: Index, numbers: Sequence[int], terms: Sequence[str], vector: "Vector | None"
-    ) -> dict[int, Examined]: ...
+    def examine(self, numbers: Sequence[int], terms: Sequence[str], vector: "Vector | None") -> dict[int, Examined]:
+        """Compares these rows of the memory index with a query."""
 
     def rewrite(self, indexes: Collection[Index]) -> bool:
         """Writes these indexes and their tables anew, without deleted rows. Returns False if a reader is in the way."""

@@ -81,6 +81,10 @@ class _Connection:
             "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
             "unlogged": "",
             "heir_in_record": "json_extract(record, '$.superseded_by')",
+            "text_in_record": "json_extract(record, '$.text')",
+            "order_in_record": ", ".join(
+                f"json_extract(record, '$.{key}')" for key in ("project_id", "position", "at")
+            ),
             "search_tables": ";".join(map(_SEARCH_TABLES.format, _INDEXES)),
         }
     )
@@ -88,6 +92,9 @@ class _Connection:
     def __init__(self, connection: sqlite3.Connection, vectors: dict[Index, VectorCache]) -> None:
         self._connection = connection
         self._vectors = vectors
+
+    def joined(self, column: str) -> str:
+        return f"group_concat({column})"
 
     def rows(self, query: str, *values: object) -> list[Row]:
         return self._connection.execute(query, values).fetchall()
@@ -123,23 +130,21 @@ class _Connection:
             for terms in groups
         ]
 
-    def nearest(self, index: Index, where: Where, vector: Vector, limit: int, *, exact: bool) -> list[int]:
+    def nearest(self, index: Index, where: Where, vector: Vector, limit: int, *, exact: bool) -> dict[int, float]:
         query = f"SELECT group_concat(number) FROM {index} WHERE {where.sql}"
         in_view = numbers_from(self._connection, query, where.values)
         return self._vectors[index].nearest(self._connection, in_view, vector, limit)
 
-    def examine(
-        self, index: Index, numbers: Sequence[int], terms: Sequence[str], vector: "Vector | None"
-    ) -> dict[int, Examined]:
+    def examine(self, numbers: Sequence[int], terms: Sequence[str], vector: "Vector | None") -> dict[int, Examined]:
         chosen = listed(numbers)
-        holding = f"SELECT rowid FROM {index}_words WHERE {index}_words MATCH ? AND +rowid IN {LISTED}"
+        holding = f"SELECT rowid FROM memory_index_words WHERE memory_index_words MATCH ? AND +rowid IN {LISTED}"
         held = [{number for (number,) in self.rows(holding, phrase(term), chosen)} for term in terms]
         return {
             number: Examined(
                 None if vector is None or packed is None else float(unpack([packed])[0] @ vector),
                 [number in each for each in held],
             )
-            for number, packed in self.rows(f"SELECT number, vector FROM {index} WHERE number IN {LISTED}", chosen)
+            for number, packed in self.rows(f"SELECT number, vector FROM memory_index WHERE number IN {LISTED}", chosen)
         }
 
     def rewrite(self, indexes: Collection[Index]) -> bool:

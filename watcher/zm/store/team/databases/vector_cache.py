@@ -21,15 +21,17 @@ class VectorCache:
         self._table = VectorTable()
         self._lock = threading.Lock()
 
-    def nearest(self, connection: sqlite3.Connection, among: Numbers, vector: Vector, limit: int) -> list[int]:
+    def nearest(self, connection: sqlite3.Connection, among: Numbers, vector: Vector, limit: int) -> dict[int, float]:
         with self._lock:
             self._load(connection, among)
             among = among[self._table.has[among]]
-            if len(among) > _COMPARED:
-                among = self._table.roughly_nearest(vector, among, _COMPARED)
+            if len(among) > max(_COMPARED, limit):
+                among = self._table.roughly_nearest(vector, among, max(_COMPARED, limit))
             if not len(among):
-                return []
-            return list(map(int, among[np.argsort(-self._table.similarities(among, vector))[:limit]]))
+                return {}
+            cosines = self._table.similarities(among, vector)
+        best = np.argsort(-cosines)[:limit]
+        return dict(zip(among[best].tolist(), cosines[best].tolist(), strict=True))
 
     def _load(self, connection: sqlite3.Connection, numbers: Numbers) -> None:
         if (highest := int(numbers.max(initial=0))) >= len(self._table.has):
