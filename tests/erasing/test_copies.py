@@ -142,3 +142,18 @@ def test_a_copy_that_an_erasure_of_version_0_2_1_left_is_cleaned_after_the_upgra
     local.paths.erasures_file.write_text(json.dumps({"field": "id", "value": memory_id, "at": 1.5, "turn_keys": []}))
     local.core.eraser.finish()
     assert backup.exists() and not local.holds("xylopterix")
+
+
+def test_a_copy_is_known_by_its_content_and_the_users_other_files_are_left_alone(local, memory_id):
+    backups, backup = local.paths.backups, local.back_up()
+    (backups / "keep").mkdir()
+    names = [backups / "keep/monday", backups / "unfinished-work.sqlite", local.paths.data / "memory.db.broken"]
+    renamed = [Path(shutil.copy(backup, name)) for name in names]
+    (backups / "present.db").symlink_to(local.paths.store_file)
+    export = backups / "memory-export.jsonl"
+    export.write_text(f"{LEAVE}\n{STAYS}\n")
+
+    assert set(local.erase(memory_id).finished.copies.files) == {backup, *renamed}
+    assert export.read_text() == f"{LEAVE}\n{STAYS}\n" and local.store.is_in_place()
+    export.unlink()
+    assert not local.holds("xylopterix") and contents_of(local, renamed[1])[0] == [STAYS]

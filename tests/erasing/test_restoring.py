@@ -191,3 +191,22 @@ def test_an_ignore_marker_is_backed_up_without_the_usual_wait(local):
     local.store.ledger.save_ignore(IgnoreSpan("/private", time.time(), None))
     local.core.backups.make_if_due()
     assert len(list_backups(local.paths)) == 2
+
+
+def test_backups_from_a_clock_that_was_ahead_do_not_stop_new_ones(local):
+    local.remember("A memory.")
+    for days_ahead in (5, 6, 7):
+        os.utime(local.back_up("automatic"), (then := time.time() + days_ahead * 86400, then))
+    local.core.backups.make_if_due()
+    assert min(each.made_at for each in list_backups(local.paths)) <= time.time()
+
+
+def test_undoing_a_restore_reaches_the_server(local):
+    local.store.replica.save_account(Account("server", "dev"))
+    memory_id, backup = local.remember("A memory."), local.back_up()
+    local.call("forget", memory_id=memory_id)
+    (set_aside,) = local.restore(backup, exact=True).set_aside
+    local.acknowledge_outbox()
+    local.restore(set_aside)
+    assert local.contents("forgotten") == ["A memory."]
+    assert local.machine.rows("SELECT memory_id, part FROM outbox") == [(memory_id, "state")]

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
@@ -12,9 +13,14 @@ from zm.base.times import DAY
 # Version 0.2.1 gave both kinds the same name, so any of its backups may have been made by hand.
 Kind = Literal["automatic", "manual", "unknown"]
 
+DRAFTS = "unfinished"  # The folder among the backups in which copies are made and cleaned.
+SQLITE_MAGIC = b"SQLite format 3\0"
+
 _NAME = re.compile(r"memory-[\d-]+-(?:(automatic|manual)-)?of-([0-9a-f]+)\.db")
 _DAYS_KEPT = 3
 _SET_ASIDE = "before-restore"
+_SET_ASIDE_NAME = re.compile(rf".*\.{_SET_ASIDE}-[\d-]+(?:-wal)?|.*-wal\.orphaned")
+_SCHEMA_WITHIN_BYTES = 1 << 20
 
 
 class Backup(NamedTuple):
@@ -61,12 +67,23 @@ def surplus(backups: Sequence[Backup], lineage: str) -> list[Backup]:
 
 
 def all_copies(paths: Paths) -> list[Path]:
-    """Returns the backups, also those that the user has renamed, and the stores and logs that were set aside."""
-    store = paths.store_file.name
-    found = {*paths.backups.glob("*.db"), *paths.backups.glob("memory-*")}
-    found.update(paths.data.glob(f"{store}.{_SET_ASIDE}-*"), paths.data.glob(f"{store}-wal.orphaned"))
-    companions = {Path(f"{file}{suffix}") for file in found for suffix in ("-wal", "-shm")}
-    return sorted(file for file in found - companions if file.is_file())
+    """Returns the backups and the stores that were set aside, also those that the user has renamed or filed away."""
+    store = paths.store_file
+    found = {*paths.backups.rglob("*"), *paths.data.glob(f"{store.stem}*")}
+    found -= {Path(f"{file}{suffix}") for file in (store, *found) for suffix in ("-wal", "-shm")}
+    # The store must not even be opened here, since closing a file gives up all of the process's locks on it.
+    others = (file for file in found if file.is_file() and not (store.exists() and file.samefile(store)))
+    return sorted(file for file in others if paths.backups / DRAFTS not in file.parents and _is_copy(file))
+
+
+def _is_copy(file: Path) -> bool:
+    """A name of ours is enough, since the file may be damaged. Other files, such as an export, are the user's."""
+    if _NAME.fullmatch(file.name) or _SET_ASIDE_NAME.fullmatch(file.name):
+        return True
+    with suppress(OSError), file.open("rb") as opened:
+        start = opened.read(_SCHEMA_WITHIN_BYTES)
+        return (start.startswith(SQLITE_MAGIC) or file.suffix == ".db") and b"CREATE TABLE turns_to_embed" in start
+    return False
 
 
 def _stamp(at: float) -> str:

@@ -12,18 +12,19 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from zm.base.disk import lacks_room
 from zm.base.errors import StoreError, ZmError
 from zm.base.files import locked, make_private_folder
 from zm.base.paths import Paths
-from zm.store.backups import all_copies
+from zm.store.backups import DRAFTS, all_copies
 from zm.store.local.database import fault_in
 from zm.store.local.restoring.salvage import fold_log_into, salvage
 from zm.store.local.store import Store
 
-_DRAFTS = "unfinished"
+_Answer = TypeVar("_Answer")
+
 _CHUNK_BYTES, _OVERLAP_BYTES = 1 << 20, 1 << 12
 _TEXT = re.compile(r"[^\0-\x08\x0e-\x1f\ufffd]{8,}")
 
@@ -47,15 +48,15 @@ class Cleaned:
 @contextmanager
 def drafts_folder(paths: Paths) -> Iterator[Path]:
     """Yields an empty folder. Whoever makes, cleans or restores a copy holds it, so that they take turns."""
-    folder = paths.backups / _DRAFTS
+    folder = paths.backups / DRAFTS
     make_private_folder(paths.backups)
     with locked(paths.backups):
         # A crash may have left drafts, of this version or of 0.2.1.
-        for left in (*paths.backups.glob(f"{_DRAFTS}*"), *paths.data.glob(f"{paths.store_file.stem}.restoring*")):
-            if left.is_dir():
-                shutil.rmtree(left)
-            else:
-                left.unlink()
+        if folder.is_dir():
+            shutil.rmtree(folder)
+        for suffix in ("", "-journal", "-wal", "-shm", ".moving"):
+            for draft in (folder, paths.store_file.with_suffix(".restoring")):
+                Path(f"{draft}{suffix}").unlink(missing_ok=True)
         folder.mkdir(0o700)
         try:
             yield folder
@@ -101,16 +102,24 @@ def clean_copies(paths: Paths, cleaning: Cleaning, *, dry_run: bool = False) -> 
 
 
 def has_memory(file: Path, memory_id: str) -> bool:
-    return _ask(file, lambda copy: any(copy.execute("SELECT 1 FROM memories WHERE id = ?", [memory_id])))
+    return _ask(file, lambda copy: any(copy.execute("SELECT 1 FROM memories WHERE id = ?", [memory_id]))) is True
 
 
-def _ask(file: Path, question: Callable[[sqlite3.Connection], bool]) -> bool:
-    """Reads a copy without changing it or leaving files beside it. The answer is no if it cannot be read."""
+def texts_in_copies(paths: Paths, field: str, value: str) -> dict[str, str]:
+    """Returns by id the texts of the memories with this id, session or project, in whichever copies have them."""
+    query, found = f"SELECT id, content FROM memories WHERE {field} = ?", dict[str, str]()
+    for file in all_copies(paths):
+        found |= _ask(file, lambda copy: dict(copy.execute(query, [value]))) or {}
+    return found
+
+
+def _ask(file: Path, question: Callable[[sqlite3.Connection], _Answer]) -> _Answer | None:
+    """Reads a copy without changing it or leaving files beside it. Returns None if it cannot be read."""
     try:
         with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)) as connection:
             return question(connection)
     except (sqlite3.Error, UnicodeError):
-        return False
+        return None
 
 
 def _clean(file: Path, drafts: Path, cleaning: Cleaning, cleaned: Cleaned, dry_run: bool) -> None:

@@ -32,11 +32,12 @@ class BackupMaker:
 
     def make_if_due(self, *, stopping: bool = False) -> None:
         changed_at, size = self._last_change_and_size()
-        last = next((each.made_at for each in self.own()), 0)
+        # One that is dated in the future, by a clock that was wrong, must not put off all others until then.
+        last = next((each.made_at for each in self.own() if each.made_at <= time.time()), 0)
         if stopping:
             is_time = size < _QUICK_TO_COPY_BYTES
         else:
-            is_time = abs(time.time() - last) > min(size / _BYTES_PER_SECOND_OF_WAIT, _LONGEST_WAIT_SECONDS)
+            is_time = time.time() - last > min(size / _BYTES_PER_SECOND_OF_WAIT, _LONGEST_WAIT_SECONDS)
         # Without a record of an ignore marker, a restored store would read what was said under it.
         is_time = is_time or any(last < span.since <= time.time() for span in self._store.ledger.spans()[1])
         if is_time and changed_at >= last and (last or not self._is_empty()):
@@ -51,7 +52,9 @@ class BackupMaker:
             os.utime(draft, (began, began))  # So that a change made while it was copied counts as later.
             made = self._paths.backups / backup_name(self._lineage, kind, began)
             move(draft, made)
-            for each in surplus(list_backups(self._paths), self._lineage):
+            # Those from the future would count as the latest days, and oust this one.
+            past = [each for each in list_backups(self._paths) if each.made_at <= time.time()]
+            for each in surplus(past, self._lineage):
                 each.file.unlink(missing_ok=True)
         return made
 

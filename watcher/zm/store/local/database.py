@@ -10,9 +10,9 @@ from pathlib import Path
 from zm.base.disk import obstacle_to_writing
 from zm.base.errors import StoreError
 from zm.base.files import signature
+from zm.store.backups import SQLITE_MAGIC
 from zm.store.local.migrations import migrate
 
-_MAGIC = b"SQLite format 3\0"
 _GARBLED = "its schema is garbled"  # SQLite's own message then quotes bytes that are no text.
 _IDLE_READERS = 4
 # Up to this size the check is quick enough to finish before the first request is answered.
@@ -32,7 +32,7 @@ class Database:
                 self._create()
             # SQLite would take an emptied file for a new database.
             with path.open("rb") as file:
-                if file.read(len(_MAGIC)) != _MAGIC:
+                if file.read(len(SQLITE_MAGIC)) != SQLITE_MAGIC:
                     raise self._damaged("it is not a SQLite database")
             # SQLite would open it for reading only, and stay so after the mode is put right.
             if not all(os.access(each, os.W_OK) for each in (path.parent, path)):

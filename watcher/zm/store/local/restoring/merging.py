@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from zm.store.local.restoring.going_back import go_back
 from zm.store.local.restoring.schema import columns_of, index_rows, tables_in
+from zm.store.local.syncing import outbox
 from zm.store.records import SCRUBBED
 from zm.store.replication import FIELDS
 
@@ -133,10 +134,13 @@ def _fill_in(connection: sqlite3.Connection, tables: list[str], incomplete: Coll
             _add(connection, table, "memory_id IN missing_memories")
     # The backup can be the later of the two, as when a restore is undone. Comparing times would trust the clock.
     state = ", ".join(FIELDS["state"])
-    connection.execute(
+    changed = connection.execute(
         f"UPDATE main.memories AS now SET ({state}) = (SELECT {state} FROM backup.memories WHERE id = now.id) "
         "WHERE state_changed_at IS NULL AND id IN (SELECT id FROM backup.memories WHERE state_changed_at IS NOT NULL)"
+        " RETURNING id"
     )
+    for (memory_id,) in changed.fetchall():
+        outbox.note(connection, memory_id, ["state"])
 
 
 def _end_consent(connection: sqlite3.Connection) -> None:
