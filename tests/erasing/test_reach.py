@@ -4,7 +4,11 @@ import time
 
 import pytest
 
-from zm.store.records import Batch, ToolCallResult
+from zm.api.catalog import perform
+from zm.api.context import Context
+from zm.memory import drafts
+from zm.memory.drafts import Draft, memory_from
+from zm.store.records import Batch, Project, ToolCallResult
 from zm.store.replication import Account
 
 LEAVE = "Dana Xylopterix is on sick leave until March."
@@ -12,6 +16,10 @@ LEAVE = "Dana Xylopterix is on sick leave until March."
 
 def learned(local, word):
     return next(each.id for each in local.store.memories.touched() if word in each.content)
+
+
+def import_text(local, text):
+    return perform(Context.of_person(local.runtime, str(local.machine.project), {}), "import_files", {"text": text})
 
 
 def test_earlier_wordings_go_however_different(local):
@@ -117,3 +125,53 @@ def test_the_server_hears_of_every_wording_and_every_cut_turn(local):
     local.erase(last)
     assert set(local.machine.rows("SELECT memory_id, part FROM outbox")) == {(first, "erase"), (last, "erase")}
     assert local.machine.rows("SELECT key FROM turns_to_withdraw") == [("claude:1",)]
+
+
+def test_a_sentence_that_a_current_memory_keeps_is_cut_only_with_that_memory(local):
+    kept = "The brontaxial ledger is kept in whole cents."
+    old = local.remember(f"{kept} {LEAVE}")
+    local.say(f"{kept} Also: {LEAVE}", "assistant")
+    new = local.amend(old, kept)
+    local.erase(old)
+    assert local.turns() == [f"{kept} Also: [ERASED]."] and not local.holds("xylopterix")
+    local.erase(new)
+    assert not local.holds("brontaxial")
+
+
+def test_the_same_point_under_another_heading_is_another_memory(local):
+    import_text(local, "## Staging\n- Run make ship\n\n## Production\n- Run make ship\n")
+    local.erase(learned(local, "Staging"))
+    assert local.contents() == ["Production: Run make ship"]
+
+
+def test_the_everyday_lines_of_an_erased_projects_notes_stay_in_other_projects(local):
+    import_text(local, f"- Run `npm install`\n- {LEAVE}\n")
+    local.say(f"First run npm install here. {LEAVE}", "assistant", "elsewhere", project_id="proj.other")
+    local.erase(local.project_id, "project_id")
+    assert local.turns() == ["First run npm install here. [ERASED]."]
+
+
+def test_an_erased_memory_stays_out_after_its_project_has_joined_another(local):
+    local.erase(local.remember(LEAVE))
+    local.store.projects.save(Project("proj.new", "shop", "example.com/shop"), None, absorbing=local.project_id)
+    assert local.core.memories.take_in([memory_from(Draft(LEAVE, "import", "proj.new"))], "proj.new") == {}
+
+
+@pytest.mark.parametrize("field", ["id", "session_id"])
+def test_quotations_go_although_only_a_set_aside_store_has_the_memory(local, field):
+    backup = local.back_up()
+    local.say(f"Remember that {LEAVE}")
+    local.say(f"Noted: {LEAVE}", "assistant", session="s7")
+    memory_id = learned(local, "Xylopterix")
+    local.restore(backup, exact=True)
+    local.erase(memory_id if field == "id" else "s1", field)
+    assert local.turns()[-1] == "Noted: [ERASED]." and not local.holds("xylopterix")
+
+
+def test_a_memory_that_was_erased_under_older_redaction_rules_is_not_imported_again(local, monkeypatch):
+    line = "Deploy with ghp_" + "xylopterix7Ab3dE6gH9jK2mN5pQ8sT1vW4y today."
+    with monkeypatch.context() as patch:
+        patch.setattr(drafts, "redact", str)
+        local.erase(local.remember(line))
+    assert import_text(local, f"- {line}\n- {line.replace('today', 'later')}\n")["known"] == 1
+    assert local.contents() == ["Deploy with [REDACTED] later."]

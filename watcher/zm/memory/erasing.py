@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
+from zm.memory.drafts import digest_of
 from zm.memory.known import bar
 from zm.memory.succession import is_rewording, released_by
 from zm.store.local.store import Store
@@ -18,6 +19,8 @@ def memories_taken_by(store: Store, erasure: Erasure) -> list[Memory]:
     if erasure.field == "withdrawal":  # The server names each wording that goes.
         return list(found.values())
     goes_back = erasure.field == "id"
+    if goes_back and (named := found.get(erasure.value)):
+        found = {key: each for key, each in found.items() if key in erasure.memory_ids or not _is_namesake(each, named)}
     neighbours: dict[str, list[str]] = defaultdict(list)
     for old_id, heir_id in store.erasing.successors().items():
         if goes_back:
@@ -66,6 +69,11 @@ def bring_up_to_date(copy: Store, erasures: Iterable[Erasure], give_way: Callabl
     copy.erasing.wipe()
     copy.erasing.finish(unfinished)
     return True
+
+
+def _is_namesake(memory: Memory, named: Memory) -> bool:
+    """An import gives "Staging: Run make" and "Production: Run make" the same gist, yet they are two memories."""
+    return memory.state == "current" and digest_of(memory.content.casefold()) != digest_of(named.content.casefold())
 
 
 def _came_from_a_session(memory: Memory) -> bool:

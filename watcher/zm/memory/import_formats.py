@@ -14,6 +14,8 @@ from zm.base.files import read_text_file
 from zm.base.formats import fastjson
 from zm.base.formats.jsonc import as_strict_json
 from zm.base.ids import MEMORY_ID
+from zm.base.redaction import REDACTED
+from zm.base.text import storable
 from zm.base.times import from_iso, to_iso
 from zm.memory.drafts import Draft, gist_of, memory_from
 from zm.memory.rules import rule_from
@@ -64,6 +66,7 @@ class Arrival(NamedTuple):
     file: str
     rule: Rule | None
     dispute: Dispute | None
+    unredacted: str | None  # The text as the file has it, if that holds a secret. It is never stored.
 
 
 def exported(memory: Memory, rule: Rule | None) -> dict[str, Any]:
@@ -113,7 +116,8 @@ class Reading:
                 line = _checked(fields)
                 memory = self._memory(line, f"{file}:{number}")
                 rule = self._rule(line.rule, memory) if line.rule and with_rules else None
-                self.arrivals.append(Arrival(memory, str(file), rule, line.dispute))
+                unredacted = storable(line.content) if REDACTED in memory.content else None
+                self.arrivals.append(Arrival(memory, str(file), rule, line.dispute, unredacted))
             except InvalidInput as error:
                 self.faults.append({"file": str(file), "line": number, "error": str(error)})
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from zm.memory.curation import Curator
 from zm.memory.drafts import digest_of
 from zm.memory.import_formats import STANDARD_INPUT, Arrival
+from zm.memory.known import was_barred_unredacted
 from zm.memory.memories import MemoryService, visible_from
 from zm.search.terms import words
 from zm.store.local.store import Store
@@ -38,6 +39,11 @@ class Importer:
         self._report = report
 
     def run(self, arrivals: list[Arrival], project_id: str, *, dry_run: bool) -> Imported:
+        arrivals = [
+            each
+            for each in arrivals
+            if not (each.unredacted and was_barred_unredacted(self._store, each.unredacted, project_id))
+        ]
         earlier = [
             each for each in self._store.memories.newest(visible_from(project_id), 1 << 40) if each.scope != "team"
         ]

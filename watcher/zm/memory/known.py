@@ -20,6 +20,12 @@ def bar(store: MemoryStore, memory: Memory) -> None:
         store.journal.set_note(key, clock.now())
 
 
+def was_barred_unredacted(store: MemoryStore, as_written: str, project_id: str) -> bool:
+    """Whether it was erased when the rules did not know its secret yet. A bar cannot be redacted afterwards."""
+    digests = {digest_of(as_written), digest_of(as_written.casefold())}
+    return any(store.journal.note(f"barred {home} {each}") for home in (EVERYWHERE, project_id) for each in digests)
+
+
 def is_known(store: MemoryStore, memory: Memory, project_id: str | None, *, said_at: float | None = None) -> bool:
     """Whatever scope or heading it has now. What a person said counts again if they said it after it was put away."""
     digest, homes = digest_of(memory.content), {EVERYWHERE, memory.project_id, project_id or EVERYWHERE}

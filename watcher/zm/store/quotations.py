@@ -21,9 +21,9 @@ _ESCAPED_SPACE = re.compile(r"\\[nrt]")  # As in a command line or in JSON.
 _END_OF_PASSAGE = re.compile(r"[.!?;:]\s|[\n。！？]")
 _CUT_SHORT = re.compile(r"(?:[^\w…\n]*+\w++){0,8}[^\w…\n]*+…")
 
-# Sizes are in bytes of words. A short text is also a common phrase, so it counts only where it stands by itself.
-_SHORTEST_TEXT, _SHORTEST_TEXT_WITHIN_A_SENTENCE = 5, 12
-_SHORTEST_PASSAGE, _SHORTEST_PASSAGE_WITHIN_A_SENTENCE = 12, 24
+# The fewest bytes of words with which a run counts where it stands by itself, and with which it counts anywhere.
+# A short one is also a common phrase.
+_TEXT_SIZES, _PASSAGE_SIZES, _LONG_SIZES = (5, 12), (12, 24), (24, 24)
 _FEWEST_WORDS_IN_A_PASSAGE = 3
 # A long passage is also known in stretches of this many words, since it may be quoted in part or cut short.
 _STRETCH = 8
@@ -39,14 +39,13 @@ def words_in(text: str) -> list[bytes]:
     return unicodedata.normalize("NFKC", "\0".join(found)).casefold().encode().split(b"\0") if found else []
 
 
-def fingerprints_of(text: str, *, with_passages: bool = True) -> set[str]:
-    """Returns those of the whole text, and of its sentences and lines."""
-    runs = _runs(words_in(text), _LONGEST_RUN)
-    found = {each for run in runs for each in _fingerprint(run, _SHORTEST_TEXT, _SHORTEST_TEXT_WITHIN_A_SENTENCE)}
+def fingerprints_of(text: str, *, with_passages: bool = True, only_long: bool = False) -> set[str]:
+    """Returns those of the whole text, and of its sentences and lines. A long run is hardly said twice by chance."""
+    runs = [(run, _TEXT_SIZES) for run in _runs(words_in(text), _LONGEST_RUN)]
     for passage in map(words_in, _END_OF_PASSAGE.split(text) if with_passages else ()):
-        for run in _runs(passage, _STRETCH) if len(passage) >= _FEWEST_WORDS_IN_A_PASSAGE else ():
-            found.update(_fingerprint(run, _SHORTEST_PASSAGE, _SHORTEST_PASSAGE_WITHIN_A_SENTENCE))
-    return found
+        if len(passage) >= _FEWEST_WORDS_IN_A_PASSAGE:
+            runs += [(run, _PASSAGE_SIZES) for run in _runs(passage, _STRETCH)]
+    return {each for run, sizes in runs for each in _fingerprint(run, *(_LONG_SIZES if only_long else sizes))}
 
 
 class Quotations:

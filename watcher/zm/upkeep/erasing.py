@@ -16,10 +16,10 @@ from zm.memory import erasing
 from zm.memory.repository.file_sync import MemoryFileSync
 from zm.store import erasure_record
 from zm.store.checkout_view import all_checkouts
-from zm.store.copies import Cleaned, Cleaning, clean_copies
+from zm.store.copies import Cleaned, Cleaning, clean_copies, texts_in_copies
 from zm.store.local.erasing.erasure import has_done, unfinished_notes
 from zm.store.local.store import Store
-from zm.store.quotations import Quotations
+from zm.store.quotations import Quotations, fingerprints_of
 from zm.store.records import Erased, Erasure, Memory
 
 log = logging.getLogger(__name__)
@@ -68,6 +68,7 @@ class Eraser:
         self._store.verify()
         erasure, file_fault = erasure._replace(token=os.urandom(8).hex()), None
         with self._lock:
+            erasure = erasure._replace(fingerprints=self._fingerprints_from_copies(erasure))
             with all_checkouts(), self._store.memories.changing():
                 memories = self._memories_taken_by(erasure)
                 try:  # First, since after a crash a file would bring its memory back.
@@ -96,6 +97,12 @@ class Eraser:
         if recorded and (failures := clean_copies(self._paths, self._cleaning(recorded, [])).failures):
             raise StoreError(f"A copy of the store may hold something that was erased. {' '.join(failures)}")
         self._has_checked_copies = True
+
+    def _fingerprints_from_copies(self, erasure: Erasure) -> list[str]:
+        """After a restore with --exact, the store may still quote a memory that only a copy has."""
+        texts = {} if erasure.field == "project_id" else texts_in_copies(self._paths, erasure.field, erasure.value)
+        lost = (text for memory_id, text in texts.items() if self._store.memories.get(memory_id) is None)
+        return sorted({each for text in lost for each in fingerprints_of(text)})
 
     def _memories_taken_by(self, erasure: Erasure) -> list[Memory]:
         memories = erasing.memories_taken_by(self._store, erasure)

@@ -40,6 +40,11 @@ class Projects:
                     connection.execute(
                         f"UPDATE OR REPLACE {table} SET project_id = ? WHERE project_id = ?", (project.id, absorbing)
                     )
+                # What was erased there must stay out of the project that it is now part of.
+                connection.execute(
+                    "INSERT OR IGNORE INTO notes SELECT replace(key, ?1, ?2), value FROM notes WHERE instr(key, ?1)",
+                    (f"barred {absorbing} ", f"barred {project.id} "),
+                )
                 outbox.note_merge(connection, absorbing, project.id)
                 connection.execute("DELETE FROM projects WHERE id = ?", [absorbing])
         if absorbing:

@@ -8,7 +8,7 @@ import os
 import sqlite3
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import TypeVar
@@ -244,8 +244,6 @@ def _in_full(connection: sqlite3.Connection, erasure: Erasure, memories: Sequenc
     """Adds what this store knows of the erasure, so that it reaches as far in a copy that knows less."""
     ids = {*erasure.memory_ids, *(memory.id for memory in memories)}
     ids |= {old_id for old_id, new_id in new_ids(connection).items() if new_id in ids}
-    rules = connection.execute(f"SELECT text FROM rules WHERE memory_id IN {LISTED}", [listed(ids)])
-    texts = {*(memory.content for memory in memories), *(text for (text,) in rules)}
     sessions = set(erasure.session_ids)
     if erasure.field == "project_id":  # An older copy may have them under the id that the project had then.
         rows = connection.execute(
@@ -257,8 +255,29 @@ def _in_full(connection: sqlite3.Connection, erasure: Erasure, memories: Sequenc
         memory_ids=sorted(ids),
         session_ids=sorted(sessions),
         turn_keys=sorted({*erasure.turn_keys, *filter(None, (_turn_to_drop(connection, each) for each in memories))}),
-        fingerprints=sorted({*erasure.fingerprints, *(each for text in texts for each in fingerprints_of(text))}),
+        fingerprints=sorted({*erasure.fingerprints, *_fingerprints(connection, erasure, memories, ids)}),
     )
+
+
+def _fingerprints(
+    connection: sqlite3.Connection, erasure: Erasure, memories: Sequence[Memory], ids: Collection[str]
+) -> set[str]:
+    """Returns the fingerprints by which quotations of these memories and of their rules are found."""
+    rules = connection.execute(f"SELECT text FROM rules WHERE memory_id IN {LISTED}", [listed(ids)])
+    found = {each for (text,) in rules for each in fingerprints_of(text)}
+    for memory in memories:
+        # A project's notes files are full of lines such as "Run npm install", which other projects say by themselves.
+        is_from_its_files = erasure.field == "project_id" and memory.source and not turn_that_taught(memory)
+        found |= fingerprints_of(memory.content, only_long=bool(is_from_its_files))
+    # A sentence that a current memory has too is still wanted. It goes when that memory is erased.
+    quotations, others = (
+        Quotations(found),
+        f"SELECT content FROM memories WHERE state = 'current' AND id NOT IN {LISTED}",
+    )
+    for (content,) in connection.execute(others, [listed(ids)]) if found else ():
+        if quotations.are_in(content):
+            found -= fingerprints_of(content)
+    return found
 
 
 def _turn_to_drop(connection: sqlite3.Connection, memory: Memory) -> str | None:
