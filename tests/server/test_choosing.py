@@ -182,13 +182,14 @@ def test_what_is_meant_for_the_team_is_refused_where_it_would_not_be_sent(one_se
     teammate = one_server.user("teammate", **{team: "writer"})
     theirs = teammate.remember("By a teammate.", scope="team")
     replica = new_replica(one_server.user("dev", **{team: "writer"}), personal=True)
+    (replica.machine.project / ".zero-memory/memories").mkdir(parents=True)  # As if it had come by git.
     own = replica.remember("Private.")
     for tool, arguments in (
         ("remember", {"content": "For the team.", "scope": "team"}),
         ("share", {"memory_id": own}),
         ("amend_memory", {"memory_id": theirs, "content": "Amended."}),
     ):
-        with pytest.raises(Forbidden, match="zm project --sync"):
+        with pytest.raises(Forbidden, match="zm project --sync"), replica.core.repository.writing():
             replica.call(tool, **arguments)
     assert replica.current() == ["By a teammate.", "Private."]
 

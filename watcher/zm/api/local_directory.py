@@ -60,7 +60,9 @@ class LocalDirectory:
 
     def team_for(self, caller: Caller, project_id: str, named: str | None) -> str | None:
         account = self._store.replica.account()
-        has_server = bool(caller.settings.server_url) and self._uploads.syncs(project_id, caller.settings)
+        # Also where the project is merely not chosen, a folder that came by git must not take a share unasked.
+        is_kept_off = bool(self._projects.named_by(project_id, caller.settings.local_projects, within=True))
+        has_server = bool(caller.settings.server_url) and not is_kept_off
         if named is None and self._repository.takes_share(project_id, has_server=has_server):
             return None
         if not caller.settings.server_url or account is None:

@@ -72,10 +72,6 @@ class UploadPolicy:
             return "denied"
         return None
 
-    def syncs(self, project_id: str, settings: Settings) -> bool:
-        project = self._projects.get(project_id)
-        return project is not None and not self.obstacle(project, settings, self.choice())
-
     def require_syncing(self, project_id: str, settings: Settings) -> None:
         """For a change that is meant for the team, which must not wait in the outbox unnoticed."""
         project = self._projects.get(project_id)

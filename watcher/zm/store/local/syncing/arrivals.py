@@ -1,18 +1,16 @@
 """Squares one memory from the team server with what the store has."""
 
 import sqlite3
-from collections.abc import Collection
 from dataclasses import replace
 
 from zm.store.local.journal import LINKS
 from zm.store.local.memories import RULES, read_memory, write_memories
-from zm.store.local.rows import LISTED, listed
 from zm.store.local.syncing import outbox
 from zm.store.records import NewMemory
 from zm.store.replication import FIELDS, Incoming, with_parts
 
 
-def take(connection: sqlite3.Connection, arrival: Incoming, open_projects: Collection[str]) -> list[int]:
+def take(connection: sqlite3.Connection, arrival: Incoming) -> list[int]:
     """Returns the numbers of the rows that it wrote."""
     memory = arrival.memory
     known = read_memory(connection, memory.id)
@@ -29,10 +27,7 @@ def take(connection: sqlite3.Connection, arrival: Incoming, open_projects: Colle
         "REPLACE INTO replicated SELECT ?, user, ?, 0 FROM account", (memory.id, arrival.server_project_id)
     )
     if "rule" not in waiting:
-        # The server was never told of a rule for a project that is kept off it.
-        connection.execute(
-            f"DELETE FROM rules WHERE memory_id = ? AND project_id IN {LISTED}", (memory.id, listed(open_projects))
-        )
+        connection.execute("DELETE FROM rules WHERE memory_id = ?", [memory.id])
         connection.executemany(f"INSERT OR IGNORE {RULES.into}", [RULES.row(arrival.rule)] if arrival.rule else [])
     connection.executemany(f"INSERT OR IGNORE {LINKS.into}", map(LINKS.row, arrival.links))
     if known is None:

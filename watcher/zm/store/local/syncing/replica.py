@@ -11,7 +11,7 @@ from zm.store.local.rows import LISTED, Table, listed
 from zm.store.local.syncing import outbox, owed, uploaded_turns
 from zm.store.local.syncing.arrivals import take
 from zm.store.local.syncing.owed import USER
-from zm.store.records import EVERYWHERE, Memory
+from zm.store.records import Memory
 from zm.store.replication import AGAIN, FIELDS, Account, Allowance, Incoming, Pending, Rejection
 
 ACCOUNT = Table("account", Account, teams=dict, cursor=dict)
@@ -185,8 +185,7 @@ class SqliteReplica:
     def take(self, arrivals: Sequence[Incoming], account: Account) -> None:
         with self._memories.changing(), self._database.write() as connection:
             _save(connection, account)
-            homes = [EVERYWHERE, *(project_id for (project_id,) in connection.execute("SELECT id FROM projects"))]
-            numbers = [number for arrival in arrivals for number in take(connection, arrival, homes)]
+            numbers = [number for arrival in arrivals for number in take(connection, arrival)]
             for arrival in arrivals:
                 _erase_again(connection, arrival.memory)
             _confirm(connection, [arrival.memory.id for arrival in arrivals])
