@@ -2,12 +2,13 @@
 
 import os
 import random
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 import pytest
 
 from support.proxy import Proxy
+from support.replica import sync
 from zm.base.errors import ZmError
 from zm.store.records import View
 
@@ -24,7 +25,12 @@ class History:
     erased: set = field(default_factory=set)
     dropped: set = field(default_factory=set)  # From the team, by someone who knew that they were the team's.
 
-    def note_action(self, before, after):
+    @contextmanager
+    def watching(self, replica):
+        before = replica.memories()
+        with suppress(ZmError):
+            yield
+        after = replica.memories()
         now = {memory.id: memory for memory in after}
         self.texts |= {memory.id: memory.content for memory in after}
         self.successions |= {(memory.id, memory.superseded_by) for memory in after}
@@ -100,6 +106,23 @@ def act(replica, dice, text):
     return replica.call(tool, memory_id=memory.id, **arguments)
 
 
+def race(desk, laptop, dice, text, history):
+    """Two machines of one person change the same memory, neither knowing of the other."""
+    scope = dice.choice(["project", "project", "team"])
+    memory_id = desk.remember(text, scope=scope)
+    sync(desk, laptop)
+    changes = [
+        ("amend_memory", {"content": f"{text} Amended."}),
+        ("amend_memory", {"content": f"{text} Amended otherwise."}),
+        ("forget", {}),
+        ("move_memories", {"memory_ids": [memory_id], "scope": dice.choice(["project", "personal"])}),
+    ]
+    first = ("share", {}) if scope == "project" else dice.choice(changes)
+    for replica, (tool, arguments) in ((desk, first), (laptop, dice.choice(changes))):
+        with history.watching(replica):
+            replica.call(tool, memory_id=memory_id, **arguments)
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ZM_TEST_SEEDS", 4))))
 def test_replicas_converge_no_text_is_lost_and_the_team_keeps_a_version(server, team, new_replica, seed):
     dice, history = random.Random(seed), History()
@@ -109,11 +132,12 @@ def test_replicas_converge_no_text_is_lost_and_the_team_keeps_a_version(server, 
         replicas = [new_replica(person) for person in (first, first, second)]
         for step in range(120):
             replica, roll = dice.choice(replicas), dice.random()
-            if roll < 0.7:
-                before = replica.memories()
-                with suppress(ZmError):
+            proxy.mischief = lambda *_: None
+            if roll < 0.06:
+                race(*dice.sample(replicas[:2], 2), dice, f"Text number {step}.", history)
+            elif roll < 0.7:
+                with history.watching(replica):
                     act(replica, dice, f"Text number {step}.")
-                history.note_action(before, replica.memories())
             elif roll < 0.74:
                 server.set_role(second, team, dice.choice(["reader", "writer", "writer"]))
             else:

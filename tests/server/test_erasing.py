@@ -57,6 +57,17 @@ def test_removing_a_team_takes_its_authors_drafts_and_nobody_elses_notes(one_ser
     assert ann.contents() == ann.person.contents() == [] and bob.contents() == ["My own note."]
 
 
+def test_an_earlier_wording_that_is_sent_after_the_erasure_goes_too(one_server, new_replica):
+    dev = one_server.user("dev")
+    desk, laptop = new_replica(dev), new_replica(dev)
+    memory_id = desk.remember(SECRET)
+    sync(desk, laptop)
+    laptop.call("link", src=memory_id, dst=laptop.remember("The quokka audit has begun."), type="supersedes")
+    desk.erase(memory_id)
+    sync(desk, laptop)
+    assert laptop.contents() == dev.contents() == []
+
+
 def test_an_erasure_elsewhere_takes_the_wordings_that_never_left_this_machine(one_server, new_replica):
     dev = one_server.user("dev")
     desk, laptop = new_replica(dev, personal=True), new_replica(dev)

@@ -58,7 +58,8 @@ def test_only_someone_who_knows_that_it_is_shared_takes_it_from_the_team(machine
 
     make_change()
     sync(*[desk, laptop][::order], *machines)
-    assert bob.current() == laptop.current() == [MONDAY] and bob.memories()[0].project_id == bob.project_id()
+    assert bob.current() == laptop.current() == [MONDAY]
+    assert all(each.memories()[0].project_id == each.project_id() for each in machines)
     assert ["shared on another machine" in reason for reason in laptop.refusals()] == ([True] if order == 1 else [])
     make_change()
     sync(laptop, bob)

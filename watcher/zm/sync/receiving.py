@@ -80,8 +80,8 @@ class Receiver:
             if each.superseded_by and not replica.is_replicated(each.id)
         }
         self.withdraw(list((unsent | {memory.id: memory for memory in memories}).values()))
-        if erased_ids:
-            replica.note_erased(erased_ids)
+        if erased_ids:  # An unsent one may have reached the server after all, and is then erased there too.
+            replica.note_erased([*erased_ids, *unsent])
 
     def withdraw(self, memories: Sequence[Memory]) -> None:
         for memory in memories:

@@ -141,6 +141,9 @@ class SqliteReplica:
             connection.execute("REPLACE INTO rejections VALUES (?, ?, ?, 0)", (pending.memory_id, reason, clock.now()))
             if pending.is_erasure:  # So that it comes back.
                 connection.execute("DELETE FROM replicated WHERE memory_id = ?", [pending.memory_id])
+            if "place" in pending.stamps:  # So that it goes back to the project in which the server has it.
+                query = "UPDATE replicated SET server_project_id = 'unknown' WHERE memory_id = ?"
+                connection.execute(query, [pending.memory_id])
             memory = read_memory(connection, pending.memory_id)
             if memory and memory.team and not pending.is_replicated:
                 numbers = _make_private(connection, [memory])
