@@ -189,7 +189,7 @@ def test_what_is_meant_for_the_team_is_refused_where_it_would_not_be_sent(one_se
         ("share", {"memory_id": own}),
         ("amend_memory", {"memory_id": theirs, "content": "Amended."}),
     ):
-        with pytest.raises(Forbidden, match="zm project --sync"), replica.core.repository.writing():
+        with pytest.raises(Forbidden, match="zm project --sync"):
             replica.call(tool, **arguments)
     assert replica.current() == ["By a teammate.", "Private."]
 
