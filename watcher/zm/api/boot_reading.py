@@ -32,7 +32,7 @@ from zm.store.records import Project
 
 
 def read_boot(project_hint: str | None, limits: Limits, started: float) -> Boot:
-    """A fault becomes its status. `started` is by the monotonic clock."""
+    """Reads the briefing, and turns any fault into its status. `started` is by the monotonic clock."""
     paths = find_paths()
     settings, problems = load_boot_settings(paths.config_file)
     manifest = Manifest(str(paths.store_file), None, _search_mode(paths, settings), None, problems=problems)
@@ -68,16 +68,18 @@ def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings:
         return Boot(manifest, "info", f"switched off here by {marker}")
     stored, staleness = CheckoutMemories(store), Staleness(None, place, project.id, hurried=True)
     skipped = show_checkout(stored, projects, place, find_paths().data)
-    shelf = CandidateCache(stored, at_least=limits.memories).of(project.id)
+    candidates = CandidateCache(stored, at_least=limits.memories).of(project.id)
     hides_text = settings.boot == "hide-text"
     if hides_text and skipped:  # A file is named after its text.
         skipped = ("Some memory files were skipped. `zm status` names them.",)
     return compose_boot(
         replace(manifest, problems=(*manifest.problems, *skipped)),
-        sorted(staleness.judged([*shelf.pinned, *shelf.loops, *shelf.memories]), key=lambda each: each.stale),
-        staleness.judged_rules(shelf.rules),
+        sorted(
+            staleness.judged([*candidates.pinned, *candidates.loops, *candidates.memories]), key=lambda each: each.stale
+        ),
+        staleness.judged_rules(candidates.rules),
         limits,
-        total=len(shelf.pinned) + shelf.loop_count + shelf.memory_count,
+        total=len(candidates.pinned) + candidates.loop_count + candidates.memory_count,
         handoff=_handoff(store, place, project, settings, limits),
         hides_text=hides_text,
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class BootSettings(NamedTuple):
-    """With the defaults of `Settings`."""
+    """The defaults repeat those of `Settings`."""
 
     boot: str = "on"
     model_dir: str | None = None
@@ -16,7 +16,7 @@ class BootSettings(NamedTuple):
 
 
 def load_boot_settings(file: Path) -> tuple[BootSettings, tuple[str, ...]]:
-    """And their faults."""
+    """Returns the settings and their faults."""
     try:
         written = file.read_bytes().replace(b"\0", b"").decode(errors="replace").lower()
     except FileNotFoundError:

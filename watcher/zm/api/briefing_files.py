@@ -40,7 +40,7 @@ class BriefingFiles:
         self.failures: dict[str, str] = {}
 
     def refresh(self) -> None:
-        """Costs one stat where there are none."""
+        """Rewrites the files that are out of date. It costs one stat if none is installed."""
         # Briefing another checkout must not change which one the caller's request sees.
         with self._lock, all_checkouts():
             if (version := signature(self._paths.installs_file)) != self._record_version:

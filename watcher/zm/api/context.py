@@ -35,13 +35,13 @@ class Context:
     def of_person(
         cls, runtime: Runtime, folder: str, variables: Mapping[str, str], report: Report = _report_nothing
     ) -> "Context":
-        """For the zm command."""
+        """Makes the context of one zm command."""
         settings = runtime.settings(variables).settings
         return cls(Caller("cli", folder, settings, variables=variables, is_person=True), runtime, report=report)
 
     @property
     def services(self) -> Services:
-        """What works alike on a machine and on the team server."""
+        """These work alike on a machine and on the team server."""
         return self.member_services or self.core.services
 
     @property
@@ -57,7 +57,7 @@ class Context:
 
     @property
     def local_core(self) -> Core | None:
-        """For an operation that does more on a machine than on the team server."""
+        """Is None on the team server, for an operation that does more on a machine."""
         return self.runtime.core() if self.runtime else None
 
     @property
@@ -66,7 +66,7 @@ class Context:
 
     @property
     def loaded(self) -> LoadedSettings:
-        """The settings as they are now, with their faults."""
+        """Returns the settings as they are now, with their faults."""
         return self.machine.settings(self.caller.variables)
 
     @property
@@ -75,17 +75,17 @@ class Context:
 
     @cached_property
     def place(self) -> Place:
-        """Where the caller is, whichever project the request names."""
+        """Returns where the caller is, whichever project the request names."""
         return locate(self.caller.folder)
 
     @cached_property
     def attachment(self) -> Attachment:
-        """The project and session that the request is about. Raises Forbidden under an ignore marker."""
+        """Finds the project and session that the request is about. Raises Forbidden under an ignore marker."""
         return self.services.directory.attach(self.caller, self.project_hint, self.thread)
 
     @property
     def project(self) -> Project:
-        """For a command, to which even the root folder is a project."""
+        """Returns the project of a command, to which even the root folder is one."""
         return self.attachment.project or self.core.projects.attach(self.place)
 
     def refuse_if_ignored(self, project_id: str) -> None:

@@ -171,7 +171,7 @@ class Core:
         self.learning.catch_up()
 
     def announce(self, session: SessionKey, transcript: str | None) -> None:
-        """Its transcript may have grown, and may lie where nothing is watching."""
+        """Has the session's transcript read. It may have grown, and may lie where nothing is watching."""
         form = CLIENTS[session.client].transcripts
         if transcript:
             self.follower.announce(os.path.realpath(transcript), form)
@@ -181,7 +181,7 @@ class Core:
                     self.follower.announce(path, form)
 
     def take_entries(self, client: Client, entries: Sequence[Entry]) -> bool:
-        """Turns that came with a hook. Returns whether the plugin can let go of them."""
+        """Mirrors the turns that came with a hook. Returns whether the plugin can let go of them."""
         if not entries:
             return True
         try:
@@ -229,7 +229,7 @@ class Core:
             self.backups.make_if_due(stopping=stopping)
 
     def _renew_briefings(self) -> None:
-        """Called after stored texts have changed."""
+        """Drops or rewrites what was made from stored texts that have since changed."""
         self.cache.drop_all()
         self.briefing_files.refresh()
         self.embedder.wake()

@@ -19,7 +19,7 @@ from zm.sessions.events import Event, Moment, Profile, ToolKind
 
 
 def refusal_of(client: Profile, event: Event, settings: Settings) -> str:
-    """It holds for subagents too, and needs no session."""
+    """Returns why the guard refuses the call, or nothing. It judges subagents too, and needs no session."""
     tool = event.tool
     if not (tool and event.moment == Moment.BEFORE_TOOL and client.can.blocks_tools):
         return ""

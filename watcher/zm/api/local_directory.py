@@ -23,7 +23,7 @@ class LocalDirectory:
     _uploads: UploadPolicy
 
     def attach(self, caller: Caller, hint: str | None, thread: str | None) -> Attachment:
-        """Refuses where memory is switched off."""
+        """Raises Forbidden where an ignore marker has switched memory off."""
         own_place = locate(caller.folder)
         self._consent.refuse_if_ignored(own_place)
         session = self._store.sessions.find(thread) if thread else None
@@ -55,7 +55,7 @@ class LocalDirectory:
         return project is not None
 
     def readable_projects(self) -> list[str]:
-        """All but those that have since been switched off with the ignore marker."""
+        """Returns all projects but those that an ignore marker has switched off."""
         return [project.id for project in self._projects.all() if not self._consent.is_project_ignored(project)]
 
     def team_for(self, caller: Caller, project_id: str, named: str | None) -> str | None:

@@ -76,7 +76,7 @@ def operation(
 
 
 def _simplified(schema: Any, definitions: Json | None) -> Any:
-    """Without titles, references and unions with null: they cost tokens, and some models refuse them."""
+    """Drops titles, references and unions with null, which cost tokens and which some models refuse."""
     if not isinstance(schema, dict):
         return schema
     definitions = definitions or schema.get("$defs", {})

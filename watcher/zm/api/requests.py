@@ -40,7 +40,7 @@ class NoArguments(BaseModel):
 
 
 def memory_ids_in(request: BaseModel) -> list[str]:
-    """The memories that a request names, and so would read or change."""
+    """Returns the ids of the memories that a request names, and so would read or change."""
     named = request.model_dump(include={"memory_id", "memory_ids", "src", "dst", "links"}, exclude_none=True)
     links = [link["dst"] for link in named.pop("links", ())]
     return [*links, *named.pop("memory_ids", ()), *named.values()]

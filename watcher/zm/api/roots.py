@@ -11,7 +11,7 @@ _SECONDS = 2
 
 
 async def roots_of(session: ServerSession) -> tuple[str, ...]:
-    """Empty where it offers none, or does not answer properly. The protocol's 2026 revision cannot be asked."""
+    """Returns none if the client offers none or answers wrongly. The protocol's 2026 revision cannot be asked."""
     if session.client_capabilities and session.client_capabilities.roots is not None and session.can_send_request:
         with anyio.move_on_after(_SECONDS), suppress(Exception):
             listed = await session.send_request(types.ListRootsRequest(), types.ListRootsResult)

@@ -20,7 +20,7 @@ class Target(NamedTuple):
 
 
 def resolve_scope(context: Context, scope: str, project_id: str | None) -> Target:
-    """A scope's name, or its path as in the original protocol, which may name another project or a team."""
+    """Takes a scope's name, or its path as in the original protocol, which may name another project or a team."""
     if scope in SCOPES:
         return Target(scope, project_id)
     if scope.startswith("user."):

@@ -45,7 +45,7 @@ class Attachment:
         return self.place.root if self.place else None
 
     def checkout_of(self, memory: Memory) -> str | None:
-        """Where the memory's files can be looked at, if it belongs to this project."""
+        """Returns where the memory's files can be looked at, if it belongs to this project."""
         return self.checkout if memory.project_id == self.project_id else None
 
     def as_json(self) -> dict[str, str | None]:
@@ -56,7 +56,7 @@ class Directory(Protocol):
     """Finds projects and teams. The daemon looks at folders, and the team server at what a user has stored."""
 
     def attach(self, caller: Caller, hint: str | None, thread: str | None) -> Attachment:
-        """The hint's project, else the thread's, else the connection's."""
+        """Attaches the hint's project, else the thread's, else the connection's."""
 
     def has_project(self, project_id: str) -> bool: ...
 

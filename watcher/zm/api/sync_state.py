@@ -39,7 +39,7 @@ def describe_project(context: Context, project_id: str) -> Json:
 
 
 def describe_server(context: Context, *, prints_notice: bool) -> Json:
-    """For `zm status`."""
+    """Asks the server how it is, for `zm status`."""
     syncer, replica, settings = context.core.syncer, context.core.store.replica, context.settings
     if not settings.server_url:
         return {"server": None, "outbox": 0}
@@ -61,7 +61,7 @@ def describe_server(context: Context, *, prints_notice: bool) -> Json:
 
 
 def sync_notes(context: Context, *, prints_notice: bool) -> Json:
-    """What the user should hear besides faults. What is said only once goes only to a command that will print it."""
+    """Returns what the user should hear besides faults. A one-time notice goes only to a command that prints it."""
     syncer, settings = context.core.syncer, context.settings
     if not settings.server_url:
         return {"held": 0, "notice": None}
@@ -76,7 +76,7 @@ def rejections(context: Context) -> list[Json]:
 
 
 def describe_upload(context: Context, settings: Settings, choice: Choice) -> Json:
-    """What syncs under this choice, and the projects with memories that do not."""
+    """Lists what syncs under this choice, and the projects with memories that do not."""
     stored = context.core.store.memories
     syncing = {each.id for each in context.core.syncer.uploads.syncing_projects(settings, choice)}
     projects = [
@@ -94,7 +94,7 @@ def describe_upload(context: Context, settings: Settings, choice: Choice) -> Jso
 
 
 def choice_key(context: Context, settings: Settings) -> str | None:
-    """Under which a choice for the connected server is kept: the account's key once signed in, and else the URL."""
+    """Returns the key of the connected server's choice: the account's key once signed in, and else the URL."""
     if not settings.server_url:
         return None
     try:

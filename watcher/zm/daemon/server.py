@@ -53,12 +53,12 @@ class Server:
         self._hooks_began: dict[socket.socket, float] = {}
 
     def open(self, handlers: Mapping[str, Handler]) -> None:
-        """Until now, requests other than pings have waited."""
+        """Starts answering. Until now, requests other than pings have waited."""
         self._handlers = handlers
         self._opened.set()
 
     def is_wedged(self) -> bool:
-        """It may still answer pings, so nobody else would replace it."""
+        """Tells whether a hook is stuck. Such a daemon may still answer pings, so nobody else would replace it."""
         return any(time.monotonic() - began > _WEDGED_SECONDS for began in list(self._hooks_began.values()))
 
     def accept_forever(self) -> None:

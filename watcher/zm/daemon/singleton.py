@@ -31,7 +31,7 @@ class HeldElsewhere(ZmError):
 
 
 def take_lock(paths: Paths) -> bool:
-    """Hold the lock until this process ends. False if a daemon that answers has it; one that does not is ended."""
+    """Holds the lock until this process ends. Returns False if a daemon that answers has it; any other is ended."""
     lock = os.open(paths.lock_file, os.O_CREAT | os.O_RDWR, 0o600)
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while not _try_lock(lock, fcntl.LOCK_EX):
@@ -49,7 +49,7 @@ def take_lock(paths: Paths) -> bool:
 
 
 def listen(paths: Paths) -> socket.socket:
-    """Only with the lock held."""
+    """Binds the socket. The caller must hold the lock."""
     state = os.fsencode(paths.state)
     Path(os.fsdecode(socket_path(state))).parent.mkdir(0o700, exist_ok=True)
     address = socket_path(state)  # Again, which checks the folder now that it exists.
@@ -98,7 +98,7 @@ def stop(paths: Paths, patience: float = 5) -> bool:
 
 
 def refuse_if_held_elsewhere(paths: Paths) -> None:
-    """For explaining why no daemon starts."""
+    """Raises HeldElsewhere if that is why no daemon starts."""
     with suppress(OSError):
         if _is_held(paths) and _holder(paths) is None and _is_held(paths):
             raise _held_elsewhere(paths)

@@ -9,12 +9,12 @@ _CODE_AT_START = signature(zm.__file__)
 
 
 def was_reinstalled() -> bool:
-    """It would go on to load parts of another version."""
+    """Tells whether the program's files were replaced, after which the daemon would load parts of another version."""
     return signature(zm.__file__) != _CODE_AT_START
 
 
 def is_outdated_by(callers_version: str) -> bool:
-    """Never by an older caller: two installations would take turns to replace each other's daemon."""
+    """An older caller never counts, or two installations would take turns to replace each other's daemon."""
     return was_reinstalled() or _numbers(callers_version) > _numbers(zm.__version__)
 
 

@@ -56,7 +56,7 @@ def activity_chart(sessions: list[tuple[str, float]], day_count: int) -> Chart:
 
 
 def _round_step(highest: int) -> int:
-    """The least round number of which five reach the top."""
+    """Returns the least round number of which five reach the top."""
     return next(step for power in range(12) for digit in (1, 2, 5) if (step := digit * int(10**power)) * 5 >= highest)
 
 

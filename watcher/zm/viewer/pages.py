@@ -83,7 +83,7 @@ def _time(iso_time: str, shown: str) -> Markup:
 
 
 def _with_code(message: str) -> Markup:
-    """For our own messages, which put commands in backticks."""
+    """Renders one of our own messages, which put commands in backticks."""
     parts = printable(message).split("`")
     return Markup().join(
         Markup("<code>{}</code>").format(each) if place % 2 else escape(each) for place, each in enumerate(parts)

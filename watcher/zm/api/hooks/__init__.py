@@ -79,7 +79,7 @@ class Hooks:
 
 
 def _prepare(core: Core, client: Client, event: Event) -> None:
-    """Wait, briefly, for what the answer will draw on."""
+    """Waits briefly for what the answer will draw on."""
     gives_receipt = event.moment == Moment.END and Moment.END in client.profile.can.shows_receipt_at
     needs_own_turns = event.moment == Moment.BEFORE_COMPACTION or event.start == Start.COMPACTED or gives_receipt
     if needs_own_turns:
@@ -91,7 +91,7 @@ def _prepare(core: Core, client: Client, event: Event) -> None:
 
 
 def _follow_up(core: Core, client: Client, event: Event) -> None:
-    """The shim has its reply by now."""
+    """Does what can wait until the shim has its reply."""
     if event.moment in (Moment.SESSION_START, Moment.PROMPT, Moment.STOP):
         core.consent.persist()  # So that the ledger knows the clock by which this turn's records are stamped.
     if event.moment in (Moment.STOP, Moment.END, Moment.BEFORE_COMPACTION):

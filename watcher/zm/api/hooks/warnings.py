@@ -19,14 +19,14 @@ class Warnings:
         self._given: deque[tuple[str, str]] = deque(maxlen=200)
 
     def added_to(self, reply: Reply, event: Event, core: Core, loaded: LoadedSettings) -> Reply:
-        """One at a time, in place of any receipt."""
+        """Adds one warning that this session has not had yet, in place of any receipt."""
         for warning in _in_force(event, core, loaded) if event.moment in _SHOWN_AT and reply.for_model else ():
             if self._is_news(event, warning):
                 return replace(reply, for_person=warning)
         return reply
 
     def of_failure(self, event: Event, failure: str) -> Reply:
-        """So that a broken store is never taken for an empty one."""
+        """Says that the store is broken, so that it is never taken for an empty one."""
         can_be_shown = event.moment in _SHOWN_AT and not event.from_subagent
         if can_be_shown and not ignore_markers(locate(event.folder)) and self._is_news(event, failure):
             return Reply(_NO_STORE, f"zero-memory: {failure}")
@@ -40,7 +40,7 @@ class Warnings:
 
 
 def _in_force(event: Event, core: Core, loaded: LoadedSettings) -> Iterator[str]:
-    """The gravest first."""
+    """Yields the warnings that apply, the gravest first."""
     if failure := core.store.write_failure():
         yield f"zero-memory cannot save for now. {failure}"
     if event.moment == Moment.SESSION_START:

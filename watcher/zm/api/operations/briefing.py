@@ -59,7 +59,7 @@ def _explained(decision: Decision, shown_ids: list[str]) -> Json:
 
 
 def mcp_instructions(context: Context) -> str:
-    """What an MCP client is told as it connects. A client that only connects must leave no trace of its folder."""
+    """Returns what an MCP client is told as it connects. Connecting must leave no record of its folder."""
     client = CLIENTS.get(context.caller.client)
     is_capped = bool(client and client.profile.can.instructions_are_capped)
     if context.runtime is None:

@@ -122,7 +122,7 @@ def configure_project(context: Context, request: ConfigureProject) -> Json:
 
 
 def _names_for(context: Context, hint: str) -> list[str]:
-    """From a folder, or a project's id or name. Folders outlast an id, which goes when two projects become one."""
+    """Turns a folder, or a project's id or name, into folders. These outlast an id, which goes when projects merge."""
     folder, projects = os.path.join(context.caller.folder, os.path.expanduser(hint)), context.core.projects
     if os.path.isdir(folder):
         return [locate(folder).main_root]

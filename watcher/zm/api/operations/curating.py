@@ -154,7 +154,7 @@ def _move(context: Context, memory_id: str, target: Target) -> None:
 
 
 def _take_back(context: Context, memory: Memory, target: Target, earlier_ids: list[str]) -> None:
-    """With the user's earlier versions of it, and only where the server will hear of it."""
+    """Takes a memory and the user's earlier versions of it from the team, but only if the server will hear of it."""
     for project_id in {memory.project_id, home_of(target.scope, target.project_id)} - {EVERYWHERE}:
         context.services.directory.team_for(context.caller, project_id, memory.team)
     for version in filter(None, map(context.services.store.memories.get, [memory.id, *earlier_ids])):

@@ -110,7 +110,7 @@ def _transcripts_with_secrets(context: Context) -> list[str]:
 
 
 def _memory_files_with_secrets(context: Context) -> list[str]:
-    """They belong to their repositories, and are probably committed, so they are named and not changed."""
+    """Memory files belong to their repositories, and are probably committed, so they are named and not changed."""
     core, found = context.core, set()
     for project in core.projects.all():
         for root in () if core.consent.is_project_ignored(project) else core.projects.roots(project):
@@ -141,7 +141,7 @@ def _known_session(context: Context, session_id: str) -> str:
 
 
 def _known_project(context: Context, hint: str) -> str:
-    """By folder, id or name. The folder may be gone."""
+    """Finds a project by its folder, id or name. The folder may be gone."""
     projects = context.core.projects
     folder = os.path.abspath(os.path.join(context.caller.folder, hint))
     named = [each for each in projects.all() if hint in (each.id, each.name) and not os.path.isdir(folder)]

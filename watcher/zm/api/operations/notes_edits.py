@@ -116,7 +116,7 @@ def memory_forget(context: Context, request: Forget) -> Json:
 
 
 def _file(context: Context, cwd: str | None) -> Path:
-    """The client's roots come first; within them, the folder that is named, or else the one that it works in."""
+    """Finds the notes file from the named folder, or else the working one, as long as that is in the client's roots."""
     consent = context.core.consent
     named = cwd and os.path.join(context.caller.folder, os.path.expanduser(storable(cwd)))
     folder = os.path.realpath(named or context.caller.folder)

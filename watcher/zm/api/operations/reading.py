@@ -92,9 +92,9 @@ def build_context(context: Context, request: BuildContext) -> Json:
     if request.conversation_id and attachment.session is None:
         attachment = context.attachment = _with_thread(context, request.conversation_id)
     rows = min(max(request.max_tokens // _TOKENS_PER_MEMORY, 3), 24)
-    shelf, view = context.services.shelves.of(attachment.project_id), view_for(context, request.scopes)
-    loops = _judged(context, shelf.loops[:rows])
-    listed = {rule.memory_id for rule in shelf.rules} | {loop.id for loop in loops}
+    candidates, view = context.services.shelves.of(attachment.project_id), view_for(context, request.scopes)
+    loops = _judged(context, candidates.loops[:rows])
+    listed = {rule.memory_id for rule in candidates.rules} | {loop.id for loop in loops}
     hits = [hit for hit in _find_memories(context, request.topic, view, rows) if hit.memory.id not in listed]
     listed |= {hit.memory.id for hit in hits}
     linked = {
@@ -104,16 +104,16 @@ def build_context(context: Context, request: BuildContext) -> Json:
     }
     listed |= linked.keys()
     recent = [
-        each for each in shelf.memories if each.id not in listed and (not view.scopes or each.scope in view.scopes)
+        each for each in candidates.memories if each.id not in listed and (not view.scopes or each.scope in view.scopes)
     ]
-    recent = [each for each in shelf.pinned if each.id not in listed] + recent[: max(rows - len(hits), 3)]
+    recent = [each for each in candidates.pinned if each.id not in listed] + recent[: max(rows - len(hits), 3)]
     _note_shown(context, [*listed, *(memory.id for memory in recent)])
     characters = min(request.max_chars, request.max_tokens * 4)
 
     def rows_of(memories: Iterable[Memory]) -> list[Json]:
         return fitted([memory_json(each) for each in _judged(context, memories)], "content", characters // 5)
 
-    rules = shelf.rules
+    rules = candidates.rules
     if attachment.place and attachment.project_id:
         rules = Staleness(context.services.memories, attachment.place, attachment.project_id).judged_rules(rules)
     return {
@@ -123,7 +123,7 @@ def build_context(context: Context, request: BuildContext) -> Json:
         "linked_memories": rows_of(linked.values()),
         "recent": rows_of(recent),
         "open_loops": rows_of(loops),
-        "open_loops_total": shelf.loop_count,
+        "open_loops_total": candidates.loop_count,
         **_graph(context, request.topic),
         **_reading_json(context),
     }
@@ -175,7 +175,7 @@ def _judged(context: Context, memories: Iterable[Memory]) -> list[Memory]:
 
 
 def _linked(context: Context, memories: list[Memory], view: View) -> list[tuple[str, Link, Memory]]:
-    """The id of one of these, a link, and the current memory at its other end."""
+    """Returns for each link the id of one of these memories, the link, and the current memory at its other end."""
     ids, found = [memory.id for memory in memories], []
     for link in context.services.store.journal.links_of(ids):
         of, other_id = (link.source, link.target) if link.source in ids else (link.target, link.source)

@@ -74,7 +74,7 @@ class LastReceipt(BaseModel):
 
 @operation(needs=Needs.TURNS)
 def receipt(context: Context, request: LastReceipt) -> Json:
-    """For a person, who asks about a whole session, usually once it is over."""
+    """Answers a person, who asks about a whole session, usually once it is over."""
     session = named_session(context, request.session) if request.session else _last_session(context)
     if known := session and context.core.store.sessions.get(session):
         context.refuse_if_ignored(known.project_id)
@@ -95,7 +95,7 @@ def named_session(context: Context, session_id: str) -> SessionKey:
 
 
 def _last_session(context: Context) -> SessionKey | None:
-    """Whether hooks reported it or only its transcript did."""
+    """Finds the project's latest session, whether hooks reported it or only its transcript did."""
     store, project_id = context.core.store, context.project.id
     candidates = [(session.seen_at, session.key) for session in store.sessions.latest(project_id, 1)] + [
         (work.last_at, SessionKey(work.client, work.session_id))

@@ -71,7 +71,7 @@ def press_button(context: Context, request: Form) -> Json:
 
 
 def _already_done(scope: ViewerScope, memory: Memory, form: Form, content: str) -> str | None:
-    """For a form that was sent twice, the id that the first one returned."""
+    """If the form has been sent before, returns the id that it returned then."""
     heir = scope.core.store.memories.get(memory.superseded_by or "")
     if form.action in ("edit", "accept-edited") and heir and heir.state == "current" and heir.content == content:
         return heir.id

@@ -133,7 +133,7 @@ def _other(scope: ViewerScope, memory_id: str | None) -> Json | None:
 
 
 def _possible_heirs(scope: ViewerScope, memory: Memory, sought: str) -> list[Memory]:
-    """Those that words or an id find. With neither, those that resemble it."""
+    """Returns the memories that the words or the id find, or else those that resemble this one."""
     memories, view = scope.core.memories, visible_from(memory.project_id)
     if memory.state != "current":
         return []
@@ -146,7 +146,7 @@ def _possible_heirs(scope: ViewerScope, memory: Memory, sought: str) -> list[Mem
 
 
 def _versions(scope: ViewerScope, memory: Memory) -> list[Memory]:
-    """Those that it replaced, itself, and those that replaced it. Newest first."""
+    """Returns the memory with those that it replaced and those that replaced it, the newest first."""
     stored, line = scope.core.store.memories, {memory.id: memory}
     latest = memory
     while (heir := stored.get(latest.superseded_by or "")) and heir.id not in line:

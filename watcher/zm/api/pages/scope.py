@@ -30,7 +30,7 @@ class ViewerScope:
         return project.name if project else ""
 
     def choices_of_project(self) -> list[tuple[str, str]]:
-        """Told apart where two have one name."""
+        """Returns each project's id and label. Two with one name are labelled by their remotes or folders."""
         projects = sorted(
             filter(None, map(self.core.projects.get, self.project_ids)), key=lambda each: each.name.lower()
         )
@@ -41,7 +41,7 @@ class ViewerScope:
         ]
 
     def folder_of(self, project_id: str) -> str | None:
-        """Not one where another repository has taken its place."""
+        """Returns one of the project's checkouts, but never a folder that another repository has taken over."""
         projects = self.core.projects
         roots = projects.roots(project) if (project := projects.get(project_id)) else []
         return next(
@@ -68,7 +68,7 @@ class ViewerScope:
         ]
 
     def judged(self, memory: Memory) -> Memory:
-        """Flagged if it is current and stale."""
+        """Returns the memory, flagged as stale if it is current and its files have changed."""
         if memory.state != "current":
             return memory
         if memory.sketches and memory.project_id not in self._looks:

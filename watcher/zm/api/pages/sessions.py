@@ -78,7 +78,7 @@ def _described(scope: ViewerScope, row: SessionRow) -> Json:
 
 
 def _events(scope: ViewerScope, key: SessionKey, turns: list[Turn]) -> list[tuple[float, Json]]:
-    """What was injected, and where the context was compacted or cleared."""
+    """Lists what was injected, and where the context was compacted or cleared."""
     events: list[tuple[float, Json]] = []
     prompted_at, window = [turn.at for turn in turns if turn.role == "user"], None
     for its_window, delivery in scope.core.store.browsing.deliveries(key):
