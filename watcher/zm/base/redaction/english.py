@@ -15,6 +15,9 @@ SENTENCE_WORDS = word_set(
 _PHRASE = re.compile(
     r"[\w!@#$%&*-]{1,30}+(?: [\w!@$%&*-]{1,20}+){1,24}+(?=\.?[ \t]{0,9}\r?$| #|`|\"[,}])", re.MULTILINE
 )
+_JOINED_WORDS = re.compile(
+    r"[A-Za-z]{3,}(?:-\d+)?(?:-[A-Za-z][a-z]{2,})+(?:-\d+)?|[a-z]{3,}(?:-\d+|(?:\.[a-z]{3,}){2,})"
+)
 _ADJECTIVE = re.compile(
     r"(?i)[a-z-]+(?:ed|ing|[ai]ble|ive|ory|ary|ent|less|ful|ous|ical|ific|[elt]ly)"
     r"|(?:[a-z]+-)*(?:wrong|correct|incorrect|valid|weak|strong|secure|insecure|safe|unsafe|short|long|same|set|sent"
@@ -33,8 +36,8 @@ def is_adjective(word: str) -> bool:
 
 def is_joined_words(word: str) -> bool:
     """Whether this is like `otter-pond` or `blue.sky.rain`, and not like `per-user` or `auto-generated`."""
-    is_joined = re.fullmatch(r"[A-Za-z]{3,}(?:-[a-z]{3,})+(?:-\d+)?|[a-z]{3,}(?:-\d+|(?:\.[a-z]{3,}){2,})", word)
-    is_qualified = re.match(r"(?:non|per|pre|not|auto|self|user|well|high|low|one|out|end|long|short)-", word)
+    is_joined = _JOINED_WORDS.fullmatch(word)
+    is_qualified = re.match(r"(?i)(?:non|per|pre|not|auto|self|user|well|high|low|one|out|end|long|short)-", word)
     return bool(is_joined) and not is_qualified and not is_adjective(word)
 
 

@@ -146,7 +146,7 @@ _TOKEN = re.compile(r"[\w+/=.~:%|!@#$^&*-]{12,}", re.ASCII)
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _PRONOUNCEABLE = re.compile(r"(?i)(?=.{4})(?!.*q[^ul])[^aeiouy\d]{0,3}(?:[aeiouy]{1,3}[^aeiouy\d]{0,4})+")
 _LIKE_A_PASSWORD = re.compile(
-    r"[^\W\d_]\d|\d[^\W\d_]|[^\W_][!@#$%^&*+?~]|^[!@#$%^&*]\w+\d|^(?:[A-Z][a-z]+[_.-])+\d{2,}$"
+    r"[^\W\d_]\d|\d[^\W\d_]|[^\W_][!@#$%^&*+?~]|^[!@#$%^&*]\w+\d|^(?=.*[A-Z])(?:[A-Za-z][a-z]+[_.-])+\d{2,}$"
 )
 _EMAIL_OR_PACKAGE = re.compile(r"[\w.+-]+@(?:[a-z][\w-]*(?:\.[a-z]+)+|localhost|latest|v?\d+\.[\d.]+|v\d)")
 
