@@ -164,6 +164,53 @@ def test_a_marker_that_went_with_its_clone_ends_for_the_others(zm):
     assert zm.captured() == zm.backfill() == ["allowed"]
 
 
+@pytest.mark.parametrize("marked", ["private", "private/app"])
+def test_a_marker_that_a_project_has_left_behind_ends_for_it(zm, marked):
+    old = zm.repository("private/app", REMOTE)
+    zm.projects.attach(locate(str(old)))
+    project = old.rename(zm.home / "app")
+    if marked == "private/app":
+        zm.repository(marked, "git@example.com:else/diary.git")
+    (zm.home / marked / ".zero-memory-ignore").touch()
+    assert zm.verdict(zm.home / marked).reason == "project-ignored"
+    zm.switch("on", project)
+    pause()
+    zm.say(project, "allowed")
+    assert zm.verdict(project).capture and zm.captured() == ["allowed"]
+
+
+def test_the_times_when_a_clone_lay_under_a_marker_stay_refused(zm):
+    project, clone = zm.repository("app", REMOTE), zm.repository("private/app", REMOTE)
+    zm.projects.attach(locate(str(clone)))
+    transcript = zm.say(project, "earlier")
+    pause()
+    zm.switch("on", project)
+    (zm.home / "private/.zero-memory-ignore").touch()
+    for visit in ("first", "second"):
+        transcript.say(f"refused on the {visit} visit", at=time.time())
+        zm.scan()
+        pause()
+        shutil.rmtree(clone)
+        pause()
+        transcript.say(f"after the {visit} visit", at=time.time())
+        zm.scan()
+        pause()
+        zm.repository("private/app", REMOTE)
+    shutil.rmtree(clone)
+    assert sorted(zm.backfill()) == ["after the first visit", "after the second visit", "earlier"]
+
+
+def test_a_hook_does_not_search_ignored_folders_but_learns_of_new_clones_there(zm, monkeypatch):
+    project = locate(str(zm.repository("app", REMOTE)))
+    (zm.repository("private/diary").parent / ".zero-memory-ignore").touch()
+    monkeypatch.setattr("zm.consent.reach._REST_PER_SEARCH", 0)
+    assert zm.verdict(zm.home / "private").marker and not zm.consent.ignore_marker(project, is_urgent=True)
+    zm.repository("private/app", REMOTE)
+    assert not zm.consent.ignore_marker(project, is_urgent=True)
+    zm.consent.search_ignored_folders()
+    assert zm.consent.ignore_marker(project, is_urgent=True)
+
+
 def test_a_denial_from_a_deleted_clone_holds_until_capture_is_switched_on(zm):
     project, throwaway = zm.repository("app", REMOTE), zm.repository("scratch/app", REMOTE)
     zm.projects.attach(locate(str(throwaway)))

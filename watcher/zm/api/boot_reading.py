@@ -64,7 +64,8 @@ def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings:
         place = projects.place_for_hint(os.path.abspath(hint) if os.path.isdir(hint) else hint)
     project = projects.find(place)
     manifest = replace(manifest, project=project)
-    for marker in project_ignore_markers(place, projects, CheckoutFinder(), Ledger(store).marked_folders()):
+    found = CheckoutFinder().of_same_repository(place, Ledger(store).marked_folders())
+    for marker in project_ignore_markers(place, projects, found):
         return Boot(manifest, "info", f"switched off here by {marker}")
     stored, staleness = CheckoutMemories(store), Staleness(None, place, project.id, hurried=True)
     skipped = show_checkout(stored, projects, place, find_paths().data)

@@ -1,7 +1,7 @@
 """Matches the entries with which a user refuses folders, in any of the ways in which people write them.
 
 An entry that is read too narrowly leaks, so each is given every meaning that it could have. Consent is matched strictly
-instead, in `capture.policy`.
+instead, in `consent.reach`.
 """
 
 import fnmatch
@@ -25,7 +25,7 @@ _MOST_ALTERNATIVES = 1000
 def covers(entry: str, folders: Iterable[str]) -> bool:
     """Whether the entry names one of these folders. The caller includes the folders above the one in question."""
     pattern = _compiled(entry, os.path.expanduser("~"), frozenset(map(os.path.realpath, fixed_folders(entry))))
-    return any(pattern.match(_folded(folder)) for folder in folders)
+    return any(map(pattern.match, map(_folded, folders)))
 
 
 def fixed_folders(entry: str) -> list[str]:
@@ -78,6 +78,7 @@ def _split(path: str) -> tuple[str, str]:
     return path[:end] or "/", path[end + 1 :]
 
 
+@lru_cache(maxsize=4096)
 def _folded(path: str) -> str:
     """macOS and Windows take paths that differ in case or in their Unicode form for the same."""
     return unicodedata.normalize("NFC", path).casefold()

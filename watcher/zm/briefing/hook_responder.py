@@ -92,7 +92,7 @@ class HookResponder:
             return None
         session = self._store.sessions.get(SessionKey(client.name, event.session_id))
         place = locate(event.folder, session.folder if session else None)
-        if self._consent.ignore_marker(place):
+        if self._consent.ignore_marker(place, is_urgent=True):
             self._cache.drop(place)
             return None
         project = self._projects.attach(place)
@@ -104,7 +104,7 @@ class HookResponder:
             # Saved at once, since a refusal in any of them keeps the transcript out.
             session.other_folders = list(dict.fromkeys([*session.other_folders, *event.other_folders]))
             self._store.sessions.save(session)
-        if any(self._consent.ignore_marker(locate(folder)) for folder in event.other_folders):
+        if any(self._consent.ignore_marker(locate(folder), is_urgent=True) for folder in event.other_folders):
             self._cache.drop(place)
             return None
         return Audience(place, project, settings, client.can, session)

@@ -4,6 +4,7 @@ import math
 import os
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from zm.base import path_patterns
@@ -19,7 +20,7 @@ from zm.consent.ledger import BROKEN, ConsentLedger
 from zm.consent.marker_history import MarkerHistory
 from zm.consent.permits import Period, Permit, Standing, eras_of
 from zm.consent.policy import CAPTURING_REASONS, Policy, policy_from, read_policy
-from zm.consent.reach import CheckoutFinder, Reach
+from zm.consent.reach import CheckoutFinder, Reach, folders_and_above
 from zm.projects.places import Place, locate
 from zm.projects.registry import ProjectRegistry
 from zm.store.local.ledger import Ledger
@@ -73,6 +74,11 @@ class Consent:
             self.observe()
             self._ledger.persist()
 
+    def search_ignored_folders(self) -> None:
+        """Looks for new checkouts in them, so that the next hook need not."""
+        for folder in self._markers.folders():
+            self._finder.inside(folder)
+
     def now(self) -> float:
         """The present in the ledger's time, in which a permit wants to be told when a record was written."""
         with self._lock:
@@ -85,9 +91,13 @@ class Consent:
             self.refresh()
             return self._ledger.latest_time(self.clock.changed_at(file), after)
 
-    def ignore_marker(self, place: Place) -> str | None:
-        """The marker that switches zero-memory off here, which may lie in another clone."""
-        found = markers.project_ignore_markers(place, self._projects, self._finder, self._markers.folders())
+    def ignore_marker(self, place: Place, *, is_urgent: bool = False) -> str | None:
+        """The marker that switches zero-memory off here, which may lie in another clone.
+
+        A hook's question is urgent: it does not wait for ignored folders to be searched for new checkouts again.
+        """
+        checkouts = self._finder.of_same_repository(place, self._markers.folders(), is_urgent=is_urgent)
+        found = markers.project_ignore_markers(place, self._projects, checkouts)
         if found:
             with self._lock:
                 self.refresh()
@@ -96,7 +106,7 @@ class Consent:
         return next(iter(found), None)
 
     def is_or_was_left_ignored(self, place: Place) -> bool:
-        """Also if the folder has since been moved or deleted with its marker."""
+        """A folder that has been moved or deleted with its marker counts as ignored too."""
         return bool(self.ignore_marker(place) or self._vanished_marker(place))
 
     def is_refused(self, place: Place) -> bool:
@@ -183,7 +193,9 @@ class Consent:
             self.refresh()
             refused = [period for each in reaches for period in self._refused_periods(each)]
             for each in (reach, *reaches):
-                refused += self._markers.periods(markers.covering_folders(each.place), each.folders_and_above())
+                refused += self._markers.periods(
+                    each, partial(markers.is_checkout_of, place=each.place, projects=self._projects)
+                )
             marked = (self._ledger.latest_time(self.clock.changed_at(each)) for each in allow_markers)
             eras = eras_of(reach, self._ledger.versions(), min(marked, default=math.inf), refused)
         if is_ignored:
@@ -195,7 +207,7 @@ class Consent:
         return Permit(eras, Standing.ALLOWED)
 
     def first_given_at(self) -> float | None:
-        """By the wall clock. No record older than this can be captured without a backfill."""
+        """No record older than this time, which is the wall clock's, can be captured without a backfill."""
         with self._lock:
             self.refresh()
             consenting = (each for each in self._ledger.versions() if each.policy and not each.policy.is_off)
@@ -221,7 +233,7 @@ class Consent:
                 self._ledger.observe(self._version, self._policy, None)
 
     def _project_marker(self, project: Project) -> str | None:
-        """One that covers any of its checkouts or, if they are all gone, one that went with them."""
+        """Returns a marker that covers any of its checkouts or, if they are all gone, one that went with them."""
         places = [locate(root) for root in self._projects.roots(project)]
         present = [each for each in places if os.path.isdir(each.root) and self._projects.find(each).id == project.id]
         found = map(self.ignore_marker, present) if present else map(self._vanished_marker, places)
@@ -231,10 +243,11 @@ class Consent:
         """A folder that has been moved or deleted with its marker stays ignored."""
         with self._lock:
             self.refresh()
-            for folder in set(markers.covering_folders(place)) & set(self._markers.folders()):
-                if any(until == math.inf for _, until in self._markers.periods([folder])):
-                    return os.path.join(folder, IGNORE_MARKER)
-        return None
+            covering = folders_and_above(place)
+            self._markers.look_again(covering)
+            return next(
+                (os.path.join(each, IGNORE_MARKER) for each in self._markers.open_folders() if each in covering), None
+            )
 
     def _refused_periods(self, reach: Reach) -> list[Period]:
         versions = self._ledger.versions()
@@ -254,7 +267,7 @@ class Consent:
             self._files = files
 
     def _changed_at(self) -> float:
-        """By the wall clock."""
+        """Returns the wall clock's time at which the files that consent depends on last changed."""
         files = [self._paths.ingest_file]
         if BROKEN in (self._version, self._ledger.version):
             files.append(self._paths.config_file)

@@ -45,7 +45,7 @@ class ConsentLedger:
 
     @property
     def now(self) -> float:
-        """As of the last call to `observe`."""
+        """The present, as of the last call to `observe`."""
         return self._spans[-1].until
 
     def observe(self, version: str, policy: Policy, changed_at: float | None) -> None:
@@ -78,7 +78,7 @@ class ConsentLedger:
         self._stored.save_consent(self._spans[-1:])
 
     def versions(self) -> list[Version]:
-        """They cover all time, in order. Before the first span nothing was allowed and nothing refused."""
+        """The versions cover all time, in order. Before the first span nothing was allowed and nothing refused."""
         versions = [Version(-math.inf, self._spans[0].since, 0.0, Policy())]
         for span, policy in zip(self._spans, self._policies, strict=True):
             if versions[-1].until < span.since:
@@ -89,7 +89,7 @@ class ConsentLedger:
 
     def denials(self) -> list[str]:
         """Every entry that has denied a folder at some time."""
-        return list(dict.fromkeys(entry for policy in dict.fromkeys(self._policies) for entry in policy.denials))
+        return list(dict.fromkeys(entry for policy in self._policies for entry in policy.denials))
 
     def earliest_time(self, wall: float) -> float:
         """The first time at which the wall clock showed this. A time that it has not shown yet is in doubt."""

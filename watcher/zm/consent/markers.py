@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from zm.base.files import Signature, signature, start_of
-from zm.consent.reach import CheckoutFinder, Reach
+from zm.consent.reach import folders_and_above
 from zm.projects.git import git_output
 from zm.projects.places import Place, locate
 from zm.projects.registry import ProjectRegistry
@@ -18,11 +18,6 @@ ALLOW_MARKER = ".zero-memory-allow"
 RULES_ONLY = "rules-only: zero-memory stores nothing about this project. `zm init --storage global` ends that.\n"
 # A folder's time is coarse, so a listing of one that has only just changed may miss a further change.
 _SETTLED_AFTER_NANOSECONDS = 50_000_000
-
-
-def covering_folders(place: Place) -> list[str]:
-    """Where a marker counts in this clone: here and above, and likewise in the main checkout of a worktree."""
-    return Reach(place).folders_and_above()
 
 
 def ignore_marker_of(folder: str) -> str | None:
@@ -42,26 +37,29 @@ def ignore_marker_of(folder: str) -> str | None:
 
 
 def ignore_markers(place: Place) -> list[str]:
-    """Those of this clone that cover the place, the nearest first."""
-    return list(filter(None, map(ignore_marker_of, covering_folders(place))))
+    """Returns the markers in this clone and above it that cover the place, the nearest first."""
+    return list(filter(None, map(ignore_marker_of, folders_and_above(place))))
 
 
-def project_ignore_markers(
-    place: Place, projects: ProjectRegistry, finder: CheckoutFinder, marked_folders: Iterable[str]
-) -> list[str]:
-    """Those of this clone, or else those of the project's other clones. `marked_folders` have held a marker before."""
+def project_ignore_markers(place: Place, projects: ProjectRegistry, found_checkouts: Iterable[str]) -> list[str]:
+    """Returns the markers of this clone, or else those of one of the project's other clones."""
     if markers := ignore_markers(place):
         return markers
-    project, here = projects.find(place), set(covering_folders(place))
-    for root in dict.fromkeys([*projects.roots(project), *finder.of_same_repository(place, marked_folders)]):
-        folders = [folder for folder in Reach(place).folders_and_above([root]) if folder not in here]
-        # The marker of `zm init --storage rules-only` is one clone's choice of storage, and not a refusal.
-        markers = [each for each in map(ignore_marker_of, folders) if each and not is_rules_only(each)]
-        if markers and _is_checkout_of(root, project.id, place, projects):
-            return markers
+    unmarked = set(folders_and_above(place))
+    for root in filter(os.path.isdir, dict.fromkeys([*projects.roots(projects.find(place)), *found_checkouts])):
+        folders = [folder for folder in folders_and_above(place, [root]) if folder not in unmarked]
+        markers = list(filter(None, map(refusing_marker_of, folders)))
         if not markers:
-            here.update(folders)
+            unmarked.update(folders)
+        elif is_checkout_of(root, place, projects):
+            return markers
     return []
+
+
+def refusing_marker_of(folder: str) -> str | None:
+    """The marker of `zm init --storage rules-only` is one clone's choice of storage, and refuses no other clone."""
+    marker = ignore_marker_of(folder)
+    return marker if marker and not is_rules_only(marker) else None
 
 
 def is_rules_only(marker: str | Path) -> bool:
@@ -69,16 +67,17 @@ def is_rules_only(marker: str | Path) -> bool:
 
 
 def allow_markers(place: Place) -> list[os.stat_result]:
-    """Those that the user has put here. One that came with a repository does not count."""
-    paths = (os.path.join(folder, ALLOW_MARKER) for folder in covering_folders(place))
+    """Returns the allow markers that the user has put here. One that came with a repository does not count."""
+    paths = (os.path.join(folder, ALLOW_MARKER) for folder in folders_and_above(place))
     return [os.lstat(path) for path in paths if (version := signature(path)) and not _is_tracked(path, version)]
 
 
-def _is_checkout_of(root: str, project_id: str, place: Place, projects: ProjectRegistry) -> bool:
-    """It may be gone, or another repository may have taken its place."""
+def is_checkout_of(root: str, place: Place, projects: ProjectRegistry) -> bool:
+    """Whether this place's project still stands at that root, which may be gone or hold another repository by now."""
+    if not os.path.isdir(root):
+        return False
     there = locate(root)
-    is_same = projects.find(there).id == project_id or place.remote in (root, there.remote or root)
-    return os.path.isdir(root) and is_same
+    return projects.find(there).id == projects.find(place).id or place.remote in (root, there.remote or root)
 
 
 @lru_cache(maxsize=1024)
@@ -93,6 +92,6 @@ def _is_tracked(marker: str, version: Signature) -> bool:
 
 @lru_cache(maxsize=256)
 def _git_lists(marker: str, *_versions: Signature | None) -> bool:
-    """True too when git cannot say."""
+    """A marker also counts as tracked when git cannot say."""
     # The name's case is lost on macOS.
     return git_output(os.path.dirname(marker), "ls-files", "--", f":(icase){ALLOW_MARKER}", seconds=5) != ""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from zm.consent.ledger import Version
@@ -87,11 +88,12 @@ def _by_policy(reach: Reach, versions: Sequence[Version], marked_since: float) -
                 has_been_on |= standing == Standing.ALLOWED
                 # Capture that was on and is now off has been switched off, in whichever way that was done.
                 known.append((version, Standing.REFUSED if has_been_on and standing == Standing.UNASKED else standing))
+    before = Standing.UNASKED
     for index, (version, standing) in enumerate(known):
         if standing is None:  # A refusal on either side of an unknown time may have held during it.
-            before = next(each for _, each in reversed(known[:index]) if each is not None)
-            after = next((each for _, each in known[index:] if each is not None), Standing.UNASKED)
+            after = next((each for _, each in islice(known, index, None) if each is not None), Standing.UNASKED)
             standing = min(before, after, Standing.UNASKED)
+        before = standing
         yield Era(version.since, version.until, version.clock_offset, standing)
 
 

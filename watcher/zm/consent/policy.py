@@ -5,22 +5,16 @@ Two keys are ours, for refusals that the format cannot hold. `excluded` works li
 consent passes them over.
 """
 
-import os
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from fnmatch import fnmatchcase
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from zm.base import path_patterns
 from zm.base.errors import InvalidInput
-from zm.base.files import is_within, read_text_file, upwards
+from zm.base.files import read_text_file
 from zm.base.formats import jsonc
 from zm.base.key_names import sounds_like_a_refusal
 from zm.consent.reach import Reach
-from zm.projects.places import is_remote_named_by
 
 LISTS = {"allowlist": "allowlist", "denylist": "denylist", "excluded": "excluded", "switchedOff": "switched_off"}
 CAPTURING_REASONS = ("allowlisted", "denylist")
@@ -45,10 +39,10 @@ class Policy:
         return (*(self.denylist or ()), *(self.excluded or ()))
 
     def reason(self, reach: Reach, *, allow_marker: bool) -> str:
-        """Why capture is on or off here."""
+        """Says why capture is on or off here."""
         if self.is_off:
             return "mode-off"
-        if self.allowlist is not None and not (allow_marker or self._is_allowlisted(reach)):
+        if self.allowlist is not None and not (allow_marker or any(map(reach.is_allowed_by, self.allowlist))):
             return "denylisted" if self.denials_of(reach) else "not-allowlisted"
         if self.refusals(reach):
             return "denylisted"
@@ -56,31 +50,14 @@ class Policy:
 
     def refusals(self, reach: Reach) -> list[str]:
         """The entries that keep capture off here, whatever else is allowed."""
-        place = reach.place
-        # A session can step down from the folder where it began into one that is a project of its own.
-        passed = [folder for folder in upwards(place.folder) if is_within(folder, place.root)]
         return self.denials_of(reach) + [
             entry
             for entry in self.switched_off or ()
-            if names_a_root(entry, [*passed, *reach.own]) or (entry == EVERY_PROJECT and self.is_off)
+            if reach.is_switched_off_by(entry) or (entry == EVERY_PROJECT and self.is_off)
         ]
 
     def denials_of(self, reach: Reach) -> list[str]:
-        if not self.denials:
-            return []
-        folders = reach.folders_and_above()
-        return [
-            entry
-            for entry in self.denials
-            if path_patterns.covers(entry, folders) or is_remote_named_by(entry, reach.place.remote)
-        ]
-
-    def _is_allowlisted(self, reach: Reach) -> bool:
-        """A plain path speaks for its whole project, other clones included."""
-        place = reach.place
-        here = {place.folder, place.named_as, place.root, place.main_root}
-        globs = [glob for glob in self.allowlist or () if not names_a_root(glob, reach.taken_over)]
-        return any(names_a_root(glob, reach.own) or _matches(glob, here) for glob in globs)
+        return list(filter(reach.is_denied_by, self.denials))
 
 
 def read_policy(file: Path) -> Policy:
@@ -100,12 +77,8 @@ def policy_from(content: dict[str, Any], file: Path) -> Policy:
 
 
 def policy_of(content: dict[str, Any]) -> Policy:
-    """For content that has been checked."""
+    """The content must have been checked."""
     return Policy(**{field: tuple(content[key]) for key, field in LISTS.items() if key in content})
-
-
-def names_a_root(glob: str, roots: Sequence[str]) -> bool:
-    return any(spelling in roots for spelling in _spellings(glob))
 
 
 def _refuse_if_meant_as_a_list(key: str, value: object, file: Path) -> None:
@@ -115,20 +88,3 @@ def _refuse_if_meant_as_a_list(key: str, value: object, file: Path) -> None:
         raise InvalidInput(f"{file}: {key} should be {known[meant[0]]}")
     if sounds_like_a_refusal(key) or (isinstance(value, list | dict) and key[:1].isalpha() and "comment" not in key):
         raise InvalidInput(f"{file}: {key} is not a key of this file. Folders are refused with denylist or excluded")
-
-
-def _matches(glob: str, paths: Iterable[str]) -> bool:
-    # `*` is the only wildcard, except in the path of a folder that really has one in its name.
-    patterns = [spelling.replace("[", "[[]").replace("?", "[?]") for spelling in _spellings(glob)]
-    if "*" in glob and os.path.isabs(glob) and os.path.isdir(glob):
-        patterns = [pattern.replace("*", "[*]") for pattern in patterns]
-    return any(
-        fnmatchcase(name, each) for path in paths for name in (path, os.path.basename(path)) for each in patterns
-    )
-
-
-@lru_cache(maxsize=4096)
-def _spellings(glob: str) -> frozenset[str]:
-    """As written and with symbolic links resolved, since clients report either."""
-    written = glob.rstrip("/") or glob
-    return frozenset([written, os.path.realpath(written)] if os.path.isabs(written) else [written])

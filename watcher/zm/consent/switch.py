@@ -5,7 +5,7 @@ from typing import Any
 
 from zm.base.errors import Conflict
 from zm.consent.decisions import Consent
-from zm.consent.policy import CAPTURING_REASONS, EVERY_PROJECT, LISTS, names_a_root, policy_of
+from zm.consent.policy import CAPTURING_REASONS, EVERY_PROJECT, LISTS, policy_of
 from zm.projects.places import Place
 
 Content = dict[str, Any]
@@ -16,12 +16,12 @@ _OUR_LISTS = ("excluded", "switchedOff")
 def turn_on(consent: Consent, place: Place) -> None:
     consent.refuse_if_ignored(place)
     _take_path(consent, place)
-    roots = consent.reach(place).own
+    is_own_path = consent.reach(place).is_named_by
     consent.release_vanished_checkouts(place)
     reach = consent.reach(place)
 
     def change(content: Content) -> None:
-        _remove(content, ("denylist", *_OUR_LISTS), lambda glob: names_a_root(glob, roots))
+        _remove(content, ("denylist", *_OUR_LISTS), is_own_path)
         _remove(content, ["switchedOff"], lambda glob: glob == EVERY_PROJECT)
         if refusals := policy_of(content).refusals(reach):
             raise Conflict(
@@ -39,10 +39,10 @@ def turn_off(consent: Consent, place: Place) -> None:
     reach = consent.reach(place)
 
     def change(content: Content) -> None:
-        _remove(content, ["allowlist"], lambda glob: names_a_root(glob, reach.own))
+        _remove(content, ["allowlist"], reach.is_named_by)
         if consent.reason_under(policy_of(content), place) in CAPTURING_REASONS:
             content.setdefault("denylist" if "denylist" in content else "excluded", []).append(place.main_root)
-        elif not any(names_a_root(glob, reach.own) for glob in policy_of(content).refusals(reach)):
+        elif not any(map(reach.is_named_by, policy_of(content).refusals(reach))):
             content.setdefault("switchedOff", []).append(place.main_root)
 
     consent.edit(change)

@@ -40,9 +40,8 @@ class ProjectRegistry:
         with self._lock:
             project, checkout, absorbing = self._identify(place)
             seen = [checkout]
-            if (
-                place.root != place.main_root
-            ):  # So that a worktree's transcripts still find the project once it is gone.
+            if place.root != place.main_root:
+                # So that a worktree's transcripts still find the project once it is gone.
                 seen.append(Checkout(place.root, project.id, ()))
             for each in seen:
                 if absorbing or self._projects.get(project.id) != project or self._checkouts.get(each.root) != each:
@@ -56,7 +55,7 @@ class ProjectRegistry:
         return next(same, self._projects.get(shared.id))
 
     def adopt(self, shared: Project) -> Project:
-        """It has no checkout here yet."""
+        """Records a project that a team server knows, and that may have no checkout here yet."""
         with self._lock:
             if known := self.find_shared(shared):
                 return known
@@ -65,7 +64,7 @@ class ProjectRegistry:
             return shared
 
     def notice_new_remotes(self) -> None:
-        """Also in projects where nothing has run since."""
+        """Records the remotes that projects have gained, even if nothing has run in them since."""
         for root in [root for project in self.all() if not project.remote for root in self.roots(project)]:
             if (place := locate(root)).remote and place.root == root:
                 self.attach(place)
@@ -83,7 +82,7 @@ class ProjectRegistry:
             return [each.root for each in self._checkouts.values() if each.project_id == project.id]
 
     def former_roots(self, project_id: str) -> list[str]:
-        """Those too where another project stands now."""
+        """Every folder where the project has been seen, even if another project stands there now."""
         with self._lock:
             return [each.root for each in self._ever_seen if each.project_id == project_id]
 
@@ -195,5 +194,5 @@ def project_for(identity: str, remote: str | None, attempt: int = 0) -> Project:
 
 
 def as_shared(project: Project) -> Project:
-    """As a team server knows it: by its remote, even if it gained that after its id."""
+    """Returns the project as a team server knows it: by its remote, even if it gained that after its id."""
     return project_for(project.remote, project.remote) if project.remote else project

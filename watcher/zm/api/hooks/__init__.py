@@ -94,6 +94,7 @@ def _follow_up(core: Core, client: Client, event: Event) -> None:
     """Does what can wait until the shim has its reply."""
     if event.moment in (Moment.SESSION_START, Moment.PROMPT, Moment.STOP):
         core.consent.persist()  # So that the ledger knows the clock by which this turn's records are stamped.
+        core.consent.search_ignored_folders()
     if event.moment in (Moment.STOP, Moment.END, Moment.BEFORE_COMPACTION):
         core.announce(SessionKey(client.name, event.session_id), event.transcript)
     elif event.moment == Moment.SESSION_START:
