@@ -6,7 +6,7 @@ import subprocess
 import sys
 from difflib import get_close_matches
 
-from zm_shims.exchange import MAX_BODY_BYTES
+from zm_shims.daemon_socket import MAX_BODY_BYTES
 from zm_shims.launch import LOCATION_VARIABLES, recorded_locations
 
 # With the second that the daemon had, this stays within the three seconds that clients give a hook.

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Mapping
 
-from zm_shims.exchange import connect
+from zm_shims.daemon_socket import connect
 
 START_LOCK = b"start.lock"
 LOCATIONS_FILE = b"locations"

@@ -8,7 +8,7 @@ import time
 import zlib
 from typing import Any
 
-from zm_shims.exchange import MAX_BODY_BYTES
+from zm_shims.daemon_socket import MAX_BODY_BYTES
 from zm_shims.launch import start_in_background
 
 IGNORE_MARKER = ".zero-memory-ignore"

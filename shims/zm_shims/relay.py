@@ -14,7 +14,7 @@ from typing import Any
 if __name__ == "__main__":
     sys.path.append(os.path.dirname(os.path.dirname(__file__)))
 
-from zm_shims.exchange import MAX_BODY_BYTES, connect, request
+from zm_shims.daemon_socket import MAX_BODY_BYTES, connect, request
 from zm_shims.launch import start_and_connect, start_in_background
 from zm_shims.wire import ACKNOWLEDGE_SECONDS, ACKNOWLEDGEMENT
 

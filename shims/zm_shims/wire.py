@@ -1,4 +1,4 @@
-"""The socket protocol, for everyone but the hook shim, whose half is in exchange.py.
+"""The socket protocol, for everyone but the hook shim, whose half is in daemon_socket.py.
 
 request:  ZM <version> <kind> <head bytes> <body bytes>\\n <head: NUL-separated fields> <body>
 reply:    <status> <body bytes>\\n <body>           any number of `progress`, then `ok`, `error` or `outdated`
@@ -8,7 +8,7 @@ The kinds are `hook`, `command`, `ping` and `mcp`. After its acknowledgement, `m
 
 from io import BufferedIOBase
 
-from zm_shims.exchange import MAX_BODY_BYTES
+from zm_shims.daemon_socket import MAX_BODY_BYTES
 
 MAX_HEAD_BYTES = 1 << 20
 # Sent at once for `command` and `mcp`, so that the caller can tell a busy daemon from a frozen or dying one.

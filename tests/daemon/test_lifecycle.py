@@ -12,7 +12,7 @@ import pytest
 from support.machine import eventually
 from support.transcripts import ClaudeTranscript
 from zm.daemon import singleton
-from zm_shims import exchange as shim
+from zm_shims import daemon_socket as shim
 
 FACT = "The wombat service owns billing."
 

@@ -11,7 +11,7 @@ import pytest
 from support.machine import SAMPLES
 from support.transcripts import ClaudeTranscript, CodexRollout
 from zm.sessions.events import Moment
-from zm_shims import exchange as shim
+from zm_shims import daemon_socket as shim
 
 # FUZZ_SEED and FUZZ_ROUNDS make a longer run of it.
 SEED, ROUNDS = int(os.environ.get("FUZZ_SEED", "1")), int(os.environ.get("FUZZ_ROUNDS", "1"))

@@ -8,7 +8,7 @@ import pytest
 
 from zm.base.settings import load_settings
 from zm_shims import guarding
-from zm_shims.exchange import MAX_BODY_BYTES
+from zm_shims.daemon_socket import MAX_BODY_BYTES
 
 
 def verdict(machine, command):

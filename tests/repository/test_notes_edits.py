@@ -8,7 +8,7 @@ from mcp import ClientSession, StdioServerParameters, stdio_client, types
 
 from support.mcp_client import McpClient
 from support.real_clients import call, drive
-from zm_shims.exchange import ask, connect, request
+from zm_shims.daemon_socket import ask, connect, request
 
 NOTES = """# Shop
 

@@ -11,7 +11,7 @@ from support.machine import eventually
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
 from zm.daemon import singleton
-from zm_shims import exchange as shim
+from zm_shims import daemon_socket as shim
 
 
 class Footprint(NamedTuple):

@@ -16,7 +16,7 @@ from zm.base.paths import Paths, find_paths, working_folder
 from zm.cli.locations import check_locations, note_locations_at_start
 from zm.search.model_files import find_in_cache
 from zm_shims import launch, wire
-from zm_shims.exchange import MAX_BODY_BYTES, connect, request
+from zm_shims.daemon_socket import MAX_BODY_BYTES, connect, request
 
 Json = dict[str, Any]
 OnProgress = Callable[[str, int, int], None]

@@ -19,7 +19,7 @@ from zm.cli.model import obtain_model
 from zm.cli.output import age, json_option, show
 from zm.cli.progress import ProgressBar
 from zm.cli.status import describe_server
-from zm_shims.exchange import ask, connect, request, socket_path
+from zm_shims.daemon_socket import ask, connect, request, socket_path
 
 if TYPE_CHECKING:
     from zm.install.record import Installation

@@ -24,7 +24,7 @@ from zm.base.text import storable
 from zm.clients.client import CLIENT_VARIABLE, FOLDER_VARIABLE
 from zm.clients.table import CLIENTS, client_for_mcp
 from zm.daemon.server import Request
-from zm_shims.exchange import MAX_BODY_BYTES
+from zm_shims.daemon_socket import MAX_BODY_BYTES
 
 
 class _Lines:

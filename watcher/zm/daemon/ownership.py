@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 
 from zm.base.paths import Paths
-from zm_shims.exchange import socket_path
+from zm_shims.daemon_socket import socket_path
 
 _SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # From macOS's sys/un.h.
 _DAEMON_WORDS = {("-m", "zm.daemon"), ("daemon", "run")}

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from io import BufferedIOBase
 
 from zm_shims import wire
-from zm_shims.exchange import PROTOCOL
+from zm_shims.daemon_socket import PROTOCOL
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from zm.base.errors import ZmError
 from zm.base.files import make_private_folder
 from zm.base.paths import Paths
 from zm.base.text import clip, one_line, printable
-from zm_shims.exchange import ask, connect, request, socket_path
+from zm_shims.daemon_socket import ask, connect, request, socket_path
 from zm_shims.launch import START_LOCK
 
 if TYPE_CHECKING:
