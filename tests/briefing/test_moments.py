@@ -6,7 +6,7 @@ import pytest
 
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
-from zm.capture.shell import steps_of
+from zm.base.shell.steps import steps_of
 
 ROUNDING = "Rounding happens once, at the end."
 NUDGE = "call recall"

@@ -3,9 +3,9 @@
 import os
 
 from zm.base import clock
+from zm.base.shell.steps import steps_of
 from zm.base.text import clip, one_line, storable
 from zm.briefing.audience import Audience
-from zm.capture.shell import steps_with_folders
 from zm.memory import fence
 from zm.memory.kinds import LOOP_KINDS
 from zm.memory.memories import MemoryService, visible_from
@@ -55,10 +55,10 @@ def landing_check(store: Store, memories: MemoryService, audience: Audience, ses
 
 def _landing_folder(command: str, place: Place) -> str | None:
     """Where the command commits, merges or pushes, if that is in this project's repository."""
-    for step, entered in steps_with_folders(command):
+    for step in steps_of(command):
         if step.git_subcommand in _LANDINGS and "--dry-run" not in step.words:
             # Some clients report the folder that a `cd` has already led to.
-            start = os.path.join(place.folder, entered)
+            start = os.path.join(place.folder, step.folder)
             folder = os.path.join(start if os.path.isdir(start) else place.folder, step.git_folder)
             if os.path.isdir(folder) and locate(folder, place.root).common_git_dir == place.common_git_dir:
                 return folder

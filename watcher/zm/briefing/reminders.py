@@ -1,7 +1,7 @@
 """Short nudges to recall or save."""
 
 from zm.base.settings import Settings
-from zm.capture.shell import SEARCHERS, steps_of
+from zm.base.shell.steps import SEARCHERS, steps_of
 from zm.learning.statements import is_correction
 from zm.sessions.events import ToolKind, ToolUse
 from zm.sessions.receipt import BY_TOOL

@@ -3,6 +3,7 @@
 import zlib
 
 from zm.base import clock
+from zm.base.shell.steps import files_viewed, only_looks
 from zm.base.text import clip, one_line, storable
 from zm.briefing.audience import Audience
 from zm.briefing.briefer import Briefer
@@ -10,7 +11,6 @@ from zm.briefing.landing import landing_check
 from zm.briefing.parts import DATA_NOTICE, Briefing
 from zm.briefing.reminders import Reminders
 from zm.capture.error_signature import signature_of
-from zm.capture.shell import files_viewed, only_looks
 from zm.learning.fixes import Fix, known_fix
 from zm.memory import fence
 from zm.memory.memories import MemoryService

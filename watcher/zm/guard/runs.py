@@ -4,35 +4,13 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
+from zm.base.shell.arguments import GIT_OPTIONS, Arguments, parse_arguments
 from zm.base.shell.effort import LONGEST_PATH, CannotJudge, Effort, wildcard_matcher
 from zm.base.shell.syntax import UNKNOWN
 from zm.guard.expansion import Variables
 
 _WILDCARD = re.compile(r"[*?\[]")
-_GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace"
-
-
-class Arguments(NamedTuple):
-    options: list[tuple[str, str]]  # Each with its value. A cluster such as -rf is taken apart.
-    operands: list[str]
-
-    def has(self, names: str) -> bool:
-        """Whether any of these options is given. A long one may be cut short, as most programs allow."""
-        wanted = names.split()
-        return any(
-            name in wanted or (len(name) > 4 and any(each.startswith(name) for each in wanted))
-            for name, _ in self.options
-        )
-
-    def values(self, names: str) -> list[str]:
-        wanted = names.split()
-        return [value for name, value in self.options if name in wanted]
-
-    def value(self, names: str) -> str:
-        """The value that is given last, or ""."""
-        return "".join(self.values(names)[-1:])
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,33 +35,7 @@ class Run:
         return self.parsed().has(names)
 
     def parsed(self, with_value: str = "", *, options_first: bool = False) -> Arguments:
-        """Reads the arguments as getopt does, for a program of which the options in `with_value` take a value.
-
-        With `options_first`, all from the first operand on are operands, as for a program that launches another.
-        """
-        self.effort.spend(len(self.words) / 10)
-        takes_value, arguments, words = with_value.split(), Arguments([], []), iter(self.words[1:])
-        for word in words:
-            if word == "--":
-                arguments.operands.extend(words)
-            elif word.startswith("--"):
-                name, equals, value = word.partition("=")
-                if equals and name not in takes_value:
-                    name = next((each for each in takes_value if each.startswith(name)), name)
-                arguments.options.append((name, next(words, "") if name in takes_value and not equals else value))
-            elif word.startswith("-") and word != "-":
-                arguments.options.extend(self._short_options(word, takes_value, words))
-            else:
-                arguments.operands.extend([word, *words] if options_first else [word])
-        return arguments
-
-    def _short_options(self, cluster: str, takes_value: list[str], rest: Iterator[str]) -> Iterator[tuple[str, str]]:
-        for end, letter in enumerate(cluster[1:], 2):
-            self.effort.spend(0.1)
-            if f"-{letter}" in takes_value:
-                yield f"-{letter}", cluster[end:] or next(rest, "")
-                return
-            yield f"-{letter}", ""
+        return parse_arguments(self.words[1:], with_value, options_first=options_first, effort=self.effort)
 
     def with_words(self, words: Iterable[str], *, within: Sequence[str] = ()) -> "Run":
         """Another run in the same setting, after a change into each of the folders in `within`."""
@@ -95,7 +47,7 @@ class Run:
         """Git's run from its subcommand on. It has no words if the program is not git."""
         if self.program != "git":
             return replace(self, words=())
-        arguments = self.parsed(_GIT_OPTIONS, options_first=True)
+        arguments = self.parsed(GIT_OPTIONS, options_first=True)
         return self.with_words(arguments.operands, within=arguments.values("-C"))
 
     def paths(self, names: Iterable[str]) -> list[str]:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from zm.base.shell.steps import Step, only_looks, steps_of
 from zm.capture.entries import ActionKind
-from zm.capture.shell import Step, only_looks, steps_of
 from zm.store.local.activity import Activity
 from zm.store.records import SessionKey, ToolCall
 
@@ -12,18 +12,10 @@ _FAILURES_CONSIDERED = 10
 _MOST_STEPS = 8
 _MOST_FACTS_BETWEEN = 30
 _NARROWING_FLAGS = (
-    "-k",
-    "-run",
-    "-t",
-    "-m",
-    "--help",
-    "-h",
-    "--version",
-    "--dry-run",
-    "--grep",
-    "--filter",
-    "--deselect",
-)
+    "-k", "-run", "-t", "-m", "--help", "-h", "--version", "--dry-run", "--grep", "--filter", "--deselect",
+)  # fmt: skip
+# A command that passes only under one of these was flaky. Any other launcher, such as `uv run`, may be the fix.
+_IDLE_LAUNCHERS = ("time", "timeout", "nice", "ionice", "nohup", "stdbuf", "env", "command", "exec")
 
 
 @dataclass(frozen=True)
@@ -35,7 +27,7 @@ class Fix:
 
 
 def known_fix(activity: Activity, project_id: str, signature: str) -> Fix | None:
-    """The latest."""
+    """Returns the latest fix of an error with this signature."""
     for failure in activity.failures(project_id, signature, _FAILURES_CONSIDERED):
         if fix := fix_after(activity, failure):
             return fix
@@ -61,26 +53,33 @@ def fix_after(activity: Activity, failure: ToolCall) -> Fix | None:
     return None
 
 
-def _work(command: str) -> list[Step]:
-    return [step for step in steps_of(command) if not step.is_piped_into]
+def _main_steps(command: str) -> list[Step]:
+    return [step for step in steps_of(command) if not step.is_substituted]
+
+
+def _work(command: str) -> list[object]:
+    """Returns what must differ between two commands for the change to count as a fix."""
+    return [
+        (step.words, step.assignments, step.folder, [each for each in step.launchers if each[0] not in _IDLE_LAUNCHERS])
+        for step in _main_steps(command)
+        if not step.is_piped_into
+    ]
 
 
 def _is_retry(failure: ToolCall, command: str) -> bool:
     """Whether this command's success shows that the failure is over."""
-    before, after = steps_of(failure.subject), steps_of(command)
+    before, after = _main_steps(failure.subject), _main_steps(command)
+    if not before or not after:
+        return False
     # A pipeline reports only its last program's status, and `;` and `||` hide one too.
-    if not before or not after or (_hides_status(after) and after[-1].words != before[-1].words):
+    if (after[-1].is_piped_into or after[-1].runs_regardless) and after[-1].words != before[-1].words:
         return False
     wanted = [step for step in before if not step.is_piped_into and step.program != "cd"]
     return bool(wanted) and all(any(_is_same_job(step, other, failure.detail) for other in after) for step in wanted)
 
 
-def _hides_status(steps: tuple[Step, ...]) -> bool:
-    return steps[-1].is_piped_into or (len(steps) > 1 and steps[-2].ends_regardless)
-
-
 def _is_same_job(failed: Step, passed: Step, error: str) -> bool:
-    """The same words, but for those that the error complains of and for added flags."""
+    """Whether both have the same words, but for those that the error complains of and for added flags."""
     if failed.words == passed.words:
         return True
     removed, added = set(failed.words) - set(passed.words), set(passed.words) - set(failed.words)
@@ -90,5 +89,5 @@ def _is_same_job(failed: Step, passed: Step, error: str) -> bool:
         word = next(iter(removed))
         is_option_or_program = word.startswith("-") or word == failed.words[0]
         return is_option_or_program and word in error and len(added) <= 1
-    is_wrapped = passed.words[-len(failed.words) :] == failed.words and not passed.only_looks  # As by `uv run`.
+    is_wrapped = passed.words[-len(failed.words) :] == failed.words and not passed.only_looks  # As by `xvfb-run`.
     return is_wrapped or all(word.startswith("-") for word in added)

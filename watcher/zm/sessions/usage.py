@@ -8,8 +8,8 @@ from functools import partial
 from typing import NamedTuple
 
 from zm.base import clock
+from zm.base.shell.steps import steps_of
 from zm.capture.entries import ActionKind
-from zm.capture.shell import steps_of
 from zm.memory.memories import MemoryService, visible_from
 from zm.search.terms import words
 from zm.sessions.telling_terms import HIDDEN_FILE, telling_terms
@@ -35,7 +35,8 @@ def _said(at: float, text: str) -> _Said:
 
 
 def _ran(at: float, command: str) -> _Said:
-    programs = frozenset(step.program for step in steps_of(command) if not step.only_looks)
+    runs = [run for step in steps_of(command) if not step.only_looks for run in (*step.launchers, step.words) if run]
+    programs = frozenset(run[0].rpartition("/")[2] for run in runs)
     return _said(at, command)._replace(programs=programs)
 
 

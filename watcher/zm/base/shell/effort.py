@@ -33,14 +33,15 @@ class Effort:
     what no count can foresee, such as a slow disk.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, most_steps: int = _MOST_STEPS) -> None:
+        self._most_steps = most_steps
         self._steps: float = 0
         self._depth = 0
         self._deadline = time.monotonic() + _MOST_SECONDS
 
     def spend(self, steps: float = 1, *, characters: int = 0) -> None:
         self._steps += steps + characters / _CHARACTERS_PER_STEP
-        if self._steps > _MOST_STEPS:
+        if self._steps > self._most_steps:
             raise CannotJudge("it is too complex to judge, since it comes to too many commands, words or files")
         if time.monotonic() > self._deadline:
             raise CannotJudge("it took too long to judge")

@@ -101,7 +101,7 @@ class _Parser(WordReader):
                 statements.append(Branches([statement, Block([])]))
             else:
                 statements.append(statement)
-        return statements[0] if len(statements) == 1 else Block(statements)
+        return statements[0] if len(statements) == 1 else Block(statements, is_and_list=True)
 
     def _pipeline(self) -> Node:
         while self._take(_PREFIX):

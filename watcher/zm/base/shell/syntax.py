@@ -76,6 +76,7 @@ class Pipeline:
 @dataclass(slots=True)
 class Block:
     statements: list["Node"]
+    is_and_list: bool = False  # They are joined by `&&`, except for the branches that stand for `||`.
 
 
 @dataclass(slots=True)
