@@ -33,6 +33,8 @@ class Message(NamedTuple):
     key: str
     role: str
     text: str
+    # Where the key hashes redacted text: the key that it had if older rules left that text whole. It is never stored.
+    former_key: str | None = None
 
 
 class Action(NamedTuple):
@@ -40,6 +42,7 @@ class Action(NamedTuple):
     key: str
     kind: ActionKind
     subject: str
+    former_key: str | None = None
 
 
 class Result(NamedTuple):

@@ -25,6 +25,8 @@ class BatchBuilder:
 
     def add(self, entry: Entry, place: Place, project_id: str, position: int, at: float) -> None:
         key, session_id = f"{self._client}:{entry.key}", entry.origin.session_id
+        if not isinstance(entry, Result) and entry.former_key:
+            self._batch.former_keys[key] = f"{self._client}:{entry.former_key}"
         if isinstance(entry, Message):
             if text := _text(entry):
                 self._batch.turns.append(
