@@ -33,8 +33,8 @@ class Effort:
     what no count can foresee, such as a slow disk.
     """
 
-    def __init__(self, most_steps: int = _MOST_STEPS) -> None:
-        self._most_steps = most_steps
+    def __init__(self, most_steps: int | None = None) -> None:
+        self._most_steps = most_steps or _MOST_STEPS
         self._steps: float = 0
         self._depth = 0
         self._deadline = time.monotonic() + _MOST_SECONDS
