@@ -9,28 +9,35 @@ from zm.base.errors import ZmError
 State = Literal["server-down", "unauthenticated", "server-error", "timeout"]
 
 _REMEDIES: dict[State, str] = {
-    "server-down": "Start it or check the network, then run `zm sync`",
+    "server-down": "Start it or check the network, then run {retry}",
     "unauthenticated": "Run `zm login`",
-    "server-error": "Ask its operator to look at its log, then run `zm sync`",
-    "timeout": "Check its load and the network, then run `zm sync`",
+    "server-error": "Ask its operator to look at its log, then run {retry}",
+    "timeout": "Check its load and the network, then run {retry}",
 }
 
 
 class Trouble(ZmError):
     """It goes into briefings, so it never quotes what the server said."""
 
+    retry = "`zm sync`"  # What the user should run once the cause is gone.
+
     def __init__(self, state: State, url: str, symptom: str, remedy: str | None = None) -> None:
-        super().__init__(f"The team server {url} {symptom} ({state}). {remedy or _REMEDIES[state]}.")
+        super().__init__(f"The team server {url} {symptom} ({state}).")
         self.state = state
+        self._remedy = remedy or _REMEDIES[state]
+
+    def __str__(self) -> str:
+        return f"{super().__str__()} {self._remedy.format(retry=self.retry)}."
 
 
 @contextmanager
 def to_be_repeated(command: str) -> Iterator[None]:
-    """For a command after whose failure a sync would do nothing."""
+    """Marks a command that must be run again if it fails, since a sync would not make up for it."""
     try:
         yield
     except Trouble as trouble:
-        raise ZmError(str(trouble).replace("run `zm sync`", f"run `{command}` again")) from None
+        trouble.retry = f"`{command}` again"
+        raise
 
 
 class AccountRemoved(Trouble):
@@ -56,5 +63,5 @@ class TooLarge(Trouble):
 
 class Busy(Trouble):
     def __init__(self, url: str, seconds: float) -> None:
-        super().__init__("server-error", url, "has had too many requests", "Wait a minute, then run `zm sync`")
+        super().__init__("server-error", url, "has had too many requests", "Wait a minute, then run {retry}")
         self.seconds = seconds
