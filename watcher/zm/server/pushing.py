@@ -21,7 +21,7 @@ _GONE = Outcome(status="gone")
 
 @dataclass
 class Pushing:
-    """One batch, in one transaction."""
+    """Applies one batch, in one transaction."""
 
     _store: MemberStore
     _services: Services
@@ -86,6 +86,8 @@ class Pushing:
     def _erase(self, change: Change, known: Memory | None) -> None:
         is_repeated = change.stamps["erase"].startswith(AGAIN)
         if known is None:
+            if not is_repeated and self._store.erasures.is_left_with_team(change.id):
+                raise Forbidden("You have left its team, which still has it. Ask an admin of the team to erase it.")
             if is_repeated or change.was_synced:
                 self._store.erasures.claim(change.id)
             return
@@ -100,7 +102,7 @@ class Pushing:
         self._erase_wordings(wordings[:1] if change.replaced_by else wordings, change.replaced_by)
 
     def _new_copy(self, change: Change) -> Memory | None:
-        """The redacted copy for which an erasure makes way, if it came in this batch."""
+        """Returns the redacted copy for which an erasure makes way, if it came in this batch."""
         return (
             self._store.memories.get(change.replaced_by)
             if change.replaced_by and change.replaced_by in self._merging.added
@@ -137,5 +139,5 @@ def _checked(change: object) -> Change | Outcome:
 
 
 def _is_another(known: Memory, wanted: Memory) -> bool:
-    """Despite its id, as after an import."""
+    """Returns whether it is another memory despite its id, as after an import."""
     return known.content != wanted.content or bool(known.author) != bool(wanted.author)

@@ -7,24 +7,26 @@ from zm.store.team.access import Member, team_holder, user_holder
 from zm.store.team.databases.sql import Sql, Where, among
 from zm.store.team.databases.wiping import want_wipe
 from zm.store.team.feed import note_change
+from zm.store.team.projects import drop_if_unused
 
 
 class Version(NamedTuple):
-    """One wording of a memory, whoever may see it."""
+    """This is one wording of a memory, whoever may see it."""
 
     id: str
     holder: str
     author: str
     superseded_by: str | None
+    project_id: str
 
 
 def versions(sql: Sql, where: Where) -> list[Version]:
-    query = f"SELECT id, holder, author, superseded_by FROM memories WHERE {where.sql} ORDER BY number"
+    query = f"SELECT id, holder, author, superseded_by, project_id FROM memories WHERE {where.sql} ORDER BY number"
     return [Version(*row) for row in sql.rows(query, *where.values)]
 
 
 def earlier_versions(sql: Sql, memory_ids: Iterable[str], spared: Collection[str] = ()) -> list[Version]:
-    """All that these memories superseded, directly or not. Each comes after the one that superseded it."""
+    """Returns all that these memories superseded, directly or not. Each comes after the one that superseded it."""
     found, heirs = [], list(memory_ids)
     seen = set(heirs)
     while heirs:
@@ -50,7 +52,7 @@ def with_earlier_wordings(
 
 
 def erase_versions(sql: Sql, doomed: Sequence[Version]) -> None:
-    """With everyone's pins, rules and links. The ids stay, so that every machine hears of it and none offers them."""
+    """Everyone's pins, rules and links go too. The ids stay, so that machines hear of it and none offers them."""
     for version in doomed:
         sql.remove_from_index(
             "memory_index", Where("number IN (SELECT number FROM memories WHERE id = ?)", [version.id])
@@ -59,6 +61,8 @@ def erase_versions(sql: Sql, doomed: Sequence[Version]) -> None:
             sql.run(f"DELETE FROM {rows} = ?", version.id)
         sql.run("DELETE FROM memories WHERE id = ?", version.id)
         _note_erased(sql, version.id, version.holder)
+    for holder, project_id in {(version.holder, version.project_id) for version in doomed}:
+        drop_if_unused(sql, holder, project_id)
     if doomed:
         want_wipe(sql, "memory_index")
 
@@ -69,7 +73,7 @@ def _note_erased(sql: Sql, memory_id: str, holder: str) -> None:
 
 
 class MemberErasures:
-    """What is known about ids that the member cannot read.
+    """Tells what is known about ids that the member cannot read.
 
     After going back to a backup, the server hears of erasures of memories that it does not have, and so cannot tell who
     was entitled to them. It keeps each as a claim, and judges that when a machine offers the memory.
@@ -85,9 +89,13 @@ class MemberErasures:
         return bool(self._sql.rows(query, *where.values, *where.values))
 
     def is_id_taken(self, memory_id: str) -> bool:
-        """By anyone. An export keeps its ids, and may be imported by someone else."""
+        """Returns whether anyone has or had it. An export keeps its ids, and may be imported by someone else."""
         query = "SELECT 1 FROM memories WHERE id = ? UNION ALL SELECT 1 FROM erased WHERE memory_id = ?"
         return bool(self._sql.rows(query, memory_id, memory_id))
+
+    def is_left_with_team(self, memory_id: str) -> bool:
+        """Returns whether the member wrote it, and it is still there although they can no longer read it."""
+        return any(each.author == self._member.name for each in versions(self._sql, among(id=[memory_id])))
 
     def claim(self, memory_id: str) -> None:
         if not self.is_id_taken(memory_id):
@@ -98,7 +106,7 @@ class MemberErasures:
         return bool(self._claimants(memory_id, among(team=list(self._member.teams))))
 
     def uphold_admins_claim(self, memory_id: str, team: str | None) -> bool:
-        """For a memory that is being offered to a team. Returns whether one of the team's admins had erased it."""
+        """Returns whether an admin had erased the memory that is being offered to the team."""
         if team not in self._member.teams or not self._claimants(memory_id, among(team=[team], role=["admin"])):
             return False
         _note_erased(self._sql, memory_id, team_holder(team))

@@ -4,6 +4,23 @@ from zm.store.records import EVERYWHERE, Project
 from zm.store.team.access import Member
 from zm.store.team.databases.sql import Sql, among
 
+# Rules and threads name their project only in their record.
+_USES = " UNION ALL ".join(
+    f"SELECT 1 FROM {table} WHERE {table}.holder = projects.holder AND {names_it}"
+    for table, names_it in {
+        "memories": "project_id = projects.id",
+        "turns": "project_id = projects.id",
+        "links": "project_id = projects.id",
+        "rules": "replace(record, projects.id, '') != record",
+        "threads": "replace(record, projects.id, '') != record",
+    }.items()
+)
+
+
+def drop_if_unused(sql: Sql, holder: str, project_id: str) -> None:
+    """A project's name and remote go with the last thing that is erased from it."""
+    sql.run(f"DELETE FROM projects WHERE holder = ? AND id = ? AND NOT EXISTS ({_USES})", holder, project_id)
+
 
 class MemberProjects:
     def __init__(self, sql: Sql, member: Member) -> None:

@@ -8,7 +8,7 @@ from zm.store.team.access import Member, place_of
 from zm.store.team.databases.sql import Labels, Sql, Where, among
 from zm.store.team.databases.wiping import want_wipe
 from zm.store.team.packing import packed
-from zm.store.team.projects import MemberProjects
+from zm.store.team.projects import MemberProjects, drop_if_unused
 from zm.store.team.turn_index import MemberTurnIndex
 
 
@@ -19,7 +19,7 @@ class MemberTurns:
         self._projects = projects
 
     def add(self, turns: Sequence[Turn]) -> None:
-        """One that is known already is passed over."""
+        """A turn that is known already is passed over."""
         self._member.check_own_write()
         own = self._member.own
         with self._sql.transaction():
@@ -49,6 +49,9 @@ class MemberTurns:
 
 def delete_turns(sql: Sql, where: Where) -> int:
     sql.remove_from_index("turn_index", Where(f"number IN (SELECT number FROM turns WHERE {where.sql})", where.values))
-    if deleted := sql.run(f"DELETE FROM turns WHERE {where.sql}", *where.values):
+    deleted = sql.rows(f"DELETE FROM turns WHERE {where.sql} RETURNING holder, project_id", *where.values)
+    for holder, project_id in set(deleted):
+        drop_if_unused(sql, holder, project_id)
+    if deleted:
         want_wipe(sql, "turn_index")
-    return deleted
+    return len(deleted)

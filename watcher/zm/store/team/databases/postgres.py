@@ -41,7 +41,10 @@ _SESSION_SETTINGS = {
     "jit": "off",
     "max_parallel_workers_per_gather": "0",
 }
-_TABLES_WITH_TEXT: dict[Index, tuple[str, ...]] = {"memory_index": ("memories", "rules"), "turn_index": ("turns",)}
+_TABLES_WITH_TEXT: dict[Index, tuple[str, ...]] = {
+    "memory_index": ("memories", "rules", "links", "projects"),
+    "turn_index": ("turns", "projects"),
+}
 # Rewriting a search index builds its graph of vectors anew, and all searches wait for that.
 _MOST_INDEX_ROWS_REWRITTEN = 2000
 # A vacuum keeps a deleted row while any transaction that is older than the deletion could still see it.
