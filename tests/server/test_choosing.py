@@ -115,6 +115,26 @@ def test_another_server_or_user_starts_from_nothing_and_losing_teammates_memorie
     assert synced(machine, second) == []
 
 
+def test_settings_made_for_one_account_are_off_for_the_next_however_the_machine_came_to_it(one_server, new_replica):
+    first, second = one_server.user("first"), one_server.user("second")
+    replica = new_replica(second)
+
+    def use_token_of(person):
+        replica.core.syncer.logins.save(f"{person.url}/mcp", given_token(person.token))
+        sync(replica)
+
+    use_token_of(first)
+    configure(replica, uploadTurns=True, teamProjects=[str(replica.machine.project)])
+    use_token_of(second)
+    say(replica, replica.machine.project, "Walrus turn")
+    sync(replica)
+    settings = replica.settings().settings
+    assert second.call("search_history", query="walrus")["turns"] == [] and not settings.team_projects
+    notice = replica.uploads.take_notice(settings)
+    assert "uploadTurns was set for another account" in notice and "--default-scope team" in notice
+    assert replica.uploads.take_notice(settings) == ""
+
+
 def test_refusals_that_are_made_at_once_all_hold(machine):
     folders = [machine.repository(f"client{number}") for number in range(6)]
     machine.zm("daemon", "start")

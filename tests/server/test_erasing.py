@@ -281,3 +281,59 @@ def test_uploaded_turns_lose_their_quotations_and_stay_erased_after_a_restore(ow
         (found,) = dev.call("search_history", query="walrus")["turns"]
         assert "invoices" in found["text"]
         eventually(lambda: b"quokka" not in b"".join(map(Path.read_bytes, own_server.machine.paths.data.glob("*.db*"))))
+
+
+@pytest.mark.parametrize("last", ["memory", "turn"])
+def test_a_projects_name_leaves_the_server_with_the_last_thing_that_is_erased_from_it(server, new_replica, last):
+    replica = new_replica(server.user("dev"))
+    replica.machine.configure(serverUrl=f"{server.url}/mcp", backups=False, uploadTurns=True)
+    memory_id, turn = replica.remember(SECRET), Turn("key", "claude", "s1", replica.project_id(), 1, 1.0, "user", "Hi")
+    replica.core.store.conversations.append(Batch(None, [turn]))
+    erasures = [Erasure("id", memory_id, 1.0), Erasure("session_id", "s1", 1.0)]
+    for erasure in erasures if last == "turn" else reversed(erasures):
+        sync(replica)
+        assert projects_of(server, replica.person) == [("shop",)]
+        replica.core.eraser.erase(erasure)
+    sync(replica)
+    assert projects_of(server, replica.person) == []
+
+
+def projects_of(server, person):
+    with server.sql() as sql:
+        return sql.rows("SELECT name FROM projects WHERE holder = ?", f"user:{person.name}")
+
+
+def test_a_rule_keeps_its_project_when_the_last_memory_there_is_erased(server):
+    dev = server.user("dev")
+    personal = dev.remember("Be brief.", scope="personal")
+    dev.call("promote_rule", memory_id=personal, applies_scope="project")
+    push_erasure(dev, dev.remember(SECRET))
+    assert dev.entries()[personal]["rule"]["project"]["name"] == "shop"
+
+
+def test_an_erasure_that_comes_after_its_author_has_left_the_team_is_not_called_done(one_server, team, new_replica):
+    replica = new_replica(one_server.user("dev", **{team: "writer"}))
+    memory_id = replica.remember(SECRET, scope="team")
+    sync(replica)
+    replica.erase(memory_id)
+    one_server.set_role(replica.person, team, None)
+    sync(replica)
+    (refusal,) = replica.refusals()
+    assert "Ask an admin of the team" in refusal and replica.contents() == []
+
+
+@pytest.mark.parametrize("withdrawal", ["erasure", "take-back"])
+def test_a_machine_knows_whether_the_server_has_heard_of_a_withdrawal(one_server, team, new_replica, withdrawal):
+    replica = new_replica(one_server.user("dev", **{team: "writer"}))
+    teammate, connected = one_server.user("teammate", **{team: "reader"}), replica.settings().settings
+    disconnected, send = connected.model_copy(update={"server_url": None}), replica.core.syncer.send_withdrawals
+    memory_id = replica.remember(SECRET, scope="team")
+    sync(replica)
+    replica.erase(replica.remember("Never sent."))
+    assert send(disconnected)
+    if withdrawal == "erasure":
+        replica.erase(memory_id)
+    else:
+        replica.call("move_memories", memory_ids=[memory_id], scope="project")
+    assert not send(disconnected) and teammate.contents() == [SECRET]
+    assert send(connected) and teammate.contents() == []

@@ -45,7 +45,6 @@ from zm.sessions.usage import UsageDetector
 from zm.store.backups import all_copies
 from zm.store.local.store import Store
 from zm.store.records import SessionKey, Turn
-from zm.sync.logins import Logins
 from zm.sync.worker import Syncer
 from zm.upkeep.backing_up import BackupMaker
 from zm.upkeep.erasing import Eraser
@@ -91,12 +90,11 @@ class Core:
         learner = Learner(self.store, self.memories, self.curator)
         self.learning = LearningWorker(learner, self.usage, foreground, self.embedder.wake)
 
-        logins = Logins(paths.login_file, paths.home)
         self.syncer = Syncer(
             self.store,
             self.projects,
             self.consent,
-            logins,
+            paths,
             foreground,
             loaded,
             self.cache.drop_mentions,

@@ -19,6 +19,7 @@ class Choice(BaseModel):
     all_projects: bool = False
     personal: bool = False
     is_untold: bool = False  # It was carried over from a version that synced everything, and the user has yet to hear.
+    switched_off: list[str] = []  # Settings that were meant for the account before, until the user has heard.
 
 
 _CHOICES = TypeAdapter(dict[str, Choice])

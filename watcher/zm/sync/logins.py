@@ -33,7 +33,7 @@ _ENTRIES = TypeAdapter(dict[str, _Entry])
 class Logins:
     def __init__(self, file: Path, home: Path) -> None:
         self.lock = threading.RLock()
-        self.file = file
+        self._file = file
         self._home = home
         self._from_keyring: dict[str, tuple[Tokens | None, float]] = {}
 
@@ -53,7 +53,7 @@ class Logins:
 
     def place(self, url: str) -> str | None:
         entry = self._read().get(url)
-        return None if entry is None else str(self.file) if entry.tokens else "keyring"
+        return None if entry is None else str(self._file) if entry.tokens else "keyring"
 
     def save(self, url: str, tokens: Tokens, variables: Mapping[str, str] | None = None) -> None:
         """Without `variables`, they go where the last ones went."""
@@ -83,14 +83,14 @@ class Logins:
 
     def _read(self) -> dict[str, _Entry]:
         try:
-            return _ENTRIES.validate_json(self.file.read_bytes())
+            return _ENTRIES.validate_json(self._file.read_bytes())
         except (OSError, ValidationError):
             return {}
 
     def _write(self, entries: dict[str, _Entry]) -> None:
-        if self.file.exists():
-            self.file.chmod(0o600)
-        write_atomically(self.file, _ENTRIES.dump_json(entries))
+        if self._file.exists():
+            self._file.chmod(0o600)
+        write_atomically(self._file, _ENTRIES.dump_json(entries))
 
     def _get(self, url: str, entry: _Entry) -> Tokens | None:
         try:
@@ -100,7 +100,7 @@ class Logins:
 
     def _keyring(self, action: str, url: str, entry: _Entry, secret: str = "") -> bytes:
         """In a process of its own: a keyring can block for good, and its libraries would stay in the daemon's RAM."""
-        account = f"{url} {self.file.parent}"  # Installations in two homes can share one keyring.
+        account = f"{url} {self._file.parent}"  # Installations in two homes can share one keyring.
         try:
             return subprocess.run(
                 [sys.executable, "-P", "-m", "keyring", action, NAME, account],

@@ -14,6 +14,7 @@ from zm.store.local.store import Store
 from zm.store.records import EVERYWHERE, Erasure, Memory
 from zm.store.replication import Account, Incoming
 from zm.sync import wire
+from zm.sync.choices import account_key
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Receiver:
     _store: Store
     _projects: ProjectRegistry
     _on_changed: Callable[[str], None]  # Gets the id of a memory that may no longer be shown as it was.
+    _before_switch: Callable[[str], None]  # Gets the key of the account that is about to replace another.
 
     def count_lost_by(self, identity: wire.Identity) -> int:
         """Counts the teammates' memories that adopting it would remove, and that its server cannot give back."""
@@ -33,6 +35,8 @@ class Receiver:
         replica = self._store.replica
         before = replica.account()
         if before is None or (before.server_id, before.user) != (identity.server_id, identity.user):
+            if before:
+                self._before_switch(account_key(identity.server_id, identity.user))
             # The old server may be gone for good, so what the user wrote for its teams stays.
             is_same_server = before is not None and before.server_id == identity.server_id
             self.withdraw([memory for memory in replica.leave_teams(besides=()) if is_same_server or memory.author])
@@ -68,7 +72,7 @@ class Receiver:
             replica.offer_all_again()
 
     def erase(self, memories: Sequence[Memory], erased_ids: Sequence[str]) -> None:
-        """For what was erased elsewhere. The server cannot name the earlier wordings that it was never sent."""
+        """Erases what was erased elsewhere. The server cannot name the earlier wordings that it was never sent."""
         replica = self._store.replica
         successors = self._store.erasing.successors() if memories else {}
         with_unsent = {heir for old_id, heir in successors.items() if not replica.is_replicated(old_id)}

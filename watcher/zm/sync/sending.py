@@ -22,7 +22,7 @@ Item = TypeVar("Item")
 
 @dataclass
 class Sender:
-    """For one exchange. Each method sends one batch, and returns how much that was."""
+    """It lives for one exchange. Each method sends one batch, and returns how much that was."""
 
     _store: Store
     _projects: ProjectRegistry
@@ -78,13 +78,14 @@ class Sender:
         unsent = replica.turns.unsent(project_ids, wire.BATCH_ITEMS)
         if unsent is None:
             return 0
+        turns, up_to = unsent
         if (account := replica.account()) and account.turns_sent is None:  # From now on, an erasure is passed on too.
             replica.save_account(replace(account, turns_sent=0))
             return self.send_turns()  # One may have been erased since it was read.
-        owed = [(number, text) for number, turn in unsent.turns if (text := self._turn(turn))]
+        owed = [(number, text) for number, turn in turns if (text := self._turn(turn))]
         sent = self._send_some_turns(owed) if owed else 0
-        replica.turns.note_sent(project_ids, unsent.up_to if sent == len(owed) else owed[sent - 1][0])
-        return len(unsent.turns)
+        replica.turns.note_sent(project_ids, up_to if sent == len(owed) else owed[sent - 1][0])
+        return len(turns)
 
     def _send_some_turns(self, owed: list[tuple[Item, str]]) -> int:
         """Returns how many are dealt with. One that is too large by itself is passed over."""

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from pathlib import Path
+from typing import Literal
 
 from zm.base.errors import Forbidden
 from zm.base.settings import Settings
+from zm.base.settings_file import change_setting
+from zm.consent.decisions import Consent
 from zm.projects.registry import ProjectRegistry
 from zm.store.local.store import Store
 from zm.store.records import EVERYWHERE, Project
@@ -25,14 +28,19 @@ REMEDIES: dict[Obstacle, str] = {
     "not-chosen": "This project was not chosen for the team server. `zm project --sync` chooses it.",
 }
 
+_SWITCHED_OFF = {
+    "uploadTurns": "uploadTurns was set for another account, and is now off. `zm config` turns it on for this one.",
+    "teamProjects": "Saving to the team by default was set for another account, and is now off. "
+    "`zm project --default-scope team` turns it on for this one.",
+}
+_CARRIED_OVER = (
+    "zero-memory now syncs only what you choose. From your earlier sign-in, these go on syncing: {}. Refused folders "
+    "do not, and a new project does once you run `zm project --sync` in it. `zm project --no-sync` and "
+    "`zm login --no-personal` stop one."
+)
+
 # The migration that brought in choices leaves this note in a store that had an account.
 _SIGNED_IN_EARLIER = "signed in before uploads were chosen"
-
-
-class FolderRefusals(Protocol):
-    def is_project_ignored(self, project: Project) -> bool: ...
-
-    def is_project_denied(self, project: Project) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,8 @@ class UploadPolicy:
     _logins: Logins
     _store: Store
     _projects: ProjectRegistry
-    _refusals: FolderRefusals
+    _consent: Consent
+    _config_file: Path
 
     def allowance(self, settings: Settings) -> Allowance:
         """A project that appears a moment later is not in it, and so waits until it has been judged."""
@@ -59,27 +68,32 @@ class UploadPolicy:
         return [each for each in chosen if not self.refusal(each, settings, choice)]
 
     def obstacle(self, project: Project, settings: Settings, choice: Choice) -> Obstacle | None:
-        """Why the project does not sync, if it does not."""
+        """Returns why the project does not sync, if it does not."""
         is_chosen = choice.all_projects or project.id in choice.projects
         return self.refusal(project, settings, choice) or (None if is_chosen else "not-chosen")
 
     def refusal(self, project: Project, settings: Settings, choice: Choice) -> Refusal | None:
-        if self._refusals.is_project_ignored(project):
+        if self._consent.is_project_ignored(project):
             return "ignored"
         if self._projects.named_by(project.id, settings.local_projects, within=True):
             return "kept-local"
-        if project.id not in choice.despite_denial and self._refusals.is_project_denied(project):
+        if project.id not in choice.despite_denial and self._consent.is_project_denied(project):
             return "denied"
         return None
 
+    def remedy(self, obstacle: Obstacle) -> str:
+        if obstacle == "denied" and self._consent.fault:  # Every project counts as denied meanwhile.
+            return f"No project syncs until this is fixed: {self._consent.fault}"
+        return REMEDIES[obstacle]
+
     def require_syncing(self, project_id: str, settings: Settings) -> None:
-        """For a change that is meant for the team, which must not wait in the outbox unnoticed."""
+        """A change that is meant for the team must not wait in the outbox unnoticed."""
         project = self._projects.get(project_id)
         if obstacle := self.obstacle(project, settings, self.choice()) if project else "not-chosen":
-            raise Forbidden(REMEDIES[obstacle])
+            raise Forbidden(self.remedy(obstacle))
 
     def choice(self, key: str | None = None) -> Choice:
-        """By default, that of the account whose replica the store is."""
+        """Without a key, it returns the choice of the account whose replica the store is."""
         self._follow_merges()
         return self._choices.all().get(key or self.account_key() or "", Choice())
 
@@ -105,6 +119,31 @@ class UploadPolicy:
             for choice in choices.values():
                 choice.projects.discard(project_id)
                 choice.despite_denial.discard(project_id)
+
+    def switch_off_settings(self, new_key: str, settings: Settings) -> None:
+        """The machine is about to sync as another account, for which these settings were not made."""
+        is_on = {"uploadTurns": settings.upload_turns, "teamProjects": settings.team_projects}
+        if names := [name for name in is_on if is_on[name]]:
+            for name in names:
+                change_setting(self._config_file, name, None)
+            with self._choices.editing() as choices:
+                choices.setdefault(new_key, Choice()).switched_off = names
+
+    def take_notice(self, settings: Settings) -> str:
+        """Says, once, what has changed about the choices without the user's doing."""
+        key, choice = self.account_key(), self.choice()
+        if not (key and settings.server_url and (choice.is_untold or choice.switched_off)):
+            return ""
+        with self._choices.editing() as choices:
+            stored = choices.get(key, Choice())
+            stored.is_untold, stored.switched_off = False, []
+        notices = [_SWITCHED_OFF[name] for name in choice.switched_off]
+        if choice.is_untold:
+            names = sorted(project.name for project in self.syncing_projects(settings, choice))
+            if choice.personal:
+                names.append("your personal and core memories")
+            notices.append(_CARRIED_OVER.format(", ".join(names) or "nothing"))
+        return " ".join(notices)
 
     def carry_over(self, settings: Settings) -> None:
         """Someone who signed in when everything synced keeps what synced then. It happens once."""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from zm.base import clock
 from zm.base.errors import InvalidInput, ZmError
+from zm.base.paths import Paths
 from zm.base.priority import Foreground
 from zm.base.settings import LoadedSettings, Settings
 from zm.base.worker import Worker
@@ -35,6 +36,7 @@ SettingsNow = Callable[[], LoadedSettings]
 
 _LOOK_SECONDS = 0.5  # For changes made here.
 _FIRST_RETRY_SECONDS = 2
+_WITHDRAWAL_SECONDS = 5
 _MOST_WAITS_WHEN_BUSY = 20
 
 
@@ -45,7 +47,7 @@ class Syncer(Worker):
     _store: Store
     _projects: ProjectRegistry
     _consent: Consent
-    logins: Logins
+    _paths: Paths
     _foreground: Foreground
     _settings: SettingsNow
     _on_changed: Callable[[str], None]
@@ -59,8 +61,9 @@ class Syncer(Worker):
         self._faults: dict[str, ZmError | None] = {}  # By URL, as the setting spells it.
         self.synced_at: float | None = None
         self.is_server_wiping = False
-        choices = Choices(self.logins.file.with_name("sync.json"))
-        self.uploads = UploadPolicy(choices, self.logins, self._store, self._projects, self._consent)
+        self.logins = Logins(self._paths.login_file, self._paths.home)
+        choices, config_file = Choices(self._paths.state / "sync.json"), self._paths.config_file
+        self.uploads = UploadPolicy(choices, self.logins, self._store, self._projects, self._consent, config_file)
         with suppress(ZmError, OSError):  # It is tried again before every exchange and sign-in.
             self.uploads.carry_over(self._settings().settings)
 
@@ -85,7 +88,7 @@ class Syncer(Worker):
         return self._faults.get(settings.server_url or "")
 
     def warning(self, settings: Settings) -> str:
-        """One line for a briefing, or none."""
+        """Returns one line for a briefing, or an empty text."""
         if not settings.server_url:
             return ""
         if fault := self.fault(settings):
@@ -95,19 +98,14 @@ class Syncer(Worker):
         return ""
 
     def take_notice(self, settings: Settings) -> str:
-        """Says, once, what goes on syncing for someone who signed in when everything did."""
-        key, choice = self.uploads.account_key(), self.uploads.choice()
-        if not (key and choice.is_untold and settings.server_url):
-            return ""
-        with self.uploads.choosing(key, settings) as stored:
-            stored.is_untold = False
-        names = sorted(project.name for project in self.uploads.syncing_projects(settings, choice))
-        names += ["your personal and core memories"] if choice.personal else []
-        return (
-            "zero-memory now syncs only what you choose. From your earlier sign-in, these go on syncing: "
-            f"{', '.join(names) or 'nothing'}. Refused folders do not, and a new project does once you run "
-            "`zm project --sync` in it. `zm project --no-sync` and `zm login --no-personal` stop one."
-        )
+        return self.uploads.take_notice(settings)
+
+    def send_withdrawals(self, settings: Settings) -> bool:
+        """Waits a moment for erasures and take-backs to reach the server. Returns whether they all have."""
+        is_owed, fault = self._store.replica.has_unsent_withdrawals, self.fault(settings)
+        if settings.server_url and is_owed():
+            self._exchange_until(lambda: not is_owed() or self.fault(settings) is not fault, _WITHDRAWAL_SECONDS)
+        return not is_owed()
 
     def link(self, settings: Settings, url: str | None = None) -> "Link":
         from zm.sync.link import Link
@@ -126,8 +124,8 @@ class Syncer(Worker):
             self._faults[settings.server_url or ""] = error
             return
         # An exchange can fail where this succeeds, so only one that works clears the fault.
-        if self.fault(settings):
-            self._await_recovery(settings)
+        if fault := self.fault(settings):
+            self._exchange_until(lambda: self.fault(settings) is not fault, _FIRST_RETRY_SECONDS)
 
     def paused(self) -> AbstractContextManager[object]:
         """No exchange runs meanwhile."""
@@ -214,16 +212,19 @@ class Syncer(Worker):
             return False
         return True
 
-    def _await_recovery(self, settings: Settings) -> None:
-        before, deadline = self.fault(settings), time.monotonic() + _FIRST_RETRY_SECONDS
+    def _exchange_until(self, is_done: Callable[[], bool], seconds: float) -> None:
         if not self.is_running:
             self.step()
             return
         self.wake()
-        while self.fault(settings) is before and time.monotonic() < deadline:
+        deadline = time.monotonic() + seconds
+        while not is_done() and time.monotonic() < deadline:
             time.sleep(0.02)
 
     def _receiver(self) -> "Receiver":
         from zm.sync.receiving import Receiver
 
-        return Receiver(self._store, self._projects, self._on_changed)
+        def before_switch(key: str) -> None:
+            self.uploads.switch_off_settings(key, self._settings().settings)
+
+        return Receiver(self._store, self._projects, self._on_changed, before_switch)

@@ -21,7 +21,7 @@ class SqliteReplica:
     def __init__(self, database: Database, memories: SqliteMemories) -> None:
         self._database = database
         self._memories = memories
-        self.turns = uploaded_turns.SqliteUploadedTurns(database)
+        self.turns = uploaded_turns.UploadedTurns(database)
 
     def account(self) -> Account | None:
         with self._database.read() as connection:
@@ -33,6 +33,7 @@ class SqliteReplica:
             _save(connection, account)
 
     def switch_to(self, account: Account) -> None:
+        """A new server is offered all that is current, as private. Another user of the same one is offered nothing."""
         before, numbers = self.account(), []
         with self._memories.changing(), self._database.write(durable=True) as connection:
             uploaded_turns.start_over(connection)
@@ -49,6 +50,7 @@ class SqliteReplica:
         self._memories.note_changed(numbers)
 
     def offer_all_again(self) -> None:
+        """Puts back into the outbox all that the server had of the user's, since it has lost some of that."""
         held = f"SELECT memory_id FROM replicated WHERE user = {USER}"
         own = f"SELECT id FROM memories WHERE author IS NULL AND id IN ({held}) ORDER BY number"
         with self._database.write(durable=True) as connection:
@@ -61,12 +63,14 @@ class SqliteReplica:
             uploaded_turns.start_over(connection)
 
     def want_hidden_again(self) -> None:
+        """Has the next pull bring back the teammates' memories that went with the erasure of a project."""
         hidden = "NOT is_erased AND memory_id NOT IN (SELECT id FROM memories)"
         with self._database.write() as connection:
             if connection.execute(f"DELETE FROM replicated WHERE {hidden}").rowcount:
                 connection.execute("UPDATE account SET cursor = '{}'")
 
     def pending(self, allowance: Allowance, limit: int) -> list[Pending]:
+        """Returns changes in the order in which they should be sent, with nothing in them that may not leave."""
         with self._database.read() as connection:
             memory_ids = owed.oldest(connection, allowance, limit)
         # A change that takes several transactions is read whole.
@@ -78,21 +82,39 @@ class SqliteReplica:
             return owed.count_pending(connection, allowance)
 
     def count_held(self, allowance: Allowance) -> int:
+        """Counts the memories that the server has, or that are a team's, and whose changes may not leave."""
         with self._database.read() as connection:
             return owed.count_held(connection, allowance)
 
+    def has_unsent_withdrawals(self) -> bool:
+        """Returns whether the server still has something that was erased here, or taken back from a team."""
+        return bool(
+            self._column(
+                "SELECT memory_id FROM outbox JOIN replicated USING (memory_id) LEFT JOIN memories ON id = memory_id "
+                "WHERE part IN ('erase', 'audience') AND team IS NULL AND stamp NOT LIKE ? || '%' "
+                "AND memory_id NOT IN (SELECT old_id FROM replacements JOIN memories ON id = new_id) "
+                "UNION ALL SELECT key FROM turns_to_withdraw LIMIT 1",
+                AGAIN,
+            )
+        )
+
     def spared(self) -> list[str]:
-        """Those that outlived their heir here, and teammates' that only left this machine."""
+        """Returns the memories that the erasures in the outbox must not take from the server as earlier wordings.
+
+        Those have outlived their heir here, or are teammates' that only left this machine.
+        """
         return self._column(
             "SELECT memory_id FROM replicated LEFT JOIN memories ON id = memory_id WHERE NOT is_erased "
             "AND (id IS NULL OR superseded_by IN (SELECT memory_id FROM outbox WHERE part = 'erase'))"
         )
 
     def keep_retired_here(self, allowance: Allowance) -> None:
+        """Takes out of the outbox the memories outside the allowance that were retired before they were ever sent."""
         with self._database.write() as connection:
             owed.keep_retired_here(connection, allowance)
 
     def note_unsent(self, besides: Collection[str]) -> None:
+        """Notes that the server has neither the rules nor the turns of any project but these."""
         of_others, ids = f"project_id NOT IN {LISTED}", [listed(besides)]
         with self._database.write(durable=True) as connection:
             connection.execute(f"DELETE FROM turn_cursors WHERE {of_others}", ids)
@@ -100,6 +122,7 @@ class SqliteReplica:
                 outbox.note(connection, memory_id, ["rule"])
 
     def origins(self) -> list[str]:
+        """Returns the projects in which personal or core memories were saved."""
         return self._column("SELECT DISTINCT project_id FROM origins")
 
     def note_origin(self, memory_id: str, project_id: str) -> None:
@@ -107,6 +130,7 @@ class SqliteReplica:
             outbox.note_origin(connection, memory_id, project_id)
 
     def merged_projects(self) -> dict[str, str]:
+        """Returns the present id of each project that has become part of another, by its former one."""
         with self._database.read() as connection:
             # A new project at the same path gets the id that a merge has set free.
             return dict(connection.execute("SELECT * FROM merged_projects WHERE id NOT IN (SELECT id FROM projects)"))
@@ -115,6 +139,7 @@ class SqliteReplica:
         return len(self._column("SELECT id FROM memories WHERE team IS NOT NULL AND author IS NOT NULL"))
 
     def acknowledge(self, pending: Pending, server_project_id: str) -> None:
+        """A change that was made after this one was read stays in the outbox."""
         memory_id = pending.memory_id
         with self._database.write() as connection:
             _clear(connection, pending)
@@ -135,6 +160,7 @@ class SqliteReplica:
                     outbox.note_again(connection, source, ["links"])
 
     def reject(self, pending: Pending, reason: str) -> None:
+        """A team memory that never arrived becomes a private one."""
         numbers = []
         with self._memories.changing(), self._database.write(durable=True) as connection:
             _clear(connection, pending)
@@ -181,11 +207,13 @@ class SqliteReplica:
             return connection.execute(query, [memory_id]).fetchone() is not None
 
     def project_known_as(self, server_project_id: str) -> str | None:
+        """Returns the project that holds that one's memories here, even if its remote has changed since."""
         query = "SELECT project_id FROM replicated JOIN memories ON id = memory_id WHERE server_project_id = ? LIMIT 1"
         with self._database.read() as connection:
             return next((project_id for (project_id,) in connection.execute(query, [server_project_id])), None)
 
     def take(self, arrivals: Sequence[Incoming], account: Account) -> None:
+        """Stores them with the new cursor, in one transaction. Parts that wait in the outbox stay as they are here."""
         with self._memories.changing(), self._database.write() as connection:
             _save(connection, account)
             numbers = [number for arrival in arrivals for number in take(connection, arrival)]
@@ -196,19 +224,23 @@ class SqliteReplica:
             self._memories.note_changed(numbers)
 
     def is_unconfirmed(self, memory_id: str) -> bool:
+        """Returns whether the server has said nothing of the memory since it lost history."""
         return bool(self._column("SELECT memory_id FROM unconfirmed WHERE memory_id = ?", memory_id))
 
     def to_confirm(self) -> list[str]:
+        """Returns unconfirmed memories that this machine cannot offer, and erasures that it has not seen hold."""
         return self._column(
             "SELECT memory_id FROM unconfirmed JOIN replicated USING (memory_id) LEFT JOIN memories ON id = memory_id "
             f"WHERE user = {USER} AND (author IS NOT NULL OR is_erased)"
         )
 
     def note_asked(self, memory_ids: Sequence[str]) -> None:
+        """An erasure is asked about once. A teammate's memory is asked about until the server knows of it."""
         with self._database.write() as connection:
             _confirm(connection, [each for each in memory_ids if read_memory(connection, each) is None])
 
     def note_erased(self, memory_ids: Sequence[str]) -> None:
+        """They were erased elsewhere. This machine will not take them again, and tells a server that forgets."""
         with self._database.write() as connection:
             connection.execute(
                 f"INSERT INTO replicated SELECT value, {USER}, '', 1 FROM json_each(?) "
@@ -218,6 +250,7 @@ class SqliteReplica:
             _confirm(connection, memory_ids)
 
     def leave_teams(self, besides: Collection[str]) -> list[Memory]:
+        """Makes private what never reached those teams. Returns the rest of their memories, to be withdrawn."""
         of_others = f"{MEMORIES.select} WHERE team IS NOT NULL AND team NOT IN {LISTED}"
         never_arrived = (
             "author IS NULL AND (id NOT IN (SELECT memory_id FROM replicated) "
@@ -246,7 +279,7 @@ def _confirm(connection: sqlite3.Connection, memory_ids: Sequence[str]) -> None:
 
 
 def _erase_again(connection: sqlite3.Connection, memory: Memory) -> None:
-    """If the server still gives a memory that this user has erased."""
+    """Repeats the erasure if the server still gives a memory that this user has erased."""
     erased = f"SELECT 1 FROM replicated WHERE memory_id = ?1 AND is_erased AND user = {USER}"
     by_user = " AND ?1 IN (SELECT memory_id FROM unconfirmed)" if memory.author else ""
     if connection.execute(erased + by_user, [memory.id]).fetchone():

@@ -7,7 +7,6 @@ from zm.store.local.conversations import TURNS
 from zm.store.local.database import Database
 from zm.store.local.rows import LISTED, listed
 from zm.store.records import Turn
-from zm.store.replication import UnsentTurns
 
 # A project's turns have been sent up to its cursor. Those up to the account's number were an earlier user's.
 _SENT_UP_TO = """max(
@@ -16,11 +15,12 @@ _SENT_UP_TO = """max(
 )"""
 
 
-class SqliteUploadedTurns:
+class UploadedTurns:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def unsent(self, project_ids: Collection[str], limit: int) -> UnsentTurns | None:
+    def unsent(self, project_ids: Collection[str], limit: int) -> tuple[list[tuple[int, Turn]], int] | None:
+        """Returns numbered turns and the number up to which no other is owed, or None if all are sent."""
         projects = listed(project_ids)
         with self._database.read() as connection:
             start, end = connection.execute(
@@ -36,7 +36,7 @@ class SqliteUploadedTurns:
                 (start, end, projects, limit),
             )
             turns = [(row[0], TURNS.record(row[1:])) for row in rows]
-        return UnsentTurns(turns, turns[-1][0] if len(turns) == limit else end)
+        return turns, turns[-1][0] if len(turns) == limit else end
 
     def note_sent(self, project_ids: Collection[str], up_to: int) -> None:
         with self._database.write() as connection:
@@ -46,11 +46,13 @@ class SqliteUploadedTurns:
             )
 
     def to_withdraw(self, limit: int) -> dict[str, Turn | None]:
+        """Returns the keys of turns that the server must drop, each with the cleaned turn that replaces it, if any."""
         with self._database.read() as connection:
             keys = [key for (key,) in connection.execute("SELECT key FROM turns_to_withdraw LIMIT ?", [limit])]
             return _as_they_are(connection, keys)
 
     def note_withdrawn(self, withdrawn: dict[str, Turn | None]) -> None:
+        """A turn that has changed again since it was read stays to be withdrawn."""
         with self._database.write() as connection:
             now = _as_they_are(connection, list(withdrawn))
             keys = listed([key for key, turn in withdrawn.items() if now[key] == turn])
@@ -59,7 +61,7 @@ class SqliteUploadedTurns:
 
 
 def start_over(connection: sqlite3.Connection) -> None:
-    """For a server that may lack turns that were sent, and may hold some that were withdrawn."""
+    """The server may lack turns that were sent, and may hold some that were withdrawn."""
     connection.execute("DELETE FROM turn_cursors")
     connection.execute("INSERT OR IGNORE INTO turns_to_withdraw (key) SELECT key FROM withdrawn_turns")
 
