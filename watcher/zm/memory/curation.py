@@ -85,7 +85,7 @@ class Curator:
         return self._memories.get(memory_id).dispute_id or "", not is_new
 
     def dispute(self, memory: Memory, rival: Memory, reason: str) -> bool:
-        """Only the one side, and only once: a person who has settled it is not asked again."""
+        """Disputes only the first memory, and only once, so that a person who has settled it is not asked again."""
         is_new = self._store.journal.add_link(Link(rival.id, memory.id, "contradicts"))
         if is_new:
             self.challenge(memory.id, reason, against=rival.id)

@@ -41,12 +41,12 @@ class Draft:
 
 
 def safe(text: str, limit: int) -> str:
-    """For the short texts that go with a memory."""
+    """Redacts and clips one of the short texts that go with a memory."""
     return clip(redact(storable(text)).strip(), limit)
 
 
 def digest_of(content: str) -> str:
-    """The same for texts that differ only in spacing or a final full stop."""
+    """The digest is the same for texts that differ only in spacing or a final full stop."""
     return hashlib.blake2b(one_line(content).rstrip(".").encode(), digest_size=16).hexdigest()
 
 
@@ -55,7 +55,7 @@ def gist_of(text: str) -> str:
 
 
 def home_of(scope: str, project_id: str | None) -> str:
-    """The project id under which a memory of this scope is kept."""
+    """Returns the project id under which a memory of this scope is kept."""
     if scope not in SCOPES:
         raise InvalidInput(f"{clip(scope, 40)!r} is not a scope. Use one of: {', '.join(SCOPES)}.")
     if scope not in PROJECT_SCOPES:

@@ -31,7 +31,7 @@ def without_marks(text: str) -> str:
 
 
 def json_without_marks(value: Any) -> Any:
-    """The same for every text in a JSON value that goes to a model."""
+    """Applies `without_marks` to every text in a JSON value that goes to a model."""
     if isinstance(value, dict):
         return {key: json_without_marks(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -40,7 +40,7 @@ def json_without_marks(value: Any) -> Any:
 
 
 def as_data(text: str) -> str:
-    """Fit for one list item: it imitates neither our marks nor, with every further line indented, our headings."""
+    """Makes the text one list item that imitates neither our marks nor, with its lines indented, our headings."""
     lines = without_marks(printable(text)).strip().splitlines()
     return "\n  ".join(line.rstrip() for line in lines if line.strip())
 

@@ -93,7 +93,7 @@ class Reading:
     faults: list[dict[str, Any]] = field(default_factory=list)
 
     def read_path(self, path: Path) -> None:
-        """A file, or the Markdown and JSON Lines files in a folder."""
+        """Reads a file, or the Markdown and JSON Lines files in a folder."""
         if not path.exists():
             raise NotFound(f"{path} does not exist.")
         files = [path]

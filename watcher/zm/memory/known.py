@@ -8,26 +8,26 @@ from zm.store.records import EVERYWHERE, Memory
 
 
 def can_fold(memory: Memory, known: Memory) -> bool:
-    """For two with the same text."""
+    """Returns whether a new memory can be merged into a known one that has the same text."""
     is_loop, known_is_loop = memory.kind in LOOP_KINDS, known.kind in LOOP_KINDS
     is_same_place = (known.scope, known.project_id, known.team) == (memory.scope, memory.project_id, memory.team)
     return known.state == "current" and is_same_place and is_loop == known_is_loop
 
 
 def bar(store: MemoryStore, memory: Memory) -> None:
-    """Keep this text from being taken in where it was, though its row is about to leave."""
+    """Keeps this text from being taken in where it was, though its row is about to leave."""
     for key in _bars(memory, memory.project_id):
         store.journal.set_note(key, clock.now())
 
 
 def was_barred_unredacted(store: MemoryStore, as_written: str, project_id: str) -> bool:
-    """Whether it was erased when the rules did not know its secret yet. A bar cannot be redacted afterwards."""
+    """Returns whether the text was erased before the rules knew its secret. A scrub cannot update such a bar."""
     digests = {digest_of(as_written), digest_of(as_written.casefold())}
     return any(store.journal.note(f"barred {home} {each}") for home in (EVERYWHERE, project_id) for each in digests)
 
 
 def is_known(store: MemoryStore, memory: Memory, project_id: str | None, *, said_at: float | None = None) -> bool:
-    """Whatever scope or heading it has now. What a person said counts again if they said it after it was put away."""
+    """Ignores scope and heading. What a person said counts as new if they said it after it was put away."""
     digest, homes = digest_of(memory.content), {EVERYWHERE, memory.project_id, project_id or EVERYWHERE}
     put_away_at = [store.journal.note(key) for home in homes for key in _bars(memory, home)]
     for known in store.memories.alike(digest, memory.gist, list(homes)):
@@ -44,7 +44,7 @@ def is_known(store: MemoryStore, memory: Memory, project_id: str | None, *, said
 
 
 def _lives_on(store: MemoryStore, retired: Memory) -> bool:
-    """It only gave way to the same point under another heading."""
+    """Returns whether the memory only gave way to the same point under another heading."""
     successor = store.memories.get(retired.superseded_by) if retired.superseded_by else None
     return successor is not None and successor.gist == retired.gist
 

@@ -62,7 +62,7 @@ class _Section(NamedTuple):
 
 
 def points_in(text: str, default_kind: str) -> Iterator[Point]:
-    """A list item, paragraph or table each. A Claude Code memory file is one whole."""
+    """Yields a point for each list item, paragraph and table. A Claude Code memory file is one whole."""
     parts = split_text(text)
     if parts.opening:
         fields = _claude_fields(parts.front_matter)

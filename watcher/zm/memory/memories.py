@@ -37,7 +37,7 @@ class Hit(NamedTuple):
 
 
 def visible_from(project_id: str | None, kinds: Sequence[str] | None = None) -> View:
-    """A project's own memories, and those that hold everywhere."""
+    """Covers a project's own memories, and those that hold everywhere."""
     return View(homes_seen_from(project_id), tuple(kinds) if kinds else None)
 
 
@@ -46,7 +46,7 @@ def homes_seen_from(project_id: str | None) -> tuple[str, ...]:
 
 
 def use_boost(memory: Memory) -> float:
-    """At most a tenth: enough to break a near tie, never to lift a poor match."""
+    """Adds at most a tenth, which breaks a near tie and never lifts a poor match."""
     return 1 + _BOOST_PER_USE * min(memory.uses, _MOST_USES_COUNTED)
 
 
@@ -70,7 +70,7 @@ class MemoryService:
         self._on_changed = on_changed
 
     def remember(self, draft: Draft) -> Saved:
-        """A deliberate save. An exact repeat of a current memory folds into it."""
+        """Saves deliberately. An exact repeat of a current memory folds into it."""
         memory = memory_from(draft)
         digest = digest_of(memory.content)
         vector = self._encoder.embed_row([memory.content, *memory.cues], MEMORY_TOKENS)
@@ -104,7 +104,7 @@ class MemoryService:
             note_own_statement(self._store, old.id, successor.id)
 
     def fold_into_twin(self, memory_id: str, *, may_be_correction: bool = False) -> None:
-        """If another with the same text is current in the same place. A correction differs from the user's own."""
+        """Merges it into a current memory with the same text and place. A correction counts as another text."""
         with self._stored.changing():
             memory = self.get(memory_id)
             same = self._stored.with_digest(digest_of(memory.content), memory.project_id)
@@ -116,7 +116,7 @@ class MemoryService:
     def take_in(
         self, memories: Iterable[Memory], project_id: str | None, *, said_at: float | None = None, dry_run: bool = False
     ) -> dict[int, Memory]:
-        """For what arrives in bulk or unasked: nothing known, or once retired or erased, comes in again.
+        """Saves what arrives in bulk or unasked, unless it is known, or was once retired or erased.
 
         Returns those that are new, by their index. Their vectors follow in the background.
         """
@@ -145,7 +145,7 @@ class MemoryService:
         return [hit for hit in hits if hit.score > 0][:limit]
 
     def resembling(self, memory: Memory, view: View) -> list[Hit]:
-        """Those that it might replace."""
+        """Returns the memories that this one might replace."""
         return [
             hit
             for hit in self.recall(memory.content[:2000], view, 4)

@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 
 
 def nearest_notes_file(place: Place, pinned_name: str | None) -> Path:
-    """Where there is none, the one to create at the top of the project."""
+    """Where there is none, returns the one to create at the top of the project."""
     if pinned_name and (re.search(r"[/\\\0-\x1f]", pinned_name) or pinned_name in (".", "..")):
         raise InvalidInput(f"MEMORY_FILE must be a bare file name, such as GEMINI.md, not {clip(pinned_name, 80)!r}.")
     groups = [(pinned_name,)] if pinned_name else [NAMES[:_USUAL], NAMES[_USUAL:]]
@@ -40,7 +40,7 @@ def nearest_notes_file(place: Place, pinned_name: str | None) -> Path:
 
 
 def entries_in(file: Path) -> list[Entry]:
-    """Without the blocks that `zm install` and `zm init` manage."""
+    """Leaves out the blocks that `zm install` and `zm init` manage."""
     from markdown_it import MarkdownIt
 
     if file.exists() and not (file.is_file() and file.stat().st_size <= _LARGEST_BYTES):

@@ -25,7 +25,7 @@ class Renames:
         self._deadline = deadline
 
     def find(self, path: str, sketch: list[int], since: float) -> str | None:
-        """The new form of a path or glob. None if there is none, or no time to make sure."""
+        """Returns the new form of a path or glob, or None if there is none or no time to make sure."""
         old = fixed_part(path)
         if not sketch or not old or os.path.isabs(old):
             return None
@@ -43,7 +43,7 @@ class Renames:
         return None
 
     def _suspects(self, path: str, since: float) -> Iterator[str]:
-        """Files and folders that may have been put where they are since then, the likeliest first."""
+        """Yields files and folders that may have been put where they are since then, the likeliest first."""
         moved = {folder for folder in self._folders if self._has_arrived(folder, since)}
         name = os.path.basename(fixed_part(path))
         files = [] if is_glob(path) else self._files
@@ -77,7 +77,7 @@ class Renames:
         return os.path.basename(old) != os.path.basename(new), not is_same_sort, abs(old.count("/") - new.count("/"))
 
     def _stood_beside(self, old: str, new: str, since: float) -> bool:
-        """Whether git knows it from before the old one went. File times cannot tell an edit from a move."""
+        """Returns whether git knew the new path before the old one went. File times cannot tell an edit from a move."""
         if not self._has_git or not self._git("ls-tree", "HEAD", "--", new):
             return False
         if self._git("ls-tree", "HEAD", "--", old):

@@ -47,7 +47,7 @@ class Rules:
         self._store.memories.save_rule(replace(self._rule_of(memory), pinned=pinned))
 
     def withdraw(self, memory: Memory) -> None:
-        """Unlike one that is retired, it may be proposed again."""
+        """Removes the rule. Unlike a retired one, it may be proposed again."""
         self._store.memories.remove_rule(memory.id)
         self._on_changed(memory.id)
 
@@ -66,7 +66,7 @@ class Rules:
         return self._store.journal.note(_quiet_until(memory.id)) == math.inf
 
     def proposed(self, project_id: str, usage: UsageJournal) -> list[tuple[Memory, int]]:
-        """Memories that keep being used, each with the number of sessions."""
+        """Returns the memories that keep being used, each with the number of sessions."""
         now, proposals = clock.now(), []
         in_force = {rule.memory_id for rule in self._store.memories.rules(View(None))}
         for memory_id, sessions in usage.sessions_using(now - _PROPOSED_WITHIN_DAYS * DAY).items():

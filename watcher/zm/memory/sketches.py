@@ -23,7 +23,7 @@ def is_glob(path: str) -> bool:
 
 
 def covers(named: str, path: str) -> bool:
-    """Whether a memory's path, folder or glob names this file. `*` crosses folders, and `**/` may stand for none."""
+    """Returns whether a path, folder or glob names this file. `*` crosses folders, and `**/` may stand for none."""
     if not is_glob(named):
         return is_within(path, named)
     pattern = named.replace("[", "[[]")
@@ -41,7 +41,7 @@ def sketches_of(paths: Sequence[str], checkout: str) -> dict[str, list[int]]:
 
 
 def kept_share(sketch: Sequence[int], *files: str) -> float:
-    """How much of what was sketched is still in these files."""
+    """Returns how much of what was sketched is still in these files."""
     kept = set().union(*(_kept(tuple(sketch), file, _version(file)) for file in files))
     return len(kept) / len(sketch) if sketch else 1.0
 
@@ -52,7 +52,7 @@ def _kept(sketch: tuple[int, ...], file: str, _changes_with: Signature | None) -
 
 
 def line_hashes(file: str) -> set[int]:
-    """Blind to indentation and line ends, and too short to recover a line from."""
+    """The hashes ignore indentation and line ends, and are too short to recover a line from."""
     try:
         if _version(file) is None:
             return set()
@@ -64,12 +64,12 @@ def line_hashes(file: str) -> set[int]:
 
 
 def fixed_part(path: str) -> str:
-    """The folder above a glob's first wildcard, or all of a plain path."""
+    """Returns the folder above a glob's first wildcard, or all of a plain path."""
     return os.path.dirname(path.replace("?", "*").partition("*")[0]) if is_glob(path) else path
 
 
 def files_of(path: str, checkout: str, most: int) -> list[str] | None:
-    """The first that a file, folder or glob names. None where there are too many others to tell."""
+    """Returns the first files that a path, folder or glob names, or None if there are too many others to tell."""
     start, found = os.path.join(checkout, fixed_part(path)), list[str]()
     if not is_glob(path) and os.path.isfile(start):
         return [start]
@@ -90,13 +90,13 @@ def files_under(folder: str) -> Iterator[str]:
 
 
 def newest_first(files: Iterable[str], since: float) -> list[str]:
-    """Those made, changed or renamed since a time."""
+    """Returns the files that were made, changed or renamed since a time."""
     changed = [(version.changed_ns, file) for file in files if (version := _version(file))]
     return [file for at, file in sorted(changed, reverse=True) if at >= since * 1e9]
 
 
 def _version(file: str) -> Signature | None:
-    """None for anything but a regular file: opening a pipe would hang."""
+    """Returns None for anything but a regular file, since opening a pipe would hang."""
     try:
         found = os.stat(file)
     except (OSError, ValueError):

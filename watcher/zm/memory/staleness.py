@@ -18,7 +18,7 @@ _HURRIED_ANSWERS_LAST_SECONDS = 60
 
 
 class Staleness:
-    """For one look at one checkout. Without `memories`, it saves nothing."""
+    """Serves one look at one checkout. Without `memories`, it saves nothing."""
 
     def __init__(self, memories: MemoryService | None, place: Place, project_id: str, *, hurried: bool = False) -> None:
         self._memories = memories
@@ -30,7 +30,7 @@ class Staleness:
         self._recent = _recent_answers(place.root, int(time.monotonic() // _HURRIED_ANSWERS_LAST_SECONDS))
 
     def judged(self, memories: Iterable[Memory]) -> list[Memory]:
-        """The same memories, flagged where stale. A rename is followed, and saved."""
+        """Returns the same memories, flagged where stale. A rename is followed, and saved."""
         return [
             self._judge(each) if each.sketches and each.project_id == self._project_id else each for each in memories
         ]
@@ -54,7 +54,7 @@ class Staleness:
         return replace(memory, stale=True) if is_stale else memory
 
     def _share(self, path: str, sketch: list[int]) -> float | None:
-        """How much is left of what was sketched. None if the path is gone."""
+        """Returns how much is left of what was sketched, or None if the path is gone."""
         whole_path = os.path.join(self._root, path)
         if os.path.isdir(whole_path):
             # Its files may come and go. But git leaves a renamed folder behind for the sake of its caches.

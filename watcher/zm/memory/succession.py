@@ -17,7 +17,7 @@ def note_own_statement(store: MemoryStore, old_id: str, heir_id: str) -> None:
 
 
 def is_rewording(store: MemoryStore, old: Memory, heir: Memory) -> bool:
-    """Whether the two are one memory in other words: the heir is an amendment, or shares most of the words.
+    """Returns whether the heir is the same memory in other words: an amendment, or one with most of the words.
 
     Where nothing tells an amendment from a replacement, as for one made on another machine, it counts as an amendment.
     """
@@ -39,7 +39,7 @@ def undisputed(memory: Memory) -> Memory:
 
 
 def inherited_rule(store: MemoryStore, heir: Memory, replaced: Sequence[Memory]) -> Rule | None:
-    """In the heir's words: any wording of the rule's own was drawn from the words that are being replaced."""
+    """The rule takes the heir's words, since any wording of its own was drawn from the words being replaced."""
     rules = {rule.memory_id: rule for rule in store.memories.rules(View(None))} if replaced else {}
     old = next((each for each in replaced if each.id in rules), None)
     if old is None or heir.id in rules:
@@ -61,15 +61,15 @@ def inherited_rule(store: MemoryStore, heir: Memory, replaced: Sequence[Memory])
 
 
 def released_by(store: MemoryStore, gone: Memory) -> list[Memory]:
-    """Those that were disputed because they contradicted this one, as they are without it."""
+    """Returns the memories that were disputed for contradicting this one, as they are without it."""
     released = []
     for memory in _rivals(store, gone):
         if memory.dispute_with == gone.id:
-            others = [each for each in _rivals(store, memory) if each.id != gone.id and each.dispute_id]
-            reason = others and f"It contradicts {others[0].id}."
-            released.append(
-                replace(memory, dispute_with=others[0].id, dispute_reason=reason) if reason else undisputed(memory)
-            )
+            other = next((each for each in _rivals(store, memory) if each.id != gone.id and each.dispute_id), None)
+            if other:
+                released.append(replace(memory, dispute_with=other.id, dispute_reason=f"It contradicts {other.id}."))
+            else:
+                released.append(undisputed(memory))
     return released
 
 

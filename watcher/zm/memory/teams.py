@@ -8,7 +8,7 @@ from zm.store.replication import Role
 
 
 def choose_team(roles: Mapping[str, Role], named: str | None, active_here: Collection[str]) -> str:
-    """The one named; else the only one that the user can write to; else the only one with memories in this project."""
+    """Returns the named team, else the only one that the user can write to, else the only one with memories here."""
     if not roles:
         raise Forbidden("You are in no team. Ask the server's operator to add you to one, or use the project scope.")
     if named and named not in roles:

@@ -44,7 +44,7 @@ def set_aside_file(paths: Paths, now: float) -> Path:
 
 
 def list_backups(paths: Paths) -> list[Backup]:
-    """Returns them newest first."""
+    """The newest comes first."""
     found = []
     for file in paths.backups.glob("*.db"):
         if name := _NAME.fullmatch(file.name):

@@ -17,7 +17,7 @@ Changes = dict[str, Memory | None]
 
 
 def belongs_in_files(memory: Memory) -> bool:
-    """Whether the memory is shared, and not through a team server."""
+    """Returns whether the memory is shared, and not through a team server."""
     return memory.scope == "team" and memory.team is None
 
 

@@ -27,7 +27,7 @@ def parse(line: str) -> Erasure | None:
 
 
 def read(file: Path) -> list[Erasure]:
-    """Returns them oldest first. A damaged line does not hide the others."""
+    """The oldest comes first. A damaged line does not hide the others."""
     return [erasure for line in _text_of(file).split("\n") if (erasure := parse(line))]
 
 

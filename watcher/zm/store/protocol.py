@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 class Embeddable(Protocol):
     def without_vector(self, limit: int) -> list[tuple[int, Sequence[str]]]:
-        """Row numbers, newest first, each with its text and then any cues."""
+        """Returns row numbers, newest first, each with its text and then any cues."""
 
     def count_without_vector(self) -> int: ...
 
@@ -40,30 +40,30 @@ class Memories(Protocol):
         """Nobody else changes a memory meanwhile. It may be nested."""
 
     def save(self, added: Sequence[NewMemory] = (), changed: Sequence[Memory] = (), *, sync: bool = True) -> None:
-        """All or nothing. Content and cues never change. Without `sync`, other machines are not told."""
+        """Saves all or nothing. Content and cues never change. Without `sync`, other machines are not told."""
 
     def get(self, memory_id: str) -> Memory | None: ...
 
     def with_digest(self, digest: str, project_id: str) -> list[Memory]: ...
 
     def alike(self, digest: str, gist: str, project_ids: Sequence[str]) -> list[Memory]:
-        """Those, in any state, that have either."""
+        """Returns the memories, in any state, that have this digest or this gist."""
 
     def newest(self, view: View, limit: int) -> list[Memory]: ...
 
     def marked(self, mark: Mark, project_ids: Sequence[str], limit: int) -> list[Memory]:
-        """Newest first."""
+        """The newest comes first."""
 
     def count(self, view: View) -> int: ...
 
     def match(self, query: Query, view: View, limit: int) -> list[tuple[Memory, Evidence]]:
-        """The current memories most worth ranking, in no order."""
+        """Returns the current memories most worth ranking, in no order."""
 
     def touched(self, *, session: SessionKey | None = None, since: float = 0) -> list[Memory]:
-        """Memories, in any state, that a session made; or all that were made or changed since a time."""
+        """Returns the memories, in any state, that a session made, or else all made or changed since a time."""
 
     def teams_in(self, project_id: str) -> set[str]:
-        """Those that have current memories there."""
+        """Returns the teams that have current memories there."""
 
     def rules(self, view: View) -> list[Rule]: ...
 
@@ -86,15 +86,15 @@ class Threads(Protocol):
     def save(self, session: Session, delivery: Delivery | None = None) -> None: ...
 
     def record(self, session: Session, delivery: Delivery) -> None:
-        """The delivery alone."""
+        """Saves the delivery and leaves the session as it is."""
 
     def deliveries(self, key: SessionKey) -> list[Delivery]:
-        """Over all of the session's windows, oldest first."""
+        """Returns those of all of the session's windows, oldest first."""
 
 
 class Journal(Protocol):
     def note(self, key: str) -> float | None:
-        """A time or a count, kept under a name."""
+        """Returns the time or count that is kept under this name."""
 
     def set_note(self, key: str, value: float) -> None: ...
 

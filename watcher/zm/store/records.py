@@ -97,7 +97,7 @@ class Rule:
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """Between two memories, by id; or between two of a project's entities, by name."""
+    """Joins two memories by id, or two of a project's entities, by name."""
 
     source: str
     target: str

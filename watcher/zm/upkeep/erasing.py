@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from zm.memory.repository.file_sync import MemoryFileSync
 from zm.store import erasure_record
 from zm.store.checkout_view import all_checkouts
 from zm.store.copies import Cleaned, Cleaning, clean_copies, texts_in_copies
-from zm.store.local.erasing.erasure import has_done, unfinished_notes
+from zm.store.local.erasing.erasure import has_finished
 from zm.store.local.store import Store
 from zm.store.quotations import Quotations, fingerprints_of
 from zm.store.records import Erased, Erasure, Memory
@@ -31,15 +30,10 @@ class Finished:
     copies: Cleaned = field(default_factory=Cleaned)
 
     def notes_on_damaged_copies(self) -> list[str]:
+        rebuilt, deleted = self.copies.rebuilt, self.copies.unreadable
         return [
-            *(
-                f"{file} was damaged, so it was rebuilt from the rows that could be read."
-                for file in self.copies.rebuilt
-            ),
-            *(
-                f"{file} was too damaged to be cleaned or restored, so it was deleted."
-                for file in self.copies.unreadable
-            ),
+            *(f"{file} was damaged, so it was rebuilt from the rows that could be read." for file in rebuilt),
+            *(f"{file} was too damaged to be cleaned or restored, so it was deleted." for file in deleted),
         ]
 
 
@@ -142,12 +136,8 @@ class Eraser:
         # Not those of finished erasures: a copy lists their ids when it holds nothing else of them.
         names = {name for each in unfinished for name in (each.value, *each.memory_ids, *each.session_ids)}
         quotations = Quotations({each for erasure in unfinished for each in erasure.fingerprints})
-
-        def is_done(copy: sqlite3.Connection) -> bool:
-            return all(has_done(copy, erasure) for erasure in erasures) and not unfinished_notes(copy)
-
         return Cleaning(
-            is_done,
+            lambda copy: has_finished(copy, erasures),
             lambda copy: erasing.bring_up_to_date(copy, erasures, self._foreground.give_way),
             lambda raw: any(name in raw for name in names) or quotations.are_in(raw),
             deletes_unreadable=True,

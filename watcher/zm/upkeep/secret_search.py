@@ -16,7 +16,7 @@ _OPAQUE = frozenset(["key", "signature", "thoughtSignature", "encrypted_content"
 
 
 def holds_secret(value: object, give_way: Callable[[], None]) -> bool:
-    """Whether redaction would change any text in a JSON value."""
+    """Returns whether redaction would change any text in a JSON value."""
     waiting = [value]
     give_way()
     for each in waiting:

@@ -17,5 +17,5 @@ def indexed_form(text: str) -> str:
 
 
 def phrase(term: str) -> str:
-    """Quoted, so that nothing a person types is query syntax."""
+    """Quotes the term, so that nothing a person types is query syntax."""
     return '"' + indexed_form(term).replace('"', '""') + '"'

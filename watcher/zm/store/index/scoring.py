@@ -20,12 +20,12 @@ _NO_STATS = CorpusStats()
 
 
 def pack(vector: Vector) -> bytes:
-    """One byte a dimension. Only the direction matters, so no scale is kept."""
+    """Uses one byte a dimension. Only the direction matters, so no scale is kept."""
     return np.round(vector * (127 / max(float(np.abs(vector).max()), 1e-9))).astype(np.int8).tobytes()
 
 
 def unpack(packed: Sequence[bytes]) -> Vector:
-    """A matrix of unit vectors."""
+    """Returns a matrix of unit vectors."""
     matrix = np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1).astype(np.float32)
     matrix /= np.maximum(np.sqrt(np.einsum("ij,ij->i", matrix, matrix)), 1e-9)[:, None]
     return matrix
@@ -41,25 +41,25 @@ def numbers_from(connection: sqlite3.Connection, concatenating_query: str, value
 
 
 def all_holders(connection: sqlite3.Connection, index: str, term: str, after: int = 0) -> Numbers:
-    """In order."""
+    """Returns the numbers of the rows that hold the term, in order."""
     query = f"SELECT group_concat(rowid) FROM {index} WHERE {index} MATCH ? AND rowid > ?"
     return numbers_from(connection, query, [phrase(term), after])
 
 
 def visible_among(found: Numbers, visible: NDArray[np.bool_]) -> Numbers:
-    """So that other projects do not sway a word's rarity."""
+    """Leaves out other projects' rows, so that they do not sway a word's rarity."""
     found = found[found < len(visible)]
     return found[visible[found]]
 
 
 def rarity(holding: int, population: int) -> float:
-    """BM25's idf. A word that nothing holds counts as the rarest that something could."""
+    """Returns BM25's idf. A word that nothing holds counts as the rarest that something could."""
     holding = max(holding, 1)
     return math.log(1 + (max(population, 1) - holding + 0.5) / (holding + 0.5))
 
 
 def highest(values: Vector, among: Numbers, limit: int) -> Numbers:
-    """The places of the highest values, in order. The later place wins a tie."""
+    """Returns the places of the highest values, in order. The later place wins a tie."""
     if len(among) > limit:
         among = among[values[among] >= np.partition(values[among], -limit)[-limit]]
     among = among[::-1]

@@ -45,7 +45,7 @@ class VectorTable:
         return products / self._lengths[numbers]
 
     def roughly_nearest(self, vector: Vector, among: Numbers, count: int) -> Numbers:
-        """Those whose signs differ least from the vector's. That reads a thirty-second of what floats would."""
+        """Returns the rows whose signs differ least from the vector's. Signs are a 32nd of the size of floats."""
         differing = np.zeros(len(self.has), np.uint16)
         for theirs, own in zip(self._signs, _signs_of(vector[None])[0], strict=True):
             differing += np.bitwise_count(theirs ^ own)

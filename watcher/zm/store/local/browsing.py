@@ -1,6 +1,5 @@
 """Pages and totals for the viewer."""
 
-import sqlite3
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ from zm.store.index.keywords import phrase
 from zm.store.local.conversations import TURNS
 from zm.store.local.database import Database
 from zm.store.local.memories import MEMORIES
-from zm.store.local.rows import LISTED, listed
+from zm.store.local.rows import LISTED, OF_SESSION, listed
 from zm.store.local.sessions import DELIVERIES
 from zm.store.records import Delivery, Memory, SessionKey, Turn, View
 
@@ -18,7 +17,6 @@ _SESSIONS = """
         UNION ALL SELECT client, session_id, project_id, branch, last_at FROM work
     ) WHERE {} GROUP BY session_id, client
 """
-_OF_SESSION = "client = ? AND session_id = ?"
 
 
 class MemoryFilter(NamedTuple):
@@ -58,7 +56,7 @@ class Browsing:
         self._database = database
 
     def memories(self, wanted: MemoryFilter, offset: int, limit: int) -> tuple[list[Memory], int]:
-        """Newest first, and how many there are."""
+        """Returns one page, newest first, and the total."""
         columns = {
             "state": wanted.states,
             "project_id": wanted.view.project_ids,
@@ -71,20 +69,22 @@ class Browsing:
             holders = "number IN (SELECT rowid FROM memory_words WHERE memory_words MATCH ?)"
             conditions[holders] = " AND ".join(map(phrase, wanted.terms))
         where, values = " AND ".join(conditions), list(conditions.values())
-        page = f"{MEMORIES.select} WHERE {where} ORDER BY number DESC LIMIT ? OFFSET ?"
-        ((total,),) = self._rows(f"SELECT count(*) FROM memories WHERE {where}", *values)
-        return list(map(MEMORIES.record, self._rows(page, *values, limit, offset))), total
+        page = self._database.records(
+            MEMORIES, f"{where} ORDER BY number DESC LIMIT ? OFFSET ?", *values, limit, offset
+        )
+        return page, self._database.count(f"SELECT count(*) FROM memories WHERE {where}", *values)
 
     def memory_clients(self) -> list[str]:
-        return [client for (client,) in self._rows("SELECT DISTINCT client FROM memories ORDER BY client")]
+        return self._database.column("SELECT DISTINCT client FROM memories ORDER BY client")
 
     def count_by_project(self) -> dict[str, int]:
-        """Of current memories."""
-        return dict(self._rows("SELECT project_id, count(*) FROM memories WHERE state = 'current' GROUP BY project_id"))
+        """Counts the current memories."""
+        query = "SELECT project_id, count(*) FROM memories WHERE state = 'current' GROUP BY project_id"
+        return dict(self._database.rows(query))
 
     def showings(self, memory_id: str) -> list[Showing]:
-        """One for each session, latest first."""
-        rows = self._rows(
+        """Returns one for each session, latest first."""
+        rows = self._database.rows(
             "SELECT client, session_id, max(deliveries.at), "
             "(SELECT used FROM usage WHERE (session_id, client, memory_id, shown) = "
             "(deliveries.session_id, deliveries.client, ?1, 1)) "
@@ -97,51 +97,42 @@ class Browsing:
     def sessions(
         self, project_ids: Sequence[str], client: str | None, offset: int, limit: int
     ) -> tuple[list[SessionRow], int]:
-        """Latest first, and how many there are."""
+        """Returns one page, latest first, and the total."""
         chosen = _SESSIONS.format(f"project_id IN {LISTED} AND client = coalesce(?, client)")
-        with self._database.read() as connection:
-            rows = connection.execute(f"{chosen} ORDER BY last_at DESC", (listed(project_ids), client)).fetchall()
-            return [_session_row(connection, row) for row in rows[offset : offset + limit]], len(rows)
+        rows = self._database.rows(f"{chosen} ORDER BY last_at DESC", listed(project_ids), client)
+        return list(map(self._session_row, rows[offset : offset + limit])), len(rows)
 
     def session(self, key: SessionKey) -> SessionRow | None:
-        with self._database.read() as connection:
-            row = connection.execute(_SESSIONS.format(_OF_SESSION), key).fetchone()
-            return _session_row(connection, row) if row else None
+        return next(map(self._session_row, self._database.rows(_SESSIONS.format(OF_SESSION), *key)), None)
 
     def turns(self, key: SessionKey, offset: int, limit: int) -> list[Turn]:
-        page = f"SELECT number FROM turns WHERE {_OF_SESSION} ORDER BY position LIMIT ? OFFSET ?"
-        rows = self._rows(f"{TURNS.select} WHERE number IN ({page}) ORDER BY position", *key, limit, offset)
-        return list(map(TURNS.record, rows))
+        page = f"SELECT number FROM turns WHERE {OF_SESSION} ORDER BY position LIMIT ? OFFSET ?"
+        return self._database.records(TURNS, f"number IN ({page}) ORDER BY position", *key, limit, offset)
 
     def deliveries(self, key: SessionKey) -> list[tuple[int, Delivery]]:
-        """Oldest first, each with the number of its window."""
-        rows = self._rows(f"SELECT window, {DELIVERIES.columns} FROM deliveries WHERE {_OF_SESSION} ORDER BY at", *key)
-        return [(row[0], DELIVERIES.record(row[1:])) for row in rows]
+        """Returns the deliveries oldest first, each with the number of its window."""
+        query = f"SELECT window, {DELIVERIES.columns} FROM deliveries WHERE {OF_SESSION} ORDER BY at"
+        return [(row[0], DELIVERIES.record(row[1:])) for row in self._database.rows(query, *key)]
 
     def session_times(self, project_ids: Sequence[str], since: float) -> list[tuple[str, float]]:
-        """The client and the last activity of each session."""
+        """Returns the client and the last activity of each session."""
         chosen = _SESSIONS.format(f"project_id IN {LISTED} AND at >= ?")
-        return self._rows(f"SELECT client, last_at FROM ({chosen})", listed(project_ids), since)
+        return self._database.rows(f"SELECT client, last_at FROM ({chosen})", listed(project_ids), since)
 
     def tokens_injected(self, since: float) -> int:
-        return int(self._rows("SELECT total(tokens) FROM deliveries WHERE at >= ?", since)[0][0])
+        return self._database.count("SELECT total(tokens) FROM deliveries WHERE at >= ?", since)
 
     def usefulness(self, since: float) -> Usefulness:
         sums = "total(shown), total(shown AND used), total(NOT shown), total(used AND NOT shown)"
-        return Usefulness(*map(int, self._rows(f"SELECT {sums} FROM usage WHERE at >= ?", since)[0]))
+        return Usefulness(*map(int, self._database.rows(f"SELECT {sums} FROM usage WHERE at >= ?", since)[0]))
 
-    def _rows(self, query: str, *values: object) -> list[Any]:
-        with self._database.read() as connection:
-            return connection.execute(query, values).fetchall()
-
-
-def _session_row(connection: sqlite3.Connection, row: Sequence[Any]) -> SessionRow:
-    key, own = SessionKey(*row[:2]), "client = ?1 AND session_id = ?2"
-    turns, tokens, opening, branch = connection.execute(
-        f"SELECT (SELECT count(*) FROM turns WHERE {own}), (SELECT total(tokens) FROM deliveries WHERE {own}), "
-        f"(SELECT substr(text, 1, 300) FROM turns WHERE {own} AND role = 'user' ORDER BY position LIMIT 1), "
-        # Most clients' hooks name no branch, and theirs may be the latest row.
-        f"(SELECT branch FROM work WHERE {own} ORDER BY last_at DESC LIMIT 1)",
-        key,
-    ).fetchone()
-    return SessionRow(key, row[2], row[3] or branch, row[4], turns, int(tokens), opening)
+    def _session_row(self, row: Sequence[Any]) -> SessionRow:
+        key, own = SessionKey(*row[:2]), "client = ?1 AND session_id = ?2"
+        ((turns, tokens, opening, branch),) = self._database.rows(
+            f"SELECT (SELECT count(*) FROM turns WHERE {own}), (SELECT total(tokens) FROM deliveries WHERE {own}), "
+            f"(SELECT substr(text, 1, 300) FROM turns WHERE {own} AND role = 'user' ORDER BY position LIMIT 1), "
+            # Most clients' hooks name no branch, and theirs may be the latest row.
+            f"(SELECT branch FROM work WHERE {own} ORDER BY last_at DESC LIMIT 1)",
+            *key,
+        )
+        return SessionRow(key, row[2], row[3] or branch, row[4], turns, int(tokens), opening)

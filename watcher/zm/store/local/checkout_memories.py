@@ -71,9 +71,8 @@ class CheckoutMemories(SqliteMemories):
             return rules
         rules = [rule for rule in rules if not (rule.memory and checkout.hides(rule.memory))]
         if checkout.overrides:
-            with self._database.read() as connection:
-                rows = connection.execute(f"{RULES.select} WHERE memory_id IN {LISTED}", [listed(checkout.overrides)])
-                others = [rule for rule in map(RULES.record, rows) if rule.project_id in view.project_ids]
+            condition = f"memory_id IN {LISTED} AND project_id IN {LISTED}"
+            others = self._database.records(RULES, condition, listed(checkout.overrides), listed(view.project_ids))
             rules += [replace(rule, memory=checkout.overrides[rule.memory_id]) for rule in others]
         return sorted(rules, key=lambda rule: (not rule.pinned, rule.created_at))
 

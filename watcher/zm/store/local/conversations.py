@@ -1,4 +1,4 @@
-"""Captured turns, facts about tool calls, and the cursors that say how far each transcript has been read."""
+"""Captured turns and tool calls, and the cursors that say how far each transcript has been read."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -9,18 +9,16 @@ from typing import TYPE_CHECKING
 from zm.store.index.keywords import indexed_form
 from zm.store.local.database import Database
 from zm.store.local.erasing.erasure import without_erased
-from zm.store.local.rows import Table, slots
+from zm.store.local.rows import OF_SESSION, Record, Table, slots
 from zm.store.records import Batch, Cursor, SessionKey, ToolCall, Totals, Turn, Vector, Work
 
 if TYPE_CHECKING:
     from zm.store.index.turns import TurnIndex
 
 TURNS = Table("turns", Turn)
-FACTS = Table("facts", ToolCall)
+TOOL_CALLS = Table("facts", ToolCall)
 WORK = Table("work", Work)
 CURSORS = Table("cursors", Cursor, withheld_folders=list, withheld_stretches=list, reader_state=dict)
-
-_OF_WORK = "session_id = ? AND client = ? AND +project_id = ?"
 
 
 class Conversations:
@@ -29,22 +27,18 @@ class Conversations:
         self.version = 0
 
     def cursor(self, path: str) -> Cursor | None:
-        with self._database.read() as connection:
-            row = connection.execute(f"{CURSORS.select} WHERE path = ?", [path]).fetchone()
-        return CURSORS.record(row) if row else None
+        return self._database.record(CURSORS, "path = ?", path)
 
     def offsets(self) -> dict[str, tuple[str, int]]:
-        """Client and offset, by path."""
-        with self._database.read() as connection:
-            rows = connection.execute("SELECT path, client, offset FROM cursors")
-            return {path: (client, offset) for path, client, offset in rows}
+        """Returns each transcript's client and offset, by its path."""
+        rows = self._database.rows("SELECT path, client, offset FROM cursors")
+        return {path: (client, offset) for path, client, offset in rows}
 
     def drop_cursor(self, path: str) -> None:
-        with self._database.write() as connection:
-            connection.execute("DELETE FROM cursors WHERE path = ?", [path])
+        self._database.run("DELETE FROM cursors WHERE path = ?", path)
 
     def append(self, *batches: Batch) -> list[Turn]:
-        """Store the rows and move the cursors in one transaction. Returns the turns that were new."""
+        """Stores the rows and moves the cursors in one transaction. Returns the turns that were new."""
         with self._database.write() as connection:
             added = [turn for batch in batches for turn in _append(connection, batch)]
         if any(batch.turns or batch.facts or batch.results for batch in batches):
@@ -59,69 +53,54 @@ class Conversations:
             yield SqliteTurnIndex(connection, project_ids)
 
     def recent_work(self, project_id: str, since: float, limit: int, branch: str | None = None) -> list[Work]:
-        """Latest first."""
-        return self._work(
-            "work.project_id = ?1 AND last_at >= ?2 AND (?3 IS NULL OR known_branch = ?3) "
-            "ORDER BY last_at DESC LIMIT ?4",
-            (project_id, since, branch, limit),
-        )
+        """The latest comes first."""
+        condition = "work.project_id = ?1 AND last_at >= ?2 AND (?3 IS NULL OR known_branch = ?3)"
+        return self._work(f"{condition} ORDER BY last_at DESC LIMIT ?4", project_id, since, branch, limit)
 
     def work_of(self, session: SessionKey, project_id: str) -> Work | None:
-        found = self._work("client = ? AND session_id = ? AND +work.project_id = ?", (*session, project_id))
-        return next(iter(found), None)
+        return next(iter(self._work(f"{OF_SESSION} AND +work.project_id = ?", *session, project_id)), None)
 
     def first_turns(self, work: Work, role: str, limit: int) -> list[Turn]:
-        return self._turns(work, role, "ASC", limit)
+        return self._of_work(TURNS, work, "role = ? ORDER BY position LIMIT ?", role, limit)
 
     def last_turns(self, work: Work, role: str, limit: int) -> list[Turn]:
-        """Latest first."""
-        return self._turns(work, role, "DESC", limit)
+        """The latest comes first."""
+        return self._of_work(TURNS, work, "role = ? ORDER BY position DESC LIMIT ?", role, limit)
 
     def last_facts(self, work: Work, kinds: Sequence[str], limit: int) -> list[ToolCall]:
-        """Latest first."""
-        with self._database.read() as connection:
-            rows = connection.execute(
-                f"{FACTS.select} WHERE {_OF_WORK} AND kind IN ({slots(kinds)}) ORDER BY position DESC LIMIT ?",
-                (work.session_id, work.client, work.project_id, *kinds, limit),
-            )
-            return [FACTS.record(row) for row in rows]
+        """The latest comes first."""
+        return self._of_work(
+            TOOL_CALLS, work, f"kind IN ({slots(kinds)}) ORDER BY position DESC LIMIT ?", *kinds, limit
+        )
 
     def count_turns(self, session: SessionKey) -> int:
-        return self._number("SELECT count(*) FROM turns WHERE client = ? AND session_id = ?", session)
+        return self._database.count(f"SELECT count(*) FROM turns WHERE {OF_SESSION}", *session)
 
     def clients_of(self, session_id: str) -> list[str]:
-        with self._database.read() as connection:
-            rows = connection.execute("SELECT DISTINCT client FROM work WHERE session_id = ?", [session_id])
-            return [client for (client,) in rows]
+        return self._database.column("SELECT DISTINCT client FROM work WHERE session_id = ?", session_id)
 
     def last_captured(self) -> dict[str, float]:
-        """By client."""
-        with self._database.read() as connection:
-            return dict(connection.execute("SELECT client, max(last_at) FROM work GROUP BY client"))
+        """Returns the time of each client's last captured activity."""
+        return dict(self._database.rows("SELECT client, max(last_at) FROM work GROUP BY client"))
 
     def withheld_folders(self) -> set[str]:
-        with self._database.read() as connection:
-            rows = connection.execute("SELECT DISTINCT value FROM cursors, json_each(withheld_folders)")
-            return {folder for (folder,) in rows}
+        return set(self._database.column("SELECT DISTINCT value FROM cursors, json_each(withheld_folders)"))
 
     def totals(self) -> Totals:
         return Totals(
-            turns=self._number("SELECT count(*) FROM turns"),
-            sessions=self._number("SELECT count(*) FROM (SELECT DISTINCT session_id, client FROM turns)"),
-            skipped_lines=self._number("SELECT total(skipped_lines) FROM cursors"),
+            turns=self._database.count("SELECT count(*) FROM turns"),
+            sessions=self._database.count("SELECT count(*) FROM (SELECT DISTINCT session_id, client FROM turns)"),
+            skipped_lines=self._database.count("SELECT total(skipped_lines) FROM cursors"),
         )
 
     def without_vector(self, limit: int) -> list[tuple[int, Sequence[str]]]:
-        with self._database.read() as connection:
-            rows = connection.execute(
-                "SELECT number, substr(text, 1, 2000) FROM turns_to_embed CROSS JOIN turns USING (number) "
-                "ORDER BY number DESC LIMIT ?",
-                [limit],
-            )
-            return [(number, [text]) for number, text in rows]
+        query = "SELECT number, substr(text, 1, 2000) FROM turns_to_embed CROSS JOIN turns USING (number)"
+        return [
+            (number, [text]) for number, text in self._database.rows(f"{query} ORDER BY number DESC LIMIT ?", limit)
+        ]
 
     def count_without_vector(self) -> int:
-        return self._number("SELECT count(*) FROM turns_to_embed")
+        return self._database.count("SELECT count(*) FROM turns_to_embed")
 
     def set_vectors(self, vectors: Sequence[tuple[int, Vector]]) -> None:
         from zm.store.index.scoring import pack
@@ -132,27 +111,17 @@ class Conversations:
             connection.executemany("REPLACE INTO turn_vectors SELECT number, ?2 FROM turns WHERE number = ?1", values)
             connection.executemany("DELETE FROM turns_to_embed WHERE number = ?", [row[:1] for row in values])
 
-    def _work(self, condition: str, values: Sequence[object]) -> list[Work]:
+    def _work(self, condition: str, *values: object) -> list[Work]:
         """A branch that a hook saw counts above the transcript's, which may only be the one it began on."""
-        with self._database.read() as connection:
-            rows = connection.execute(
-                "SELECT client, session_id, work.project_id, coalesce(sessions.branch, work.branch) AS known_branch, "
-                f"last_at FROM work LEFT JOIN sessions USING (session_id, client) WHERE {condition}",
-                values,
-            )
-            return [WORK.record(row) for row in rows]
+        query = (
+            "SELECT client, session_id, work.project_id, coalesce(sessions.branch, work.branch) AS known_branch, "
+            f"last_at FROM work LEFT JOIN sessions USING (session_id, client) WHERE {condition}"
+        )
+        return list(map(WORK.record, self._database.rows(query, *values)))
 
-    def _turns(self, work: Work, role: str, direction: str, limit: int) -> list[Turn]:
-        with self._database.read() as connection:
-            rows = connection.execute(
-                f"{TURNS.select} WHERE {_OF_WORK} AND role = ? ORDER BY position {direction} LIMIT ?",
-                (work.session_id, work.client, work.project_id, role, limit),
-            )
-            return [TURNS.record(row) for row in rows]
-
-    def _number(self, query: str, values: Sequence[object] = ()) -> int:
-        with self._database.read() as connection:
-            return int(connection.execute(query, values).fetchone()[0])
+    def _of_work(self, table: Table[Record], work: Work, condition: str, *values: object) -> list[Record]:
+        condition = f"{OF_SESSION} AND +project_id = ? AND {condition}"
+        return self._database.records(table, condition, work.client, work.session_id, work.project_id, *values)
 
 
 def _under_known_keys(connection: sqlite3.Connection, batch: Batch) -> Batch:
@@ -184,9 +153,9 @@ def _append(connection: sqlite3.Connection, batch: Batch) -> list[Turn]:
     )
     connection.executemany("INSERT INTO turns_to_embed VALUES (?)", [(number,) for number, _ in added])
     connection.executemany(
-        f"INSERT {FACTS.into} ON CONFLICT DO UPDATE SET (failed, exit_code, detail, signature) = "
+        f"INSERT {TOOL_CALLS.into} ON CONFLICT DO UPDATE SET (failed, exit_code, detail, signature) = "
         "(excluded.failed, excluded.exit_code, excluded.detail, excluded.signature) WHERE failed IS NULL",
-        map(FACTS.row, batch.facts),
+        map(TOOL_CALLS.row, batch.facts),
     )
     connection.executemany(
         "UPDATE facts SET failed = ?, exit_code = ?, detail = ?, signature = ? WHERE key = ?",

@@ -6,12 +6,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from zm.base.disk import obstacle_to_writing
 from zm.base.errors import StoreError
 from zm.base.files import signature
 from zm.store.backups import SQLITE_MAGIC
 from zm.store.local.migrations import migrate
+from zm.store.local.rows import Record, Table
 
 _GARBLED = "its schema is garbled"  # SQLite's own message then quotes bytes that are no text.
 _IDLE_READERS = 4
@@ -66,7 +68,7 @@ class Database:
 
     @contextmanager
     def write(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
-        """One transaction. `durable` survives a power cut too: for what cannot be read again from a transcript."""
+        """Runs one transaction. A durable one survives a power cut, which matters for what no transcript holds."""
         try:
             with self._write_lock, self._translating():
                 self._writer.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
@@ -80,6 +82,28 @@ class Database:
             self.write_failure = str(error)
             raise
 
+    def rows(self, query: str, *values: object) -> list[Any]:
+        with self.read() as connection:
+            return connection.execute(query, values).fetchall()
+
+    def column(self, query: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.rows(query, *values)]
+
+    def count(self, query: str, *values: object) -> int:
+        """Runs a query whose answer is one number."""
+        return int(self.rows(query, *values)[0][0])
+
+    def records(self, table: Table[Record], condition: str, *values: object) -> list[Record]:
+        """The condition may go on with an order and a limit."""
+        return list(map(table.record, self.rows(f"{table.select} WHERE {condition}", *values)))
+
+    def record(self, table: Table[Record], condition: str, *values: object) -> Record | None:
+        return next(iter(self.records(table, f"{condition} LIMIT 1", *values)), None)
+
+    def run(self, statement: str, *values: object, durable: bool = False) -> None:
+        with self.write(durable=durable) as connection:
+            connection.execute(statement, values)
+
     def is_in_place(self) -> bool:
         found = signature(self._path)
         return found is not None and found.inode == self._inode
@@ -92,10 +116,10 @@ class Database:
                 self._writer.execute("VACUUM")
             finally:
                 self._writer.execute("PRAGMA temp_store = MEMORY")
-        self.flush_log()
+        self._empty_log()
 
     def copy_to(self, file: Path) -> None:
-        """Of one moment, while writing goes on."""
+        """Makes a checked copy of one moment, while writing goes on."""
         with self.read() as connection, closing(sqlite3.connect(file)) as copy:
             connection.backup(copy)
         if fault := fault_in(file):
@@ -103,8 +127,8 @@ class Database:
             self.verify()
             raise StoreError(f"The copy of the store came out damaged ({fault}). Check its disk.")
 
-    def flush_log(self) -> None:
-        """Empty the write-ahead log, which keeps old versions of pages."""
+    def _empty_log(self) -> None:
+        """Empties the write-ahead log, which keeps old versions of pages."""
         with self._write_lock, self._translating():
             if self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise StoreError(f"Another program is reading {self._path}. Close it, then run `zm daemon restart`.")
@@ -119,13 +143,13 @@ class Database:
 
     def close(self) -> None:
         if not self.is_in_place():  # SQLite would leave the log behind, for whatever file takes this one's place.
-            self.flush_log()
+            self._empty_log()
         with self._write_lock:
             for connection in [*self._readers, self._writer]:
                 connection.close()
 
     def _create(self) -> None:
-        """Build it aside, so that a file at the real path is always a whole store."""
+        """Builds the store aside, so that a file at the real path is always a whole store."""
         draft = self._path.with_suffix(".new")
         for leftover in ("", "-journal", "-wal", "-shm"):
             Path(f"{draft}{leftover}").unlink(missing_ok=True)
@@ -176,7 +200,7 @@ class Database:
 
 
 def fault_in(copy: Path) -> str | None:
-    """For a store's file that nobody has open."""
+    """Returns what is wrong with a store's file, if anything. Nobody may have the file open."""
     uri = f"{copy.as_uri()}?immutable=1"
     try:
         with closing(sqlite3.connect(uri, uri=True)) as connection:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from zm.store.local.database import Database
-from zm.store.local.rows import Table, slots
+from zm.store.local.rows import OF_SESSION, Table, slots
 from zm.store.local.syncing import outbox
 from zm.store.records import EVERYWHERE, Link, SessionKey, Usage
 
@@ -16,14 +16,10 @@ class UsageJournal:
         self._database = database
 
     def note(self, key: str) -> float | None:
-        with self._database.read() as connection:
-            return next(
-                (value for (value,) in connection.execute("SELECT value FROM notes WHERE key = ?", [key])), None
-            )
+        return next(iter(self._database.column("SELECT value FROM notes WHERE key = ?", key)), None)
 
     def set_note(self, key: str, value: float) -> None:
-        with self._database.write() as connection:
-            connection.execute("REPLACE INTO notes VALUES (?, ?)", (key, value))
+        self._database.run("REPLACE INTO notes VALUES (?, ?)", key, value)
 
     def add_link(self, link: Link) -> bool:
         with self._database.write(durable=True) as connection:
@@ -33,10 +29,12 @@ class UsageJournal:
             return is_new
 
     def links_of(self, names: Sequence[str]) -> list[Link]:
-        return self._links(f"source IN ({slots(names)}) OR target IN ({slots(names)})", [*names, *names])
+        return self._database.records(
+            LINKS, f"source IN ({slots(names)}) OR target IN ({slots(names)})", *names, *names
+        )
 
     def entity_links(self, project_id: str) -> list[Link]:
-        return self._links("project_id = ?", [project_id])
+        return self._database.records(LINKS, "project_id = ?", project_id)
 
     def save_usage(self, verdicts: Sequence[Usage]) -> None:
         """Once used, a memory stays so for that session."""
@@ -48,16 +46,9 @@ class UsageJournal:
             )
 
     def usage(self, session: SessionKey) -> list[Usage]:
-        with self._database.read() as connection:
-            rows = connection.execute(f"{USAGE.select} WHERE client = ? AND session_id = ?", session)
-            return [USAGE.record(row) for row in rows]
+        return self._database.records(USAGE, OF_SESSION, *session)
 
     def sessions_using(self, since: float = 0) -> dict[str, int]:
-        """By memory id, among the sessions that were shown it."""
-        with self._database.read() as connection:
-            query = "SELECT memory_id, count(*) FROM usage WHERE shown AND used AND at >= ? GROUP BY memory_id"
-            return dict(connection.execute(query, [since]))
-
-    def _links(self, condition: str, values: Sequence[object]) -> list[Link]:
-        with self._database.read() as connection:
-            return [LINKS.record(row) for row in connection.execute(f"{LINKS.select} WHERE {condition}", values)]
+        """Returns, by memory id, how many of the sessions that were shown the memory used it."""
+        query = "SELECT memory_id, count(*) FROM usage WHERE shown AND used AND at >= ? GROUP BY memory_id"
+        return dict(self._database.rows(query, since))

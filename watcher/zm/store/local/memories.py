@@ -11,7 +11,7 @@ import orjson
 
 from zm.store.index.keywords import indexed_form
 from zm.store.local.database import Database
-from zm.store.local.rows import Table, slots
+from zm.store.local.rows import OF_SESSION, Table, slots
 from zm.store.local.syncing import outbox
 from zm.store.matching import Evidence, Query
 from zm.store.records import Mark, Memory, NewMemory, Rule, SessionKey, Vector, View
@@ -50,40 +50,37 @@ class SqliteMemories:
         self.note_changed(numbers)
 
     def get(self, memory_id: str) -> Memory | None:
-        return next(iter(self._select("id = ?", [memory_id])), None)
+        return self._database.record(MEMORIES, "id = ?", memory_id)
 
     def with_digest(self, digest: str, project_id: str) -> list[Memory]:
-        return self._select("digest = ? AND +project_id = ?", [digest, project_id])
+        return self._database.records(MEMORIES, "digest = ? AND +project_id = ?", digest, project_id)
 
     def alike(self, digest: str, gist: str, project_ids: Sequence[str]) -> list[Memory]:
         condition = f"(digest = ? OR gist = ?) AND +project_id IN ({slots(project_ids)})"
-        return self._select(condition, [digest, gist, *project_ids])
+        return self._database.records(MEMORIES, condition, digest, gist, *project_ids)
 
     def newest(self, view: View, limit: int) -> list[Memory]:
         condition, values = _current_in(view)
         newest = f"SELECT number FROM memories WHERE {condition} ORDER BY +number DESC LIMIT ?"
-        return self._select(f"number IN ({newest}) ORDER BY number DESC", [*values, limit])
+        return self._database.records(MEMORIES, f"number IN ({newest}) ORDER BY number DESC", *values, limit)
 
     def marked(self, mark: Mark, project_ids: Sequence[str], limit: int) -> list[Memory]:
-        with self._database.read() as connection:
-            rows = connection.execute(
-                f"{MEMORIES.select} {_MARKED[mark]} AND project_id IN ({slots(project_ids)}) "
-                "ORDER BY number DESC LIMIT ?",
-                [*project_ids, limit],
-            )
-            return [MEMORIES.record(row) for row in rows]
+        query = (
+            f"{MEMORIES.select} {_MARKED[mark]} AND project_id IN ({slots(project_ids)}) ORDER BY number DESC LIMIT ?"
+        )
+        return list(map(MEMORIES.record, self._database.rows(query, *project_ids, limit)))
 
     def count(self, view: View) -> int:
         condition, values = _current_in(view)
-        with self._database.read() as connection:
-            return int(connection.execute(f"SELECT count(*) FROM memories WHERE {condition}", values).fetchone()[0])
+        return self._database.count(f"SELECT count(*) FROM memories WHERE {condition}", *values)
 
     def match(self, query: Query, view: View, limit: int) -> list[tuple[Memory, Evidence]]:
         from zm.store.local.memory_index import MemoryIndex
 
         if not query.terms:
             condition, values = _current_in(view)
-            holders = self._select(f"{condition} AND instr(content, ?) LIMIT ?", [*values, query.text, limit])
+            condition += " AND instr(content, ?) LIMIT ?"
+            holders = self._database.records(MEMORIES, condition, *values, query.text, limit)
             return [(memory, Evidence(None, 1.0, 1)) for memory in holders]
         with self._database.read() as connection:
             with self._index_lock:
@@ -96,20 +93,18 @@ class SqliteMemories:
 
     def touched(self, *, session: SessionKey | None = None, since: float = 0) -> list[Memory]:
         if session:
-            return self._select("client = ? AND session_id = ?", session)
-        return self._select("created_at >= ? OR state_changed_at >= ?", [since, since])
+            return self._database.records(MEMORIES, OF_SESSION, *session)
+        return self._database.records(MEMORIES, "created_at >= ?1 OR state_changed_at >= ?1", since)
 
     def teams_in(self, project_id: str) -> set[str]:
         query = "SELECT DISTINCT team FROM memories WHERE team IS NOT NULL AND +project_id = ? AND state = 'current'"
-        with self._database.read() as connection:
-            return {team for (team,) in connection.execute(query, [project_id])}
+        return set(self._database.column(query, project_id))
 
     def rules(self, view: View) -> list[Rule]:
-        with self._database.read() as connection:
-            rows = connection.execute(
-                f"SELECT {RULES.columns}, {MEMORIES.columns} FROM rules CROSS JOIN memories ON memories.id = memory_id "
-                "WHERE state = 'current' ORDER BY rules.pinned DESC, rules.created_at"
-            ).fetchall()
+        rows = self._database.rows(
+            f"SELECT {RULES.columns}, {MEMORIES.columns} FROM rules CROSS JOIN memories ON memories.id = memory_id "
+            "WHERE state = 'current' ORDER BY rules.pinned DESC, rules.created_at"
+        )
         split = RULES.columns.count(",") + 1
         rules = [replace(RULES.record(row[:split]), memory=MEMORIES.record(row[split:])) for row in rows]
         return [rule for rule in rules if view.project_ids is None or rule.project_id in view.project_ids]
@@ -128,15 +123,11 @@ class SqliteMemories:
         return bool(removed)
 
     def without_vector(self, limit: int) -> list[tuple[int, Sequence[str]]]:
-        with self._database.read() as connection:
-            rows = connection.execute(
-                "SELECT number, content, cues FROM memories WHERE vector IS NULL ORDER BY number DESC LIMIT ?", [limit]
-            )
-            return [(number, [content, *orjson.loads(cues)]) for number, content, cues in rows]
+        query = "SELECT number, content, cues FROM memories WHERE vector IS NULL ORDER BY number DESC LIMIT ?"
+        return [(number, [text, *orjson.loads(cues)]) for number, text, cues in self._database.rows(query, limit)]
 
     def count_without_vector(self) -> int:
-        with self._database.read() as connection:
-            return int(connection.execute("SELECT count(*) FROM memories WHERE vector IS NULL").fetchone()[0])
+        return self._database.count("SELECT count(*) FROM memories WHERE vector IS NULL")
 
     def set_vectors(self, vectors: Sequence[tuple[int, Vector]]) -> None:
         values = [(_packed(vector), number) for number, vector in vectors]
@@ -145,7 +136,7 @@ class SqliteMemories:
         self._reindex([number for number, _ in vectors])
 
     def forget_index(self) -> None:
-        """For changes made behind this object's back."""
+        """Must be called after memories were changed other than through this object."""
         with self._index_lock:
             self._index = None
             self.version += 1
@@ -159,10 +150,6 @@ class SqliteMemories:
             if self._index:
                 for number in numbers:
                     self._index.refresh(connection, number)
-
-    def _select(self, condition: str, values: Sequence[object]) -> list[Memory]:
-        with self._database.read() as connection:
-            return [MEMORIES.record(row) for row in connection.execute(f"{MEMORIES.select} WHERE {condition}", values)]
 
 
 def read_memory(connection: sqlite3.Connection, memory_id: str) -> Memory | None:

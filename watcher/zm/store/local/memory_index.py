@@ -25,7 +25,7 @@ _NEIGHBOURS = slice(-20, -3)
 
 
 class MemoryIndex:
-    """Not thread-safe."""
+    """It is not thread-safe."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._group_numbers: dict[tuple[str, str, str], int] = defaultdict(lambda: len(self._group_numbers) + 1)
@@ -110,7 +110,7 @@ class MemoryIndex:
 
 
 def _nearest_tenth(similarities: Vector) -> float:
-    """Without the nearest, so that a memory does not vouch for itself."""
+    """Leaves out the nearest, so that a memory does not vouch for itself."""
     chosen = np.sort(similarities)[-1 - max(len(similarities) // 10, 1) : -1]
     return float(chosen.mean()) if len(chosen) else 0.0
 

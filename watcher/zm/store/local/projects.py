@@ -20,14 +20,10 @@ class Projects:
 
     def all(self) -> tuple[list[Project], list[Checkout]]:
         """Checkouts come in the order in which they were saved. A root has one for each project that stood there."""
-        with self._database.read() as connection:
-            return (
-                [PROJECTS.record(row) for row in connection.execute(PROJECTS.select)],
-                [CHECKOUTS.record(row) for row in connection.execute(f"{CHECKOUTS.select} ORDER BY rowid")],
-            )
+        return self._database.records(PROJECTS, "1"), self._database.records(CHECKOUTS, "1 ORDER BY rowid")
 
     def save(self, project: Project, checkout: Checkout | None, *, absorbing: str | None = None) -> None:
-        """Keep both. All that belongs to the project `absorbing` becomes this project's."""
+        """Saves both. All that belongs to the project `absorbing` becomes this project's."""
         with self._database.write() as connection:
             without_remote = "SELECT id FROM projects WHERE id IN (?, ?) AND remote IS NULL AND ? IS NOT NULL"
             for (renamed,) in connection.execute(without_remote, (project.id, absorbing, project.remote)).fetchall():

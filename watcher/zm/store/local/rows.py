@@ -1,6 +1,7 @@
 """Maps records to tables whose columns have the same names."""
 
-from collections.abc import Callable, Iterable, Sequence
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
@@ -10,6 +11,7 @@ import orjson
 Record = TypeVar("Record")
 
 LISTED = "(SELECT value FROM json_each(?))"  # One parameter, from `listed`, for any number of values.
+OF_SESSION = "client = ? AND session_id = ?"  # It takes the two parts of a SessionKey.
 
 
 class Table(Generic[Record]):
@@ -25,9 +27,9 @@ class Table(Generic[Record]):
         self._flags = [self._names.index(field.name) for field in stored if field.type in (bool, bool | None)]
         self.columns = ", ".join(f"{name}.{column}" for column in self._names)
         self.select = f"SELECT {self.columns} FROM {name}"
-        self.into = f"INTO {name} ({', '.join(self._names)}) VALUES ({slots(self._names)})"
-        self.set_all = f"UPDATE {name} SET ({', '.join(self._names)}) = ({slots(self._names)})"
         self._name = name
+        self.into = self.into_with()
+        self.set_all = f"UPDATE {name} SET ({', '.join(self._names)}) = ({slots(self._names)})"
 
     def into_with(self, *extra: str) -> str:
         names = [*self._names, *extra]
@@ -56,3 +58,8 @@ def slots(values: Sequence[object]) -> str:
 
 def listed(values: Iterable[object]) -> str:
     return orjson.dumps(list(values)).decode()
+
+
+def column_of(connection: sqlite3.Connection, query: str, *values: object) -> Iterator[Any]:
+    """Yields the first value of each row. The query runs only when the first is asked for."""
+    yield from (row[0] for row in connection.execute(query, values))

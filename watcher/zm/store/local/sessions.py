@@ -1,13 +1,10 @@
 """Sessions as hooks report them, and what each was told."""
 
 import sqlite3
-from collections.abc import Sequence
 from dataclasses import replace
 
-import orjson
-
 from zm.store.local.database import Database
-from zm.store.local.rows import Table
+from zm.store.local.rows import OF_SESSION, Table
 from zm.store.records import Delivery, Session, SessionKey
 
 SESSIONS = Table("sessions", Session, noted=list, other_folders=list)
@@ -25,14 +22,13 @@ class Sessions:
     def get(self, key: SessionKey) -> Session | None:
         if unsaved := self._unsaved.get(key):
             return replace(unsaved)
-        return next(iter(self._select("client = ? AND session_id = ?", key)), None)
+        return self._database.record(SESSIONS, OF_SESSION, *key)
 
     def find(self, id_or_thread: str) -> Session | None:
-        found = self._select("session_id = ? OR thread = ? ORDER BY seen_at DESC", [id_or_thread] * 2)
-        return next(iter(found), None)
+        return self._database.record(SESSIONS, "session_id = ?1 OR thread = ?1 ORDER BY seen_at DESC", id_or_thread)
 
     def latest(self, project_id: str, limit: int) -> list[Session]:
-        return self._select("project_id = ? ORDER BY seen_at DESC LIMIT ?", (project_id, limit))
+        return self._database.records(SESSIONS, "project_id = ? ORDER BY seen_at DESC LIMIT ?", project_id, limit)
 
     def save(self, session: Session, delivery: Delivery | None = None) -> None:
         if len(self._unsaved) >= _MOST_UNSAVED:
@@ -49,37 +45,24 @@ class Sessions:
             _insert(connection, session, delivery)
 
     def mark_receipt_shown(self, key: SessionKey) -> None:
-        with self._database.write() as connection:
-            connection.execute("UPDATE sessions SET receipt_shown = 1 WHERE client = ? AND session_id = ?", key)
+        self._database.run(f"UPDATE sessions SET receipt_shown = 1 WHERE {OF_SESSION}", *key)
 
     def shown_whole(self, session: Session) -> set[str]:
-        """Ids of the memories that the session's present window already holds."""
-        with self._database.read() as connection:
-            rows = connection.execute(
-                "SELECT whole_ids FROM deliveries WHERE client = ? AND session_id = ? AND window = ? "
-                "AND whole_ids != '[]'",
-                (*session.key, session.window),
-            )
-            return {memory_id for (ids,) in rows for memory_id in orjson.loads(ids)}
+        """Returns the ids of the memories that the session's present window already holds."""
+        query = f"SELECT value FROM deliveries, json_each(whole_ids) WHERE {OF_SESSION} AND window = ?"
+        return set(self._database.column(query, *session.key, session.window))
 
     def deliveries(self, key: SessionKey) -> list[Delivery]:
-        with self._database.read() as connection:
-            rows = connection.execute(f"{DELIVERIES.select} WHERE client = ? AND session_id = ? ORDER BY at", key)
-            return [DELIVERIES.record(row) for row in rows]
+        return self._database.records(DELIVERIES, f"{OF_SESSION} ORDER BY at", *key)
 
     def has_had(self, key: SessionKey, kind: str) -> bool:
-        with self._database.read() as connection:
-            query = "SELECT 1 FROM deliveries WHERE client = ? AND session_id = ? AND kind = ? LIMIT 1"
-            return connection.execute(query, (*key, kind)).fetchone() is not None
+        return bool(
+            self._database.rows(f"SELECT 1 FROM deliveries WHERE {OF_SESSION} AND kind = ? LIMIT 1", *key, kind)
+        )
 
     def last_seen(self) -> dict[str, float]:
-        """By client."""
-        with self._database.read() as connection:
-            return dict(connection.execute("SELECT client, max(seen_at) FROM sessions GROUP BY client"))
-
-    def _select(self, condition: str, values: Sequence[object]) -> list[Session]:
-        with self._database.read() as connection:
-            return [SESSIONS.record(row) for row in connection.execute(f"{SESSIONS.select} WHERE {condition}", values)]
+        """Returns the time of each client's last hook."""
+        return dict(self._database.rows("SELECT client, max(seen_at) FROM sessions GROUP BY client"))
 
 
 def _insert(connection: sqlite3.Connection, session: Session, delivery: Delivery) -> None:

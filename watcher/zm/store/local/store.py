@@ -1,4 +1,4 @@
-"""Puts the parts together."""
+"""A machine's store. Every method of its parts may raise StoreError."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +11,7 @@ from zm.store.local.checkout_memories import CheckoutMemories
 from zm.store.local.conversations import Conversations
 from zm.store.local.database import Database
 from zm.store.local.erasing.erasure import Erasing
+from zm.store.local.erasing.rewriting import Rewriter
 from zm.store.local.journal import UsageJournal
 from zm.store.local.ledger import Ledger
 from zm.store.local.projects import Projects
@@ -30,27 +31,27 @@ class Store:
         self.journal = UsageJournal(self._database)
         self.ledger = Ledger(self._database)
         self.replica = SqliteReplica(self._database, self.memories)
-        self.erasing = Erasing(self._database, self.memories, self._note_change_in_bulk)
-        with self._database.read() as connection:
-            self.created_at: float = connection.execute("SELECT min(applied_at) FROM migrations").fetchone()[0]
+        self.rewriter = Rewriter(self._database, self.memories, self._note_change_in_bulk)
+        self.erasing = Erasing(self._database, self.memories, self.rewriter, self._note_change_in_bulk)
+        # It tells this store, and its copies, from any other.
+        self.created_at: float = self._database.column("SELECT min(applied_at) FROM migrations")[0]
 
     def copy_to(self, file: Path) -> None:
-        """A copy that has been checked."""
         self._database.copy_to(file)
 
     def write_failure(self, *, retry: bool = False) -> str | None:
-        """Why the last write failed, unless one has succeeded since."""
+        """Returns why the last write failed, unless one has succeeded since."""
         if retry and self._database.write_failure:
             with suppress(StoreError):
                 self.journal.set_note("writable again at", clock.now())
         return self._database.write_failure
 
     def verify(self) -> None:
-        """Look for damage, once. A store found damaged refuses everything from then on."""
+        """Looks for damage, once. A store found damaged refuses everything from then on."""
         self._database.verify()
 
     def is_in_place(self) -> bool:
-        """False once it has been deleted or replaced from outside, after which a save would be lost."""
+        """Returns False once the file was deleted or replaced from outside, after which a save would be lost."""
         return self._database.is_in_place()
 
     def close(self) -> None:

@@ -7,7 +7,6 @@ need only that note, which holds ids and fingerprints, so they can be done after
 import os
 import sqlite3
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache
@@ -16,10 +15,16 @@ from typing import TypeVar
 from zm.base import clock
 from zm.store import erasure_record
 from zm.store.local.database import Database
-from zm.store.local.erasing.removal import delete_conversations, delete_facts, delete_memories, delete_turns, new_ids
-from zm.store.local.erasing.rewriting import SqliteRewriter
+from zm.store.local.erasing.removal import (
+    delete_conversations,
+    delete_memories,
+    delete_tool_calls,
+    delete_turns,
+    new_ids,
+)
+from zm.store.local.erasing.rewriting import Rewriter
 from zm.store.local.memories import MEMORIES, SqliteMemories
-from zm.store.local.rows import LISTED, listed
+from zm.store.local.rows import LISTED, column_of, listed
 from zm.store.local.syncing import outbox
 from zm.store.quotations import ERASED, Quotations, fingerprints_of, words_in
 from zm.store.records import (
@@ -37,6 +42,7 @@ from zm.store.records import (
 _Outcome = TypeVar("_Outcome", ToolCall, ToolCallResult)
 
 _UNFINISHED = "erasure unfinished since"  # Followed by the erasure, except where version 0.2.1 wrote it.
+_UNFINISHED_NOTES = f"SELECT key FROM notes WHERE key GLOB '{_UNFINISHED}*'"
 _QUOTATION = "quotation "
 # A turn with no more words than this around a statement ("Please remember that ...") says nothing else.
 _WORDS_AROUND_A_STATEMENT = 6
@@ -65,24 +71,18 @@ _MEMORIES_IN = {
 
 
 class Erasing:
-    def __init__(self, database: Database, memories: SqliteMemories, on_changed: Callable[[], None]) -> None:
+    def __init__(
+        self, database: Database, memories: SqliteMemories, rewriter: Rewriter, on_changed: Callable[[], None]
+    ) -> None:
         self._database = database
         self._memories = memories
+        self._rewriter = rewriter
         self._on_changed = on_changed
-        self._rewriter = SqliteRewriter(database, memories, on_changed)
-
-    def rewrite(self, rewriting: Rewriting, *, dry_run: bool = False) -> Counter[str]:
-        """Returns how many rows changed, by table."""
-        return self._rewriter.rewrite(rewriting, dry_run=dry_run)
 
     def memories_in(self, erasure: Erasure) -> list[Memory]:
-        """Returns those that it names or covers, in any state, without their other wordings."""
-        with self._database.read() as connection:
-            rows = connection.execute(
-                f"{MEMORIES.select} WHERE {_MEMORIES_IN[erasure.field]} OR id IN (SELECT value FROM json_each(?2))",
-                (erasure.value, listed(erasure.memory_ids)),
-            )
-            return [MEMORIES.record(row) for row in rows]
+        """Returns the memories that it names or covers, in any state, without their other wordings."""
+        condition = f"{_MEMORIES_IN[erasure.field]} OR id IN (SELECT value FROM json_each(?2))"
+        return self._database.records(MEMORIES, condition, erasure.value, listed(erasure.memory_ids))
 
     def successors(self) -> dict[str, str]:
         """Returns the id of the memory that took each superseded one's place, by the id of the latter."""
@@ -93,13 +93,11 @@ class Erasing:
 
     def superseded_by(self, memory_id: str) -> list[str]:
         """Returns the ids of the memories that this one replaced, directly or through others."""
-        with self._database.read() as connection:
-            rows = connection.execute(
-                "WITH RECURSIVE line (id) AS (SELECT ?1 UNION SELECT memories.id FROM line JOIN memories "
-                "ON superseded_by = line.id) SELECT id FROM line WHERE id != ?1",
-                [memory_id],
-            )
-            return [earlier for (earlier,) in rows]
+        return self._database.column(
+            "WITH RECURSIVE line (id) AS (SELECT ?1 UNION SELECT memories.id FROM line JOIN memories "
+            "ON superseded_by = line.id) SELECT id FROM line WHERE id != ?1",
+            memory_id,
+        )
 
     def delete(self, erasure: Erasure, memories: Sequence[Memory]) -> Erased:
         """Deletes the rows. The erasure is then unfinished until `finish`."""
@@ -122,34 +120,31 @@ class Erasing:
         return Erased(len(memories), turns)
 
     def withdraw(self, memories: Sequence[Memory]) -> None:
-        """Like `delete`, for those that the team server no longer gives to this user."""
+        """Deletes the memories that the team server no longer gives to this user."""
         if memories:
             self.delete(Erasure("withdrawal", memories[0].id, clock.now(), token=os.urandom(8).hex()), memories)
 
     def has_done(self, erasure: Erasure) -> bool:
-        """Whether its rows were deleted from this store."""
+        """Returns whether the erasure's rows were deleted from this store."""
         with self._database.read() as connection:
             return has_done(connection, erasure)
 
     def unfinished(self) -> list[Erasure]:
-        with self._database.read() as connection:
-            return [
-                each for key in unfinished_notes(connection) if (each := erasure_record.parse(key[len(_UNFINISHED) :]))
-            ]
+        notes = self._database.column(_UNFINISHED_NOTES)
+        return [erasure for note in notes if (erasure := erasure_record.parse(note.removeprefix(_UNFINISHED)))]
 
     def is_unfinished(self) -> bool:
-        with self._database.read() as connection:
-            return bool(unfinished_notes(connection))
+        return bool(self._database.rows(_UNFINISHED_NOTES))
 
     def cut_quotations(self, erasures: Sequence[Erasure], give_way: Callable[[], None]) -> int:
         """Returns the number of rows that held any."""
         quotations = Quotations({each for erasure in erasures for each in erasure.fingerprints})
         if not quotations:
             return 0
-        changed = self.rewrite(Rewriting(quotations.cut_from, ERASED, give_way))
+        changed = self._rewriter.rewrite(Rewriting(quotations.cut_from, ERASED, give_way))
         with self._memories.changing(), self._database.write(durable=True) as connection:
             # Such as the command that saved the memory, whose other arguments describe it.
-            delete_facts(connection, "kind = 'command' AND instr(subject, ?)", ERASED)
+            delete_tool_calls(connection, "kind = 'command' AND instr(subject, ?)", ERASED)
             # A guess is a copy of a turn, and nobody chose to keep it.
             guesses = map(MEMORIES.record, connection.execute(f"{MEMORIES.select} WHERE {_GUESSES}"))
             quoting = [guess for guess in guesses if quotations.are_in(guess.content)]
@@ -164,9 +159,10 @@ class Erasing:
             return [memory_id for memory_id, content in rows if quotations.are_in(content)]
 
     def wipe(self) -> None:
-        """Leave no byte of what was deleted or rewritten in the store's files."""
+        """Leaves no byte of what was deleted or rewritten in the store's files."""
         with self._database.write() as connection:
-            if _UNFINISHED in unfinished_notes(connection):  # Nothing says what version 0.2.1 had begun to erase.
+            # Nothing says what version 0.2.1 had begun to erase.
+            if _UNFINISHED in list(column_of(connection, _UNFINISHED_NOTES)):
                 connection.execute("UPDATE deliveries SET text = NULL WHERE text IS NOT NULL")
             for index in ("memory_words", "turn_words"):
                 # Deleting only notes the words as gone; merging the index drops them.
@@ -174,9 +170,7 @@ class Erasing:
         self._database.rewrite()
 
     def finish(self, erasures: Sequence[Erasure]) -> None:
-        with self._database.write() as connection:
-            keys = [_UNFINISHED, *map(_note_of, erasures)]
-            connection.execute(f"DELETE FROM notes WHERE key IN {LISTED}", [listed(keys)])
+        self._database.run(f"DELETE FROM notes WHERE key IN {LISTED}", listed([_UNFINISHED, *map(_note_of, erasures)]))
 
 
 def has_done(connection: sqlite3.Connection, erasure: Erasure) -> bool:
@@ -184,15 +178,15 @@ def has_done(connection: sqlite3.Connection, erasure: Erasure) -> bool:
     return connection.execute(query, (_mark_of(erasure), erasure.at)).fetchone() is not None
 
 
-def unfinished_notes(connection: sqlite3.Connection) -> list[str]:
-    return [key for (key,) in connection.execute(f"SELECT key FROM notes WHERE key GLOB '{_UNFINISHED}*'")]
+def has_finished(connection: sqlite3.Connection, erasures: Sequence[Erasure]) -> bool:
+    return all(has_done(connection, each) for each in erasures) and not any(connection.execute(_UNFINISHED_NOTES))
 
 
 def without_erased(connection: sqlite3.Connection, batch: Batch) -> Batch:
-    """By key, which a fork's copy shares; and by time, for what had not been read when it was erased."""
+    """Drops rows by key, which a fork's copy shares, and by time, for what had not been read at the erasure."""
     if not connection.execute("SELECT 1 FROM erased LIMIT 1").fetchone():
         return batch
-    names = [turn.key for turn in batch.turns] + [fact.key for fact in batch.facts]
+    names = [turn.key for turn in batch.turns] + [call.key for call in batch.facts]
     names += [name for work in batch.work for name in _names_of(work.session_id, work.project_id)]
     erased_at = dict(connection.execute(f"SELECT name, at FROM erased WHERE name IN {LISTED}", [listed(names)]))
 
@@ -246,11 +240,8 @@ def _in_full(connection: sqlite3.Connection, erasure: Erasure, memories: Sequenc
     ids |= {old_id for old_id, new_id in new_ids(connection).items() if new_id in ids}
     sessions = set(erasure.session_ids)
     if erasure.field == "project_id":  # An older copy may have them under the id that the project had then.
-        rows = connection.execute(
-            "SELECT session_id FROM work GROUP BY session_id HAVING min(project_id) = ?1 AND max(project_id) = ?1",
-            [erasure.value],
-        )
-        sessions.update(session_id for (session_id,) in rows)
+        only_there = "SELECT session_id FROM work GROUP BY 1 HAVING min(project_id) = ?1 AND max(project_id) = ?1"
+        sessions.update(column_of(connection, only_there, erasure.value))
     return erasure._replace(
         memory_ids=sorted(ids),
         session_ids=sorted(sessions),
@@ -305,7 +296,7 @@ def _tell_server(connection: sqlite3.Connection, erasure: Erasure, memories: Seq
 
 
 def _mark_of(erasure: Erasure) -> str:
-    """The name under which a store notes that it has done this erasure."""
+    """Returns the name under which a store notes that it has done this erasure."""
     return f"erasure {erasure.token}" if erasure.token else f"{erasure.field} {erasure.value}"
 
 

@@ -1,13 +1,13 @@
 """Deletes rows together with their index entries, and notes what a team server must hear of it."""
 
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from zm.base import clock
 from zm.store.index.keywords import indexed_form
 from zm.store.local.erasing.briefing_texts import remove_excerpts, remove_memories
 from zm.store.local.memories import words_of
-from zm.store.local.rows import LISTED, listed
+from zm.store.local.rows import LISTED, column_of, listed
 from zm.store.records import Memory
 
 _RENAMED = "renamed "
@@ -27,11 +27,11 @@ def delete_memories(connection: sqlite3.Connection, memories: Sequence[Memory]) 
 def delete_turns(connection: sqlite3.Connection, keys: Collection[str]) -> int:
     condition, value = f"key IN {LISTED}", listed(keys)
     if keys:
-        remove_excerpts(connection, _texts(connection, f"SELECT text FROM turns WHERE {condition}", value), None)
+        remove_excerpts(connection, column_of(connection, f"SELECT text FROM turns WHERE {condition}", value), None)
     return _delete_turns(connection, condition, value)
 
 
-def delete_facts(connection: sqlite3.Connection, condition: str, value: str) -> None:
+def delete_tool_calls(connection: sqlite3.Connection, condition: str, value: str) -> None:
     connection.execute(f"REPLACE INTO erased SELECT key, ? FROM facts WHERE {condition}", (clock.now(), value))
     connection.execute(f"DELETE FROM facts WHERE {condition}", [value])
 
@@ -48,12 +48,12 @@ def delete_conversations(connection: sqlite3.Connection, field: str, values: Col
     texts = (
         text
         for table, column in sources.items()
-        for text in _texts(connection, f"SELECT {column} FROM {table} WHERE {condition}", value)
+        for text in column_of(connection, f"SELECT {column} FROM {table} WHERE {condition} AND {column} != ''", value)
     )
     # A project's hand-offs were shown only to the sessions that worked in it.
-    workers = set(_texts(connection, f"SELECT session_id FROM work WHERE {condition}", value))
+    workers = set(column_of(connection, f"SELECT session_id FROM work WHERE {condition}", value))
     remove_excerpts(connection, texts, workers if field == "project_id" else None)
-    delete_facts(connection, condition, value)
+    delete_tool_calls(connection, condition, value)
     for table in ("work", "sessions", *(("rules", "links") if field == "project_id" else ())):
         connection.execute(f"DELETE FROM {table} WHERE {condition}", [value])
     return _delete_turns(connection, condition, value)
@@ -75,7 +75,7 @@ def note_renamed(connection: sqlite3.Connection, old_id: str, new_id: str) -> No
 def new_ids(connection: sqlite3.Connection) -> dict[str, str]:
     """Returns the present id of each memory that a scrub has renamed, by its former one."""
     renamed = dict(
-        key.split()[1:] for key in _texts(connection, "SELECT key FROM notes WHERE key GLOB ?", f"{_RENAMED}*")
+        key.split()[1:] for key in column_of(connection, "SELECT key FROM notes WHERE key GLOB ?", f"{_RENAMED}*")
     )
     for old_id in renamed:
         while renamed[old_id] in renamed:
@@ -94,7 +94,3 @@ def _delete_turns(connection: sqlite3.Connection, condition: str, value: str) ->
     connection.execute(f"REPLACE INTO erased SELECT key, ? {chosen}", [clock.now(), value])
     withdraw_turns(connection, condition, value)
     return connection.execute(f"DELETE {chosen}", [value]).rowcount
-
-
-def _texts(connection: sqlite3.Connection, query: str, value: str) -> Iterator[str]:
-    yield from (text for (text,) in connection.execute(query, [value]) if text)

@@ -46,7 +46,7 @@ class _Change(NamedTuple):
     new: dict[str, str]
 
 
-class SqliteRewriter:
+class Rewriter:
     def __init__(self, database: Database, memories: SqliteMemories, on_changed: Callable[[], None]) -> None:
         self._database = database
         self._memories = memories
@@ -65,13 +65,17 @@ class SqliteRewriter:
             "deliveries", ("text", "reasons"), lambda text: without_excerpts(rewriting.text(text)), rewriting.give_way
         )
         changes = [each for each in changes if rewriting.wording or not self._repeats_its_memory(each, rewriting)]
-        for start in range(0, 0 if dry_run else len(changes), _ROWS_CHANGED_AT_ONCE):
+        if not dry_run:
+            self._save(changes, rewriting)
+        return Counter(change.table for change in changes)
+
+    def _save(self, changes: list[_Change], rewriting: Rewriting) -> None:
+        for start in range(0, len(changes), _ROWS_CHANGED_AT_ONCE):
             rewriting.give_way()
             with self._memories.changing(), self._database.write(durable=True) as connection:
                 for change in changes[start : start + _ROWS_CHANGED_AT_ONCE]:
                     _apply(connection, change, rewriting)
             self._on_changed()
-        return Counter(change.table for change in changes)
 
     def _changes_in(
         self, table: str, columns: tuple[str, ...], change: Callable[[str], str], give_way: Callable[[], None]
@@ -83,9 +87,7 @@ class SqliteRewriter:
         rowid, began_at = 0, -1
         while rowid > began_at:
             began_at = rowid
-            with self._database.read() as connection:
-                rows = connection.execute(query, [rowid]).fetchall()
-            for rowid, *values in rows:
+            for rowid, *values in self._database.rows(query, began_at):
                 give_way()
                 old = dict(zip(columns, values, strict=True))
                 new = {name: text for name in old if (text := _changed(name, old[name], change)) != old[name]}
@@ -93,12 +95,11 @@ class SqliteRewriter:
                     yield _Change(table, rowid, {name: old[name] for name in new}, new)
 
     def _repeats_its_memory(self, change: _Change, rewriting: Rewriting) -> bool:
-        """Whether it is the rule of a memory that stays and has the same words, which the rule then keeps too."""
+        """Returns whether this is the rule of a memory that stays and has the same words, so that it keeps them too."""
         if change.table != "rules":
             return False
-        with self._database.read() as connection:
-            query = "SELECT content FROM rules JOIN memories ON id = memory_id WHERE rules.rowid = ?"
-            return any(rewriting.text(content) != content for (content,) in connection.execute(query, [change.rowid]))
+        query = "SELECT content FROM rules JOIN memories ON id = memory_id WHERE rules.rowid = ?"
+        return any(rewriting.text(content) != content for content in self._database.column(query, change.rowid))
 
 
 def _changed(column: str, value: Any, change: Callable[[str], str]) -> Any:
@@ -175,7 +176,7 @@ def _reword(connection: sqlite3.Connection, memory: Memory, wording: Wording) ->
 
 
 def _rename(connection: sqlite3.Connection, old_id: str, new_id: str) -> None:
-    """Everywhere but in the tables of sync, which still speak of the memory that the server has."""
+    """Changes the id everywhere but in the tables of sync, which still speak of the memory on the server."""
     mentions = {
         "memories": ("id", "superseded_by", "dispute_with", "dispute_reason"),
         "rules": ("memory_id",),
