@@ -43,11 +43,13 @@ class _Reader:
         occurrences: Counter[str] = self._reading.scratch["occurrences"]
         entries: list[Entry] = []
         for kind, text in _contents(record):
-            occurrences[digest := _digest(kind, text)] += 1
-            key = f"{origin.session_id}:{digest}:{occurrences[digest]}"
-            entries.append(
-                Action(origin, key, kind, text) if isinstance(kind, ActionKind) else Message(origin, key, kind, text)
-            )
+            digests = _digests(kind, text)
+            occurrences.update(digests)
+            key, *former = (f"{origin.session_id}:{digest}:{occurrences[digest]}" for digest in digests)
+            if isinstance(kind, ActionKind):
+                entries.append(Action(origin, key, kind, text, *former))
+            else:
+                entries.append(Message(origin, key, kind, text, *former))
         return entries
 
     def _count_before(self, offset: int) -> Counter[str]:
@@ -55,13 +57,18 @@ class _Reader:
         counts: Counter[str] = Counter()
         for _, record in takewhile(lambda each: each[0] < offset, self._reading.records_from(0)):
             with suppress(*MALFORMED):
-                counts.update(_digest(*content) for content in _contents(record))
+                counts.update(digest for content in _contents(record) for digest in _digests(*content))
         return counts
 
 
-def _digest(kind: str, text: str) -> str:
-    # Of the redacted text, or a stored key could confirm a guessed password.
-    return hashlib.blake2b(f"{kind} {redact(text)}".encode(), digest_size=12).hexdigest()
+def _digests(kind: str, text: str) -> list[str]:
+    """Returns that of the redacted text, and then that of the whole text if it differs.
+
+    Only the first is stored, or a key could confirm a guessed password. The second finds what was stored or erased
+    before the rules knew this secret.
+    """
+    forms = dict.fromkeys([redact(text), text])
+    return [hashlib.blake2b(f"{kind} {form}".encode(errors="replace"), digest_size=12).hexdigest() for form in forms]
 
 
 def _contents(record: Record) -> Iterator[tuple[str, str]]:
