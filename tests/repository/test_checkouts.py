@@ -48,13 +48,13 @@ class Desk:
         self.store = Store(self.machine.home / "memory.db")
         self.projects = ProjectRegistry(self.store.projects)
         self.project_id = self.projects.attach(locate(str(self.main))).id
-        self.memories = MemoryService(self.store, Encoder(), lambda each: self.keeper.note_change(each))
+        self.memories = MemoryService(self.store, Encoder(), lambda each: self.file_sync.note_change(each))
         self.curator, self.rules = Curator(self.store, self.memories), Rules(self.store, lambda _: None)
-        self.shelves = CandidateCache(self.store.memories)
+        self.cache = CandidateCache(self.store.memories)
         self.restart()
 
     def restart(self):
-        self.keeper = MemoryFileSync(
+        self.file_sync = MemoryFileSync(
             self.store.memories, self.projects, lambda _: None, lambda: None, self.machine.home
         )
 
@@ -76,19 +76,19 @@ class Desk:
 
     def read(self, checkout):
         place = locate(str(checkout))
-        return self.keeper.read(place, self.projects.attach(place).id)
+        return self.file_sync.read(place, self.projects.attach(place).id)
 
     @contextmanager
     def asking(self, checkout):
         """A command that is run in the checkout or, given None, outside the project."""
-        with all_checkouts(), self.keeper.writing():
+        with all_checkouts(), self.file_sync.writing():
             if checkout:
                 self.read(checkout)
             yield
 
     def share(self, checkout, text, **fields):
         with self.asking(checkout):
-            assert self.keeper.takes_share(self.project_id, has_server=False)
+            assert self.file_sync.takes_share(self.project_id, has_server=False)
             return self.memories.remember(Draft(text, "cli", self.project_id, scope="team", **fields)).memory.id
 
     def amend(self, checkout, memory_id, **fields):
@@ -105,15 +105,15 @@ class Desk:
 
     def erase(self, memory_id):
         memories = [self.memories.get(memory_id)]
-        memories += self.keeper.other_wordings(memories)
+        memories += self.file_sync.other_wordings(memories)
         try:
-            self.keeper.remove(memories)
+            self.file_sync.remove(memories)
         finally:
             self.store.erasing.delete(Erasure("id", memory_id, time.time()), memories)
 
-    def shelf(self, checkout):
+    def candidates(self, checkout):
         with self.asking(checkout):
-            return self.shelves.of(self.project_id)
+            return self.cache.of(self.project_id)
 
     def seen(self, checkout):
         """Returns the checkout's memories by their text, and checks that all kinds of query agree on them."""
@@ -144,6 +144,10 @@ def put(checkout, name, content):
 def files(checkout):
     top = checkout / MEMORIES
     return {str(file.relative_to(top)): file.read_bytes() for file in top.rglob("*.md")}
+
+
+def set_aside(desk):
+    return b"".join(file.read_bytes() for file in desk.machine.home.glob("forgotten-files/**/*.md"))
 
 
 @pytest.fixture
@@ -181,16 +185,16 @@ def test_a_request_keeps_its_view_while_another_checkout_is_read(desk, kind):
     for _ in range(2):
         here.run(desk.read, desk.main)
         there.run(desk.read, other)
-        mine, theirs = (each.run(desk.shelves.of, desk.project_id) for each in (here, there))
+        mine, theirs = (each.run(desk.cache.of, desk.project_id) for each in (here, there))
         assert (list(_by_text(mine.loops)), list(_by_text(mine.memories))) == ([DEPLOYS], [CENTS])
         assert (theirs.loops, sorted(_by_text(theirs.memories))) == ([], [DEPLOYS, DECIMALS])
-        assert [len(each.run(desk.shelves.with_paths, desk.project_id)) for each in (here, there)] == [1, 0]
+        assert [len(each.run(desk.cache.with_paths, desk.project_id)) for each in (here, there)] == [1, 0]
 
 
 def test_shares_that_overlap_each_go_to_their_own_checkout(desk):
     other = desk.add("worktree")
     with desk.asking(desk.main), ThreadPoolExecutor() as pool:
-        assert desk.keeper.takes_share(desk.project_id, has_server=False)
+        assert desk.file_sync.takes_share(desk.project_id, has_server=False)
         desk.memories.remember(Draft(CENTS, "cli", desk.project_id, scope="team"))
         assert pool.submit(desk.seen, other).result() == {}
         pool.submit(desk.share, other, DEPLOYS).result()
@@ -201,7 +205,7 @@ def test_a_hook_does_not_undo_a_change_that_has_yet_to_reach_its_file(desk):
     memory_id = desk.share(desk.main, CENTS)
     with desk.asking(desk.main), ThreadPoolExecutor() as pool:
         desk.memories.forget(memory_id)
-        pool.submit(desk.shelf, desk.main).result()
+        pool.submit(desk.candidates, desk.main).result()
     assert (files(desk.main), desk.seen(desk.main)) == ({}, {})
 
 
@@ -210,7 +214,7 @@ def test_pins_rules_and_disputes_survive_a_look_at_another_checkout(desk, kind):
     pinned, rule = desk.share(desk.main, CENTS, pinned=True), desk.share(desk.main, DEPLOYS)
     desk.rules.promote(desk.memories.get(rule), desk.project_id)
     desk.curator.challenge(pinned, "The ledger has floats")
-    theirs, mine = desk.shelf(other), desk.shelf(desk.main)
+    theirs, mine = desk.candidates(other), desk.candidates(desk.main)
     assert (theirs.rules, theirs.pinned, theirs.memories) == ([], [], [])
     assert (mine.rules[0].text, mine.pinned[0].dispute_reason) == (DEPLOYS, "The ledger has floats")
 
@@ -277,7 +281,7 @@ def test_an_uncommitted_share_outlives_its_checkout(desk, kind):
     assert list(desk.seen(desk.main)) == [CENTS]
     assert f"{other} is gone, and no commit here has the file of {memory_id}" in desk.problems(desk.main)
     with desk.asking(desk.main):
-        assert desk.keeper.takes_share(desk.project_id, has_server=False)
+        assert desk.file_sync.takes_share(desk.project_id, has_server=False)
         desk.curator.move(memory_id, "team", desk.project_id)
     assert len(files(desk.main)) == 1 and desk.problems(desk.main) == ""
 
@@ -328,7 +332,7 @@ def test_a_committed_share_stays_on_its_branch_when_its_worktree_goes(desk):
     desk.git("worktree", "remove", other)
     assert (desk.seen(desk.main), desk.problems(desk.main)) == ({}, "")
     desk.git("merge", "-q", "other")
-    assert [each.id for each in desk.shelf(desk.main).pinned] == [memory_id]
+    assert [each.id for each in desk.candidates(desk.main).pinned] == [memory_id]
 
 
 def test_a_checkout_that_was_only_moved_takes_its_memories_along(desk):
@@ -355,7 +359,7 @@ def test_a_file_that_is_briefly_malformed_loses_nothing_and_is_not_overwritten(d
         desk.forget(desk.main, memory_id)
     assert files(desk.main) == {name: broken.encode()}
     put(desk.main, name, sound)
-    assert [(each.id, bool(each.dispute_id)) for each in desk.shelf(desk.main).pinned] == [(memory_id, True)]
+    assert [(each.id, bool(each.dispute_id)) for each in desk.candidates(desk.main).pinned] == [(memory_id, True)]
 
 
 def test_a_folder_that_cannot_be_written_unshares_nothing(desk, read_only):
@@ -396,7 +400,7 @@ def test_a_handwritten_file_keeps_its_name_and_all_that_is_not_ours(desk):
     desk.restart()
     desk.restore(None, memory_id)
     assert file.read_bytes() == amended and desk.seen(desk.main)[DECIMALS].pinned
-    assert list(desk.main.glob(".git/zero-memory-forgotten/*")) == []
+    assert set_aside(desk) == b""
 
 
 def test_restoring_does_not_overwrite_a_file_that_has_taken_the_name(desk):
@@ -455,9 +459,64 @@ def test_an_erasure_takes_a_file_that_was_set_aside(desk):
     put(desk.main, "a.md", BY_HAND)
     memory_id = desk.seen(desk.main)[CENTS].id
     desk.forget(desk.main, memory_id)
-    assert len(list(desk.main.glob(".git/zero-memory-forgotten/**/*.md"))) == 1
+    assert set_aside(desk) == BY_HAND
     desk.erase(memory_id)
-    assert list(desk.main.glob(".git/zero-memory-forgotten/*")) == []
+    assert set_aside(desk) == b""
+
+
+def test_a_file_that_is_set_aside_keeps_no_secret(desk):
+    token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+    put(desk.main, "a.md", f"<!-- <private>quokka</private> -->\n---\nticket: SHOP-412\n---\nDeploy with {token}")
+    (memory,) = desk.seen(desk.main).values()
+    desk.forget(desk.main, memory.id)
+    on_disk = b"".join(file.read_bytes() for file in desk.machine.root.rglob("*") if file.is_file())
+    assert token.encode() not in on_disk and b"quokka" not in on_disk
+    desk.restore(desk.main, memory.id)
+    assert b"SHOP-412" in files(desk.main)["a.md"]
+
+
+def test_a_set_aside_file_goes_when_redaction_improves_or_its_memory_is_gone(desk):
+    put(desk.main, "a.md", BY_HAND)
+    desk.forget(desk.main, desk.seen(desk.main)[CENTS].id)
+    (copy,) = desk.machine.home.glob("forgotten-files/**/*.md")
+    put(desk.machine.home / "forgotten-files/mem_gone", "b.md", DEPLOYS)
+    desk.restart()
+    assert set_aside(desk) == BY_HAND
+    copy.write_bytes(BY_HAND + b"<private>quokka</private>")
+    desk.restart()
+    assert set_aside(desk) == b""
+
+
+def test_erasing_a_project_takes_set_aside_files_and_leaves_other_peoples(desk):
+    put(desk.main, "a.md", BY_HAND)
+    put(desk.main, "b.md", DEPLOYS)
+    desk.forget(desk.main, desk.seen(desk.main)[CENTS].id)
+    desk.file_sync.remove(desk.store.memories.touched(), only_own=True)
+    assert (set_aside(desk), list(files(desk.main))) == (b"", ["b.md"])
+
+
+@pytest.mark.parametrize("scope", ["project", "personal"])
+def test_erasing_what_was_amended_and_then_unshared_reaches_the_other_worktrees(desk, scope):
+    memory_id = desk.share(desk.main, CENTS)
+    desk.commit(desk.main)
+    earlier = desk.add("worktree")
+    memory_id = desk.amend(desk.main, memory_id, content=DECIMALS)
+    desk.commit(desk.main)
+    later = desk.add("worktree", "later")
+    assert list(desk.seen(earlier)) == [CENTS]
+    with desk.asking(desk.main):
+        desk.curator.move(memory_id, scope, desk.project_id)
+    desk.restart()
+    desk.erase(memory_id)
+    assert (files(earlier), files(later), desk.store.memories.touched()) == ({}, {}, [])
+
+
+def test_a_checkout_knows_when_a_restore_has_a_file_to_write(desk):
+    other = desk.add("worktree")
+    memory = desk.memories.get(desk.share(desk.main, CENTS))
+    for checkout in (desk.main, other):
+        with desk.asking(checkout):
+            assert desk.file_sync.lacks_file(memory) == (checkout == other)
 
 
 def test_an_erasure_names_a_file_that_it_cannot_delete_and_does_not_read_it_again(desk, read_only):

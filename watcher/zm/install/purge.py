@@ -14,8 +14,8 @@ from zm.base.text import counted
 from zm.consent.policy import policy_from
 from zm.install.layout import briefing_files
 from zm.install.record import read_installations
-from zm.memory.repository import set_aside
-from zm.memory.repository.record import RECORD_NAME, FileRecord
+from zm.memory.repository.record import RECORD_NAME
+from zm.memory.repository.set_aside import SET_ASIDE_NAME
 from zm.store.backups import list_backups
 from zm.sync.logins import Logins
 from zm_shims.launch import LOCATIONS_FILE
@@ -41,9 +41,8 @@ def purge_all(paths: Paths) -> list[tuple[Path, str]]:
     # Consent goes first, or the next daemon would read the clients' transcripts in again.
     kept = _withdraw_consent(paths.ingest_file)
     Logins(paths.login_file, paths.home).remove_all()
-    for git_folder in FileRecord(paths.data).git_folders:
-        set_aside.discard_all(git_folder)
-    ours = [paths.erasures_file, paths.data / RECORD_NAME, *(each.file for each in list_backups(paths))]
+    ours = [paths.erasures_file, paths.data / RECORD_NAME, paths.data / SET_ASIDE_NAME]
+    ours += [each.file for each in list_backups(paths)]
     ours += [file for file in paths.data.glob("*") if _STORE_FILE.fullmatch(file.name)]
     ours += [file for file in paths.backups.glob("*") if _DRAFT_OR_COMPANION.fullmatch(file.name)]
     for file in ours:

@@ -66,9 +66,7 @@ class Eraser:
             with all_checkouts(), self._store.memories.changing():
                 memories = self._memories_taken_by(erasure)
                 try:  # First, since after a crash a file would bring its memory back.
-                    self._repository.remove(
-                        each for each in memories if erasure.field != "project_id" or not each.author
-                    )
+                    self._repository.remove(memories, only_own=erasure.field == "project_id")
                 except ZmError as error:
                     file_fault = error
                 erased = erasing.delete(self._store, erasure, memories)

@@ -1,11 +1,10 @@
 """Takes erased memories out of every checkout, and keeps their texts from being read in again."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from zm.base.errors import ZmError
 from zm.memory.drafts import digest_of
-from zm.memory.repository import set_aside
 from zm.memory.repository.arrivals import FILE_GONE, has_had_file
 from zm.memory.repository.checkouts import Checkouts
 from zm.memory.repository.record import FileRecord
@@ -16,7 +15,7 @@ from zm.store.records import EVERYWHERE, Memory
 _MOST_NAMED = 3
 
 
-def other_wordings(memories: Iterable[Memory], stored: Memories) -> list[Memory]:
+def other_wordings(memories: Sequence[Memory], stored: Memories, record: FileRecord) -> list[Memory]:
     """Returns what the files of these memories said before, or say on another branch.
 
     An edit by hand makes a new memory, which only the file's name ties to the old one.
@@ -32,20 +31,27 @@ def other_wordings(memories: Iterable[Memory], stored: Memories) -> list[Memory]
             wordings = wordings[: next((index for index, each in enumerate(wordings) if each.id == memory.id), 0)]
         if memory.state_reason == FILE_GONE:  # It may be an old wording that was seen late, on an old branch.
             wordings = [each for each in wordings if each.state != "current"]
-        found.update({each.id: each for each in wordings if each.id not in given})
+        found.update({each.id: each for each in wordings})
+    for unshared in filter(None, (record.unshared.get(memory.id) for memory in memories)):
+        found.update({each.id: each for each in map(stored.get, unshared.wording_ids) if each})
+    for memory in memories:
+        found.pop(memory.id, None)
     return list(found.values())
 
 
-def remove_files(memories: Iterable[Memory], stored: Memories, checkouts: Checkouts, record: FileRecord) -> None:
+def remove_files(
+    memories: Sequence[Memory], stored: Memories, checkouts: Checkouts, record: FileRecord, *, only_own: bool
+) -> None:
     """A private memory counts too, since it may have been shared once. Raises ZmError after doing all that it can."""
-    erased, faults = {memory.id: memory for memory in memories}, []
-    texts_by_project = defaultdict(list)
+    erased = {memory.id: memory for memory in memories if not (only_own and memory.author)}
+    texts_by_project, faults = defaultdict(list), []
     for memory in erased.values():
-        twins = filter(belongs_in_files, stored.with_digest(digest_of(memory.content), memory.project_id))
-        stays_shared = any(each.state == "current" and each.id not in erased for each in twins)
-        if memory.project_id != EVERYWHERE and not stays_shared:
-            texts_by_project[memory.project_id].append(memory.content)
-            record.note_erased(memory.project_id, memory.content)
+        shared_in = record.unshared.get(memory.id, memory).project_id
+        for project_id in {memory.project_id, shared_in} - {EVERYWHERE}:
+            twins = filter(belongs_in_files, stored.with_digest(digest_of(memory.content), project_id))
+            if not any(each.state == "current" and each.id not in erased for each in twins):
+                texts_by_project[project_id].append(memory.content)
+                record.note_erased(project_id, memory.content)
     record.settle(erased)
     for project_id, texts in texts_by_project.items():
         for place in checkouts.with_all_worktrees(project_id):
@@ -55,10 +61,11 @@ def remove_files(memories: Iterable[Memory], stored: Memories, checkouts: Checko
                     folder.remove(name)
                 except OSError as error:
                     faults.append(f"{place.root}/{name} ({error.strerror})")
-            try:
-                set_aside.discard_holding(place.common_git_dir or place.root, texts)
-            except OSError as error:
-                faults.append(f"{error.filename} ({error.strerror})")
+    try:
+        for memory in memories:
+            record.set_aside.discard(memory.id)
+    except OSError as error:
+        faults.append(f"{error.filename} ({error.strerror})")
     record.save()
     if faults:
         more = f" and {len(faults) - _MOST_NAMED} more" if len(faults) > _MOST_NAMED else ""

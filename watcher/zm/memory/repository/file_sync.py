@@ -4,7 +4,7 @@ A memory is current in the store while any checkout has its file. Each request s
 """
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +22,14 @@ from zm.memory.repository.stranded import check_stranded
 from zm.memory.repository.writer import FileWriter, Request
 from zm.projects.places import Place
 from zm.projects.registry import ProjectRegistry
-from zm.store.checkout_view import CheckoutView, all_checkouts, collecting_changes, note_changing, set_view
+from zm.store.checkout_view import (
+    CheckoutView,
+    all_checkouts,
+    belongs_in_files,
+    collecting_changes,
+    note_changing,
+    set_view,
+)
 from zm.store.protocol import Memories
 from zm.store.records import Memory, NewMemory
 
@@ -54,6 +61,7 @@ class MemoryFileSync:
         self._on_added = on_added
         self._checkouts = Checkouts(projects)
         self._record = FileRecord(data_folder)
+        self._record.set_aside.tidy(stored.get)
         self._readings: dict[tuple[str, str], _Reading] = {}  # By project and checkout.
         self._requests: dict[int, Request] = {}  # By thread.
 
@@ -94,20 +102,29 @@ class MemoryFileSync:
         request.shares_in[project_id] = place
         return True
 
+    def lacks_file(self, memory: Memory) -> bool:
+        """Whether the memory is shared by file, and the running request's checkout has no file for it yet."""
+        request = self._requests.get(threading.get_ident())
+        place = request.checkouts.get(memory.project_id) if request and belongs_in_files(memory) else None
+        return place is not None and uses_files(place) and not self._checkouts.contents(place).names_of(memory)
+
     def note_change(self, memory_id: str) -> None:
         note_changing(memory_id, self._stored.get)
 
-    def other_wordings(self, memories: Iterable[Memory]) -> list[Memory]:
-        return erasing.other_wordings(memories, self._stored)
+    def other_wordings(self, memories: Sequence[Memory]) -> list[Memory]:
+        return erasing.other_wordings(memories, self._stored, self._record)
 
-    def remove(self, memories: Iterable[Memory]) -> None:
-        """Deletes the files of memories that are being erased. Raises ZmError after doing all that it can."""
+    def remove(self, memories: Sequence[Memory], *, only_own: bool = False) -> None:
+        """Deletes the files of memories that are being erased. Raises ZmError after doing all that it can.
+
+        With `only_own`, the files that other people wrote stay in the checkouts, and only our copies of them go.
+        """
         with self._alone():
-            erasing.remove_files(memories, self._stored, self._checkouts, self._record)
+            erasing.remove_files(memories, self._stored, self._checkouts, self._record, only_own=only_own)
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
-        """The keeper sees every checkout, and what it saves is no change for a request to write."""
+        """Inside this block, queries see every checkout, and what is saved is no change for a request to write."""
         with self._stored.changing(), all_checkouts(), collecting_changes(None):
             yield
 

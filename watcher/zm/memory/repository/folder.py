@@ -78,9 +78,10 @@ class MemoryFolder:
         return Contents(entries, tuple(shown), overflows, frozenset(unread))
 
     def read(self, name: str) -> bytes:
-        """Reads one byte more than a file may have."""
-        with open(os.open(self._path_of(name), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-            return file.read(LARGEST_BYTES + 1)
+        return _read_plain_file(self._path_of(name))
+
+    def files_of(self, memory: Memory) -> dict[str, bytes]:
+        return {name: self.read(name) for name in self.contents().names_of(memory)}
 
     def create(self, memory: Memory, content: bytes, wanted_name: str | None) -> str:
         """Writes a new file, under the wanted name if that is free. Returns its name."""
@@ -175,12 +176,17 @@ class MemoryFolder:
         if not stat.S_ISREG(found.st_mode):
             return version, "it is a link, or not a plain file"
         try:
-            with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-                return version, parse_entry(file.read(LARGEST_BYTES + 1))
+            return version, parse_entry(_read_plain_file(path))
         except OSError as error:
             return version, str(error.strerror)
         except InvalidInput as error:
             return version, str(error)
+
+
+def _read_plain_file(path: str | Path) -> bytes:
+    """Reads one byte more than a file may have, so that the parser can tell that it is too large."""
+    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        return file.read(LARGEST_BYTES + 1)
 
 
 def _name_for(memory: Memory) -> str:

@@ -16,6 +16,7 @@ from zm.base import clock
 from zm.base.errors import StoreError
 from zm.base.files import write_atomically
 from zm.memory.drafts import digest_of
+from zm.memory.repository.set_aside import SetAsideFiles
 from zm.projects.marks import marks_of
 from zm.projects.places import Place
 
@@ -35,6 +36,13 @@ class Stranded(NamedTuple):
     is_checked: bool = False  # Git has been asked, and has no commit with its text.
 
 
+class Unshared(NamedTuple):
+    """Ties a memory that has become private to the files that other checkouts may still have of it."""
+
+    project_id: str
+    wording_ids: list[str]
+
+
 class FileRecord:
     """Changes stay in RAM until `save`. Callers take turns at changing it."""
 
@@ -43,14 +51,16 @@ class FileRecord:
         self._holdings: dict[str, _Holding] = {}
         self._erased: set[str] = set()
         self.stranded: dict[str, Stranded] = {}
-        self.git_folders: set[str] = set()  # Those in which a forgotten file was set aside.
+        self.unshared: dict[str, Unshared] = {}  # By memory id, as is `stranded`.
+        self.set_aside = SetAsideFiles(data_folder)
         self.version = self._saved_version = 0
         # Without the record, each checkout is recorded anew when it is next read.
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
             saved = orjson.loads(self._file.read_bytes())
-            self._erased, self.git_folders = set(saved["erased"]), set(saved["git_folders"])
+            self._erased = set(saved["erased"])
             self._holdings = {root: _Holding(mark, frozenset(ids)) for root, (mark, ids) in saved["holdings"].items()}
             self.stranded = {memory_id: Stranded(*each) for memory_id, each in saved["stranded"].items()}
+            self.unshared = {memory_id: Unshared(*each) for memory_id, each in saved["unshared"].items()}
 
     def save(self) -> None:
         if self.version == self._saved_version:
@@ -59,7 +69,7 @@ class FileRecord:
             "holdings": {root: [mark, sorted(ids)] for root, (mark, ids) in self._holdings.items()},
             "stranded": {memory_id: list(each) for memory_id, each in self.stranded.items()},
             "erased": sorted(self._erased),
-            "git_folders": sorted(self.git_folders),
+            "unshared": {memory_id: list(each) for memory_id, each in self.unshared.items()},
         }
         try:
             write_atomically(self._file, orjson.dumps(content))
@@ -113,8 +123,8 @@ class FileRecord:
             if self.stranded.pop(memory_id, None):
                 self.version += 1
 
-    def note_git_folder(self, folder: str) -> None:
-        self.git_folders.add(folder)
+    def note_unshared(self, memory_id: str, project_id: str, wording_ids: Iterable[str]) -> None:
+        self.unshared[memory_id] = Unshared(project_id, sorted(set(wording_ids)))
         self.version += 1
 
     def is_erased(self, project_id: str, text: str) -> bool:

@@ -1,49 +1,49 @@
-"""Keeps a hand-written file whose memory was forgotten or taken back, so that it can return as it was.
+"""Keeps a hand-written file whose memory was forgotten or taken back, so that it can return with its comments.
 
-The copy lies in git's own folder. It is not redacted, so it must not enter zero-memory's.
+The copies are redacted like all else that is stored. They lie in the data folder, where an erasure and a purge find
+them whatever has become of the checkout.
 """
 
 import shutil
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from zm.base.files import write_atomically
-from zm.memory.repository.entry import key_of
+from zm.base.errors import ZmError
+from zm.base.files import read_text_file, write_atomically
+from zm.base.redaction import redact
+from zm.memory.repository.entry import encoding_of
 from zm.memory.repository.folder import MemoryFolder
 from zm.store.records import Memory
 
-_FOLDER = "zero-memory-forgotten"
+SET_ASIDE_NAME = "forgotten-files"
 
 
-def set_aside(git_folder: str, memory: Memory, files: dict[str, bytes]) -> None:
-    """`files` are by name, from the top of the checkout."""
-    discard(git_folder, memory)
-    for name, content in files.items():
-        write_atomically(_folder_for(git_folder, memory) / name, content)
+class SetAsideFiles:
+    """Each memory has a folder that is named after its id, and is laid out like a checkout."""
 
+    def __init__(self, data_folder: Path) -> None:
+        self._top = data_folder.resolve() / SET_ASIDE_NAME
 
-def files_set_aside(git_folder: str, memory: Memory) -> dict[str, bytes]:
-    folder = MemoryFolder(str(_folder_for(git_folder, memory)))
-    return {name: folder.read(name) for name in folder.contents().names_of(memory)}
+    def keep(self, memory_id: str, files: dict[str, bytes]) -> None:
+        """Takes the files by their paths from the top of the checkout."""
+        self.discard(memory_id)
+        for name, content in files.items():
+            if redact(name) == name:
+                encoding = encoding_of(content)
+                write_atomically(self._top / memory_id / name, redact(content.decode(encoding)).encode(encoding))
 
+    def files_of(self, memory: Memory) -> dict[str, bytes]:
+        return MemoryFolder(str(self._top / memory.id)).files_of(memory)
 
-def discard(git_folder: str, memory: Memory) -> None:
-    _remove(_folder_for(git_folder, memory))
+    def discard(self, memory_id: str) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self._top / memory_id)
 
-
-def discard_holding(git_folder: str, texts: list[str]) -> None:
-    for folder in list(Path(git_folder, _FOLDER).glob("*")):
-        if MemoryFolder(str(folder)).names_holding(texts):
-            _remove(folder)
-
-
-def discard_all(git_folder: str) -> None:
-    _remove(Path(git_folder, _FOLDER))
-
-
-def _folder_for(git_folder: str, memory: Memory) -> Path:
-    return Path(git_folder).resolve() / _FOLDER / key_of(memory)
-
-
-def _remove(folder: Path) -> None:
-    if folder.is_dir():
-        shutil.rmtree(folder)
+    def tidy(self, is_stored: Callable[[str], object]) -> None:
+        """Drops the copies whose memory is gone, and those in which today's redaction finds more than the last did."""
+        for folder in list(self._top.glob("*")):
+            with suppress(OSError, ZmError):
+                texts = [read_text_file(file).text for file in folder.rglob("*") if file.is_file()]
+                if not is_stored(folder.name) or any(redact(text) != text for text in texts):
+                    self.discard(folder.name)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from zm.base.errors import InvalidInput, ZmError
 from zm.base.redaction import REDACTED
 from zm.memory.drafts import safe
-from zm.memory.repository import set_aside
 from zm.memory.repository.arrivals import current_in_files, has_had_file
 from zm.memory.repository.checkouts import Checkouts, existing, is_in_use
 from zm.memory.repository.entry import key_of, render_entry
+from zm.memory.repository.erasing import other_wordings
 from zm.memory.repository.folder import printed
 from zm.memory.repository.record import FileRecord
 from zm.memory.repository.rewriting import rewritten
@@ -77,7 +77,13 @@ class FileWriter:
             asked_from = self._request.checkouts.get(memory.project_id)
             if memory.author or not (replaced or (asked_from and chosen_storage(asked_from) == "global")):
                 raise InvalidInput("this checkout keeps no memory files; see `zm init`")
+            self._note_unshared(memory, replaced)
             self._make_private(memory)
+
+    def _note_unshared(self, memory: Memory, filed: list[Memory]) -> None:
+        """A private memory names no file, so its wordings in other checkouts are noted for a later erasure."""
+        wordings = [*filed, *other_wordings(filed, self._stored, self._record)]
+        self._record.note_unshared(memory.id, memory.project_id, (each.id for each in wordings))
 
     def _is_asked_for(self, before: Memory, memory: Memory) -> bool:
         """Whether a memory that has a file somewhere was shared or restored again, and so is wanted here too."""
@@ -129,17 +135,12 @@ class FileWriter:
 
     def _create(self, memory: Memory, place: Place) -> list[str]:
         """Brings back the files that were set aside, or copies another checkout's, or else writes a new one."""
-        folder = self._checkouts.folder_of(place.root)
-        for other in [place, *self._checkouts.known(memory.project_id)]:
-            git_folder, others_folder = other.common_git_dir or other.root, self._checkouts.folder_of(other.root)
-            files = set_aside.files_set_aside(git_folder, memory)
-            if not files:
-                files = {name: others_folder.read(name) for name in self._checkouts.contents(other).names_of(memory)}
-            if files:
-                names = [folder.create(memory, rewritten(content, memory), name) for name, content in files.items()]
-                set_aside.discard(git_folder, memory)
-                return names
-        return [folder.create(memory, render_entry(memory), _former_name(memory))]
+        folder, files = self._checkouts.folder_of(place.root), self._record.set_aside.files_of(memory)
+        for other in filter(uses_files, self._checkouts.known(memory.project_id)):
+            files = files or self._checkouts.folder_of(other.root).files_of(memory)
+        names = [folder.create(memory, rewritten(content, memory), name) for name, content in files.items()]
+        self._record.set_aside.discard(memory.id)
+        return names or [folder.create(memory, render_entry(memory), _former_name(memory))]
 
     def _withdraw(self, before: Memory, memory: Memory) -> None:
         twins = [each for each in current_in_files(self._stored, before.project_id) if key_of(each) == key_of(before)]
@@ -150,14 +151,14 @@ class FileWriter:
             self._remove(before, place)
         self._record.settle([memory.id])
         if not belongs_in_files(memory):
+            self._note_unshared(before, [before])
             self._stored.save(changed=[replace(memory, source=None)], sync=False)
 
     def _remove(self, memory: Memory, place: Place) -> None:
         folder = self._checkouts.folder_of(place.root)
         files = {name: folder.read(name) for name in self._names_of(memory, place)}
-        if place.common_git_dir and files not in ({}, {_former_name(memory): render_entry(memory)}):
-            set_aside.set_aside(place.common_git_dir, memory, files)
-            self._record.note_git_folder(place.common_git_dir)
+        if files not in ({}, {_former_name(memory): render_entry(memory)}):
+            self._record.set_aside.keep(memory.id, files)
         for name in files:
             folder.remove(name)
         self._record.hold(place.root, self._record.held_in(place.root) - {memory.id})
