@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from zm.base.redaction import redact
+
 NOTING = 'echo "$(basename "$0") $(cd "$(dirname "$0")/../.." && pwd)" >>ran\n'
 
 
@@ -42,6 +44,24 @@ def test_staged_private_blocks_bring_a_warning_and_no_failure(machine):
     done = commit(machine, **{"my *notes.md": "<PRIVATE>pin</PRIVATE>", "doc.md": "Use `<private>` tags."})
     assert (done.returncode, done.stderr) == (0, "zero-memory: this commit holds a <private> block, in my *notes.md\n")
     assert commit(machine, "Other work").stderr == commit(machine, **{"my *notes.md": "gone"}).stderr == ""
+
+
+def test_the_warning_agrees_with_redaction_on_what_is_a_private_block(machine):
+    texts = [
+        "List<Private> items;",
+        "Map<Private, int> m = parse::<Private>();",
+        "ssh -i <private key> host",
+        "<private />",
+        "Close it with `</private>`.",
+        "pin<private>1234",
+        "Note: <Private>1234",
+        "pin<Private>\n1234\n</Private>",
+        '<private reason="pin">1234',
+    ]
+    machine.install("git")
+    warnings = commit(machine, **{f"{number}.txt": text for number, text in enumerate(texts)}).stderr
+    warned = [text for number, text in enumerate(texts) if f"in {number}.txt" in warnings]
+    assert warned == [text for text in texts if redact(text) != text] == texts[5:]
 
 
 @pytest.mark.parametrize("kind", ["shell", "python", "link"])
