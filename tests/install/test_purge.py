@@ -56,7 +56,21 @@ def test_the_users_own_files_stay_and_are_named(machine):
         file.write_text("Mine")
     assert machine.json("uninstall", "--all", "--purge", "--yes")["kept"] == list(map(str, own))
     assert sorted(files_in(machine.paths.data)) == own and len(files_in(memories)) == 1
-    assert not (machine.project / ".git/zero-memory-forgotten").exists()
+    assert not any(FACT.encode() in content for content in files_in(machine.project).values())
+
+
+def test_a_shell_that_lacks_the_variable_works_on_the_store_that_the_daemon_uses(machine):
+    moved = {"XDG_DATA_HOME": str(machine.root / "data")}
+    machine.zm("install", "claude", "--no-model", env=moved)
+    machine.remember(FACT)
+    machine.zm("backup", "create")
+    assert machine.json("backup", "list")["backups"][0]["path"].startswith(moved["XDG_DATA_HOME"])
+    machine.zm("install", "codex", "--no-model")
+    assert FACT in machine.zm("recall", "wombat")
+    other = {"XDG_DATA_HOME": str(machine.root / "other")}
+    assert "zm daemon restart" in machine.refusal("uninstall", "--all", "--purge", "--yes", env=other)
+    machine.zm("uninstall", "--all", "--purge", "--yes")
+    assert not any(b"wombat" in content for content in files_in(machine.root).values())
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from zm.base.files import make_private_folder
-from zm.base.paths import find_paths
 from zm.base.text import counted
 from zm.base.times import to_iso
 from zm.cli.confirmation import require_yes
 from zm.cli.connection import Json, call
 from zm.cli.output import age, json_option, note, show
 from zm.cli.progress import ProgressBar, call_with_progress
+from zm.install.locations import daemon_paths
 
 if TYPE_CHECKING:
     from zm.upkeep.restoring import Restored
@@ -38,7 +38,7 @@ def list_all(as_json: bool) -> None:
 
     backups: list[Json] = [
         {"path": str(each.file), "made_at": to_iso(each.made_at), "bytes": each.size, "kind": each.kind}
-        for each in list_backups(find_paths())
+        for each in list_backups(daemon_paths())
     ]
     lines = [
         f"{each['path']}  {each['bytes'] / 1e6:.1f} MB, {age(each['made_at'])}, {_KINDS[each['kind']]}"
@@ -72,7 +72,7 @@ def restore(file: Path | None, exact: bool, yes: bool, as_json: bool) -> None:
         if file is None:  # The newest is usually an automatic one, made after the step that is to be undone.
             raise click.UsageError("Name the backup to go back to. `zm backup list` shows them.")
         require_yes(yes, "Undo every change to your memories and rules since that backup?")
-    paths = find_paths()
+    paths = daemon_paths()
     make_private_folder(paths.data)
     with ProgressBar("Restoring"):
         restored = restoring.restore(paths, file, kept_stopped(paths), exact=exact, note=note)

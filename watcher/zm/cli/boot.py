@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from zm.base.errors import InvalidInput, ZmError
-from zm.base.paths import find_paths, working_folder
+from zm.base.paths import working_folder
 from zm.briefing.boot.limits import Limits
 from zm.cli.output import note
+from zm.install.locations import command_paths
 
 _OVERRIDES = ("--system-flag", "--system-env", "--file-flag", "--message-file-flag", "--file-env")
 
@@ -100,7 +101,7 @@ def wrap(
         raise SystemExit(127)
     launch = launching.Launch([*arguments[arguments[:1] == ("--",) :]], dict(os.environ))
     client = known.client if known and not (chosen or always or project) else None
-    if client and is_installed(find_paths().installs_file, client, working_folder()):
+    if client and is_installed(command_paths().installs_file, client, working_folder()):
         note(f"zm: {name} is already briefed through `zm install`, so nothing is added. --always adds it.")
     else:
         result = read_boot(project, Limits(limit, budget_tokens), started)

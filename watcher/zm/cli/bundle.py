@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from zm.base.paths import find_paths
-from zm.cli.model import obtain_model
-from zm.cli.output import json_option, show
+from zm.cli.output import json_option, note, show
 from zm.cli.progress import ProgressBar
+from zm.install.locations import command_paths
+from zm.install.model import obtain_model
 from zm.search.model_files import files_in
 
 
@@ -25,7 +25,7 @@ def export(folder: Path, no_model: bool, as_json: bool) -> None:
     from zm.install.bundle import export_bundle
     from zm_bundles.check_bundle import platform_name
 
-    model = None if no_model else files_in(obtain_model(find_paths()))
+    model = None if no_model else files_in(obtain_model(command_paths(), note))
     with ProgressBar("Packing wheels") as bar:
         export_bundle(folder, model, bar.update)
     show(

@@ -13,7 +13,7 @@ from zm import __version__
 from zm.base.disk import obstacle_to_writing
 from zm.base.errors import InvalidInput, ZmError
 from zm.base.paths import Paths, find_paths, working_folder
-from zm.cli.locations import check_locations, note_locations_at_start
+from zm.install import locations
 from zm.search.model_files import find_in_cache
 from zm_shims import launch, wire
 from zm_shims.daemon_socket import MAX_BODY_BYTES, connect, request
@@ -51,8 +51,9 @@ class _Incoming(io.RawIOBase):
 
 
 def call(command: str, on_progress: OnProgress | None = None, /, **given: object) -> Json:
-    paths, model = find_paths(), find_in_cache()
-    check_locations(paths)
+    paths, model = locations.daemon_paths(), find_in_cache()
+    if locations.has_lapsed_variable():
+        adopt_locations()
     message = {
         "version": __version__,
         "command": command,
@@ -75,13 +76,22 @@ def call(command: str, on_progress: OnProgress | None = None, /, **given: object
     raise DaemonUnavailable(f"The daemon does not answer.{_last_logged(paths)}")
 
 
+def adopt_locations() -> None:
+    """Makes this command's locations the daemon's. A daemon that runs with others is stopped."""
+    if locations.record_locations(locations.command_variables()):
+        from zm.daemon import singleton
+
+        singleton.stop(find_paths())
+
+
 def _connect(paths: Paths) -> _socket.socket:
     state = os.fsencode(paths.state)
     try:
         try:
             connection = connect(state)
         except (FileNotFoundError, ConnectionRefusedError):
-            note_locations_at_start(paths)
+            if locations.agrees_with_record(paths):  # Then only the PATH can have changed.
+                adopt_locations()
             connection = launch.start_and_connect(state, _START_SECONDS)
     except OSError as error:
         from zm.daemon import singleton

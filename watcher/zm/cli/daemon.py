@@ -6,9 +6,9 @@ import sys
 import click
 
 from zm.base.paths import find_paths
-from zm.cli.connection import call
-from zm.cli.locations import record_locations
-from zm.cli.output import json_option, show
+from zm.cli.connection import adopt_locations, call
+from zm.cli.output import json_option, note, show
+from zm.install.locations import command_paths, record_locations
 
 
 @click.group()
@@ -46,7 +46,9 @@ def restart(context: click.Context, as_json: bool) -> None:
 
     paths = find_paths()
     singleton.stop(paths)
-    record_locations(paths)
+    if record_locations(os.environ):
+        note(f"The daemon now uses {paths.data}, {paths.config_file} and {paths.ingest_file}. It had other files.")
+        singleton.stop(paths)  # A hook may have started one with those meanwhile.
     context.invoke(start, as_json=as_json)
 
 
@@ -57,8 +59,8 @@ def run(replace: bool) -> None:
     from zm.daemon import singleton
     from zm.daemon.lifecycle import run_daemon
 
-    paths = find_paths()
-    record_locations(paths)
+    paths = command_paths()
+    adopt_locations()
     if replace:
         singleton.stop(paths)
     run_daemon(paths)
@@ -75,8 +77,8 @@ def install(manager: str | None, as_json: bool) -> None:
     from zm.install.service import install_service
 
     manager = manager or ("launchd" if sys.platform == "darwin" else "systemd")
-    paths = find_paths()
-    record_locations(paths)
+    paths = command_paths()
+    adopt_locations()
     with installing(paths.home):
         file, started = install_service(manager, paths, os.environ)
     outcome = "and started it." if started else f"but {manager} did not start it now. It can from your next login on."

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import click
 
 from zm.base.errors import InvalidInput, ZmError
-from zm.base.paths import Paths, find_paths
+from zm.base.paths import Paths
 from zm.cli import completers
-from zm.cli.connection import call
+from zm.cli.connection import adopt_locations, call
 from zm.cli.file_changes import dry_run_option, listed, project_option, show_plan
-from zm.cli.locations import record_locations
-from zm.cli.model import obtain_model
 from zm.cli.output import json_option, note, say, show
 from zm.cli.progress import ProgressBar
+from zm.install.locations import command_paths
+from zm.install.model import obtain_model
 
 if TYPE_CHECKING:
     from zm.clients.client import Client
@@ -67,7 +67,7 @@ def install(
 
     if config_file and len(names) != 1:
         raise click.UsageError("--config is for one client. Name it.")
-    paths = find_paths()
+    paths = command_paths()
     clients = clients_named(names) if names else _offer(paths, takes_all=yes or dry_run, as_json=as_json)
     if not clients:
         return
@@ -83,7 +83,7 @@ def install(
         show_plan(plan(Installer(paths, os.environ)), as_json)
         return
     changes = carry_out(paths, os.environ, plan)
-    record_locations(paths)
+    adopt_locations()
     titles = ", ".join(client.profile.title for client in clients)
     if not as_json:
         say(
@@ -95,7 +95,7 @@ def install(
         )
     if not no_model:
         try:
-            obtain_model(paths)
+            obtain_model(paths, note)
         except ZmError as error:
             note(f"{error}\nSearch is by keyword until `zm model download` succeeds.")
     with ProgressBar("Checking the installation"):

@@ -6,9 +6,9 @@ import click
 
 from zm.base.errors import ZmError
 from zm.base.paths import find_paths
-from zm.cli.model import obtain_model
 from zm.cli.output import note, say
 from zm.cli.server_database import database_option, opened
+from zm.install.model import obtain_model
 
 _WORKERS = 8  # Each has a connection. The background work has another, and one is spare.
 
@@ -45,7 +45,7 @@ def serve(
         address = Address(public, listener.getsockname()[1])
         if not no_model:
             try:
-                encoder.use(obtain_model(find_paths()))
+                encoder.use(obtain_model(find_paths(), note))
             except ZmError as error:
                 note(str(error))
             encoder.wait(120)

@@ -5,11 +5,11 @@ from contextlib import nullcontext
 
 import click
 
-from zm.base.paths import find_paths
 from zm.cli import completers
 from zm.cli.confirmation import require_yes
 from zm.cli.file_changes import dry_run_option, listed, project_option, show_plan
 from zm.cli.output import json_option, note, show
+from zm.install.locations import daemon_paths
 
 
 @click.command()
@@ -42,7 +42,7 @@ def uninstall(
         raise click.UsageError("Name the clients, or give --all.")
     if purge and project:
         raise click.UsageError("--purge deletes every project's memories. For one, use `zm forget --erase --project`.")
-    paths = find_paths()
+    paths = daemon_paths()
     clients, installer = clients_named(names or CLIENTS), Installer(paths, os.environ)
     for folder in lost_projects(installer.record.installations):
         note(f"{folder} is gone. If it was moved, run `zm uninstall --all --project` on its new place.")

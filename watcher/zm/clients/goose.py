@@ -75,8 +75,7 @@ CLIENT = Client(
     tested=NOT_RUN,
     limits=(
         "Only tool events name a folder. For the others, the project is the folder in which Goose runs its hooks.",
-        "A turn that no daemon takes at once is lost. With `--project`, the MCP server is still registered for all "
-        "projects.",
+        "With `--project`, the MCP server is still registered for all projects.",
     ),
     home_variable="XDG_CONFIG_HOME",
     below_variable="goose",

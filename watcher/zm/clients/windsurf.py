@@ -89,7 +89,7 @@ CLIENT = Client(
     tested=NOT_RUN,
     limits=(
         "This is for the Cascade agent. Devin Local has hooks of its own, which are not installed.",
-        "The project is the folder in which it runs its hooks. A turn that no daemon takes at once is lost.",
+        "The project is the folder in which it runs its hooks.",
         "It reads 6,000 characters of global rules, and ours come last. With `--project`, the MCP server is still "
         "registered for all projects.",
     ),

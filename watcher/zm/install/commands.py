@@ -7,6 +7,7 @@ import zm_shims
 from zm.base.paths import Paths
 from zm.base.settings import load_settings
 from zm.clients.client import Commands
+from zm.install.locations import command_variables
 from zm_shims.launch import LOCATION_VARIABLES
 
 # As the clients spell them in a server's entry.
@@ -17,13 +18,14 @@ ENVIRONMENT_KEYS = ("env", "envs", "environment")
 def commands_for(client: str, paths: Paths) -> Commands:
     python, shims = [sys.executable, "-I", "-S"], _shims_folder()
     names = [*(os.fsdecode(name) for name in LOCATION_VARIABLES if name != b"PATH"), "XDG_STATE_HOME"]
+    variables = command_variables()
     settings = load_settings(paths.config_file, {}).settings
     return Commands(
         shim=[*python, f"{shims}/hook.py", client],
         state=str(paths.state),
         relay=[*python, f"{shims}/relay.py", str(paths.state)],
         zm=[sys.executable, "-I", "-m", "zm"],
-        locations={name: os.environ.get(name, "") for name in names} | {"HOME": str(paths.home)},
+        locations={name: variables.get(name, "") for name in names} | {"HOME": str(paths.home)},
         denies_tools=settings.path_recall == "deny",
         guards=settings.guard,
     )

@@ -72,11 +72,7 @@ def _read(file: Path) -> Record | None:
 
 
 def write_record(file: Path, record: Record) -> None:
-    content = asdict(record)
-    for installation in content["installations"]:
-        if installation["config_file"] is None:  # So that earlier versions can still read it.
-            del installation["config_file"]
-    write_atomically(file, json.dumps(content, indent=2).encode())
+    write_atomically(file, json.dumps(asdict(record), indent=2).encode())
 
 
 def is_installed(file: Path, client: str, folder: str) -> bool:

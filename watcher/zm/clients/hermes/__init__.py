@@ -60,7 +60,7 @@ CLIENT = Client(
         "A compaction is noticed at the next prompt, so the rest of its own turn is unbriefed. A prompt with an image "
         "gets no briefing.",
         "Only prompts, final answers and tool facts are mirrored, and only while capture is on: there is nothing to "
-        "backfill. If Hermes exits while no daemon can start, the turns since the outage began are lost.",
+        "backfill.",
         'A prompt that opens as Hermes\' own do, such as "Review the conversation above" or "[IMPORTANT: ", is not '
         "taken for yours.",
         "The hand-off has no to-dos. With `--project`, the MCP server is still registered for the whole profile.",

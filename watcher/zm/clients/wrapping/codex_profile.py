@@ -42,7 +42,7 @@ def _keep_choices(link: Path, as_written: Path, own_file: Path) -> None:
     finally:
         link.unlink(missing_ok=True)
     if after and after != before:
-        with locked(own_file.parent):
+        with locked(Path.home()):  # An install, which edits the same file, holds this lock too.
             document = tomlkit.parse(_text_of(own_file))
             _apply_changes(before, after, document)
             write_atomically(own_file, tomlkit.dumps(document).encode())
