@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from zm.base.errors import InvalidInput, ZmError
+from zm.base.errors import ZmError
 from zm.base.paths import working_folder
 from zm.briefing.boot.limits import Limits
 from zm.cli.output import note
@@ -84,24 +84,16 @@ def wrap(
     started = time.monotonic()
     from zm.api.boot_reading import read_boot
     from zm.briefing.boot.formats import render_boot
-    from zm.clients.wrapping import launching
-    from zm.clients.wrapping import strategies as wrap_strategies
+    from zm.clients.wrapping import launching, strategies
     from zm.install.record import is_installed
 
     name = os.path.basename(agent)
-    chosen, known = wrap_strategies.chosen_by(overrides), wrap_strategies.KNOWN.get(name)
-    strategy = chosen or (known and known.strategy)
-    if strategy is None:
-        raise InvalidInput(
-            f"There is no known way to give {name!r} a briefing. Name one with --system-flag, --system-env, "
-            f"--file-flag or --file-env, or see `zm install`. Known: {', '.join(sorted(wrap_strategies.KNOWN))}."
-        )
+    strategy, client = strategies.strategy_for(name, overrides)
     if (program := shutil.which(agent)) is None:
         note(f"zm: {agent} was not found, or is not executable. Install it, or give its path.")
         raise SystemExit(127)
-    launch = launching.Launch([*arguments[arguments[:1] == ("--",) :]], dict(os.environ))
-    client = known.client if known and not (chosen or always or project) else None
-    if client and is_installed(command_paths().installs_file, client, working_folder()):
+    launch = launching.Launch(list(arguments[1:] if arguments[:1] == ("--",) else arguments), dict(os.environ))
+    if client and not (always or project) and is_installed(command_paths().installs_file, client, working_folder()):
         note(f"zm: {name} is already briefed through `zm install`, so nothing is added. --always adds it.")
     else:
         result = read_boot(project, Limits(limit, budget_tokens), started)

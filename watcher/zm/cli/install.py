@@ -62,8 +62,10 @@ def install(
     Only zero-memory's own entries are added to their files, and running it again changes nothing.
     """
     from zm.clients.table import clients_named
+    from zm.install.inspection import Inspection
     from zm.install.installer import Installer, carry_out
     from zm.install.layout import briefing_files
+    from zm.projects.places import locate
 
     if config_file and len(names) != 1:
         raise click.UsageError("--config is for one client. Name it.")
@@ -75,7 +77,10 @@ def install(
     wanted: list[Installation] = []
 
     def plan(installer: Installer) -> list["Change"]:
-        wanted[:] = [installer.installation(each, _project_for(each, project), plugin, config_path) for each in clients]
+        wanted.clear()
+        for client in clients:
+            folder = project or (locate(os.getcwd()).root if client.only_in_projects else None)
+            wanted.append(installer.installation(client, folder, plugin, config_path))
         installer.record.model_declined = no_model
         return installer.plan_install(wanted)
 
@@ -85,14 +90,10 @@ def install(
     changes = carry_out(paths, os.environ, plan)
     adopt_locations()
     titles = ", ".join(client.profile.title for client in clients)
-    if not as_json:
-        say(
-            *(
-                [f"Installed for {titles}:", *listed(change.file for change in changes)]
-                if changes
-                else [f"{titles}: up to date."]
-            )
-        )
+    if changes and not as_json:
+        say(f"Installed for {titles}:", *listed(change.file for change in changes))
+    elif not as_json:
+        say(f"{titles}: up to date.")
     if not no_model:
         try:
             obtain_model(paths, note)
@@ -101,13 +102,13 @@ def install(
     with ProgressBar("Checking the installation"):
         if verify or briefing_files(paths):
             call("hello")  # The daemon writes those.
-        checked = dict.fromkeys(f"Checked: {_proof(each, paths)}." for each in wanted if verify)
-    steps = [*(step for each in wanted for step in _left_for_user(each, paths)), *_capture_step(paths)]
+        checked = dict.fromkeys(f"Checked: {Inspection(each, paths).proof()}." for each in wanted if verify)
+    steps = [*(step for each in wanted for step in Inspection(each, paths).left_for_user()), *_capture_step(paths)]
     show(
         {"changed": [str(change.file) for change in changes], "left_for_you": steps},
         as_json,
         *checked,
-        *[f"\nLeft for you{'' if changes else ', unless done already'}:"] * bool(steps),
+        *([f"\nLeft for you{'' if changes else ', unless done already'}:"] if steps else []),
         *(f"  {number}. {step}" for number, step in enumerate(steps, 1)),
     )
 
@@ -121,14 +122,10 @@ def _offer(paths: Paths, *, takes_all: bool, as_json: bool) -> list["Client"]:
     if found and sys.stdin.isatty() and not as_json:
         return [client for client in found if click.confirm(f"Install for {client.profile.title}?", True, err=True)]
     names = [client.name for client in found]
-    show(
-        {"changed": [], "found": names},
-        as_json,
-        f"Found {', '.join(client.profile.title for client in found)}." if found else "No client was found.",
-        f"To install for them, run: zm install {' '.join(names)}"
-        if found
-        else "`zm install --help` lists their names.",
-    )
+    titles = ", ".join(client.profile.title for client in found)
+    offer = f"Found {titles}.\nTo install for them, run: zm install {' '.join(names)}"
+    nothing = "No client was found.\n`zm install --help` lists their names."
+    show({"changed": [], "found": names}, as_json, offer if found else nothing)
     return []
 
 
@@ -140,33 +137,3 @@ def _capture_step(paths: Paths) -> list[str]:
         if policy.allowlist or policy.denylist is not None:
             return []
     return [_CAPTURE_STEP]
-
-
-def _project_for(client: "Client", project: str | None) -> str | None:
-    from zm.projects.places import locate
-
-    return project or (locate(os.getcwd()).root if client.only_in_projects else None)
-
-
-def _proof(installation: "Installation", paths: Paths) -> str:
-    from zm.clients.table import title_of
-    from zm.install.inspection import Inspection
-
-    check = Inspection(installation, paths).proof()
-    if not check.ok:
-        raise ZmError(f"{title_of(installation.client)}: {check.detail}\n{check.remedy}")
-    return check.detail
-
-
-def _left_for_user(installation: "Installation", paths: Paths) -> list[str]:
-    from zm.clients.table import CLIENTS
-    from zm.install.inspection import Inspection
-    from zm.install.layout import setup_of
-
-    inspection, client = Inspection(installation, paths), CLIENTS[installation.client]
-    if inspection.is_covered:
-        return [
-            f"Nothing for {client.profile.title}: it has zero-memory in every project, so that was not added again."
-        ]
-    tracked = [f"Do not commit our entries in {file}: they hold your paths." for file in inspection.tracked_files()]
-    return [*inspection.obstacles(), *tracked, *client.left_for_user(setup_of(installation, paths))]

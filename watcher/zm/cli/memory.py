@@ -67,7 +67,8 @@ def remember(
     lines = [f"{verb} {result['memory_id']} ({result['kind']}, {result['scope']})."]
     lines += [result["note"]] if "note" in result else []
     lines += [f"It supersedes {memory_id}." for memory_id in result["superseded"]]
-    lines += ["Commit its file, in .zero-memory/memories."] * (result["scope"] == "team" and "team" not in result)
+    if result["scope"] == "team" and "team" not in result:
+        lines.append("Commit its file, in .zero-memory/memories.")
     lines += ["A secret in it was replaced with [REDACTED]."] if result["redacted"] else []
     for similar in result.get("similar_existing", ()):
         lines += [

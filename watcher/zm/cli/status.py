@@ -104,7 +104,8 @@ def describe_server(result: Json) -> str:
 def _describe_backlog(backlog: Json) -> str:
     unread = f"{counted(backlog['bytes'], 'byte')} unread in {counted(backlog['transcripts'], 'transcript')}"
     spooled = f"{counted(backlog['spooled_events'], 'hook event')} from an outage"
-    return ", ".join([unread] * bool(backlog["bytes"]) + [spooled] * bool(backlog["spooled_events"])) or "none"
+    parts = {unread: backlog["bytes"], spooled: backlog["spooled_events"]}
+    return ", ".join(text for text, count in parts.items() if count) or "none"
 
 
 def _describe_backup(backup: Json) -> str:

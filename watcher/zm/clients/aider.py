@@ -45,7 +45,6 @@ CLIENT = Client(
         "It has no MCP, so it cannot save or search. It is installed in one project at a time.",
         "Its briefing is `.aider.zero-memory.md`, which the daemon renews and git is told to leave out.",
     ),
-    home_variable=None,
     default_home=".aider",
     programs=("aider",),
     only_in_projects=True,

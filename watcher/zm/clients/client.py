@@ -86,7 +86,6 @@ class Client:
     profile: Profile
     tested: str  # How far it is known to work.
     limits: tuple[str, ...]  # What it cannot do, beyond what its capabilities say.
-    home_variable: str | None
     default_home: str  # Under the user's.
     transcripts: TranscriptFormat
     config: Callable[[Setup], Sequence[ConfigEntry]]
@@ -94,6 +93,7 @@ class Client:
     moments: Collection[Moment] = ()  # Those that it reports.
     parse_hook: Callable[[Moment, dict[str, Any]], Event | None] = lambda _moment, _payload: None
     format_reply: Callable[[Moment, Reply], bytes] = lambda _moment, _reply: b""
+    home_variable: str | None = None
     below_variable: str = ""  # Its home, within the folder that the variable names.
     programs: tuple[str, ...] = ()  # On the PATH, these show that the user has it.
     trace: str = ""  # As does this, in its home.

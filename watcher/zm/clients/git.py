@@ -83,7 +83,6 @@ CLIENT = Client(
     profile=Profile("git", "Git", unheard()),
     tested="Driven in CI",
     limits=(),
-    home_variable=None,
     default_home="",
     only_in_projects=True,
     objection=_objection,

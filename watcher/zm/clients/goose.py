@@ -1,13 +1,12 @@
 """Goose. Its hooks can watch and block, but tell the model nothing."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import orjson
 
 from zm import NAME
 from zm.base import clock
-from zm.capture.entries import Entry, Message, Origin
+from zm.capture.entries import Origin
 from zm.capture.mirror import mirror_format, new_key
 from zm.clients.client import CLIENT_VARIABLE, NOT_RUN, WITH_FOLDER, YAML_FILES, Client, PayloadFields, Setup, unheard
 from zm.clients.config_entries import ConfigEntry, Hooks, Server
@@ -15,7 +14,7 @@ from zm.clients.guidance import rule_block, shared_rule
 from zm.clients.hook_json import EVENT_NAMES, TIMEOUT_SECONDS
 from zm.clients.marketplace import MANIFEST, json_file
 from zm.clients.records import optional_string, session_and_folder
-from zm.clients.toolset import Outcome, Toolset
+from zm.clients.toolset import Happening, Toolset
 from zm.sessions.events import Event, Moment, Profile, Reply
 
 _MOMENTS = (Moment.PROMPT, Moment.BEFORE_TOOL, Moment.AFTER_TOOL, Moment.STOP, Moment.END)
@@ -28,14 +27,12 @@ def _parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
     if where is None:
         return None
     name, given = str(payload.get("tool_name")).removeprefix(_OWN_TOOLS), payload.get("tool_input")
-    origin = Origin(*where, clock.now())
-    entries: Sequence[Entry] = ()
-    if moment == Moment.PROMPT and (prompt := optional_string(payload.get("message"))):
-        entries = [Message(origin, new_key(), "user", prompt)]
-    elif moment == Moment.STOP and (answer := optional_string(payload.get("last_assistant_message"))):
-        entries = [Message(origin, new_key(), "assistant", answer)]
-    elif moment == Moment.AFTER_TOOL:
-        entries = _TOOLS.entries(origin, new_key(), name, given, Outcome())
+    happening = {
+        Moment.PROMPT: Happening(prompt=optional_string(payload.get("message"))),
+        Moment.STOP: Happening(answer=optional_string(payload.get("last_assistant_message"))),
+        Moment.AFTER_TOOL: Happening(tool=name, arguments=given),
+    }.get(moment, Happening())
+    entries = _TOOLS.entries(Origin(*where, clock.now()), new_key(), happening)
     return Event(moment, *where, tool=_TOOLS.use(name, given), entries=tuple(entries))
 
 

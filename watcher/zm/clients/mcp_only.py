@@ -1,8 +1,7 @@
 """Clients without hooks. They get the MCP server, and a rule to call `build_context` first."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from typing import Any
 
 from zm import NAME
 from zm.briefing.instructions import ROUTER
@@ -37,18 +36,44 @@ _ZED_RULES = (
 )
 
 
-class _Row(NamedTuple):
-    name: str
-    title: str
-    home: str
-    servers: str  # The file, in its home.
-    project_servers: str | None
-    limit: str
-    table: str = "mcpServers"
-    rule: Callable[[Setup], list[ConfigEntry]] | None = None
-    programs: tuple[str, ...] = ()
-    trace: str = ""
-    aliases: tuple[str, ...] = ()
+def _client(
+    name: str,
+    title: str,
+    home: str,
+    servers: str,
+    project_servers: str | None,
+    limit: str,
+    table: str = "mcpServers",
+    rule: Callable[[Setup], list[ConfigEntry]] = lambda _setup: [],
+    **fields: Any,
+) -> Client:
+    """`servers` is the file in the client's home, and `project_servers` is the one in a project."""
+
+    def config(setup: Setup) -> list[ConfigEntry]:
+        project = setup.project
+        if project and project_servers is None:
+            return []
+        file = setup.config_file or (project / str(project_servers) if project else setup.home / servers)
+        environment = {CLIENT_VARIABLE: name, **({FOLDER_VARIABLE: str(project)} if project else {})}
+        return [Server(file, (table,), setup.commands.server(env=environment)), *rule(setup)]
+
+    def left_for_user(setup: Setup) -> list[str]:
+        restart = f"Quit {title} and start it again. If it then has no {NAME} tools, name its settings with --config."
+        paste = f"Paste this into its custom instructions:\n     {NAME}: {ROUTER}"
+        return [restart] if rule(setup) else [restart, paste]
+
+    return Client(
+        profile=Profile(name, title, unheard()),
+        tested=NOT_RUN,
+        limits=(limit,),
+        default_home=home,
+        config_suffixes=JSON_FILES,
+        objection=(lambda _setup: None) if project_servers else no_projects,
+        transcripts=no_transcripts(name),
+        config=config,
+        left_for_user=left_for_user,
+        **fields,
+    )
 
 
 def _continue_rule(setup: Setup) -> list[ConfigEntry]:
@@ -74,8 +99,8 @@ def _roo_rule(setup: Setup) -> list[ConfigEntry]:
     return shared_rule(folder, "roo", otherwise=rule_block(single, "roo") if single else own)
 
 
-_ROWS = (
-    _Row(
+CLIENTS = (
+    _client(
         "continue",
         "Continue",
         ".continue",
@@ -85,7 +110,7 @@ _ROWS = (
         rule=_continue_rule,
         programs=("cn",),
     ),
-    _Row(
+    _client(
         "zed",
         "Zed",
         ".config/zed",
@@ -96,7 +121,7 @@ _ROWS = (
         rule=_zed_rule,
         programs=("zed", "zeditor"),
     ),
-    _Row(
+    _client(
         "roo",
         "Roo Code",
         f"{USER_FOLDER}/globalStorage/rooveterinaryinc.roo-cline",
@@ -108,7 +133,7 @@ _ROWS = (
         rule=_roo_rule,
         aliases=("roo-code",),
     ),
-    _Row(
+    _client(
         "claude-desktop",
         "Claude Desktop",
         application_folder("Claude"),
@@ -116,7 +141,7 @@ _ROWS = (
         None,
         "It has no rules file and no project folder, so the agent has to name the project.",
     ),
-    _Row(
+    _client(
         "cody",
         "Cody",
         USER_FOLDER,
@@ -127,40 +152,3 @@ _ROWS = (
         trace="globalStorage/sourcegraph.cody-ai",
     ),
 )
-
-
-def _config(row: _Row, setup: Setup) -> list[ConfigEntry]:
-    project = setup.project
-    if project and row.project_servers is None:
-        return []
-    file = setup.config_file or (project / str(row.project_servers) if project else setup.home / row.servers)
-    environment = {CLIENT_VARIABLE: row.name, **({FOLDER_VARIABLE: str(project)} if project else {})}
-    return [Server(file, (row.table,), setup.commands.server(env=environment)), *(row.rule(setup) if row.rule else ())]
-
-
-def _left_for_user(row: _Row, setup: Setup) -> list[str]:
-    paste = [] if row.rule and row.rule(setup) else [f"Paste this into its custom instructions:\n     {NAME}: {ROUTER}"]
-    return [
-        f"Quit {row.title} and start it again. If it then has no {NAME} tools, name its settings with --config.",
-        *paste,
-    ]
-
-
-CLIENTS = [
-    Client(
-        profile=Profile(row.name, row.title, unheard()),
-        tested=NOT_RUN,
-        limits=(row.limit,),
-        home_variable=None,
-        default_home=row.home,
-        programs=row.programs,
-        trace=row.trace,
-        aliases=row.aliases,
-        config_suffixes=JSON_FILES,
-        objection=(lambda _setup: None) if row.project_servers else no_projects,
-        transcripts=no_transcripts(row.name),
-        config=partial(_config, row),
-        left_for_user=partial(_left_for_user, row),
-    )
-    for row in _ROWS
-]

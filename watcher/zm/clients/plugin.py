@@ -1,7 +1,7 @@
 """What our JavaScript plugins send, and what they are answered. Their side is in the bundles' session.js."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from zm.briefing.budget import utf16_units
-from zm.capture.entries import Entry, Message, Origin
+from zm.capture.entries import Entry, Origin
 from zm.capture.tailer import MALFORMED
 from zm.clients.client import Commands, bundled
 from zm.clients.config_entries import OwnFile
@@ -24,7 +24,7 @@ from zm.clients.records import (
     session_and_folder,
     transcript_path,
 )
-from zm.clients.toolset import Outcome, Toolset
+from zm.clients.toolset import Happening, Toolset
 from zm.sessions.events import Capabilities, Event, Moment, Reply
 
 MOMENTS = (Moment.SESSION_START, Moment.PROMPT, Moment.BEFORE_TOOL, Moment.AFTER_TOOL, Moment.STOP)
@@ -63,19 +63,7 @@ class Dialect:
         return OwnFile(file, "\n".join(parts))
 
     def parse_hook(self, moment: Moment, payload: dict[str, Any]) -> Event | None:
-        where = session_and_folder(payload.get("session_id"), payload.get("cwd"))
-        if where is None:
-            return None
-        return Event(
-            moment,
-            *where,
-            transcript=transcript_path(payload.get("transcript_path")),
-            start=start_of(payload),
-            prompt=self._prompt(payload),
-            tool=self.tools.use(payload.get("tool"), payload.get("args"), self._outcome(payload)),
-            from_subagent=payload.get("subagent") is True,
-            entries=unsent_entries(payload, self._entries),
-        )
+        return parse_payload(self.tools, self._read, moment, payload)
 
     def format_reply(self, _moment: Moment, reply: Reply) -> bytes:
         fields = {
@@ -86,30 +74,34 @@ class Dialect:
         }
         return orjson.dumps({key: value for key, value in fields.items() if value})
 
-    def _prompt(self, fields: dict[str, Any]) -> str:
-        return as_typed(self.typed(optional_string(fields.get("prompt")) or ""))
-
-    def _outcome(self, call: dict[str, Any]) -> Outcome:
-        failed = call["failed"] if isinstance(call.get("failed"), bool) else None
-        return self.tools.outcome(optional_string(call.get("output")) or "", failed, exit_status(call.get("status")))
-
-    def _entries(self, happening: dict[str, Any], origin: Origin, key: str) -> Sequence[Entry]:
-        if prompt := self._prompt(happening):
-            return [Message(origin, key, "user", prompt)]
-        if answer := optional_string(happening.get("answer")):
-            return [Message(origin, key, "assistant", answer)]
-        return self.tools.entries(origin, key, happening["tool"], happening.get("args"), self._outcome(happening))
+    def _read(self, fields: dict[str, Any]) -> Happening:
+        prompt = as_typed(self.typed(optional_string(fields.get("prompt")) or ""))
+        output = optional_string(fields.get("output")) or ""
+        failed = fields["failed"] if isinstance(fields.get("failed"), bool) else None
+        outcome = self.tools.outcome(output, failed, exit_status(fields.get("status")))
+        return Happening(prompt, optional_string(fields.get("answer")), fields.get("tool"), fields.get("args"), outcome)
 
 
-def unsent_entries(
-    payload: dict[str, Any], read: Callable[[dict[str, Any], Origin, str], Iterable[Entry]]
-) -> tuple[Entry, ...]:
-    """What one of our plugins has kept for the mirror. `read` gets each happening, with its origin and key."""
-    unsent, entries = payload.get("unsent"), list[Entry]()
-    for happening in unsent if isinstance(unsent, list) else ():
+def parse_payload(
+    tools: Toolset, read: Callable[[dict[str, Any]], Happening], moment: Moment, payload: dict[str, Any]
+) -> Event | None:
+    """Reads what any of our plugins sends. `read` gets the payload, and each item that was kept for the mirror."""
+    where = session_and_folder(payload.get("session_id"), payload.get("cwd"))
+    if where is None:
+        return None
+    now, held, unsent, entries = read(payload), payload.get("held_ids"), payload.get("unsent"), list[Entry]()
+    for item in unsent if isinstance(unsent, list) else ():
         with suppress(*MALFORMED):
-            origin = Origin(
-                identifier(happening["session_id"]), absolute_path(happening["cwd"]), float(happening["at"])
-            )
-            entries += read(happening, origin, identifier(happening["key"]))
-    return tuple(entries)
+            origin = Origin(identifier(item["session_id"]), absolute_path(item["cwd"]), float(item["at"]))
+            entries += tools.entries(origin, identifier(item["key"]), read(item))
+    return Event(
+        moment,
+        *where,
+        transcript=transcript_path(payload.get("transcript_path")),
+        start=start_of(payload),
+        prompt=now.prompt or "",
+        tool=tools.use(now.tool, now.arguments, now.outcome),
+        from_subagent=payload.get("subagent") is True,
+        held_ids=frozenset(map(str, held)) if isinstance(held, list) else None,
+        entries=tuple(entries),
+    )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from zm.capture.entries import Action, ActionKind, Entry, Origin, Result
+from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Result
 from zm.clients.records import embedded_object, optional_string
 from zm.sessions.events import ToolKind, ToolUse
 
@@ -13,7 +13,7 @@ _OUR_RECALL = re.compile(r"zero.memory.{0,40}[-_](recall|build_context)\Z")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _PATH_KEYS = ("path", "file_path", "filePath", "notebook_path")
 _PATH_LISTS = ("files", "replacements")
-_PATCH_KEYS = ("patchText", "patch", "input")
+_PATCH_KEYS = ("patchText", "patch", "input", "command")
 _FOLDER_KEYS = ("workdir", "working_directory", "dir_path", "cwd")
 
 
@@ -27,6 +27,16 @@ class Outcome(NamedTuple):
             return []
         status = self.status if kind == ActionKind.COMMAND else None
         return [Result(origin, key, kind, bool(self.failed), self.output, status)]
+
+
+class Happening(NamedTuple):
+    """What a hook or a plugin reports for the mirror: a prompt, an answer, or a tool call that has ended."""
+
+    prompt: str | None = None
+    answer: str | None = None
+    tool: object = None
+    arguments: object = None
+    outcome: Outcome = Outcome()
 
 
 @dataclass(frozen=True)
@@ -61,22 +71,30 @@ class Toolset:
             return ToolUse(ToolKind.EDIT if name in self.edit else ToolKind.READ, paths, failed=failed)
         return ToolUse(ToolKind.SEARCH) if name in self.search else None
 
-    def action(self, origin: Origin, key: str, name: object, arguments: object) -> Action | None:
-        tool = self.use(name, arguments)
-        if tool and tool.command:
-            return Action(origin, key, ActionKind.COMMAND, tool.command)
-        if tool and tool.kind == ToolKind.EDIT and tool.paths:
-            return Action(origin, key, ActionKind.EDIT, "\n".join(tool.paths))
+    def subject(self, name: object, arguments: object) -> tuple[ActionKind, str] | None:
+        """Returns what a call does, and to what. A call that is not worth recording, or is malformed, gives None."""
+        if (name in self.shell or name in self.edit) and (tool := self.use(name, arguments)):
+            if tool.command:
+                return ActionKind.COMMAND, tool.command
+            return (ActionKind.EDIT, "\n".join(tool.paths)) if tool.paths else None
         if self.todos and name == self.todos[0]:
-            items = embedded_object(arguments)["todos"]
-            return Action(origin, key, ActionKind.TODO_LIST, open_items(items, self.todos[1]))
-        recall = our_reading_tool(name)
-        return Action(origin, key, ActionKind.RECALL, recall) if recall else None
+            given = embedded_object(arguments)
+            try:
+                return ActionKind.TODO_LIST, _open_items(given.get("todos", given.get("plan")), self.todos[1])
+            except (AttributeError, LookupError, TypeError):
+                return None
+        return (ActionKind.RECALL, recall) if (recall := our_reading_tool(name)) else None
 
-    def entries(self, origin: Origin, key: str, name: object, arguments: object, outcome: Outcome) -> list[Entry]:
-        """Of a call that has ended."""
-        action = self.action(origin, key, name, arguments)
-        return [action, *outcome.result(origin, key, action.kind)] if action else []
+    def action(self, origin: Origin, key: str, name: object, arguments: object) -> Action | None:
+        return Action(origin, key, *subject) if (subject := self.subject(name, arguments)) else None
+
+    def entries(self, origin: Origin, key: str, happening: Happening) -> list[Entry]:
+        if happening.prompt:
+            return [Message(origin, key, "user", happening.prompt)]
+        if happening.answer:
+            return [Message(origin, key, "assistant", happening.answer)]
+        action = self.action(origin, key, happening.tool, happening.arguments)
+        return [action, *happening.outcome.result(origin, key, action.kind)] if action else []
 
 
 def our_reading_tool(name: object) -> str | None:
@@ -85,11 +103,7 @@ def our_reading_tool(name: object) -> str | None:
     return found[1] if found else None
 
 
-def patched_files(patch: str) -> list[str]:
-    return _PATCHED_FILE.findall(patch)
-
-
-def open_items(items: list[dict[str, Any]], text_key: str) -> str:
+def _open_items(items: Any, text_key: str) -> str:
     """The unfinished entries of a to-do list, one a line."""
     return "\n".join(
         " ".join(item[text_key].split()) for item in items if item.get("status") not in ("completed", "cancelled")
@@ -111,4 +125,4 @@ def _paths(given: dict[str, Any]) -> Iterator[str]:
         if isinstance(holder, dict):
             yield from filter(None, (optional_string(holder.get(key)) for key in _PATH_KEYS))
     for key in _PATCH_KEYS:
-        yield from patched_files(optional_string(given.get(key)) or "")
+        yield from _PATCHED_FILE.findall(optional_string(given.get(key)) or "")

@@ -114,7 +114,6 @@ CLIENT = Client(
         "Its transcripts have no documented format, so they are not captured. `--config` can name the `mcp.json` of "
         "another profile or build.",
     ),
-    home_variable=None,
     default_home=USER_FOLDER,
     programs=("code",),
     config_suffixes=JSON_FILES,

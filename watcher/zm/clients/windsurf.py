@@ -1,11 +1,10 @@
 """Windsurf's Cascade agent. Its hooks can watch and block, but tell the model nothing."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from zm import NAME
 from zm.base import clock
-from zm.capture.entries import Entry, Message, Origin
+from zm.capture.entries import Origin
 from zm.capture.mirror import mirror_format, new_key
 from zm.clients.client import (
     CLIENT_VARIABLE,
@@ -21,7 +20,7 @@ from zm.clients.client import (
 from zm.clients.config_entries import ConfigEntry, Hooks, Server
 from zm.clients.guidance import rule_block, rule_file, shared_rule
 from zm.clients.records import embedded_object, optional_string, session_and_folder
-from zm.clients.toolset import Outcome, Toolset
+from zm.clients.toolset import Happening, Toolset
 from zm.sessions.events import Event, Moment, Profile, Reply
 
 _MOMENTS = {
@@ -41,14 +40,11 @@ def _parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
     if where is None:
         return None
     name, given = payload.get("agent_action_name"), embedded_object(payload.get("tool_info"))
-    origin = Origin(*where, clock.now())
-    entries: Sequence[Entry] = ()
-    if prompt := optional_string(given.get("user_prompt")):
-        entries = [Message(origin, new_key(), "user", prompt)]
-    elif response := optional_string(given.get("response")):  # Every step of the turn, of which the last answers.
-        entries = [Message(origin, new_key(), "assistant", response.rpartition(_ANSWER_HEADING)[2])]
-    elif moment == Moment.AFTER_TOOL:
-        entries = _TOOLS.entries(origin, new_key(), name, given, Outcome())
+    # A response holds every step of the turn, of which the last answers.
+    answer = (optional_string(given.get("response")) or "").rpartition(_ANSWER_HEADING)[2]
+    ended_call = name if moment == Moment.AFTER_TOOL else None
+    happening = Happening(optional_string(given.get("user_prompt")), answer, ended_call, given)
+    entries = _TOOLS.entries(Origin(*where, clock.now()), new_key(), happening)
     return Event(moment, *where, tool=_TOOLS.use(name, given), entries=tuple(entries))
 
 
@@ -93,7 +89,6 @@ CLIENT = Client(
         "It reads 6,000 characters of global rules, and ours come last. With `--project`, the MCP server is still "
         "registered for all projects.",
     ),
-    home_variable=None,
     default_home=".codeium/windsurf",
     programs=("windsurf",),
     config_suffixes=JSON_FILES,

@@ -6,14 +6,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from zm_shims.daemon_socket import ask, connect, request, socket_path
-
 from zm.base.paths import Paths
 from zm.clients.table import CLIENTS
 from zm.install.inspection import Inspection
 from zm.install.installer import carry_out
 from zm.install.model import obtain_model
 from zm.install.record import Installation, is_damaged, read_installations, read_record
+from zm_shims.daemon_socket import ask, connect, request, socket_path
 
 
 class Finding(NamedTuple):

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from zm.base.errors import InvalidInput
+from zm.base.errors import InvalidInput, ZmError
 from zm.base.files import read_text_file
 from zm.base.formats import jsonc
 from zm.base.json_lines_program import JsonLinesProgram
@@ -40,21 +40,30 @@ class Inspection:
         among = read_installations(paths.installs_file)
         self._entries = entries_of(installation, among, paths)
         self._settings = [each for each in self._entries if isinstance(each, Setting)]
-        self.is_covered = is_covered(installation, among)
+        self._is_covered = is_covered(installation, among)
 
     def checks(self) -> list[Check]:
         config = self.config()
-        if self.is_covered or not config.ok:  # What is in the files is then not ours, and is not run.
+        if self._is_covered or not config.ok:  # What is in the files is then not ours, and is not run.
             return [config]
         obstacles = [Check("settings", False, obstacle, "Edit that file.") for obstacle in self.obstacles()]
         hook = [self.hook()] if self._client.moments else self._briefing_files()
         return [config, *obstacles, *hook, *self.mcp(), *self._client.checks(self._setup)]
 
-    def proof(self) -> Check:
-        """Of the link by which this client gets its memories."""
-        if self._client.moments:
-            return self.hook()
-        return next(iter(self._briefing_files() or self.mcp()), None) or self.config()
+    def proof(self) -> str:
+        """Uses the link by which this client gets its memories, and says how that went. Raises ZmError."""
+        checks = [self.hook()] if self._client.moments else self._briefing_files() or self.mcp() or [self.config()]
+        if not checks[0].ok:
+            raise ZmError(f"{self._client.profile.title}: {checks[0].detail}\n{checks[0].remedy}")
+        return checks[0].detail
+
+    def left_for_user(self) -> list[str]:
+        if self._is_covered:
+            title = self._client.profile.title
+            return [f"Nothing for {title}: it has zero-memory in every project, so that was not added again."]
+        files = dict.fromkeys(entry.file for entry in self._settings if self._installation.project)
+        tracked = [f"Do not commit our entries in {file}: they hold your paths." for file in files if is_tracked(file)]
+        return [*self.obstacles(), *tracked, *self._client.left_for_user(self._setup)]
 
     def config(self) -> Check:
         try:
@@ -82,10 +91,6 @@ class Inspection:
             if hidden := marked_block.hidden_by(block):
                 found.append(f"{block.file} holds only our block, and some clients read it instead of your {hidden}.")
         return list(dict.fromkeys(filter(None, found)))
-
-    def tracked_files(self) -> list[str]:
-        files = dict.fromkeys(entry.file for entry in self._settings if self._installation.project)
-        return [str(file) for file in files if is_tracked(file)]
 
     def hook(self) -> Check:
         with tempfile.TemporaryDirectory() as folder:

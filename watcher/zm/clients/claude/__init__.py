@@ -8,21 +8,20 @@ from zm.briefing.budget import utf16_units
 from zm.briefing.instructions import memory_first_rule
 from zm.capture.entries import TranscriptFormat
 from zm.clients import hook_json
-from zm.clients.claude.transcript import EDITING_TOOLS, Reader, is_bulk, recognises
+from zm.clients.claude.transcript import TOOLS, Reader, is_bulk, recognises
 from zm.clients.client import Client, Setup
 from zm.clients.config_entries import ConfigEntry, Hooks, ListItem, Member, OwnFile, Server
 from zm.clients.marketplace import MARKETPLACE, PLUGIN_ID, PLUGIN_PATH, json_file, plugin_files
 from zm.clients.records import optional_string
-from zm.clients.toolset import Outcome, Toolset
+from zm.clients.toolset import Outcome
 from zm.sessions.events import Capabilities, Moment, Profile, Reply, ToolUse
 
-_TOOLS = Toolset(shell=("Bash",), edit=EDITING_TOOLS, read=("Read",), search=("Grep", "Glob"))
 # Not after a compaction: the session start that announces one comes first.
 _HOOKS = {
     Moment.SESSION_START: None,
     Moment.PROMPT: None,
-    Moment.BEFORE_TOOL: "|".join(["Read", *EDITING_TOOLS]),
-    Moment.AFTER_TOOL: "|".join(["Bash", "Read", "Grep", "Glob", *EDITING_TOOLS]),
+    Moment.BEFORE_TOOL: "|".join(["Read", *TOOLS.edit]),
+    Moment.AFTER_TOOL: "|".join(["Bash", "Read", "Grep", "Glob", *TOOLS.edit]),
     Moment.TOOL_FAILED: "Bash",
     Moment.SUBAGENT_START: None,
     Moment.BEFORE_COMPACTION: None,
@@ -35,7 +34,7 @@ def _read_tool(moment: Moment, payload: dict[str, Any]) -> ToolUse | None:
     if payload.get("is_interrupt"):
         return None
     error = (optional_string(payload.get("error")) or "").partition("\n")[2]  # After the exit code.
-    return _TOOLS.use(payload.get("tool_name"), payload["tool_input"], Outcome(error, moment == Moment.TOOL_FAILED))
+    return TOOLS.use(payload.get("tool_name"), payload["tool_input"], Outcome(error, moment == Moment.TOOL_FAILED))
 
 
 def _format_reply(moment: Moment, reply: Reply) -> bytes:

@@ -9,8 +9,8 @@ from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Readi
 from zm.clients.claude.queue import PromptQueue
 from zm.clients.claude.typed_text import plan_title, refusal_comment, slash_command, typed_text
 from zm.clients.open_calls import OpenCalls
-from zm.clients.records import absolute_path, identifier, optional_string, string, text_blocks
-from zm.clients.toolset import open_items, our_reading_tool
+from zm.clients.records import absolute_path, embedded_object, identifier, optional_string, text_blocks
+from zm.clients.toolset import Toolset
 
 _BOOKKEEPING = frozenset(
     """
@@ -20,7 +20,13 @@ _BOOKKEEPING = frozenset(
     """.split()  # noqa: SIM905
 )
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isSidechain", "isVisibleInTranscriptOnly")
-EDITING_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+TOOLS = Toolset(
+    shell=("Bash",),
+    edit=("Edit", "Write", "MultiEdit", "NotebookEdit"),
+    read=("Read",),
+    search=("Grep", "Glob"),
+    todos=("TodoWrite", "content"),
+)
 _EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b\n?")
 _TASK_ID = re.compile(r"Task #(\w+)")
 
@@ -87,7 +93,7 @@ class Reader:
                     Message(self._origin(record), identifier(record["uuid"]), "assistant", "\n\n".join(texts))
                 )
         for block in content if isinstance(content, list) else ():
-            if block["type"] == "tool_use" and (action := _action(block["name"], block["input"])):
+            if block["type"] == "tool_use" and (action := _subject(block["name"], block["input"])):
                 call_id = identifier(block["id"])
                 entries.append(self._calls.add(call_id, Action(self._origin(record), call_id, *action)))
         return entries
@@ -138,22 +144,14 @@ def _is_from_person(record: Record) -> bool:
     return not isinstance(origin, dict) or origin.get("kind", "human") == "human"
 
 
-def _action(tool: str, given: dict[str, Any]) -> tuple[ActionKind, str] | None:
-    """None for a call that is not worth a fact, or that the model got wrong."""
-    try:
-        if tool == "Bash":
-            return ActionKind.COMMAND, string(given["command"])
-        if tool in EDITING_TOOLS:
-            return ActionKind.EDIT, string(given.get("file_path") or given["notebook_path"])
-        if tool == "TodoWrite":
-            return ActionKind.TODO_LIST, open_items(given["todos"], "content")
-        if tool == "TaskCreate":
-            return ActionKind.TODO_ADDED, string(given["subject"])
-        if tool == "TaskUpdate" and given.get("status") in ("completed", "deleted"):
-            return ActionKind.TODO_DONE, str(given["taskId"])
-    except (AttributeError, KeyError, TypeError, ValueError):
-        return None
-    return (ActionKind.RECALL, name) if (name := our_reading_tool(tool)) else None
+def _subject(tool: str, arguments: object) -> tuple[ActionKind, str] | None:
+    """Claude Code also changes its to-dos one at a time, which no other client does."""
+    given = embedded_object(arguments)
+    if tool == "TaskCreate" and (subject := optional_string(given.get("subject"))):
+        return ActionKind.TODO_ADDED, subject
+    if tool == "TaskUpdate" and given.get("status") in ("completed", "deleted") and "taskId" in given:
+        return ActionKind.TODO_DONE, str(given["taskId"])
+    return TOOLS.subject(tool, given)
 
 
 def _output(block: dict[str, Any]) -> str:

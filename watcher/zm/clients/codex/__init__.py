@@ -9,13 +9,14 @@ from zm.briefing.instructions import memory_first_rule
 from zm.capture.entries import TranscriptFormat
 from zm.clients import hook_json
 from zm.clients.client import Client, Setup, bundled
+from zm.clients.codex.raw_calls import TOOLS
 from zm.clients.codex.rollout import Reader, recognises
 from zm.clients.codex.trust import check_trust
 from zm.clients.config_entries import ConfigEntry, Hooks, Member, OwnFile, Server
 from zm.clients.marketplace import MARKETPLACE, PLUGIN_ID, PLUGIN_PATH, PLUGIN_VERSION, json_file, plugin_files
 from zm.clients.records import optional_string
-from zm.clients.toolset import patched_files
-from zm.sessions.events import Capabilities, Moment, Profile, ToolKind, ToolUse
+from zm.clients.toolset import Outcome
+from zm.sessions.events import Capabilities, Moment, Profile, ToolUse
 
 _HOOKS = {
     Moment.SESSION_START: None,
@@ -36,12 +37,8 @@ _BLANKET_APPROVAL = {"default_tools_approval_mode": "approve"}
 
 def _read_tool(_moment: Moment, payload: dict[str, Any]) -> ToolUse | None:
     """A hook is not told a command's exit status."""
-    text = optional_string(payload["tool_input"].get("command")) or ""
-    if payload.get("tool_name") == "apply_patch":
-        return ToolUse(ToolKind.EDIT, paths=tuple(patched_files(text)))
-    if payload.get("tool_name") == "Bash":
-        return ToolUse(ToolKind.SHELL, command=text, output=optional_string(payload.get("tool_response")) or "")
-    return None
+    outcome = Outcome(optional_string(payload.get("tool_response")) or "")
+    return TOOLS.use(payload.get("tool_name"), payload["tool_input"], outcome)
 
 
 def _config(setup: Setup) -> list[ConfigEntry]:

@@ -5,10 +5,13 @@ from typing import Any
 
 from zm.base.formats import fastjson
 from zm.capture.entries import ActionKind, Origin, Result
-from zm.clients.records import exit_status, string, text_blocks
-from zm.clients.toolset import open_items, our_reading_tool, patched_files
+from zm.clients.records import embedded_object, exit_status, string, text_blocks
+from zm.clients.toolset import Toolset
 
-_SHELL_TOOLS = ("exec_command", "shell", "shell_command")
+# Hooks are given the name Bash for each of the shell tools.
+TOOLS = Toolset(
+    shell=("Bash", "exec_command", "shell", "shell_command"), edit=("apply_patch",), todos=("update_plan", "step")
+)
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,4})$", re.MULTILINE)
 
 
@@ -19,20 +22,13 @@ def command_line(command: Any) -> str:
 
 
 def action_of(call: dict[str, Any]) -> tuple[ActionKind, str] | None:
-    """None for a call that is not worth a fact, or that the model got wrong."""
-    tool = call["name"]
-    try:
-        if tool == "apply_patch":
-            return ActionKind.EDIT, "\n".join(patched_files(call.get("input") or _arguments(call)["input"]))
-        if tool in _SHELL_TOOLS:
-            given = _arguments(call)
-            return ActionKind.COMMAND, command_line(given.get("cmd") or given["command"])
-        if tool == "update_plan":
-            return ActionKind.TODO_LIST, open_items(_arguments(call)["plan"], "step")
-    except (AttributeError, LookupError, TypeError, ValueError):
-        return None
-    name = our_reading_tool(f"{call.get('namespace') or ''}__{tool}")
-    return (ActionKind.RECALL, name) if name else None
+    tool, given = call["name"], call.get("input") or embedded_object(call.get("arguments"))
+    if tool in TOOLS.shell:  # A list is the words of one command here.
+        try:
+            given = {"command": command_line(given.get("cmd") or given["command"])}
+        except (AttributeError, LookupError, TypeError, ValueError):
+            return None
+    return TOOLS.subject(tool, given) or TOOLS.subject(f"{call.get('namespace') or ''}__{tool}", given)
 
 
 def result_of(origin: Origin, key: str, kind: ActionKind, content: object) -> Result | None:
@@ -56,7 +52,3 @@ def result_of(origin: Origin, key: str, kind: ActionKind, content: object) -> Re
             )
         exit_code = int(stated[1])
     return Result(origin, key, kind, exit_code != 0, output, exit_status(exit_code))
-
-
-def _arguments(call: dict[str, Any]) -> Any:
-    return fastjson.load(call["arguments"].encode())

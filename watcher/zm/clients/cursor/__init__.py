@@ -84,7 +84,6 @@ CLIENT = Client(
         "The part of a duplicated chat that repeats an earlier one is not captured again.",
         "Some builds block every tool when a hook before it fails. Only the guard installs such a hook.",
     ),
-    home_variable=None,
     default_home=".cursor",
     programs=("cursor", "cursor-agent"),
     moments=EVENT_NAMES,

@@ -12,7 +12,7 @@ from zm.capture.entries import Entry, Message, Origin, Reading, Record, Transcri
 from zm.clients.gemini.compaction import ACKNOWLEDGEMENT
 from zm.clients.guidance import as_typed
 from zm.clients.records import absolute_path, identifier, text_blocks
-from zm.clients.toolset import Outcome, Toolset
+from zm.clients.toolset import Happening, Outcome, Toolset
 
 TOOLS = Toolset(
     shell=("run_shell_command",),
@@ -88,7 +88,8 @@ class _Reader:
                 ]
                 output = "\n".join(str(each["response"].get("output", "")) for each in responses)
                 outcome = outcome_of(output, call["status"] != "success")
-                entries += TOOLS.entries(origin, f"{key}:{call['id']}", call["name"], call.get("args"), outcome)
+                ended = Happening(tool=call["name"], arguments=call.get("args"), outcome=outcome)
+                entries += TOOLS.entries(origin, f"{key}:{call['id']}", ended)
         return entries
 
     def _is_copy(self, origin: Origin, offset: int) -> bool:

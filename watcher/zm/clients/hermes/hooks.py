@@ -4,11 +4,9 @@ from typing import Any
 
 import orjson
 
-from zm.capture.entries import Entry, Message, Origin
-from zm.clients.hook_json import start_of
-from zm.clients.plugin import unsent_entries
-from zm.clients.records import embedded_object, exit_status, optional_string, session_and_folder, text_blocks
-from zm.clients.toolset import Outcome, Toolset
+from zm.clients.plugin import parse_payload
+from zm.clients.records import embedded_object, exit_status, optional_string, text_blocks
+from zm.clients.toolset import Happening, Outcome, Toolset
 from zm.sessions.events import Event, Moment, Reply
 
 # Hermes feeds these back into the conversation as if the person had typed them.
@@ -17,19 +15,7 @@ _TOOLS = Toolset(shell=("terminal",), edit=("write_file", "patch"), read=("read_
 
 
 def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
-    where, held = session_and_folder(payload.get("session_id"), payload.get("cwd")), payload.get("held_ids")
-    if where is None:
-        return None
-    return Event(
-        moment,
-        *where,
-        start=start_of(payload),
-        prompt=_typed(payload.get("user_message")),
-        tool=_TOOLS.use(payload.get("tool_name"), payload.get("args"), _outcome(payload)),
-        from_subagent=payload.get("subagent") is True,
-        held_ids=frozenset(map(str, held)) if isinstance(held, list) else None,
-        entries=unsent_entries(payload, _entries),
-    )
+    return parse_payload(_TOOLS, _read, moment, payload)
 
 
 def format_reply(moment: Moment, reply: Reply) -> bytes:
@@ -38,9 +24,10 @@ def format_reply(moment: Moment, reply: Reply) -> bytes:
     return orjson.dumps({key: value for key, value in fields.items() if value})
 
 
-def _typed(content: object) -> str:
-    text = "\n\n".join(text_blocks(content)).strip()
-    return "" if text.startswith(_NOT_TYPED) else text
+def _read(fields: dict[str, Any]) -> Happening:
+    text = "\n\n".join(text_blocks(fields.get("user_message"))).strip()
+    prompt, answer = "" if text.startswith(_NOT_TYPED) else text, optional_string(fields.get("assistant_response"))
+    return Happening(prompt, answer, fields.get("tool_name"), fields.get("args"), _outcome(fields))
 
 
 def _outcome(call: dict[str, Any]) -> Outcome:
@@ -50,11 +37,3 @@ def _outcome(call: dict[str, Any]) -> Outcome:
     outcome = _TOOLS.outcome(optional_string(result.get("output")) or "", status=exit_status(result.get("exit_code")))
     # A negative status is that of a refused command, which never ran.
     return outcome._replace(status=None) if (outcome.status or 0) < 0 else outcome
-
-
-def _entries(happening: dict[str, Any], origin: Origin, key: str) -> list[Entry]:
-    if prompt := _typed(happening.get("user_message")):
-        return [Message(origin, key, "user", prompt)]
-    if answer := optional_string(happening.get("assistant_response")):
-        return [Message(origin, key, "assistant", answer)]
-    return _TOOLS.entries(origin, key, happening.get("tool_name"), happening.get("args"), _outcome(happening))

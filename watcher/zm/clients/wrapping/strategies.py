@@ -58,17 +58,6 @@ def _file_env(name: str, launch: Launch, text: str) -> None:
 _OVERRIDES = {"system_flag": _system_flag, "system_env": _system_env, "file_flag": _file_flag, "file_env": _file_env}
 
 
-def chosen_by(options: Mapping[str, str | None]) -> Strategy | None:
-    given = {name: value for name, value in options.items() if value is not None}
-    if len(given) > 1:
-        raise InvalidInput("Give only one of --system-flag, --system-env, --file-flag and --file-env.")
-    for name, value in given.items():
-        if not value or (name.endswith("env") and "=" in value):
-            raise InvalidInput(f"--{name.replace('_', '-')} needs a name, not {value!r}.")
-        return partial(_OVERRIDES[name], value)
-    return None
-
-
 def _claude(launch: Launch, text: str) -> None:
     file = _taken(launch, "--append-system-prompt-file")
     if file and not os.path.exists(os.path.expanduser(file)):
@@ -202,6 +191,23 @@ KNOWN = {
     "opencode2": Known(partial(_config_layer, "OPENCODE_CONFIG"), "opencode"),
     "pi": Known(_pi, "pi"),
 }
+
+
+def strategy_for(program: str, overrides: Mapping[str, str | None]) -> Known:
+    """Returns the strategy that the user's options name, or else the program's own."""
+    given = {name: value for name, value in overrides.items() if value is not None}
+    if len(given) > 1:
+        raise InvalidInput("Give only one of --system-flag, --system-env, --file-flag and --file-env.")
+    for name, value in given.items():
+        if not value or (name.endswith("env") and "=" in value):
+            raise InvalidInput(f"--{name.replace('_', '-')} needs a name, not {value!r}.")
+        return Known(partial(_OVERRIDES[name], value), None)
+    if program not in KNOWN:
+        raise InvalidInput(
+            f"There is no known way to give {program!r} a briefing. Name one with --system-flag, --system-env, "
+            f"--file-flag or --file-env, or see `zm install`. Known: {', '.join(sorted(KNOWN))}."
+        )
+    return KNOWN[program]
 
 
 def _options(launch: Launch) -> list[str]:

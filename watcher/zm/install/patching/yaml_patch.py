@@ -1,4 +1,7 @@
-"""Changes a YAML file's value and nothing else. Libraries that write YAML restyle it, so this edits the text."""
+"""Changes a YAML file's value and nothing else, by editing its text.
+
+Most libraries that write YAML restyle it. yamltrip 0.6 does not, but it drops comments and can change a block of text.
+"""
 
 import json
 import re
@@ -186,7 +189,8 @@ class _Document:
         return " " * (position - self._line_start(position))
 
     def _line_start(self, position: int) -> int:
-        return self._text.rfind("\n", 0, position) + 1 or int(self._text.startswith("\ufeff"))
+        after_bom = 1 if self._text.startswith("\ufeff") else 0
+        return self._text.rfind("\n", 0, position) + 1 or after_bom
 
     def _line_end(self, position: int) -> int:
         """After its newline. A block of text already ends there."""

@@ -27,14 +27,11 @@ class Checkouts:
     def roots_ever(self, project_id: str) -> list[str]:
         return self._projects.former_roots(project_id)
 
-    def project_of(self, place: Place) -> str:
-        return self._projects.find(place).id
-
     def known(self, project_id: str) -> list[Place]:
         """Returns those in which the project was seen, the one last read first."""
         last = [self.last_read[project_id].root] if project_id in self.last_read else []
         places = existing([*last, *self.roots_ever(project_id)])
-        return [place for place in places if self.project_of(place) == project_id]
+        return [place for place in places if self._projects.find(place).id == project_id]
 
     def any_in_use(self, project_id: str) -> Place | None:
         """For a request that comes from outside the project."""
