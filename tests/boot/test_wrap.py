@@ -52,7 +52,8 @@ def test_no_strategy_puts_the_briefing_in_an_argument(machine, tmp_path):
     script = """
 import os, sys
 from zm.clients.wrapping import launching, strategies as ways
-chosen = [ways.strategy_for("", {option: "NAME"}).strategy for option in ("system_flag", "system_env", "file_flag", "file_env")]
+OPTIONS = ("system_flag", "system_env", "file_flag", "file_env")
+chosen = [ways.strategy_for("", {option: "NAME"}).strategy for option in OPTIONS]
 for strategy in [*chosen, *(known.strategy for known in ways.KNOWN.values())]:
     for arguments in ([], ["login"], ["exec", "--ignore-user-config"]):
         strategy(launch := launching.Launch(arguments, dict(os.environ)), "Invoices round")

@@ -33,7 +33,7 @@ class Callback:
                 answers.put(dict(parse_qsl(urlsplit(self.path).query)))
 
             def log_message(self, format: str, *args: object) -> None:
-                """It would print the code."""
+                """Logs nothing, since the request holds the sign-in code."""
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.uri = f"http://127.0.0.1:{self._server.server_port}/callback"

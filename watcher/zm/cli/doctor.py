@@ -78,7 +78,7 @@ def _examine(paths: Paths) -> list["Finding"]:
 
 
 def _describe_status(status: Json, paths: Paths) -> list["Finding"]:
-    """Words what the daemon has found out about itself as `zm status` words it."""
+    """Puts what the daemon has found out about itself into the words of `zm status`."""
     from zm.install.doctor import Finding, check_model, check_socket
 
     daemon, faults = status["daemon"], {name: " ".join(texts) for name, texts in status["faults"].items()}

@@ -84,7 +84,7 @@ class _Zm(click.Group):
 
 
 def _is_quick_capture(arguments: list[str]) -> bool:
-    """Only a quoted sentence is: bare words may be a mistyped command, which must not become a memory."""
+    """Only a quoted sentence counts: bare words may be a mistyped command, which must not become a memory."""
     for earlier, argument in zip(["", *arguments], arguments, strict=False):
         is_option = argument.startswith("-") and len(argument.partition("=")[0].split()) == 1
         if not is_option and earlier not in _OPTIONS_WITH_VALUES:

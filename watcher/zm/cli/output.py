@@ -27,7 +27,7 @@ def say(*lines: str) -> None:
 
 
 def note(line: str) -> None:
-    """Beside the result, where it does not get into a pipe."""
+    """Prints to stderr, so that the line does not get into a pipe."""
     click.echo(printable(line), err=True)
 
 

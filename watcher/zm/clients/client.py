@@ -62,7 +62,7 @@ class Setup:
 
 
 class PayloadFields(NamedTuple):
-    """Names in a hook's payload. These may be spooled, so none may hold conversation."""
+    """These names in a hook's payload may be spooled, so none may hold conversation."""
 
     session: str = "session_id"
     folder: str = "cwd"  # Text, or a list of which the first counts.
@@ -124,12 +124,12 @@ class Client:
         return self.active_home(Path(moved, self.below_variable).absolute() if moved else user_home / self.default_home)
 
     def has_sent(self, payload: Mapping[str, Any], addressed: "Client") -> bool:
-        """Whether it is running that client's hook."""
+        """Whether this client is running a hook that was installed for the addressed one."""
         return self.payload.signature in payload or (addressed.name in self.runs_hooks_of and self.is_caller(payload))
 
 
 def unheard(*, blocks_tools: bool = False) -> Capabilities:
-    """Of a client with no hook that speaks to the model. The standing rules then go into the MCP instructions."""
+    """Describes a client whose hooks cannot speak to the model. Its standing rules go into the MCP instructions."""
     return Capabilities(
         context_limit=10_000,
         measure=len,
@@ -140,7 +140,7 @@ def unheard(*, blocks_tools: bool = False) -> Capabilities:
 
 
 def application_folder(name: str) -> str:
-    """Where a desktop program keeps its settings, under the user's home."""
+    """Returns where a desktop program keeps its settings, under the user's home."""
     return f"Library/Application Support/{name}" if sys.platform == "darwin" else f".config/{name}"
 
 

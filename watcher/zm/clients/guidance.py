@@ -42,7 +42,7 @@ def command_files(folder: Path, arguments: str = "", suffix: str = ".md") -> lis
 
 
 def as_typed(prompt: str) -> str:
-    """With one of our slash commands as it was before the client expanded it."""
+    """Returns the prompt with one of our slash commands as it was before the client expanded it."""
     prompt = prompt.strip()
     for name, text in slash_commands().items() if prompt.startswith("# ") else ():
         if prompt.startswith(text.strip()):
@@ -62,7 +62,7 @@ def rule_block(file: Path, owner: str, hides: tuple[str, ...] = ()) -> Block:
 def shared_rule(
     folder: Path, owner: str, reads: Sequence[str] = (AGENTS_FILE,), otherwise: ConfigEntry | None = None
 ) -> list[ConfigEntry]:
-    """In the first file there is of those that the client `reads`, or in a new AGENTS.md unless that would hide one."""
+    """Puts the rule in the first file that the client `reads`, or in a new AGENTS.md unless that would hide one."""
     blocks = [rule_block(folder / name, owner, _HIDDEN_BY_AGENTS_FILE if name == AGENTS_FILE else ()) for name in reads]
     others = [otherwise] if otherwise else []
     for entry in (*blocks, *others):  # It stays where it is, whatever files have come since.
@@ -86,7 +86,7 @@ def is_only_block(file: Path) -> bool:
 
 
 def users_rules(folder: Path, patterns: Sequence[str]) -> list[Path]:
-    """Without the files that were made for us."""
+    """Returns the rule files that match, without those that were made for us."""
     found = [file for pattern in patterns for file in sorted(folder.glob(pattern))]
     return [file for file in found if not file.name.startswith(NAME) and not is_only_block(file)]
 

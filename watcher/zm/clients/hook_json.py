@@ -49,7 +49,7 @@ def parse_hook(
 
 
 def format_reply(moment: Moment, reply: Reply) -> bytes:
-    """Only fields that are in Codex's strict schemas, and never context at a stop: that forces another model turn."""
+    """Uses only fields in Codex's strict schemas. Context at a stop is left out, since it forces another turn."""
     output: dict[str, Any] = {}
     if reply.for_model and moment in _TAKE_CONTEXT:
         output["hookSpecificOutput"] = {"hookEventName": EVENT_NAMES[moment], "additionalContext": reply.for_model}
@@ -65,7 +65,7 @@ def denial(reply: Reply) -> dict[str, str]:
 
 
 def groups(matchers: Mapping[Moment, str | None], commands: Commands) -> dict[str, dict[str, Any]]:
-    """A hook for each moment, limited to the tools that its matcher names."""
+    """Returns a hook for each moment, limited to the tools that its matcher names."""
     return {
         EVENT_NAMES[moment]: {
             **({"matcher": matcher} if matcher else {}),

@@ -34,7 +34,7 @@ _DIALECT = plugin.Dialect("plugins/opencode.js", _TOOLS, shows_lines=True, typed
 
 
 def _config_file(folder: Path, name: str, *, is_global: bool) -> Path:
-    """The one that we are in already, or else the one that the user has."""
+    """Returns the file that has our entries already, or else the one that the user has."""
     plain, commented = folder / f"{name}.json", folder / f"{name}.jsonc"
     # Of the global files, the last to have `instructions` replaces the others' list. So ours join that one.
     layers = [folder / "config.json", plain, commented, folder / "opencode.json", folder / "opencode.jsonc"]

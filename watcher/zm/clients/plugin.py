@@ -51,7 +51,7 @@ class Dialect:
     typed: Callable[[str], str] = lambda prompt: prompt  # Takes off what the client puts around a prompt.
 
     def plugin_file(self, file: Path, commands: Commands) -> OwnFile:
-        """One file, since clients load every file in their folder as a plugin."""
+        """The plugin is one file, since clients load every file in their folder as a plugin."""
         setup = {
             "shim": list(commands.shim),
             "state": commands.state,

@@ -6,7 +6,7 @@ from zm.base.formats import fastjson
 
 
 def string(value: object) -> str:
-    """For a field that the record cannot do without."""
+    """Raises ValueError, and so is for a field that the record cannot do without."""
     if not isinstance(value, str) or not value:
         raise ValueError("a required field is not text")
     return value
@@ -29,7 +29,7 @@ def transcript_path(value: object) -> str | None:
 
 
 def embedded_object(value: object) -> dict[str, Any]:
-    """An object, which may have been put into a string. Anything else is an empty one."""
+    """Returns an object, which may have been put into a string. Anything else gives an empty one."""
     try:
         value = fastjson.load(value.encode()) if isinstance(value, str) else value
     except ValueError:
@@ -42,7 +42,7 @@ def exit_status(value: object) -> int | None:
 
 
 def session_and_folder(session_id: object, folder: object) -> tuple[str, str] | None:
-    """None if a payload does not say which session and folder it is about."""
+    """Returns None if a payload does not say which session and folder it is about."""
     try:
         return identifier(session_id), absolute_path(folder)
     except ValueError:

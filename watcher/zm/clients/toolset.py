@@ -98,13 +98,13 @@ class Toolset:
 
 
 def our_reading_tool(name: object) -> str | None:
-    """Given a tool's name with its server's before it, however the client joins them."""
+    """Takes a tool's name with its server's name before it, however the client joins them."""
     found = _OUR_RECALL.search(str(name))
     return found[1] if found else None
 
 
 def _open_items(items: Any, text_key: str) -> str:
-    """The unfinished entries of a to-do list, one a line."""
+    """Returns the unfinished entries of a to-do list, one a line."""
     return "\n".join(
         " ".join(item[text_key].split()) for item in items if item.get("status") not in ("completed", "cancelled")
     )

@@ -61,7 +61,7 @@ def _parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
 
 
 def _format_reply(moment: Moment, reply: Reply) -> bytes:
-    """Nested for the Local agent, and at the top for the one that has Copilot CLI's hook engine."""
+    """The reply is nested for the Local agent, and at the top for the one that has Copilot CLI's hook engine."""
     said = hook_json.denial(reply) if reply.refusal else {}
     if reply.for_model and moment in (Moment.SESSION_START, Moment.AFTER_TOOL):
         said["additionalContext"] = reply.for_model

@@ -19,7 +19,7 @@ def deploy_script(client: str, helper: str) -> str:
 
 
 def export_bundle(folder: Path, model: ModelFiles | None, on_progress: Callable[[str, int, int], None]) -> None:
-    """It appears whole or not at all."""
+    """Writes the bundle, which appears whole or not at all."""
     is_earlier_export = (folder / CHECKSUMS_FILE).is_file() and (folder / "check_bundle.py").is_file()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         advice = "Delete it" if is_earlier_export else "Name a new folder"

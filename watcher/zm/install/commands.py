@@ -32,13 +32,13 @@ def commands_for(client: str, paths: Paths) -> Commands:
 
 
 def _shims_folder() -> str:
-    """By the deploy script's link where there is one, so that a new Python does not change the hooks' commands."""
+    """Prefers the deploy script's link, so that a new Python does not change the hooks' commands."""
     folder, linked = os.path.dirname(os.path.abspath(zm_shims.__file__)), f"{sys.prefix}/site/zm_shims"
     return linked if os.path.realpath(linked) == os.path.realpath(folder) else folder
 
 
 def is_our_hook(handler: object) -> bool:
-    """From any installation, so that a new one replaces an old one."""
+    """Recognises the hook of any installation, so that a new one replaces an old one."""
     return isinstance(handler, dict) and "/zm_shims/hook.py" in str(handler.get("command"))
 
 
@@ -47,7 +47,7 @@ def is_our_server(entry: object) -> bool:
 
 
 def is_registered_by_hand(entry: object) -> bool:
-    """It serves the same tools, and is the user's to change or remove."""
+    """Recognises a `zm mcp` entry. It serves the same tools, and is the user's to change or remove."""
     program, *arguments = command_of(entry) or [""]
     return os.path.basename(program) == "zm" and arguments == ["mcp"]
 

@@ -9,7 +9,7 @@ from zm.clients.table import CLIENTS
 
 
 def clients_found(user_home: Path, environment: Mapping[str, str]) -> list[Client]:
-    """By a program on the PATH, or by its folder. Not those that go into one project."""
+    """Looks for each client's program on the PATH, and for its folder. Those for one project are left out."""
     return [
         client
         for client in CLIENTS.values()

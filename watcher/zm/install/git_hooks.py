@@ -27,7 +27,7 @@ _ANY_BYTES = "latin-1"
 
 
 def set_aside(hook: Path) -> Path:
-    """Under its own name and at its own depth, since hooks go by both."""
+    """Returns a place with the hook's own name and depth, since hooks go by both."""
     return hook.parent.with_name(hook.parent.name + _SET_ASIDE) / hook.name
 
 

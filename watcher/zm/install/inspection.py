@@ -79,7 +79,7 @@ class Inspection:
         )
 
     def obstacles(self) -> list[str]:
-        """What in the user's own files keeps our entries from having an effect."""
+        """Returns what in the user's own files keeps our entries from having an effect."""
         found: list[str | None] = []
         for entry in self._settings:
             text = read_text_file(entry.file).text.removeprefix("\ufeff")

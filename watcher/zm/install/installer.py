@@ -41,7 +41,7 @@ def carry_out(
 
 
 class Installer:
-    """Plan once, then apply. `carry_out` does both under a lock."""
+    """An installer plans once, and then applies. `carry_out` does both under a lock."""
 
     def __init__(self, paths: Paths, environment: Mapping[str, str]) -> None:
         self._paths = paths
@@ -53,7 +53,7 @@ class Installer:
     def installation(
         self, client: Client, project: str | None = None, plugin: bool | None = None, config_file: str | None = None
     ) -> Installation:
-        """Without `plugin` or `config_file`, as it has been so far."""
+        """Describes an installation. If `plugin` or `config_file` is not given, the earlier choice holds."""
         home, moved = str(client.home(self._paths.home, self._environment)), client.is_moved(self._environment)
         title = client.profile.title
         if plugin and not client.has_plugin_route:
@@ -79,7 +79,7 @@ class Installer:
         return self._plan(before, after, wanted)
 
     def plan_uninstall(self, clients: Sequence[Client], project: str | None = None) -> list[Change]:
-        """Without a project, from every home and project."""
+        """Without a project, this removes the clients' entries from every home and project."""
         before = list(self.record.installations)
         for client in clients:  # In case the record has been lost.
             for plugin in {False, client.has_plugin_route and project is None}:
@@ -165,7 +165,7 @@ class Installer:
             self._note_created(entry.file, is_own=is_own)
 
     def _is_someone_elses(self, entry: ConfigEntry) -> bool:
-        """By its folder and content too, in case the record has been lost. The user's own may well name us."""
+        """Also goes by the file's folder and content, in case the record has been lost."""
         file = entry.file
         if not isinstance(entry, OwnFile | BriefingFile):
             return False
@@ -237,13 +237,13 @@ def _is_readable(file: Path) -> bool:
 
 
 def _is_inside(file: Path, project: str) -> bool:
-    """In its checkout, but not in git's own folder."""
+    """Whether the file is in the project's checkout, but not in git's own folder."""
     real = Path(os.path.realpath(file))
     return real.is_relative_to(locate(project).root) and ".git" not in real.parts
 
 
 def _remove_bytecode(source: Path) -> None:
-    """Left by a client that imported our plugin."""
+    """Removes what Python compiled when a client imported our plugin."""
     if source.suffix == ".py":
         with suppress(OSError):
             for compiled in source.parent.glob(f"__pycache__/{source.stem}.*.pyc"):

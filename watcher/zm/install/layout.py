@@ -30,7 +30,7 @@ def setup_of(installation: Installation, paths: Paths) -> Setup:
 
 
 def is_covered(installation: Installation, among: Collection[Installation]) -> bool:
-    """Whether it is for a project, and the client has us everywhere anyway."""
+    """Whether the installation is for a project, although the client has zero-memory everywhere."""
     user_level = Installation(installation.client, installation.home, installation.moved)
     return installation.project is not None and any(other.replaces(user_level) for other in among)
 
@@ -44,7 +44,7 @@ def entries_of(installation: Installation, among: Collection[Installation], path
 
 
 def hiding_from_git(file: Path, project: str) -> list[Line]:
-    """In the repository's own list of exclusions, which is not tracked."""
+    """Returns the lines that hide the file in the repository's own list of exclusions, which is not tracked."""
     place = locate(project)
     if place.common_git_dir is None or not is_within(str(file), project) or not str(file).isprintable():
         return []

@@ -26,7 +26,7 @@ class Installation:
 
     @property
     def is_lost(self) -> bool:
-        """Its project has been moved or deleted."""
+        """Whether its project has been moved or deleted."""
         return self.project is not None and not os.path.isdir(self.project)
 
 
@@ -48,7 +48,7 @@ class Record:
 
 
 def lost_projects(installations: Iterable[Installation]) -> list[str]:
-    """Our files in them may have moved along."""
+    """Returns the projects that are gone. If one was moved, our files in it have moved along."""
     return sorted({each.project for each in installations if each.project and each.is_lost})
 
 
@@ -76,13 +76,13 @@ def write_record(file: Path, record: Record) -> None:
 
 
 def is_installed(file: Path, client: str, folder: str) -> bool:
-    """For every project, or for the one with this folder."""
+    """Whether the client is installed for every project, or for the one with this folder."""
     projects = [each.project for each in read_installations(file) if each.client == client]
     return any(project is None or is_within(os.path.realpath(folder), project) for project in projects)
 
 
 def read_installations(file: Path) -> tuple[Installation, ...]:
-    """Costs one stat while the file is unchanged."""
+    """This costs one stat while the file is unchanged."""
     return _installations(file, signature(file))
 
 

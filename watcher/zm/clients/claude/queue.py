@@ -32,12 +32,12 @@ class PromptQueue:
             self._waiting.clear()
 
     def delivered(self, text: str) -> None:
-        """This prompt has a record of its own."""
+        """Takes a prompt out of the queue, because it has a record of its own."""
         for offsets in (self._waiting, self._handed_over):
             offsets[:] = [each for each in offsets if self._text_at(each) not in text]
 
     def take_unlogged(self) -> list[tuple[Record, str]]:
-        """Call when the model speaks: by then, a prompt that gets a record of its own has got it."""
+        """Is called when the model speaks: by then, a prompt that gets a record of its own has got it."""
         if not self._handed_over:
             return []
         records = [self._earlier(offset) for offset in self._handed_over]

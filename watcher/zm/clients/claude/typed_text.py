@@ -29,7 +29,7 @@ _PLAN = "Implement the following plan:\n\n"
 
 
 def typed_text(text: str) -> str:
-    """Empty if none of it was typed."""
+    """Returns the part of the message that a person typed, which may be empty."""
     text = (_ATTACHED.sub("", text) if "<" in text else text).strip()
     if text.startswith(_SLASH_COMMAND):
         arguments = _COMMAND_ARGUMENTS.search(text)
@@ -39,13 +39,13 @@ def typed_text(text: str) -> str:
 
 
 def slash_command(text: str) -> str | None:
-    """One that sets the agent to work."""
+    """Returns the slash command in the message, if it is one that sets the agent to work."""
     name = _COMMAND_NAME.search(text) if text.startswith("<command-message>") else None
     return f"/{name[1]}" if name and name[1] not in _CLIENT_COMMANDS else None
 
 
 def refusal_comment(tool_error: str) -> str:
-    """What the person typed as they refused a tool call."""
+    """Returns what the person typed as they refused a tool call."""
     return typed_text(tool_error.partition("the user said:\n")[2]) if tool_error.startswith(_REFUSAL) else ""
 
 

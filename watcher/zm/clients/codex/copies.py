@@ -17,7 +17,7 @@ _COPYING_SECONDS = 1
 
 
 def is_copied(record: Record, state: dict[str, Any]) -> bool:
-    """Must be shown every record, in order. It keeps what it learns in the reader's state."""
+    """Every record must pass through here, in order. What it learns is kept in the reader's state."""
     payload = record.get("payload")
     if not isinstance(payload, dict):
         return False

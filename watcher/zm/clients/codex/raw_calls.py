@@ -32,7 +32,7 @@ def action_of(call: dict[str, Any]) -> tuple[ActionKind, str] | None:
 
 
 def result_of(origin: Origin, key: str, kind: ActionKind, content: object) -> Result | None:
-    """None while a command is still running."""
+    """Returns None while a command is still running."""
     output = "\n".join(text_blocks(content))
     if kind == ActionKind.RECALL:
         return Result(origin, key, kind, False, output)

@@ -76,7 +76,7 @@ class Reader:
 
     @cached_property
     def _branch(self) -> str | None:
-        """Read again from the header, since the state is stored even without consent."""
+        """The branch is read again from the header, since the state is stored even without consent."""
         header = self._earlier(self._state["header_at"]) if "header_at" in self._state else {}
         git = header.get("payload", {}).get("git")
         return optional_string(git.get("branch")) if isinstance(git, dict) else None

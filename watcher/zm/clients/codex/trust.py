@@ -41,7 +41,7 @@ def _as_codex_sees_them(setup: Setup) -> list[dict[str, Any]]:
 
 
 def _from_config(setup: Setup) -> Check:
-    """Without the program. This shows that trust was given, but not that it still matches."""
+    """Works without the program. This shows that trust was given, but not that it still matches."""
     config = parse_toml(read_text_file(setup.home / "config.toml").text, setup.home / "config.toml")
     trusted = [key for key, state in config.get("hooks", {}).get("state", {}).items() if state.get("trusted_hash")]
     file = (setup.project / ".codex" if setup.project else setup.home) / "hooks.json"

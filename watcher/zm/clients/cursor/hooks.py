@@ -60,7 +60,7 @@ def _outcome(result: dict[str, Any]) -> Outcome:
 
 
 def format_reply(moment: Moment, reply: Reply) -> bytes:
-    """Never a message at a stop: that starts another turn."""
+    """A reply at a stop has no message, since that would start another turn."""
     output: dict[str, Any] = {"continue": True} if moment == Moment.PROMPT else {}
     if moment in (Moment.SESSION_START, Moment.PROMPT, Moment.AFTER_TOOL) and (text := reply.for_model_with_warning):
         output["additional_context"] = text

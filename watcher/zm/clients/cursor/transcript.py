@@ -72,7 +72,7 @@ def _digests(kind: str, text: str) -> list[str]:
 
 
 def _contents(record: Record) -> Iterator[tuple[str, str]]:
-    """A role or a kind of action, and its text."""
+    """Yields each text in the record, with its role or its kind of action."""
     content = record["message"]["content"]
     text = "\n\n".join(text_blocks(content)).strip()
     text = _typed(text) if record["role"] == "user" else text.removesuffix(_HIDDEN_REASONING).strip()

@@ -26,7 +26,7 @@ _seen: dict[str, _Seen] = {}
 
 
 def briefing_lost_at(path: str) -> float | None:
-    """To a compaction, or with a turn that was taken back. None if a briefing has been kept, or has come since."""
+    """Returns when a compaction, or a turn that was taken back, dropped the briefing. None means that it is there."""
     with _lock:
         seen = _seen.pop(path, _Seen())
     try:

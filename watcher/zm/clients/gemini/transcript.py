@@ -93,7 +93,7 @@ class _Reader:
         return entries
 
     def _is_copy(self, origin: Origin, offset: int) -> bool:
-        """Or the summary. Both have a new time, which would lend them a consent that they did not have."""
+        """Recognises a rewritten turn or the summary. Their new time would lend them a consent that they lack."""
 
         def is_same_batch(time: float | None) -> bool:
             return time is not None and origin.at is not None and abs(time - origin.at) < _BATCH_SECONDS

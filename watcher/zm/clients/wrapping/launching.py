@@ -28,7 +28,7 @@ class Launch:
     _folder: Path | None = None
 
     def file(self, name: str, text: str) -> Path:
-        """Private, and removed when the program ends, however it ends."""
+        """Writes a private file, which is removed when the program ends, however it ends."""
         if self._folder is None:
             self._folder = Path(tempfile.mkdtemp(prefix="zm-wrap-"))
             remover = [sys.executable, "-I", "-S", "-c", _REMOVE_WHEN_ORPHANED, str(os.getpid()), str(self._folder)]

@@ -108,7 +108,7 @@ def _codex_given_instructions(launch: Launch) -> Any:
 
 
 def _codex_project_instructions(user_files: list[Path], folder: str) -> Any:
-    """Those of a project that the user trusts outrank a profile. Those of any other project must not be passed on."""
+    """A trusted project's instructions outrank a profile. Those of any other project must not be passed on."""
     place = locate(folder)
     levels = (_first_setting(user_files, "projects", each, "trust_level") for each in (place.root, place.main_root))
     if next(filter(None, levels), None) != "trusted":

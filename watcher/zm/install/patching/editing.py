@@ -69,7 +69,7 @@ def places_in(text: str, entries: Sequence[ConfigEntry]) -> list[str]:
 
 
 def residue_between(reverted: str, original: str) -> Residue | None:
-    """What taking our entries out would not put back, such as `null` for an empty table."""
+    """Returns what taking our entries out would not put back, such as `null` for an empty table."""
     if reverted == original:
         return None
     start = _common_length(reverted, original)
@@ -89,7 +89,7 @@ def residue_between(reverted: str, original: str) -> Residue | None:
 
 
 def restored(text: str, residue: Residue | None) -> str:
-    """Only if nobody has changed the file since."""
+    """Applies the residue, but only if nobody has changed the file since."""
     if residue and residue.digest == _digest(text):
         for start, end, original in reversed(residue.edits):
             text = text[:start] + original + text[end:]

@@ -32,7 +32,7 @@ def without_owner(text: str, block: Block) -> str:
 
 
 def hidden_by(block: Block) -> str | None:
-    """A file of the user's that has come since, and that some clients pass over for one that is only ours."""
+    """Returns a file that the user has added since, and that some clients pass over for one that is only ours."""
     hidden = users_rules(block.file.parent, block.hides) if is_only_block(block.file) else []
     return str(hidden[0].relative_to(block.file.parent)) if hidden else None
 

@@ -78,7 +78,7 @@ def remove(config: Config, entry: Setting, there_before: Collection[str]) -> Non
 
 
 def places_of(config: Config, entry: Setting) -> list[str]:
-    """The containers and keys on which this entry depends, as far as they exist."""
+    """Returns the containers and keys on which this entry depends, as far as they exist."""
     paths: list[Sequence[str]] = [*_leading_parts(_HOOKS if isinstance(entry, Hooks) else entry.table)]
     if isinstance(entry, Hooks):
         paths += [(*_HOOKS, event) for event in _found(config, _HOOKS, dict)] + [(key,) for key in entry.required]
@@ -86,7 +86,7 @@ def places_of(config: Config, entry: Setting) -> list[str]:
 
 
 def objection(config: Config, entry: Setting) -> str | None:
-    """What in the user's own settings keeps this entry from having an effect."""
+    """Returns what in the user's own settings keeps this entry from having an effect."""
     if isinstance(entry, Hooks) and config.get(entry.off_switch):
         return f"{entry.file} sets {entry.off_switch}, so no hook will run."
     if isinstance(entry, ListItem) and entry.overridden_by and entry.value in _found(config, entry.overridden_by, list):
@@ -137,7 +137,7 @@ def _leading_parts(path: Sequence[str]) -> list[Sequence[str]]:
 
 
 def _found(config: Config, path: Sequence[str], shape: type) -> Any:
-    """An empty one, which belongs to nothing, if there is none of that shape."""
+    """Returns the value at the path or, if there is none of that shape, an empty one that belongs to nothing."""
     value: Any = config
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None

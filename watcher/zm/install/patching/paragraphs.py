@@ -11,6 +11,6 @@ def with_paragraph(text: str, paragraph: str) -> str:
 
 
 def without_paragraph(text: str, found: re.Match[str]) -> str:
-    """With the blank line that sets it off, unless that now parts two paragraphs of the user's."""
+    """Also removes the blank line that sets it off, unless that now parts two paragraphs of the user's."""
     before, after = text[: found.start()], text[found.end() :]
     return (before if after[:1].strip() else re.sub(r"(?<=\n)\r?\n\Z", "", before)) + after

@@ -46,7 +46,7 @@ def _without_last(text: str, tables: str, newline: str) -> str:
 
 
 def _without_tables(text: str, wanted: dict[str, Any]) -> str:
-    """By lines, since tomlkit would take the comments that follow a table along with it."""
+    """Works by lines, since tomlkit would take the comments that follow a table along with it."""
     kept: list[str] = []
     is_leaving = False
     for line in re.findall(r".*\n|.+", text.removeprefix(_BOM)):

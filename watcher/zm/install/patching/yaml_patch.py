@@ -193,7 +193,7 @@ class _Document:
         return self._text.rfind("\n", 0, position) + 1 or after_bom
 
     def _line_end(self, position: int) -> int:
-        """After its newline. A block of text already ends there."""
+        """Returns the position after the line's newline. A block of text already ends there."""
         if self._text[position - 1 : position] == "\n":
             return position
         return self._text.find("\n", position) + 1 or len(self._text)

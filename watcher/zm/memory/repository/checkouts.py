@@ -34,7 +34,7 @@ class Checkouts:
         return [place for place in places if self._projects.find(place).id == project_id]
 
     def any_in_use(self, project_id: str) -> Place | None:
-        """For a request that comes from outside the project."""
+        """Picks a checkout for a request that comes from outside the project."""
         return next(filter(is_in_use, self.known(project_id)), None)
 
     def with_all_worktrees(self, project_id: str) -> list[Place]:

@@ -27,7 +27,7 @@ class Entry(NamedTuple):
 
 
 def key_of(memory: Entry | Memory) -> str:
-    """What makes a file and a stored memory the same one, whatever the file's name."""
+    """Returns what makes a file and a stored memory the same one, whatever the file's name."""
     return hashlib.blake2b(repr((trimmed_lines(memory.content), memory.cues)).encode(), digest_size=16).hexdigest()
 
 
@@ -90,12 +90,12 @@ def render_entry(memory: Memory) -> bytes:
 
 
 def shareable_paths(paths: tuple[str, ...]) -> tuple[str, ...]:
-    """Others say something about one person's machine, and nothing about the repository."""
+    """Leaves out the paths that say something about one person's machine, and nothing about the repository."""
     return tuple(path for path in paths if not path.startswith(("/", "~")) and ".." not in path.split(os.sep))
 
 
 def _paths(fields: dict[str, Any]) -> tuple[str, ...]:
-    """Also as people type them: `./src/`, or several on one line."""
+    """Also reads paths as people type them: `./src/`, or several on one line."""
     given = _texts(fields, "paths")
     typed = fields["paths"].split(",") if given and isinstance(fields["paths"], str) else given
     return shareable_paths(tuple(os.path.normpath(each.strip()) for each in typed if each.strip()))

@@ -79,7 +79,7 @@ class MemoryFileSync:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Around what a person or an agent asks for. Hooks and background work never change a file. Raises ZmError."""
+        """Wraps what a person or an agent asks for. Hooks and background work never change a file. Raises ZmError."""
         request = self._requests[threading.get_ident()] = Request()
         try:
             with collecting_changes(request.changes):

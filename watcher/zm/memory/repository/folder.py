@@ -53,7 +53,7 @@ class MemoryFolder:
         self._reading = threading.Lock()  # So that hooks which arrive together do not each parse every file.
 
     def contents(self) -> Contents:
-        """Costs a stat for each file that is unchanged."""
+        """This costs a stat for each file that is unchanged."""
         names, problems = self._names()
         entries, read, size, paths, overflows = {}, {}, 0, 0, False
         unread = {folder for folder, _ in problems}

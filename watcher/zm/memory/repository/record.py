@@ -118,7 +118,7 @@ class FileRecord:
             self.version += 1
 
     def settle(self, memory_ids: Iterable[str]) -> None:
-        """These memories are no longer stranded."""
+        """Records that these memories are no longer stranded."""
         for memory_id in memory_ids:
             if self.stranded.pop(memory_id, None):
                 self.version += 1

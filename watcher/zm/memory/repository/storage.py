@@ -15,7 +15,7 @@ def choice_file(place: Place) -> Path | None:
 
 
 def chosen_storage(place: Place) -> str:
-    """Empty if the user has not chosen."""
+    """Returns an empty text if the user has not chosen."""
     file = choice_file(place)
     return start_of(file).strip() if file else ""
 
