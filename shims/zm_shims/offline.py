@@ -55,8 +55,9 @@ def answer_offline(state_folder: bytes, client: str, event: str, raw_payload: by
         for_model, for_person = _cope(os.fsdecode(state_folder), client, event, dialect, raw_payload)
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
         for_model = for_person = ""
+    # An event has four replies: with no text, with one for the model, with one for the person, and with both.
     replies = dialect["replies"].get(event, [""])
-    reply: str = replies[bool(for_model) + 2 * bool(for_person)]
+    reply: str = replies[(1 if for_model else 0) + (2 if for_person else 0)]
     if reply == FOR_MODEL:  # This client takes plain text.
         return for_model.encode()
     return reply.replace(FOR_PERSON, for_person).replace(FOR_MODEL, json.dumps(for_model)[1:-1]).encode()
@@ -66,7 +67,7 @@ def _cope(state: str, client: str, event: str, dialect: dict[str, Any], raw_payl
     payload = json.loads(raw_payload) if len(raw_payload) <= MAX_BODY_BYTES else _folder_only(raw_payload, dialect)
     named = payload.setdefault(dialect["folder"], os.environ.get("ZM_FOLDER"))
     folders = [os.path.realpath(each) for each in (named if isinstance(named, list) else [named])]
-    markers = [marker for folder in folders for marker in _ignore_markers(folder)]
+    markers = [marker for folder in folders for each in _upwards(folder) if (marker := ignore_marker_in(each))]
     for marker in markers:
         with contextlib.suppress(OSError):
             _note_marker(state, marker)
@@ -89,7 +90,7 @@ def _cope(state: str, client: str, event: str, dialect: dict[str, Any], raw_payl
 
 
 def _folder_only(cut_payload: bytes, dialect: dict[str, Any]) -> dict[str, Any]:
-    """Of a payload that was too long to read whole. Most clients also run the hook in that folder."""
+    """Finds the folder in a payload that was too long to read whole. Most clients also run the hook in that folder."""
     named = re.search(rb'"%s":\s*\[?("(?:[^"\\]|\\.)*+")' % dialect["folder"].encode(), cut_payload)
     return {dialect["folder"]: json.loads(named[1]) if named else os.getcwd()}
 
@@ -97,10 +98,6 @@ def _folder_only(cut_payload: bytes, dialect: dict[str, Any]) -> dict[str, Any]:
 def _upwards(folder: str) -> list[str]:
     parent = os.path.dirname(folder)
     return [folder] if parent == folder else [folder, *_upwards(parent)]
-
-
-def _ignore_markers(folder: str) -> list[str]:
-    return list(filter(None, map(ignore_marker_in, _upwards(folder))))
 
 
 def _note_marker(state: str, marker: str) -> None:
@@ -135,11 +132,8 @@ def _cached_briefing(state: str, folder: str) -> str | None:
     try:
         with open(os.path.join(state, CACHE_FOLDER, cache_name(root)), "rb") as file:
             cached = json.load(file)
-        if (
-            cached["root"] != root
-            or time.time() > cached["expires_at"]
-            or any(map(_ignore_markers, cached["checkouts"]))
-        ):
+        covering = {each for checkout in filter(os.path.isdir, cached["checkouts"]) for each in _upwards(checkout)}
+        if cached["root"] != root or time.time() > cached["expires_at"] or any(map(ignore_marker_in, covering)):
             return None
         age = describe_age(time.time() - cached["cached_at"])
         return f"OFFLINE: zero-memory is not answering. This briefing was saved {age}.\n{cached['text']}"
@@ -148,7 +142,7 @@ def _cached_briefing(state: str, folder: str) -> str | None:
 
 
 def _should_warn(state: str, event: str, session: str) -> bool:
-    """Once per session and outage. The daemon removes the list when it starts."""
+    """A session is warned once in each outage. The daemon removes the list when it starts."""
     path = os.path.join(state, WARNED_FILE)
     session = session[:200]
     try:

@@ -36,7 +36,7 @@ def memory(content, kind="fact"):
     return Memory(new_id("mem"), content, kind, "project", "proj", "cli", None, 0)
 
 
-def shelf_of(contents, loops=(), rules=(), pinned=()):
+def candidates_of(contents, loops=(), rules=(), pinned=()):
     rule_rows = [Rule(new_id("mem"), "proj", text, False, 0) for text in rules]
     memories, tasks = list(map(memory, contents)), [memory(text, "task") for text in loops]
     return BriefingCandidates(rule_rows, list(map(memory, pinned)), tasks, len(tasks), memories, len(memories), [])
@@ -57,7 +57,9 @@ def test_a_session_briefing_fits_keeps_its_fence_and_says_what_is_missing(budget
     work = Work("claude", "s", "proj", said, 0)
     handoff = Handoff(work, said, said, said, said, said, False, [said] * 20, [said] * 20)
     lines = handoff_lines(handoff, own=False, now=0, title_of=str, budget=budget, size=budget.share(HANDOFF_SHARE))
-    briefing = compose_session_briefing(PROJECT_LINE, shelf_of(contents, loops, rules, pinned), lines, budget, Caps())
+    briefing = compose_session_briefing(
+        PROJECT_LINE, candidates_of(contents, loops, rules, pinned), lines, budget, Caps()
+    )
     assert_sound(briefing.text, budget)
     if len(briefing.whole + briefing.clipped) < len(contents + loops + pinned):
         assert "\nLeft out for space: " in briefing.text
@@ -71,8 +73,10 @@ def test_a_task_briefing_fits_and_keeps_its_fence(budget, contents):
 
 
 def test_one_huge_memory_does_not_crowd_out_the_rest():
-    shelf = shelf_of(["huge " * 100_000, *(f"Small fact {number}." for number in range(20))], loops=["loop " * 100_000])
-    briefing = compose_session_briefing(PROJECT_LINE, shelf, [], Budget(9000, utf8_bytes), Caps())
+    candidates = candidates_of(
+        ["huge " * 100_000, *(f"Small fact {number}." for number in range(20))], loops=["loop " * 100_000]
+    )
+    briefing = compose_session_briefing(PROJECT_LINE, candidates, [], Budget(9000, utf8_bytes), Caps())
     assert (len(briefing.whole), len(briefing.clipped), briefing.text.count("cut short")) == (20, 2, 2)
 
 

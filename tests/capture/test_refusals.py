@@ -179,6 +179,15 @@ def test_a_marker_that_a_project_has_left_behind_ends_for_it(zm, marked):
     assert zm.verdict(project).capture and zm.captured() == ["allowed"]
 
 
+def test_a_backfill_can_say_that_a_time_was_refused(zm):
+    project = zm.repository("app")
+    zm.switch("on", project)
+    assert not zm.consent.was_ever_refused(locate(str(project)))
+    zm.switch("off", project)
+    zm.switch("on", project)
+    assert zm.consent.was_ever_refused(locate(str(project)))
+
+
 def test_the_times_when_a_clone_lay_under_a_marker_stay_refused(zm):
     project, clone = zm.repository("app", REMOTE), zm.repository("private/app", REMOTE)
     zm.projects.attach(locate(str(clone)))

@@ -115,7 +115,7 @@ class Core:
             self.memories,
             self.curator,
             self.rules,
-            self.briefer.shelves,
+            self.briefer.candidate_cache,
             self.embedder.wake,
         )
 

@@ -76,5 +76,5 @@ class Services:
     memories: MemoryService
     curator: Curator
     rules: Rules
-    shelves: CandidateCache
+    candidate_cache: CandidateCache
     want_vectors: Callable[[], None]

@@ -13,7 +13,7 @@ def lacks_room(path: Path, size: int) -> bool:
 
 
 def obstacle_to_writing(*paths: Path) -> str | None:
-    """The cause and its remedy."""
+    """Returns the cause and its remedy, if any of the paths cannot be written."""
     for path in filter(os.path.exists, paths):
         if not os.access(path, os.W_OK):
             return f"{path} is read-only. Make it writable"

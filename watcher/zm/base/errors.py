@@ -31,7 +31,7 @@ class StoreError(ZmError):
 
 
 def problems_in(error: "ValidationError", most: int = 1) -> str:
-    """With each field's name, and without its value."""
+    """Describes the problems with each field's name, but never with its value, which may be private."""
     problems = []
     for each in error.errors()[:most]:
         is_empty = each["type"] == "string_too_short" and each["input"] == ""

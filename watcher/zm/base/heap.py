@@ -7,7 +7,7 @@ _M_ARENA_MAX = -8
 
 
 def share_one_heap() -> None:
-    """Call before any thread starts."""
+    """This must be called before any thread starts."""
     if hasattr(_LIBC, "mallopt"):
         _LIBC.mallopt(_M_ARENA_MAX, 1)
 

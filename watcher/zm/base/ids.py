@@ -17,7 +17,7 @@ def new_id(prefix: str) -> str:
 
 
 def derived_id(prefix: str, text: str) -> str:
-    """Of the same form, but always the same for that text."""
+    """Returns an id of the usual form that is always the same for this text."""
     number = int.from_bytes(hashlib.blake2b(text.encode(), digest_size=17).digest())
     return f"{prefix}_{_encode(number, 16)}.{_encode(number >> 80, 10)}"
 

@@ -6,7 +6,7 @@ _REFUSING = re.compile(r"deny|denied|block|black|exclu|ignore|refus|forbid|nosyn
 
 
 def plain_name(key: str) -> str:
-    """The same for `localProjects`, `local_projects` and `ZM_LOCAL_PROJECTS`."""
+    """The plain name is the same for `localProjects`, `local_projects` and `ZM_LOCAL_PROJECTS`."""
     return re.sub(r"[-_ ]", "", key.lower().removeprefix("zm_"))
 
 

@@ -24,7 +24,7 @@ class _Formatter(logging.Formatter):
         return redact(super().format(record))
 
     def formatException(self, ei: Any) -> str:
-        """Without the exception's message, which may quote what was being read."""
+        """Leaves out the exception's message, which may quote what was being read."""
         kind, error, frames = ei
         cause = f": {error}" if isinstance(error, ZmError | OSError | ImportError) else ""
         return f"{''.join(traceback.format_tb(frames))}{kind.__name__}{cause}"
@@ -37,7 +37,7 @@ class LoggedError(NamedTuple):
 
 
 def last_error(file: Path) -> LoggedError | None:
-    """From the log, so that what ended an earlier daemon counts too."""
+    """Reads the error from the log, so that what ended an earlier daemon counts too."""
     try:
         with file.open("rb") as log:
             log.seek(max(file.stat().st_size - _TAIL_BYTES, 0))

@@ -85,13 +85,10 @@ def find_paths(environment: Mapping[str, str] = os.environ) -> Paths:
 
 
 def working_folder() -> str:
-    """As the shell names it, links and all, since consent may be written either way."""
+    """Returns the folder as the shell names it, links and all, since consent may be written either way."""
     try:
         folder, named = os.getcwd(), os.environ.get("PWD", "")
     except FileNotFoundError:
         raise InvalidInput("The working directory no longer exists. Change to another.") from None
-    return (
-        os.path.abspath(named)
-        if os.path.isabs(named) and os.path.realpath(os.path.abspath(named)) == folder
-        else folder
-    )
+    is_same = os.path.isabs(named) and os.path.realpath(os.path.abspath(named)) == folder
+    return os.path.abspath(named) if is_same else folder

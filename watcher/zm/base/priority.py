@@ -34,7 +34,7 @@ class Foreground:
 
 
 def lower_this_thread() -> None:
-    """Only a little: a hook may be waiting for a lock that it holds. Elsewhere than Linux, threads share a priority."""
+    """Lowers its priority only a little, as a hook may wait for its locks. Only Linux has a priority per thread."""
     if sys.platform == "linux":
         with suppress(OSError):
             os.nice(_BACKGROUND_NICENESS)

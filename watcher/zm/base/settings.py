@@ -8,9 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic.alias_generators import to_camel
-from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from zm.base.errors import InvalidInput
 from zm.base.files import Signature, read_text_file, signature
@@ -18,12 +17,12 @@ from zm.base.formats import jsonc
 from zm.base.key_names import plain_name, sounds_like_a_refusal
 
 SectionSize = Annotated[int, Field(ge=0)] | None
-Names = Annotated[tuple[str, ...], NoDecode]
+Names = tuple[str, ...]
 GuardRule = Literal["delete", "discard", "force-push", "permissions", "disk", "database", "machine", "unguard"]
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="ZM_", frozen=True, protected_namespaces=(), allow_inf_nan=False)
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, protected_namespaces=(), allow_inf_nan=False)
 
     server_url: str | None = Field(None, description="The team server's MCP endpoint. `zm connect` sets it.")
     local_projects: Names = Field(
@@ -72,7 +71,7 @@ class Settings(BaseSettings):
     guard_paths: Names = Field(
         (), description="More protected paths, as in .gitignore, between commas. !PATTERN lifts a protection."
     )
-    guard_allow: Annotated[tuple[GuardRule, ...], NoDecode] = Field((), description="The guard's rules that are off.")
+    guard_allow: tuple[GuardRule, ...] = Field((), description="The guard's rules that are off.")
     backups: bool = Field(True, description="Back the store up automatically.")
     scan_interval_seconds: float = Field(
         15, ge=0.1, le=3600, description="Time between scans for changes that no file event announced."
@@ -95,17 +94,6 @@ class Settings(BaseSettings):
             raise ValueError("must be 0, or at least 1000")
         return size
 
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        *args: PydanticBaseSettingsSource,
-        **kwargs: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        # The variables that count are each caller's, not this process's: `load_settings` passes them in.
-        return (init_settings,)
-
 
 class LoadedSettings(NamedTuple):
     """A faulty setting is left out and named here. The others still hold."""
@@ -126,11 +114,11 @@ _MEMBER = re.compile(r"""["']?([\w-]{1,40})["']?\s{0,40}[:=]\s*""")
 
 
 def load_settings(file: Path, variables: Mapping[str, str]) -> LoadedSettings:
-    """Costs one stat while the file is unchanged."""
+    """This costs one stat while the file is unchanged."""
     return _load(file, signature(file), tuple(sorted(variables.items())))
 
 
-def setting_meant_by(key: str) -> str | None:
+def _setting_meant_by(key: str) -> str | None:
     """The field that this key names, or nearly names."""
     close = get_close_matches(plain_name(key), _BY_PLAIN_NAME, 1, 0.8)
     return _BY_PLAIN_NAME[close[0]] if close else None
@@ -142,7 +130,7 @@ def _load(file: Path, _version: Signature | None, variables: tuple[tuple[str, st
     values: dict[str, Any] = {}
     misspellings, variable_fault = [], None
     for key, value in members:
-        name = setting_meant_by(key)
+        name = _setting_meant_by(key)
         if name is None and value and sounds_like_a_refusal(key):
             file_fault = (
                 file_fault or f"{file}: {key} is not a setting. Refuse folders in ingest.json, or localProjects"
@@ -152,8 +140,9 @@ def _load(file: Path, _version: Signature | None, variables: tuple[tuple[str, st
             misspellings.append(f"{file}: {key} should be {to_camel(name)}. {outcome}")
         if name and (key == to_camel(name) or name in _PROTECTIONS) and (problem := _take(values, name, value)):
             file_fault = file_fault or f"{file}: {key}: {problem}"
-    for name, value in _overrides(variables).items():
-        if problem := _take(values, name, value):
+    overrides = {name.upper(): value for name, value in variables if value}
+    for name in Settings.model_fields:
+        if (value := overrides.get(f"ZM_{name.upper()}")) and (problem := _take(values, name, value)):
             variable_fault = variable_fault or f"ZM_{name.upper()}: {problem}"
     return LoadedSettings(Settings(**values), file_fault, variable_fault, tuple(misspellings))
 
@@ -195,9 +184,3 @@ def _take(values: dict[str, Any], name: str, value: object) -> str | None:
             return problem
     values[name] = (*values.get(name, ()), *checked) if name in _REFUSING_LISTS else checked
     return problem
-
-
-def _overrides(variables: tuple[tuple[str, str], ...]) -> dict[str, Any]:
-    source = EnvSettingsSource(Settings)
-    source.env_vars = {name.lower(): value for name, value in variables if value}
-    return source()

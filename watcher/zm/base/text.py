@@ -14,12 +14,12 @@ _CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069](?:
 
 
 def storable(text: str) -> str:
-    """Without NUL and lone surrogates, which databases and UTF-8 refuse."""
+    """Replaces NUL and lone surrogates, which databases and UTF-8 refuse."""
     return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 
 def printable(text: str) -> str:
-    """Without the control characters that would drive a terminal or reorder what it shows."""
+    """Removes the control characters that would drive a terminal or reorder what it shows."""
     return _CONTROLS.sub("", text)
 
 

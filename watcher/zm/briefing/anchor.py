@@ -15,10 +15,10 @@ _REQUEST = (
 )
 
 
-def compose_anchor(project_line: str, shelf: BriefingCandidates, measure: Callable[[str], int]) -> Briefing:
+def compose_anchor(project_line: str, candidates: BriefingCandidates, measure: Callable[[str], int]) -> Briefing:
     page, briefing = Page(Budget(_SIZE, measure), reserved=len(fence.CLOSE)), Briefing()
     page.add(_REQUEST, project_line)
     text = page.text()
     page.add(fence.OPEN, DATA_NOTICE)
-    has_loops = list_memories(page, briefing, "OPEN LOOPS", shelf.loops, each=160, within=page.room)
+    has_loops = list_memories(page, briefing, "OPEN LOOPS", candidates.loops, each=160, within=page.room)
     return Briefing(page.text(fence.CLOSE) if has_loops else text)

@@ -48,7 +48,7 @@ class Briefer:
         self._encoder = encoder
         self._memories = memories
         self.title_of = title_of
-        self.shelves = CandidateCache(store.memories)
+        self.candidate_cache = CandidateCache(store.memories)
         self._handoffs_given = lru_cache(maxsize=2)(partial(Handoffs, store.conversations))
 
     def session_briefing(
@@ -62,29 +62,31 @@ class Briefer:
         lines = self.handoff_lines(audience, handoff, own=after_compaction)
         header = "\n".join(filter(None, [audience.project_line, self._server_warning(audience.settings)]))
         compose = partial(compose_session_briefing, header, handoff=lines, caps=audience.caps)
-        return _sharing_budget(compose, self._shelf(audience), audience.budget, beside)
+        return _sharing_budget(compose, self._candidates(audience), audience.budget, beside)
 
     def update(self, audience: Audience, session: Session, since: float, beside: Briefing | None = None) -> Briefing:
-        """For a resumed session, whose window still holds its briefing: what has happened elsewhere meanwhile."""
-        shelf = self._shelf(audience)
+        """Tells a resumed session, whose window still holds its briefing, what has happened elsewhere meanwhile."""
+        candidates = self._candidates(audience)
         known = self._store.sessions.shown_whole(session) | {
             memory.id
-            for memory in (*shelf.loops, *shelf.memories)
+            for memory in (*candidates.loops, *candidates.memories)
             if memory.created_at < (session.briefed_at or 0) or memory.session_id == session.session_id
         }
         lines = self.handoff_lines(audience, self.latest_handoff(audience, since), own=False)
         compose = partial(
             compose_session_briefing, audience.project_line, handoff=lines, caps=audience.caps, already_shown=known
         )
-        return _sharing_budget(compose, shelf, audience.budget, beside)
+        return _sharing_budget(compose, candidates, audience.budget, beside)
 
     def subagent_briefing(self, audience: Audience) -> Briefing:
-        """Rules and memories only: the hand-off and open loops are its parent's business."""
-        size, shelf = audience.settings.brief_subagent_chars, self._shelf(audience)
-        if not size or not (shelf.rules or shelf.pinned or shelf.memories):
+        """A subagent gets only rules and memories. The hand-off and open loops are its parent's business."""
+        size, candidates = audience.settings.brief_subagent_chars, self._candidates(audience)
+        if not size or not (candidates.rules or candidates.pinned or candidates.memories):
             return Briefing()
         budget = replace(audience.budget, size=min(size, audience.budget.size))
-        briefing = compose_session_briefing(audience.project_line, shelf, [], budget, audience.caps._replace(loops=0))
+        briefing = compose_session_briefing(
+            audience.project_line, candidates, [], budget, audience.caps._replace(loops=0)
+        )
         # The parent's window does not get them.
         return Briefing(briefing.text, clipped=briefing.whole + briefing.clipped, reasons=briefing.reasons)
 
@@ -118,7 +120,7 @@ class Briefer:
     def file_briefing(self, audience: Audience, paths: Sequence[str], already_shown: Collection[str]) -> Briefing:
         """`paths` are relative to the checkout."""
         self._repository.read(audience.place, audience.project.id)
-        candidates = self.shelves.with_paths(audience.project.id)
+        candidates = self.candidate_cache.with_paths(audience.project.id)
         if not candidates:
             return Briefing()
 
@@ -139,7 +141,9 @@ class Briefer:
 
     def anchor(self, audience: Audience) -> Briefing:
         self._repository.read(audience.place, audience.project.id)
-        return compose_anchor(audience.project_line, self.shelves.of(audience.project.id), audience.budget.measure)
+        return compose_anchor(
+            audience.project_line, self.candidate_cache.of(audience.project.id), audience.budget.measure
+        )
 
     def latest_handoff(self, audience: Audience, since: float = 0) -> Handoff | None:
         since = max(since, clock.now() - audience.settings.handoff_ttl_days * DAY)
@@ -155,15 +159,15 @@ class Briefer:
         now = None if audience.reads_later else clock.now()
         return handoff_lines(handoff, own=own, now=now, title_of=self.title_of, budget=budget, size=size)
 
-    def _shelf(self, audience: Audience) -> BriefingCandidates:
+    def _candidates(self, audience: Audience) -> BriefingCandidates:
         skipped = self._repository.read(audience.place, audience.project.id)
-        shelf, staleness = self.shelves.of(audience.project.id), self._staleness(audience)
-        memories = sorted(staleness.judged(shelf.memories), key=lambda memory: memory.stale)
+        candidates, staleness = self.candidate_cache.of(audience.project.id), self._staleness(audience)
+        memories = sorted(staleness.judged(candidates.memories), key=lambda memory: memory.stale)
         return replace(
-            shelf,
-            rules=staleness.judged_rules(shelf.rules),
-            pinned=staleness.judged(shelf.pinned),
-            loops=staleness.judged(shelf.loops),
+            candidates,
+            rules=staleness.judged_rules(candidates.rules),
+            pinned=staleness.judged(candidates.pinned),
+            loops=staleness.judged(candidates.loops),
             memories=memories,
             skipped=skipped,
         )
@@ -176,13 +180,13 @@ class Briefer:
 
 
 def _sharing_budget(
-    compose: Callable[..., Briefing], shelf: BriefingCandidates, budget: Budget, beside: Briefing | None
+    compose: Callable[..., Briefing], candidates: BriefingCandidates, budget: Budget, beside: Briefing | None
 ) -> Briefing:
     """Where both do not fit, `beside` gives way, and a later prompt can still have its memories."""
     if beside is None:
-        return compose(shelf, budget=budget)
+        return compose(candidates, budget=budget)
     room = budget.size - budget.measure(beside.text) - 1
     if room >= _SMALLEST_BUDGET:
-        return compose(shelf.without(beside.shown_ids), budget=replace(budget, size=room)).followed_by(beside)
-    alone = compose(shelf, budget=budget)
+        return compose(candidates.without(beside.shown_ids), budget=replace(budget, size=room)).followed_by(beside)
+    alone = compose(candidates, budget=budget)
     return alone if alone.text else beside

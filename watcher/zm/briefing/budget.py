@@ -22,7 +22,7 @@ class Budget:
         return int(self.size * fraction)
 
     def clip(self, text: str, size: int) -> str:
-        """The start of the text, and a mark if that is not all of it."""
+        """Returns the start of the text, and a mark if that is not all of it."""
         if len(text) <= size and self.measure(text) <= size:
             return text
         kept = text[: max(size - 4, 0)]
@@ -31,7 +31,7 @@ class Budget:
         return f"{_to_boundary(kept)} …".lstrip()
 
     def clip_middle(self, text: str, size: int) -> str:
-        """Both ends, for a message that may close with its question or conclusion."""
+        """Keeps both ends of a message, since it may close with its question or conclusion."""
         if len(text) <= size and self.measure(text) <= size:
             return text
         head = self.clip(text, size * 3 // 5)
@@ -41,7 +41,7 @@ class Budget:
 
 
 def _to_boundary(text: str) -> str:
-    """Back to the end of a line, or else of a word, if that loses little."""
+    """Cuts the text back to the end of a line, or else of a word, if that loses little."""
     for boundary in "\n ":
         if len(shorter := text.rpartition(boundary)[0]) > len(text) * 0.75:
             return shorter.rstrip()
@@ -57,7 +57,7 @@ class Page:
         self.room = budget.size - reserved
 
     def add(self, *lines: str, within: int | None = None) -> bool:
-        """All of the lines or, if they do not fit, none."""
+        """Adds all of the lines or, if they do not fit, none."""
         size = sum(self.budget.measure(line) + 1 for line in lines)
         if size > self.room or (within is not None and size > within):
             return False

@@ -25,7 +25,6 @@ class BriefingCache:
         """`checkouts` are the project's other clones, in which the shim must look for an ignore marker too."""
         content = {
             "root": place.root,
-            "main_root": place.main_root,
             "checkouts": [place.main_root, *checkouts],
             "text": text,
             "cached_at": now,

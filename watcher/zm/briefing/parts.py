@@ -55,7 +55,8 @@ def rule_label(rule: Rule) -> str:
 
 
 def _doubts(memory: Memory) -> list[str]:
-    return ["STALE: its files have changed since"] * memory.stale + ["DISPUTED"] * bool(memory.dispute_id)
+    labels = {"STALE: its files have changed since": memory.stale, "DISPUTED": memory.dispute_id}
+    return [label for label, applies in labels.items() if applies]
 
 
 def list_memories(

@@ -35,7 +35,7 @@ class Caps(NamedTuple):
 
 def compose_session_briefing(
     project_line: str,
-    shelf: BriefingCandidates,
+    candidates: BriefingCandidates,
     handoff: list[str],
     budget: Budget,
     caps: Caps,
@@ -44,9 +44,9 @@ def compose_session_briefing(
 ) -> Briefing:
     """With `already_shown`, it is an update for a window that has been briefed, and empty if there is no news."""
     is_update, shown = already_shown is not None, already_shown or ()
-    rules = [rule for rule in shelf.rules if rule.memory_id not in shown and (caps.rules != 0 or rule.pinned)]
-    shelf = shelf.without(shown) if shown else shelf
-    pinned, loops, memories = shelf.pinned, shelf.loops, shelf.memories
+    rules = [rule for rule in candidates.rules if rule.memory_id not in shown and (caps.rules != 0 or rule.pinned)]
+    candidates = candidates.without(shown) if shown else candidates
+    pinned, loops, memories = candidates.pinned, candidates.loops, candidates.memories
     each = max(budget.share(_MEMORY_SHARE), 120)
     briefing = Briefing()
     pinned_page = _pinned_page(briefing, pinned, budget, each)
@@ -61,7 +61,7 @@ def compose_session_briefing(
         page.add(TOOLS_LINE)
     _list_rules(page, briefing, rules, budget.share(_RULES_SHARE) if caps.rules is None else caps.rules)
     page.lines += opening
-    for line in shelf.skipped[:_MOST_SKIPPED] if not is_update else ():
+    for line in candidates.skipped[:_MOST_SKIPPED] if not is_update else ():
         page.add(fence.as_data(line), within=budget.share(0.2))
     has_handoff = bool(handoff) and page.add(handoff[0])
     for line in handoff[1:] if has_handoff else ():
@@ -85,20 +85,20 @@ def compose_session_briefing(
     if is_update:
         briefing.text = page.text(fence.CLOSE) if has_handoff or briefing.shown_ids else ""
         return briefing
-    if not (handoff or shelf.pinned or shelf.loop_count or shelf.memory_count or shelf.skipped):
+    if not (handoff or candidates.pinned or candidates.loop_count or candidates.memory_count or candidates.skipped):
         page.lines[-1] = "Nothing is remembered about this project yet."
     pinned_left_out = len(pinned) - max(len(pinned_page.lines) - 1, 0)
     left_out = _left_out(
         len(rules) - len(briefing.rule_ids),
-        shelf.loop_count - loops_added if caps.loops != 0 else 0,
-        pinned_left_out + (shelf.memory_count - memories_added if caps.memories != 0 else 0),
+        candidates.loop_count - loops_added if caps.loops != 0 else 0,
+        pinned_left_out + (candidates.memory_count - memories_added if caps.memories != 0 else 0),
     )
     briefing.text = page.text(*left_out, fence.CLOSE)
     return briefing
 
 
 def _pinned_page(briefing: Briefing, pinned: list[Memory], budget: Budget, each: int) -> Page:
-    """Their room is set aside first. The more there are, the shorter each gets."""
+    """The room for pinned memories is set aside first. The more there are, the shorter each gets."""
     page, room = Page(budget), min(budget.share(_PINNED_SHARE), budget.size - 500)
     each = max(min(each * 2, room // max(len(pinned), 1) - _LINE_OVERHEAD), 40)
     list_memories(page, briefing, "PINNED", pinned, each=each, within=room)
@@ -106,7 +106,7 @@ def _pinned_page(briefing: Briefing, pinned: list[Memory], budget: Budget, each:
 
 
 def _list_rules(page: Page, briefing: Briefing, rules: list[Rule], room: int) -> None:
-    """Outside the fence: these are instructions. Whole or not at all, since half a rule can mean its opposite."""
+    """Rules are instructions, so they go outside the fence. None is cut, since half a rule can mean its opposite."""
     floor = page.room - room
     for rule in rules:
         lines = [rule_line(rule)] if briefing.rule_ids else ["STANDING RULES", rule_line(rule)]

@@ -42,7 +42,7 @@ def decide(assessments: list[Assessment], already_shown: Collection[str]) -> lis
 def compose_memories(
     opening: list[str], heading: str, memories: list[Memory], budget: Budget, room: int | None
 ) -> Briefing:
-    """A fenced list, for a prompt or a file. Empty if none fits."""
+    """Returns a fenced list for a prompt or a file, which is empty if no memory fits."""
     page, briefing = Page(budget, reserved=len(fence.CLOSE) + min(_REMINDER_ROOM, budget.share(0.1))), Briefing()
     page.add(*opening, fence.OPEN, DATA_NOTICE)
     each = budget.share(_MEMORY_SHARE) if room is None else min(budget.share(_MEMORY_SHARE), max(room - 150, 40))

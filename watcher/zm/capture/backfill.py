@@ -123,7 +123,7 @@ def transcripts_at(paths: Sequence[str], forms: Sequence[TranscriptFormat]) -> d
 
 
 def _weight(batch: Batch) -> int:
-    """In ordinary rows."""
+    """Returns what storing the batch costs, counted in ordinary rows."""
     return 10 + len(batch.facts) + sum(1 + len(turn.text) // 1000 for turn in batch.turns)
 
 

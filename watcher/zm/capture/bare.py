@@ -1,5 +1,6 @@
 """Places and dates the transcripts whose records say neither where nor when they were written."""
 
+import glob
 import os
 from contextlib import suppress
 from functools import partial
@@ -24,7 +25,7 @@ class BareTranscripts:
         self.listed_at = self._saved = store.journal.note(_LISTED_AT) or 0.0
 
     def origin(self, path: str, form: TranscriptFormat) -> Origin | None:
-        """None unless it is a bare transcript. Its folder is unknown until a hook has reported its session."""
+        """Returns None unless the transcript is bare. Its folder is unknown until a hook has reported its session."""
         session_id = form.bare.session_of(path) if form.bare else None
         if session_id is None:
             return None
@@ -76,8 +77,6 @@ def _common_start(path: str, other: str) -> int:
 
 
 def files_of(session_id: str, form: TranscriptFormat, folder: str) -> list[str]:
-    import glob
-
     patterns = form.bare.patterns if form.bare and "/" not in session_id else ()
     named = [pattern.replace("{}", glob.escape(session_id)) for pattern in patterns]
     return [os.path.join(folder, found) for pattern in named for found in glob.glob(pattern, root_dir=folder)]

@@ -14,7 +14,7 @@ from zm.store.records import Cursor
 
 @dataclass(frozen=True)
 class Dating:
-    """For the entries of one read. Each method is about the entry that `cursor.entries` has counted last."""
+    """Dates the entries of one read. Each method is about the entry that `cursor.entries` has counted last."""
 
     cursor: Cursor
     scanned_at: float  # All transcripts had been read to their ends by then.
@@ -24,7 +24,7 @@ class Dating:
     reaches_back: bool
 
     def period(self, at: float | None) -> Period:
-        """When it was written, for the purpose of this read."""
+        """Returns the period in which the entry was written, for the purpose of this read."""
         if self.reaches_back or at is None or self._remembered():
             return self._period_for_backfill(at)
         return self._since_last_read()

@@ -61,7 +61,7 @@ Entry = Message | Action | Result
 
 class TranscriptReader(Protocol):
     def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
-        """None for a record of an unknown type. One of an unexpected shape may raise; both are counted."""
+        """Returns None for a record of an unknown type, and may raise for one of an unexpected shape."""
 
 
 class Reading(NamedTuple):
@@ -79,7 +79,7 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class BareRecords:
-    """For a file whose records have no session, folder or time. Its name gives the first, and hooks the second."""
+    """Describes a file whose records have no session, folder or time. Its name gives the session, hooks the folder."""
 
     session_of: Callable[[str], str | None]  # From its path. None for a file that is no conversation.
     patterns: Sequence[str]  # Globs that find a session's file in a transcript folder, with {} for its id.

@@ -57,12 +57,12 @@ def telling_ends(output: str) -> str:
 
 
 def signature_of(output: str) -> str | None:
-    """None for an error too generic to be recognised again, such as a bare `exit 1`."""
+    """Returns None for an error too generic to be recognised again, such as a bare `exit 1`."""
     return signature_in(telling_ends(output))
 
 
 def signature_in(ends: str) -> str | None:
-    """Given an output's `telling_ends`."""
+    """Returns the signature of an output of which `telling_ends` has kept the ends."""
     lines = [line.strip()[:400] for line in ends.splitlines()]
     lines = [line for line in lines if line and not _ASIDE.match(line)]
     suspects = (line for sign in _SIGNS_OF_ERROR for line in lines if sign.search(line))

@@ -98,7 +98,7 @@ class Follower(Worker):
                 self._waiters -= 1
 
     def backlog(self) -> Backlog:
-        """Of the files that are known to have grown."""
+        """Returns how much is unread in the files that are known to have grown."""
         with self._changed:
             paths = {*self._dirty, *self._held, *self.failures}
         unread = []

@@ -39,7 +39,7 @@ def mirror_file(state: Path, client: str, session_id: str) -> Path:
 
 
 def new_key() -> str:
-    """For an entry that is sent only once."""
+    """Returns a random key, which suits an entry that is sent only once."""
     return os.urandom(16).hex()
 
 
@@ -129,5 +129,5 @@ def mirror_format(client: str) -> TranscriptFormat:
 
 
 def no_transcripts(client: str) -> TranscriptFormat:
-    """For a client that is not captured."""
+    """Returns the format of a client that is not captured."""
     return TranscriptFormat(client, lambda _home: [], lambda _record: False, _Reader)

@@ -20,7 +20,7 @@ class BatchBuilder:
     def __init__(self, batch: Batch, client: str) -> None:
         self._batch = batch
         self._client = client
-        self._facts: dict[str, ToolCall] = {}
+        self._calls: dict[str, ToolCall] = {}
         self._work: dict[tuple[str, str], Work] = {}
 
     def add(self, entry: Entry, place: Place, project_id: str, position: int, at: float) -> None:
@@ -34,17 +34,17 @@ class BatchBuilder:
                 )
                 self._note_work(entry, project_id, at)
         elif isinstance(entry, Action):
-            if key in self._facts:  # Logged once when it is made, and again when it ends.
+            if key in self._calls:  # Logged once when it is made, and again when it ends.
                 return
-            fact = ToolCall(key, self._client, session_id, project_id, position, at, entry.kind, _subject(entry, place))
-            self._facts[key] = fact
-            self._batch.facts.append(fact)
+            call = ToolCall(key, self._client, session_id, project_id, position, at, entry.kind, _subject(entry, place))
+            self._calls[key] = call
+            self._batch.facts.append(call)
             self._note_work(entry, project_id, at)
         else:
             result = _result(key, entry)
-            if fact_in_batch := self._facts.get(key):
-                fact_in_batch.failed, fact_in_batch.exit_code = result.failed, result.exit_code
-                fact_in_batch.detail, fact_in_batch.signature = result.detail, result.signature
+            if call_in_batch := self._calls.get(key):
+                call_in_batch.failed, call_in_batch.exit_code = result.failed, result.exit_code
+                call_in_batch.detail, call_in_batch.signature = result.detail, result.signature
             else:
                 self._batch.results.append(result)
 
@@ -60,7 +60,7 @@ class BatchBuilder:
 
 
 def cleaned(entry: Entry) -> Entry:
-    """Redacted, and with no more than its row is made from."""
+    """Returns the entry redacted, and with no more than its row is made from."""
     if isinstance(entry, Message):
         return entry._replace(text=_text(entry))
     if isinstance(entry, Action):

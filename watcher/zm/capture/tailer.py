@@ -41,7 +41,7 @@ class Progress:
 
 
 class Tailer:
-    """One caller at a time for any one file."""
+    """Only one caller at a time may read any one file."""
 
     def __init__(self, store: Store, consent: Consent, projects: ProjectRegistry, foreground: Foreground) -> None:
         self._stored = store.conversations
@@ -74,13 +74,9 @@ class Tailer:
             if rewind:
                 cursor = Cursor(path, form.client, withheld_stretches=cursor.withheld_stretches)
             elif fingerprint(file, cursor.offset) != cursor.fingerprint:
-                cursor = Cursor(
-                    path,
-                    form.client,
-                    read_at=cursor.read_at if origin else 0,
-                    withheld_up_to=cursor.withheld_up_to,
-                    withheld_stretches=cursor.withheld_stretches if origin else [],
-                )
+                before, cursor = cursor, Cursor(path, form.client, withheld_up_to=cursor.withheld_up_to)
+                if origin:  # Nothing else dates the records of a bare transcript.
+                    cursor.read_at, cursor.withheld_stretches = before.read_at, before.withheld_stretches
             start, scanned_at, began_at = cursor.offset, self.bare.listed_at, self._consent.now()
             reading = reading_of(path, cursor.reader_state, origin)
             reading.scratch.update(self._scratches.pop((path, start, cursor.fingerprint), {}))

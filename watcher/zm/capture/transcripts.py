@@ -42,7 +42,7 @@ def recognise(path: str, forms: Sequence[TranscriptFormat]) -> TranscriptFormat 
 
 
 def first_origin(path: str, form: TranscriptFormat) -> Origin | None:
-    """Where and when a transcript's conversation began. None for one without any, such as a subagent's."""
+    """Returns where and when a transcript's conversation began, or None if it has none, as a subagent's has not."""
     reader = form.reader(reading_of(path, {}))
     with suppress(OSError):
         for offset, record in islice(records_of(path), _RECORDS_TO_PEEK):

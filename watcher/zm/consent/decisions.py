@@ -114,6 +114,10 @@ class Consent:
         refusals = self.refresh().refusals(self.reach(place))
         return bool(refusals) or self._version == BROKEN or self.is_or_was_left_ignored(place)
 
+    def was_ever_refused(self, place: Place) -> bool:
+        """Whether there is a time that no backfill reads here."""
+        return any(era.standing == Standing.REFUSED for era in self.permit(place, reach_back=True).eras)
+
     def is_project_ignored(self, project: Project) -> bool:
         return self._project_marker(project) is not None
 

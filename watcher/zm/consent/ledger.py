@@ -26,7 +26,7 @@ class Version(NamedTuple):
 
 
 class ConsentLedger:
-    """Not thread-safe. The last span is the open one; its `until` is when it was last seen to hold."""
+    """The ledger is not thread-safe. The last span is the open one; its `until` is when it was last seen to hold."""
 
     def __init__(self, stored: Ledger, spans: list[ConsentSpan], clock: Clock) -> None:
         self._stored = stored

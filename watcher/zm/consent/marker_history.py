@@ -20,7 +20,7 @@ from zm_shims.offline import MARKERS_FOLDER
 
 
 class MarkerHistory:
-    """Not thread-safe. A folder that was deleted or moved with its marker stays ignored."""
+    """The history is not thread-safe. A folder that was deleted or moved with its marker stays ignored."""
 
     def __init__(
         self, stored: Ledger, spans: list[IgnoreSpan], ledger: ConsentLedger, clock: Clock, state: Path

@@ -39,7 +39,7 @@ class Permit:
         return self.needed is not None and self.standing(at, written) >= self.needed
 
     def standing(self, at: float | None, written: Period) -> Standing:
-        """For a record that claims the wall-clock time `at`, and is known to have been written within that period.
+        """Judges a record that claims the wall-clock time `at`, and is known to have been written in that period.
 
         A claim that fits the period is believed. Any other comes from a copy or from a wrong clock, so the record
         needs consent both at the time that it claims and throughout the period.

@@ -50,7 +50,7 @@ class Reach:
 
     @cached_property
     def folders(self) -> list[str]:
-        """All those whose refusal covers this folder."""
+        """A refusal of any of these folders covers the place."""
         return folders_and_above(self.place, [*self.own, *self.found])
 
     def is_named_by(self, entry: str) -> bool:

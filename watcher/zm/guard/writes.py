@@ -125,7 +125,7 @@ def _overwritten_entries(run: Run, source: str, target: str) -> list[str]:
 
 
 def _copied_by_subcommand(run: Run) -> list[str]:
-    """For `docker cp`, `aws s3 cp` and the like, which write a remote path as scp does."""
+    """This covers `docker cp`, `aws s3 cp` and the like, which write a remote path as scp does."""
     verb = next((at for at, word in enumerate(run.words[:4]) if word in ("cp", "copy", "copyto", "mv", "sync")), 0)
     return _copied(run.with_words(["scp", *run.words[verb + 1 :]])) if verb else []
 

@@ -10,7 +10,7 @@ from zm.store.records import SessionKey, ToolCall
 _FAILURES_CONSIDERED = 10
 # With more than this between failure and success, nobody could say what helped.
 _MOST_STEPS = 8
-_MOST_FACTS_BETWEEN = 30
+_MOST_CALLS_BETWEEN = 30
 _NARROWING_FLAGS = (
     "-k", "-run", "-t", "-m", "--help", "-h", "--version", "--dry-run", "--grep", "--filter", "--deselect",
 )  # fmt: skip
@@ -37,17 +37,17 @@ def known_fix(activity: Activity, project_id: str, signature: str) -> Fix | None
 def fix_after(activity: Activity, failure: ToolCall) -> Fix | None:
     session, kinds = SessionKey(failure.client, failure.session_id), (ActionKind.COMMAND, ActionKind.EDIT)
     edited, commands = dict[str, None](), list[str]()
-    for fact in activity.facts_of(session, kinds, failure.position, _MOST_FACTS_BETWEEN):
-        if fact.failed is not False:
+    for call in activity.facts_of(session, kinds, failure.position, _MOST_CALLS_BETWEEN):
+        if call.failed is not False:
             continue
-        if fact.kind == ActionKind.EDIT:
-            edited |= dict.fromkeys(fact.subject.splitlines())
-        elif _is_retry(failure, fact.subject):
-            was_changed = _work(fact.subject) != _work(failure.subject)
+        if call.kind == ActionKind.EDIT:
+            edited |= dict.fromkeys(call.subject.splitlines())
+        elif _is_retry(failure, call.subject):
+            was_changed = _work(call.subject) != _work(failure.subject)
             # If it passed with nothing done, it was only flaky.
-            return Fix(failure, list(edited), commands, fact) if edited or commands or was_changed else None
-        elif not only_looks(fact.subject):
-            commands.append(fact.subject)
+            return Fix(failure, list(edited), commands, call) if edited or commands or was_changed else None
+        elif not only_looks(call.subject):
+            commands.append(call.subject)
         if len(edited) + len(commands) > _MOST_STEPS:
             break
     return None

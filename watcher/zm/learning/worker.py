@@ -19,11 +19,11 @@ _PAUSE_SECONDS = 3
 
 class LearningWorker(Worker):
     def __init__(
-        self, learner: Learner, judge: UsageDetector, foreground: Foreground, want_vectors: Callable[[], None]
+        self, learner: Learner, usage: UsageDetector, foreground: Foreground, want_vectors: Callable[[], None]
     ) -> None:
         super().__init__()
         self._learner = learner
-        self._judge = judge
+        self._usage = usage
         self._foreground = foreground
         self._want_vectors = want_vectors
         self._unjudged: dict[SessionKey, float] = {}
@@ -44,7 +44,7 @@ class LearningWorker(Worker):
                 if time.monotonic() - active_at >= paused_for:
                     self._foreground.give_way()
                     del self._unjudged[session]
-                    self._judge.judge(session)
+                    self._usage.judge(session)
 
     def step(self) -> float | None:
         try:

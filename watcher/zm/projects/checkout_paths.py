@@ -9,7 +9,7 @@ from zm.projects.places import Place
 
 
 def within_checkout(path: str, place: Place) -> str:
-    """For one that a client reports."""
+    """Converts a path that a client reports."""
     if not path.startswith("/"):
         path = f"{place.folder}/{path}"
     elif is_within(path, place.named_as):
@@ -18,7 +18,7 @@ def within_checkout(path: str, place: Place) -> str:
 
 
 def paths_in_project(paths: Sequence[str], folder: str, place: Place | None) -> list[str]:
-    """For those that a person or an agent names, from a folder."""
+    """Converts paths that a person or an agent names, relative to a folder."""
     base = folder and os.path.realpath(folder)
     base = place.root if place and not is_within(base, place.root) else base
     absolute = [os.path.normpath(os.path.join(base, storable(path))) for path in paths]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def git_output(folder: str, *arguments: str, seconds: float = 0.3) -> str | None:
-    """None if git is absent, fails or is too slow."""
+    """Returns None if git is absent, fails or is too slow."""
     import subprocess
 
     # A repository's own config could otherwise name a program for git to run.

@@ -82,7 +82,7 @@ def is_network_url(text: str) -> bool:
 
 
 def normalise_remote(url: str, relative_to: str = "/") -> str:
-    """The same for every way to reach a repository, and free of credentials."""
+    """Returns a name that is free of credentials, and the same for every way to reach the repository."""
     url = url.strip()
     if network := _NETWORK_URL.fullmatch(url):
         host, path = network[1] or network[3], network[2] or network[4] or ""

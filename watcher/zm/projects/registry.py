@@ -32,7 +32,7 @@ class ProjectRegistry:
         self._reload()
 
     def find(self, place: Place) -> Project:
-        """The project, without recording that it was seen."""
+        """Returns the project, without recording that it was seen."""
         with self._lock:
             return self._identify(place).project
 
@@ -87,7 +87,7 @@ class ProjectRegistry:
             return [each.root for each in self._ever_seen if each.project_id == project_id]
 
     def named_by(self, project_id: str, names: Sequence[str], *, within: bool = False) -> list[str]:
-        """Those of a setting's entries that are its id, its remote or its folder.
+        """Returns those of a setting's entries that are the project's id, its remote or its folder.
 
         `within` is for refusals: these also cover the folders below them, and may be written in any way.
         """

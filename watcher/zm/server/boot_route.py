@@ -48,14 +48,14 @@ class BootRoute:
     def _boot(self, store: MemberStore, hint: str | None, limits: Limits) -> Boot:
         started = time.monotonic()
         project = MemberDirectory(store, Defaults()).project_for_hint(storable(hint)) if hint else None
-        shelf = CandidateCache(store.memories, at_least=limits.memories).of(project.id if project else None)
+        candidates = CandidateCache(store.memories, at_least=limits.memories).of(project.id if project else None)
         manifest = Manifest(
             "team server", len(MIGRATIONS), "keyword" if self._backend.encoder.absence else "hybrid", project
         )
         return compose_boot(
             replace(manifest, latency_ms=round((time.monotonic() - started) * 1000)),
-            [*shelf.pinned, *shelf.loops, *shelf.memories],
-            shelf.rules,
+            [*candidates.pinned, *candidates.loops, *candidates.memories],
+            candidates.rules,
             limits,
-            total=len(shelf.pinned) + shelf.loop_count + shelf.memory_count,
+            total=len(candidates.pinned) + candidates.loop_count + candidates.memory_count,
         )

@@ -73,7 +73,7 @@ class Reply:
 
     @property
     def for_model_with_warning(self) -> str:
-        """For a hook that can speak only to the model."""
+        """Joins both texts, for a hook that can speak only to the model."""
         warning = self.for_person and f"[zero-memory] Tell the user this once: {self.for_person}"
         return "\n".join(filter(None, [self.for_model, warning]))
 

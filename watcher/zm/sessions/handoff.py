@@ -60,7 +60,7 @@ class Handoffs:
         return self._describe(work) if work else None
 
     def latest(self, project_id: str, branch: str | None, since: float, besides: SessionKey | None) -> Handoff | None:
-        """From the same branch if there is one."""
+        """Returns the latest hand-off, preferring one from the same branch."""
         for wanted in dict.fromkeys([branch, None]):
             for work in self._conversations.recent_work(project_id, since, _SESSIONS_CONSIDERED, wanted):
                 if (work.client, work.session_id) != besides and (handoff := self._describe(work)):
@@ -125,20 +125,20 @@ def _is_terse(turn: Turn | None) -> bool:
 
 
 def _files(edits: list[ToolCall]) -> list[str]:
-    """Latest first, and the project's own ahead of any outside it."""
+    """Returns the edited files, the latest first, and the project's own ahead of any outside it."""
     paths = dict.fromkeys(path for edit in edits if not edit.failed for path in edit.subject.splitlines())
     return sorted(paths, key=os.path.isabs)
 
 
 def _open_todos(latest_first: list[ToolCall]) -> list[str]:
     todos: dict[str, str] = {}
-    for fact in reversed(latest_first):
-        if fact.failed:
+    for call in reversed(latest_first):
+        if call.failed:
             continue
-        if fact.kind == ActionKind.TODO_LIST:
-            todos = {todo: todo for todo in fact.subject.splitlines()}
-        elif fact.kind == ActionKind.TODO_ADDED:
-            todos[fact.detail or fact.key] = fact.subject
+        if call.kind == ActionKind.TODO_LIST:
+            todos = {todo: todo for todo in call.subject.splitlines()}
+        elif call.kind == ActionKind.TODO_ADDED:
+            todos[call.detail or call.key] = call.subject
         else:
-            todos.pop(fact.subject, None)
+            todos.pop(call.subject, None)
     return list(todos.values())

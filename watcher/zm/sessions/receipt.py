@@ -26,7 +26,7 @@ class Receipt:
     tokens_injected: int = 0
 
     def summary(self) -> str:
-        """Empty if all that happened was the project line."""
+        """The summary is empty if the session got nothing but the project line."""
         parts = [
             (self.briefed, f"{counted(self.briefed, 'memory', 'memories')} briefed"),
             (self.used, f"{self.used} used"),

@@ -59,7 +59,7 @@ class UsageDetector:
         turns = self._store.activity.turns_of(session)
         commands = self._store.activity.facts_of(session, [ActionKind.COMMAND])
         by_agent = [_said(turn.at, turn.text) for turn in turns if turn.role == "assistant"]
-        by_agent += [_ran(fact.at, fact.subject) for fact in commands]
+        by_agent += [_ran(call.at, call.subject) for call in commands]
         if not by_agent:
             return
         by_person = [_said(turn.at, turn.text) for turn in turns if turn.role != "assistant"]
@@ -79,7 +79,7 @@ class UsageDetector:
     def _first_shown(self, session: SessionKey) -> dict[str, float]:
         showings = [(each.at, each.whole_ids + each.clipped_ids) for each in self._store.sessions.deliveries(session)]
         recalls = self._store.activity.facts_of(session, [ActionKind.RECALL])
-        showings += [(fact.at, tuple(fact.detail.split())) for fact in recalls]
+        showings += [(call.at, tuple(call.detail.split())) for call in recalls]
         return {memory_id: at for at, ids in sorted(showings, reverse=True) for memory_id in ids}
 
     def _controls(self, project_id: str, session: SessionKey, shown: dict[str, float]) -> list[Memory]:

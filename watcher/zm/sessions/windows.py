@@ -57,13 +57,13 @@ def is_briefing_overdue(session: Session) -> bool:
 
 
 def owe_update(session: Session, since: float) -> None:
-    """For a resumed session whose client can be told only at a prompt."""
+    """Notes that a resumed session needs an update, where its client can be told only at a prompt."""
     if session.briefed_at is not None and _owed_update_note(session) is None:
         is_first(session, f"{_UPDATE_OWED}{since}")
 
 
 def take_owed_update(session: Session) -> float | None:
-    """Returns since when one was owed."""
+    """Returns the time from which an update was owed, if any was, and clears the debt."""
     owed = _owed_update_note(session)
     if owed is None:
         return None
@@ -76,7 +76,7 @@ def _owed_update_note(session: Session) -> str | None:
 
 
 def is_first(session: Session, occasion: str) -> bool:
-    """True once for each occasion."""
+    """Notes the occasion in the session, and returns whether it is new there."""
     if occasion in session.noted:
         return False
     session.noted = [*session.noted[-_MOST_NOTED:], occasion]

@@ -93,7 +93,7 @@ def build_context(context: Context, request: BuildContext) -> Json:
     if request.conversation_id and attachment.session is None:
         attachment = context.attachment = _with_thread(context, request.conversation_id)
     rows = min(max(request.max_tokens // _TOKENS_PER_MEMORY, 3), 24)
-    candidates, view = context.services.shelves.of(attachment.project_id), view_for(context, request.scopes)
+    candidates, view = context.services.candidate_cache.of(attachment.project_id), view_for(context, request.scopes)
     loops = _judged(context, candidates.loops[:rows])
     listed = {rule.memory_id for rule in candidates.rules} | {loop.id for loop in loops}
     hits = [hit for hit in _find_memories(context, request.topic, view, rows) if hit.memory.id not in listed]

@@ -41,7 +41,7 @@ class _Style(NamedTuple):
     step: str
 
     def render(self, value: Any, indent: str | None) -> str:
-        """On one line, without an indent."""
+        """Without an indent, the value is written on one line."""
         if indent is None:
             return json.dumps(value, ensure_ascii=False)
         return json.dumps(value, ensure_ascii=False, indent=self.step).replace("\n", self.newline + indent)

@@ -43,7 +43,7 @@ class ClueFinder(dict[bytes, tuple[str, ...]]):
         return tuple(found)
 
     def occurrences(self, text: str) -> list[tuple[int, str]]:
-        """Each clue with its position, in the order of the text."""
+        """Returns each clue with its position, in the order of the text."""
         clues: set[str] = set().union(*filter(None, map(self.__getitem__, _words(text))))
         for mark, marked in self._without_letters.items():
             if mark in text:

@@ -33,7 +33,7 @@ class Manifest:
 
 @dataclass(frozen=True)
 class Boot:
-    """Made with only the first three, it is one that has nothing to give, and says why."""
+    """A briefing that has nothing to give holds only its manifest, its status and a note that says why."""
 
     manifest: Manifest
     status: Status
@@ -70,19 +70,21 @@ def compose_boot(
         rules = [replace(rule, text=HIDDEN, applies_when=None) for rule in rules]
     pinned, others = _within_limit(listed, limits.memories)
     lines = [tuple(handoff)] if handoff else []
-    chosen = _Layout(manifest.project, limits, offered).fitting([*rules, *pinned, *lines, *others])
-    loaded = counted(len(chosen.memories), "memory", "memories")
-    note = f"loaded {loaded}" if is_own else f"nothing of its own yet; loaded {loaded} from personal and core"
-    note += f", {counted(len(chosen.rules), 'rule')}" * bool(chosen.rules) + ", a hand-off" * bool(chosen.handoff)
-    note += f"; {chosen.left_out:,} left out" * bool(chosen.left_out) + "; text hidden" * hides_text
-    status: Status = "ok" if is_own else "info"
-    return Boot(
-        manifest, status, note, chosen.text, chosen.memories, chosen.rules, chosen.handoff, chosen.left_out, limits
-    )
+    layout = _Layout(Boot(manifest, "ok" if is_own else "info", "", limits=limits), offered)
+    boot = layout.fitting([*rules, *pinned, *lines, *others])
+    loaded = counted(len(boot.memories), "memory", "memories")
+    parts = [
+        f"loaded {loaded}" if is_own else f"nothing of its own yet; loaded {loaded} from personal and core",
+        f", {counted(len(boot.rules), 'rule')}" if boot.rules else "",
+        ", a hand-off" if boot.handoff else "",
+        f"; {boot.left_out:,} left out" if boot.left_out else "",
+        "; text hidden" if hides_text else "",
+    ]
+    return replace(boot, note="".join(parts))
 
 
 def _within_limit(memories: Sequence[Memory], limit: int) -> tuple[list[Memory], list[Memory]]:
-    """The pinned and the others, of which every third is an open loop while there are both."""
+    """Returns the pinned memories and the others, of which every third is an open loop while there are both."""
     pinned = [each for each in memories if each.pinned][:limit]
     loops = [each for each in memories if not each.pinned and each.kind in LOOP_KINDS]
     rest = [each for each in memories if not each.pinned and each.kind not in LOOP_KINDS]
@@ -94,44 +96,38 @@ _Item = Rule | Memory | tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class _Chosen:
-    text: str
-    memories: list[Memory]
-    rules: list[Rule]
-    handoff: list[str]
-    left_out: int
-
-
-@dataclass(frozen=True)
 class _Layout:
-    project: Project | None
-    limits: Limits
+    empty: Boot
     offered: int
 
-    def fitting(self, items: list[_Item]) -> _Chosen:
-        """One that is too large does not keep out the smaller ones after it."""
+    def fitting(self, items: list[_Item]) -> Boot:
+        """An item that is too large does not keep out the smaller ones after it."""
         count = bisect_right(range(1, len(items) + 1), False, key=lambda count: not self._fits(items[:count]))
         kept = items[:count]
         for item in items[count:][:_TRIED_AFTER_A_MISS]:
-            kept += [item] * self._fits([*kept, item])
+            if self._fits([*kept, item]):
+                kept.append(item)
         return self._laid_out(kept)
 
     def _fits(self, items: list[_Item]) -> bool:
-        return utf8_bytes(self._laid_out(items).text) < self.limits.budget.size
+        return utf8_bytes(self._laid_out(items).text) < self.empty.limits.budget.size
 
-    def _laid_out(self, items: list[_Item]) -> _Chosen:
+    def _laid_out(self, items: list[_Item]) -> Boot:
         rules = [each for each in items if isinstance(each, Rule)]
         memories = [each for each in items if isinstance(each, Memory)]
         handoff = [line for each in items if isinstance(each, tuple) for line in each]
         left_out = self.offered - len(rules) - len(memories)
         page, briefing = Page(Budget(1 << 40, utf8_bytes)), Briefing()
-        page.add(fence.SESSION_MARK, *([project_line(self.project, None)] if self.project else []))
+        project = self.empty.manifest.project
+        page.add(fence.SESSION_MARK, *([project_line(project, None)] if project else []))
         page.add(*(["STANDING RULES", *map(rule_line, rules)] if rules else []), fence.OPEN, DATA_NOTICE, *handoff)
         for heading in ("PINNED", "OPEN LOOPS", "MEMORIES"):
             section = [each for each in memories if _heading_of(each) == heading]
-            list_memories(page, briefing, heading, section, each=self.limits.memory_size, within=page.room)
-        text = page.text(*[f"Left out for space: {left_out:,}."] * bool(left_out), fence.CLOSE)
-        return _Chosen(text if items else "", memories, rules, handoff, left_out)
+            list_memories(page, briefing, heading, section, each=self.empty.limits.memory_size, within=page.room)
+        if left_out:
+            page.add(f"Left out for space: {left_out:,}.")
+        text = page.text(fence.CLOSE) if items else ""
+        return replace(self.empty, text=text, memories=memories, rules=rules, handoff=handoff, left_out=left_out)
 
 
 def _heading_of(memory: Memory) -> str:

@@ -70,7 +70,7 @@ def _body(boot: Boot) -> dict[str, Any]:
 
 
 def _row(memory: Memory, limits: Limits) -> dict[str, Any]:
-    """Flat, and with the same fields in each, so that TOON can make a table of them."""
+    """Rows are flat and all have the same fields, so that TOON can make a table of them."""
     whole = printable(memory.content)
     content = limits.budget.clip(whole, limits.memory_size)
     return {
