@@ -179,6 +179,22 @@ def test_a_marker_that_a_project_has_left_behind_ends_for_it(zm, marked):
     assert zm.verdict(project).capture and zm.captured() == ["allowed"]
 
 
+def test_what_was_said_while_the_allow_marker_was_away_is_not_backfilled(zm):
+    project = zm.repository("app")
+    zm.write_consent('{"allowlist": []}')
+    marker = project / ".zero-memory-allow"
+    for text, change in [("earlier", marker.touch), ("on", marker.unlink), ("refused", marker.touch)]:
+        zm.say(project, text)
+        zm.scan()
+        pause()
+        change()
+        pause()
+    zm.close()
+    zm.open()
+    zm.say(project, "on again")
+    assert sorted(zm.backfill()) == ["earlier", "on", "on again"]
+
+
 def test_a_backfill_can_say_that_a_time_was_refused(zm):
     project = zm.repository("app")
     zm.switch("on", project)

@@ -1,6 +1,5 @@
 """The one place where consent is decided, for every client and every route."""
 
-import math
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -200,8 +199,7 @@ class Consent:
                 refused += self._markers.periods(
                     each, partial(markers.is_checkout_of, place=each.place, projects=self._projects)
                 )
-            marked = (self._ledger.latest_time(self.clock.changed_at(each)) for each in allow_markers)
-            eras = eras_of(reach, self._ledger.versions(), min(marked, default=math.inf), refused)
+            eras = eras_of(reach, self._ledger.versions(), self._markers.allow_marker(place, allow_markers), refused)
         if is_ignored:
             return Permit(eras, None)
         if reach_back:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,9 +11,10 @@ import orjson
 from zm.base.clock import Clock
 from zm.base.files import is_within, upwards
 from zm.consent.ledger import ConsentLedger
-from zm.consent.markers import ignore_marker_of, refusing_marker_of
-from zm.consent.permits import Period
+from zm.consent.markers import ALLOW_MARKER, ignore_marker_of, refusing_marker_of
+from zm.consent.permits import AllowMarker, Period
 from zm.consent.reach import Reach, folders_and_above
+from zm.projects.places import Place
 from zm.store.local.ledger import Ledger
 from zm.store.records import IgnoreSpan
 from zm_shims.offline import MARKERS_FOLDER
@@ -46,6 +47,19 @@ class MarkerHistory:
             placed_at = self._clock.changed_at(os.lstat(marker))
         self._seen_at[folder] = self._ledger.now
         self._begin(folder, placed_at)
+
+    def allow_marker(self, place: Place, present: Mapping[str, os.stat_result]) -> AllowMarker:
+        """Notes when each allow marker was first there, as an empty span under the file's own path.
+
+        Removing the marker switches capture off, and that could not be told later from never having had one.
+        """
+        paths = {os.path.join(folder, ALLOW_MARKER) for folder in folders_and_above(place)}
+        first = {path: since for path, since in self._spans if path in paths}
+        times = {path: self._ledger.latest_time(self._clock.changed_at(status)) for path, status in present.items()}
+        for path in times.keys() - first.keys():
+            self.add(IgnoreSpan(path, times[path], times[path]))
+        since = min(times.values(), default=math.inf)
+        return AllowMarker(min([since, *first.values()]), since)
 
     def add(self, span: IgnoreSpan) -> None:
         self._stored.save_ignore(span)

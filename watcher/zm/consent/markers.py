@@ -66,10 +66,10 @@ def is_rules_only(marker: str | Path) -> bool:
     return start_of(Path(marker)).startswith(RULES_ONLY.partition(" ")[0])
 
 
-def allow_markers(place: Place) -> list[os.stat_result]:
+def allow_markers(place: Place) -> dict[str, os.stat_result]:
     """Returns the allow markers that the user has put here. One that came with a repository does not count."""
     paths = (os.path.join(folder, ALLOW_MARKER) for folder in folders_and_above(place))
-    return [os.lstat(path) for path in paths if (version := signature(path)) and not _is_tracked(path, version)]
+    return {path: os.lstat(path) for path in paths if (version := signature(path)) and not _is_tracked(path, version)}
 
 
 def is_checkout_of(root: str, place: Place, projects: ProjectRegistry) -> bool:

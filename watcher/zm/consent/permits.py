@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from zm.consent.ledger import Version
@@ -28,6 +28,13 @@ class Era(NamedTuple):
     until: float
     clock_offset: float
     standing: Standing
+
+
+class AllowMarker(NamedTuple):
+    """Each time is infinite if there is none."""
+
+    first_placed_at: float
+    present_since: float
 
 
 @dataclass(frozen=True)
@@ -57,9 +64,9 @@ class Permit:
         return self.eras[first - 1 : max(first, last)]
 
 
-def eras_of(reach: Reach, versions: Sequence[Version], marked_since: float, refused: Sequence[Period]) -> list[Era]:
-    """`marked_since` is when an allow marker was put there. `refused` are further periods, such as a marker's."""
-    eras = list(_by_policy(reach, versions, marked_since))
+def eras_of(reach: Reach, versions: Sequence[Version], marker: AllowMarker, refused: Sequence[Period]) -> list[Era]:
+    """`refused` are further periods of refusal, such as an ignore marker's."""
+    eras = list(_by_policy(reach, versions, marker))
     for since, until in refused:
         eras = [part for era in eras for part in _with_refusal(era, since, until)]
     joined = eras[:1]
@@ -71,7 +78,7 @@ def eras_of(reach: Reach, versions: Sequence[Version], marked_since: float, refu
     return joined
 
 
-def _by_policy(reach: Reach, versions: Sequence[Version], marked_since: float) -> Iterator[Era]:
+def _by_policy(reach: Reach, versions: Sequence[Version], marker: AllowMarker) -> Iterator[Era]:
     @cache
     def standing_under(policy: Policy, *, allow_marker: bool) -> Standing:
         if policy.reason(reach, allow_marker=allow_marker) in CAPTURING_REASONS:
@@ -81,13 +88,17 @@ def _by_policy(reach: Reach, versions: Sequence[Version], marked_since: float) -
     known: list[tuple[Version, Standing | None]] = []
     has_been_on = False
     for whole in versions:
-        cut = min(max(marked_since, whole.since), whole.until)
-        for version, is_marked in ((whole._replace(until=cut), False), (whole._replace(since=cut), True)):
-            if version.since < version.until:
-                standing = standing_under(version.policy, allow_marker=is_marked) if version.policy else None
-                has_been_on |= standing == Standing.ALLOWED
-                # Capture that was on and is now off has been switched off, in whichever way that was done.
-                known.append((version, Standing.REFUSED if has_been_on and standing == Standing.UNASKED else standing))
+        cuts = {whole.since, whole.until, *(time for time in marker if whole.since < time < whole.until)}
+        for since, until in pairwise(sorted(cuts)):
+            standing = None
+            if whole.policy:
+                standing = standing_under(whole.policy, allow_marker=since >= marker.present_since)
+                was_marked = since >= marker.first_placed_at
+                has_been_on |= standing_under(whole.policy, allow_marker=was_marked) == Standing.ALLOWED
+            # Capture that was on and is now off has been switched off, in whichever way that was done.
+            if has_been_on and standing == Standing.UNASKED:
+                standing = Standing.REFUSED
+            known.append((whole._replace(since=since, until=until), standing))
     before = Standing.UNASKED
     for index, (version, standing) in enumerate(known):
         if standing is None:  # A refusal on either side of an unknown time may have held during it.
