@@ -12,8 +12,9 @@ from support.proxy import Proxy
 from support.replica import sync
 from support.team_server import TeamServer
 from zm.base.errors import ZmError
-from zm.store.records import Batch, Erasure, Turn
-from zm.upkeep import redacting as scrubbing
+from zm.base.redaction import redact
+from zm.store.records import Batch, Erasure, Turn, View
+from zm.upkeep import scrubbing
 
 SECRET = "The quokka audit found fraud."
 
@@ -84,6 +85,7 @@ def test_an_erasure_elsewhere_takes_the_wordings_that_never_left_this_machine(on
 def test_a_scrub_keeps_earlier_wordings_and_what_happened_elsewhere_meanwhile(
     one_server, team, new_replica, monkeypatch, meanwhile
 ):
+    monkeypatch.setattr(scrubbing, "redact", lambda text: text.replace("quokka", "[REDACTED]"))
     dev = one_server.user("dev", **{team: "writer"})
     desk, laptop = new_replica(dev), new_replica(dev)
     memory_id = desk.amend(desk.remember("The audit has begun."), SECRET)
@@ -92,7 +94,6 @@ def test_a_scrub_keeps_earlier_wordings_and_what_happened_elsewhere_meanwhile(
         desk.erase(memory_id)
     elif meanwhile != "nothing":
         desk.call(meanwhile, memory_id=memory_id)
-    monkeypatch.setattr(scrubbing, "redact", lambda text: text.replace("quokka", "[REDACTED]"))
     laptop.core.scrubber.scrub()
     sync(desk, laptop, desk)
     scope, state = "team" if meanwhile == "share" else "project", "forgotten" if meanwhile == "forget" else "current"
@@ -100,6 +101,35 @@ def test_a_scrub_keeps_earlier_wordings_and_what_happened_elsewhere_meanwhile(
     for each in (desk, laptop):
         found = [(memory.content, memory.scope, memory.state) for memory in each.memories()]
         assert found == ([] if meanwhile == "erase" else kept)
+
+
+@pytest.mark.parametrize("is_only_redacted", [True, False])
+def test_teammates_keep_their_pins_rules_and_links_through_a_scrub(
+    server, team, new_replica, monkeypatch, is_only_redacted
+):
+    secret = "ghp_" + "a1B2c3" * 6
+    mark = redact(secret) if is_only_redacted else "wrong"
+    monkeypatch.setattr(scrubbing, "redact", lambda text: text.replace("PLACEHOLDER", mark))
+    ann, bob = (new_replica(server.user(name, **{team: "writer"})) for name in ("ann", "bob"))
+    memory_id, note = ann.remember("Never deploy without the PLACEHOLDER token.", scope="team"), bob.remember("A note.")
+    sync(ann, bob)
+    bob.call("amend_memory", memory_id=memory_id, pinned=True)
+    bob.call("promote_rule", memory_id=memory_id, force=True)
+    bob.call("link", src=note, dst=memory_id, type="relates_to")
+    sync(bob)
+    with server.sql() as sql:  # As if rules that missed the secret had let it in.
+        for rows in ("memories WHERE id", "rules WHERE memory_id"):
+            table, _, condition = rows.partition(" ")
+            sql.run(f"UPDATE {table} SET record = replace(record, 'PLACEHOLDER', ?) {condition} = ?", secret, memory_id)
+    ann.core.scrubber.scrub()
+    sync(ann, bob)
+    bob.core.housekeeping.step()
+    (copy,) = (memory for memory in bob.memories() if memory.team)
+    rules = [rule.text for rule in bob.core.store.memories.rules(View(None))]
+    assert copy.id != memory_id and copy.pinned == is_only_redacted
+    assert rules == ([copy.content] if is_only_redacted else [])
+    assert bob.person.entries()[note].get("links") == ([[copy.id, "relates_to"]] if is_only_redacted else None)
+    assert secret not in str(bob.person.entries())
 
 
 @pytest.mark.parametrize("command", ["remove-user", "remove-team"])

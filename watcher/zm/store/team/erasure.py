@@ -1,12 +1,16 @@
 """Erases memories with their earlier wordings, whoever asks: a member, or the operator who removes a user or a team."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from zm.base.redaction import redact
+from zm.store.records import Rule
 from zm.store.team.access import Member, team_holder, user_holder
 from zm.store.team.databases.sql import Sql, Where, among
 from zm.store.team.databases.wiping import want_wipe
 from zm.store.team.feed import note_change
+from zm.store.team.packing import packed, unpacked
 from zm.store.team.projects import drop_if_unused
 
 
@@ -65,6 +69,23 @@ def erase_versions(sql: Sql, doomed: Sequence[Version]) -> None:
         drop_if_unused(sql, holder, project_id)
     if doomed:
         want_wipe(sql, "memory_index")
+
+
+def hand_on_marks(sql: Sql, memory_id: str, copy_id: str) -> None:
+    """Gives everyone's pins, rules and links to the redacted copy for which a memory is about to be erased."""
+    for holder, record in sql.rows("SELECT holder, record FROM rules WHERE memory_id = ?", memory_id):
+        rule = unpacked(Rule, record, memory_id=copy_id)
+        rule = replace(rule, text=redact(rule.text), applies_when=rule.applies_when and redact(rule.applies_when))
+        sql.run("INSERT INTO rules VALUES (?, ?, ?) ON CONFLICT DO NOTHING", holder, copy_id, packed(rule))
+        note_change(sql, copy_id, holder)
+    for (holder,) in sql.rows("SELECT holder FROM pins WHERE memory_id = ?", memory_id):
+        sql.run("INSERT INTO pins VALUES (?, ?) ON CONFLICT DO NOTHING", holder, copy_id)
+        note_change(sql, copy_id, holder)
+    for *ends, link_type, project_id, holder in sql.rows("SELECT * FROM links WHERE ? IN (source, target)", memory_id):
+        source, target = (copy_id if each == memory_id else each for each in ends)
+        values = source, target, link_type, project_id, holder
+        sql.run("INSERT INTO links VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", *values)
+        note_change(sql, source, holder)
 
 
 def _note_erased(sql: Sql, memory_id: str, holder: str) -> None:

@@ -6,12 +6,20 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from zm.base.errors import NotFound
+from zm.base.redaction import redact
 from zm.store.matching import Evidence, Query
 from zm.store.records import EVERYWHERE, Mark, Memory, NewMemory, Rule, SessionKey, View
 from zm.store.replication import Part, changed_parts, with_parts
 from zm.store.team.access import Member, place_of, team_holder
 from zm.store.team.databases.sql import Labels, Sql, Where, among
-from zm.store.team.erasure import Version, earlier_versions, erase_versions, versions, with_earlier_wordings
+from zm.store.team.erasure import (
+    Version,
+    earlier_versions,
+    erase_versions,
+    hand_on_marks,
+    versions,
+    with_earlier_wordings,
+)
 from zm.store.team.feed import note_change
 from zm.store.team.packing import packed, unpacked
 from zm.store.team.projects import MemberProjects
@@ -45,7 +53,7 @@ class MemberMemories:
                 self._change(memory)
 
     def erased_with(self, memory: Memory, spared: Collection[str]) -> list[Version]:
-        """The memory, and the earlier wordings that go with it. Raises Forbidden if the member cannot erase it."""
+        """Returns the memory and the earlier wordings that go with it. Raises Forbidden if it may not be erased."""
         self._member.check_erase(memory)
         administered = [team_holder(team) for team, role in self._member.teams.items() if role == "admin"]
 
@@ -56,11 +64,14 @@ class MemberMemories:
         return with_earlier_wordings(self._sql, versions(self._sql, among(id=[memory.id])), may_erase, spared)
 
     def erase(self, wordings: Sequence[Version], copy_id: str | None = None) -> None:
-        """Takes those that `erased_with` gave. A redacted copy, if there is one, becomes the heir in their place."""
+        """Erases what `erased_with` gave. A redacted copy, if there is one, becomes the heir in their place."""
         ids = {each.id for each in wordings}
         with self.changing():
             orphans = [each for each in earlier_versions(self._sql, ids) if each.superseded_by in ids]
             copy = self.get(copy_id) if copy_id else None
+            # A copy with any other change would get teammates' rules for words that they never agreed to.
+            if copy and (original := self.get(wordings[0].id)) and redact(original.content) == copy.content:
+                hand_on_marks(self._sql, original.id, copy.id)
             for old in self.get_each([each.id for each in orphans]).values():
                 if copy and copy.id != old.id and old.team in (None, copy.team):
                     self._write(old, replace(old, superseded_by=copy.id), ["state"])
@@ -69,7 +80,7 @@ class MemberMemories:
             erase_versions(self._sql, wordings)
 
     def line_from(self, memory_id: str) -> list[Memory]:
-        """The memory, what superseded it, and so on, as far as the member can see them."""
+        """Returns the memory, what superseded it, and so on, as far as the member can see them."""
         line: dict[str, Memory] = {}
         while memory_id not in line and (memory := self.get(memory_id)):
             line[memory.id] = memory
@@ -77,7 +88,7 @@ class MemberMemories:
         return list(line.values())
 
     def get(self, memory_id: str) -> Memory | None:
-        return next(iter(self.get_each([memory_id]).values()), None)
+        return self.get_each([memory_id]).get(memory_id)
 
     def get_each(self, memory_ids: Collection[str]) -> dict[str, Memory]:
         return {memory.id: memory for memory in self._select(among(id=memory_ids)).values()}
@@ -114,7 +125,8 @@ class MemberMemories:
         return [memory for memory in own.values() if memory.client == session.client]
 
     def teams_in(self, project_id: str) -> set[str]:
-        return {team for team in self._member.teams if self._has_memories(team, project_id)}
+        query = "SELECT 1 FROM memory_index WHERE place = ? LIMIT 1"
+        return {team for team in self._member.teams if self._sql.rows(query, place_of(team_holder(team), project_id))}
 
     def rules(self, view: View) -> list[Rule]:
         rules = self.rules_of(None)
@@ -128,7 +140,7 @@ class MemberMemories:
         return sorted(in_force, key=lambda rule: (not rule.pinned, rule.created_at))
 
     def rules_of(self, memory_ids: Collection[str] | None) -> dict[str, Rule]:
-        """In force or not."""
+        """Returns the member's rules by memory id, whether or not they are in force."""
         where = among(holder=[self._member.own], memory_id=memory_ids)
         rows = self._sql.rows(f"SELECT memory_id, record FROM rules WHERE {where.sql}", *where.values)
         return {memory_id: unpacked(Rule, record) for memory_id, record in rows}
@@ -148,7 +160,7 @@ class MemberMemories:
             )
 
     def _select(self, where: Where, limit: int = 1 << 40) -> dict[int, Memory]:
-        """Every read goes through here. By row number, newest first."""
+        """Every read goes through here. Returns the memories by row number, newest first."""
         visible = among(**{"memories.holder": self._member.holders})
         rows = self._sql.rows(
             "SELECT number, author, record, pins.memory_id IS NOT NULL FROM memories "
@@ -169,10 +181,6 @@ class MemberMemories:
     def _in_view(self, view: View) -> Where:
         project_ids = [EVERYWHERE, *self._projects.all()] if view.project_ids is None else view.project_ids
         return among(place=self._member.places(project_ids), kind=view.kinds, scope=view.scopes)
-
-    def _has_memories(self, team: str, project_id: str) -> bool:
-        place = place_of(team_holder(team), project_id)
-        return bool(self._sql.rows("SELECT 1 FROM memory_index WHERE place = ? LIMIT 1", place))
 
     def _add(self, new: NewMemory) -> None:
         memory, holder = new.memory, self._member.holder_for(new.memory)
