@@ -33,7 +33,7 @@ class Encoder:
         self.absence: str | None = _NOT_DOWNLOADED
 
     def use(self, folder: Path | None) -> None:
-        """Load the model from this folder in the background, unless there is one already."""
+        """Loads the model from this folder in the background, unless there is one already."""
         with self._lock:
             if self._model or not self._settled.is_set() or folder is None:
                 return
@@ -46,14 +46,14 @@ class Encoder:
                 threading.Thread(target=self._load, args=[files], name="model", daemon=True).start()
 
     def wait(self, seconds: float = 20) -> None:
-        """Until the model has loaded or failed to."""
+        """Waits until the model has loaded or failed to."""
         self._settled.wait(seconds)
 
     def embed(self, text: str, max_tokens: int) -> "Vector | None":
         return self._model.embed(text, max_tokens) if self._model else None
 
     def embed_row(self, texts: Sequence[str], max_tokens: int) -> "Vector | None":
-        """What is stored for a row, given its text and then any cues: one vector, so that cues cost no RAM."""
+        """Blends a row's text, which comes first, and its cues into one vector, so that cues cost no RAM."""
         if self._model is None:
             return None
         text, *cues = texts
@@ -64,11 +64,11 @@ class Encoder:
         return vector
 
     def lacks(self, word: str) -> bool:
-        """Whether the model has to spell the word out of pieces."""
+        """Returns whether the model has to spell the word out of pieces."""
         return self._model is not None and not self._model.has_word(word)
 
     def ordinariness(self, vector: Vector) -> float:
-        """The similarity to the nearest few things that are said in any software project."""
+        """Returns the similarity to the nearest few things that are said in any software project."""
         if self._shop_talk is None:
             return 0.0
         return float(sum(sorted(self._shop_talk @ vector)[-_NEAREST_SHOP_TALK:])) / _NEAREST_SHOP_TALK

@@ -24,7 +24,7 @@ class OnnxModel:
         self._tokenizer = tokenizers.Tokenizer.from_file(str(files.tokenizer)).compile()
 
     def embed(self, text: str, max_tokens: int) -> Vector:
-        """One text at a time: in a batch, quantisation lets neighbours shift each other's vectors."""
+        """Embeds one text at a time, since in a batch quantisation lets texts shift each other's vectors."""
         encoding = self._tokenizer.encode(
             text[: max_tokens * 10], padding=None, truncation=tokenizers.Truncation(max_tokens)
         )
@@ -38,5 +38,5 @@ class OnnxModel:
         return self._tokenizer.token_to_id(word) is not None
 
     def embed_each(self, texts: Sequence[str], max_tokens: int) -> Vector:
-        """A matrix with a row for each text."""
+        """Returns a matrix with a row for each text."""
         return np.array([self.embed(text, max_tokens) for text in texts])

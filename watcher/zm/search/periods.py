@@ -19,7 +19,7 @@ _TOLD_WITHIN = 7 * DAY  # What happened on a day is often talked about in the da
 
 
 def periods_in(text: str) -> tuple[tuple[float, float], ...]:
-    """In local time, as people say them."""
+    """Dates are taken in local time, as people say them."""
     dates = [(int(year), int(month), int(day or 0)) for year, month, day in _ISO.findall(text)[:_MOST_DATES]]
     this_year = time.localtime().tm_year
     for lead, day_before, month, day_after, year in _WRITTEN.findall(text.lower())[:_MOST_DATES]:

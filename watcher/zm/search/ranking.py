@@ -24,7 +24,7 @@ def make_query(text: str, encoder: Encoder, max_tokens: int = 128) -> Query:
 
 
 def search_score(query: Query, text: str, evidence: Evidence) -> float:
-    """For a search that someone asked for. Zero means not worth showing."""
+    """Scores a memory for a search that someone asked for. Zero means that it is not worth showing."""
     if not is_match(evidence):
         return 0.0
     # A text that awaits its vector is assumed to be as close in meaning as it is in words.
@@ -40,12 +40,12 @@ def is_match(evidence: Evidence) -> bool:
 
 
 def resembles(evidence: Evidence, *, similarity: float, coverage: float) -> bool:
-    """In meaning, or by more than one word."""
+    """Returns whether the text is like the query in meaning, or by more than one word."""
     return (evidence.terms_matched > 1 and evidence.coverage >= coverage) or (evidence.similarity or 0) >= similarity
 
 
 def verbatim_share(query: Query, text: str, evidence: Evidence) -> float:
-    """How much of the text is the query, word for word. Zero if it does not hold it."""
+    """Returns how much of the text is the query, word for word, or zero if the text does not hold the query."""
     if evidence.coverage < 0.99:
         return 0.0
     wanted, held = one_line(query.text).lower(), one_line(text).lower()

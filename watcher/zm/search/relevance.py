@@ -54,14 +54,14 @@ class Assessment(NamedTuple):
 
 
 def assess(stored: Memories, encoder: Encoder, prompt: str, view: View) -> list[Assessment]:
-    """The nearest memories, best first. The prompt is matched in RAM and kept nowhere."""
+    """Returns the nearest memories, best first. The prompt is matched in RAM and kept nowhere."""
     passages, assessed = _passages(prompt.strip()), []
     for passage in passages:
         query = make_query(passage, encoder, _PASSAGE_TOKENS)
         query = replace(query, term_weights={term: _weight(term, encoder) for term in query.terms})
         ordinariness = 0.0 if query.vector is None else encoder.ordinariness(query.vector)
         assessed += [
-            _assessed(memory, evidence, ordinariness, len(passages) - 1 + bool(memory.cues))
+            _assessed(memory, evidence, ordinariness, len(passages) if memory.cues else len(passages) - 1)
             for memory, evidence in stored.match(query, view, _CANDIDATES)
         ]
     best: dict[str, Assessment] = {}
@@ -71,14 +71,14 @@ def assess(stored: Memories, encoder: Encoder, prompt: str, view: View) -> list[
 
 
 def _passages(prompt: str) -> list[str]:
-    """Of a long prompt only its two ends, since the request comes before or after whatever was pasted."""
+    """Only the two ends of a long prompt count, since the request comes before or after whatever was pasted."""
     if len(prompt) <= _PASSAGE_CHARACTERS:
         return [prompt]
     return [_opening(prompt[:_PASSAGE_CHARACTERS]), _opening(prompt[-_PASSAGE_CHARACTERS:][::-1])[::-1]]
 
 
 def _opening(text: str) -> str:
-    """As few whole lines as can make a request."""
+    """Returns as few whole lines as can make a request."""
     lines = _OPENING_LINES.match(text)
     return lines[0] if lines else text
 
@@ -107,7 +107,7 @@ def _assessed(memory: Memory, evidence: Evidence, ordinariness: float, extra_cha
 
 
 def _shared_words(evidence: Evidence) -> float:
-    """Coverage as if the prompt had a few more rare words, so that all of a short prompt is not taken for proof."""
+    """Returns the coverage as if the prompt had a few more rare words, so that a short prompt proves less."""
     weight = evidence.corpus.query_weight
     held = evidence.coverage * weight
     is_lone = round(held, 3) <= 1  # Or several that together weigh no more than one rare word.
@@ -115,7 +115,7 @@ def _shared_words(evidence: Evidence) -> float:
 
 
 def _topic(corpus: CorpusStats, ordinariness: float) -> float:
-    """Above zero if the prompt is more like this project's memories than like talk about any software."""
+    """It is above zero if the prompt is more like this project's memories than like talk about any software."""
     lean = _TOPIC_WEIGHT * (corpus.near_query - ordinariness - _USUAL_LEAN)
     certainty = (corpus.population - 1) / (corpus.population + _FEW_MEMORIES)
     return certainty * min(max(lean, -_MOST_FOR_TOPIC), _MOST_FOR_TOPIC)

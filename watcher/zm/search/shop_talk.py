@@ -97,7 +97,7 @@ _ENDINGS = (("ies", "y"), ("ing", "e"), ("ed", "e"), *((each, "") for each in ("
 
 
 def is_everyday(word: str) -> bool:
-    """Common in any project, however rare it is among the memories of this one."""
+    """Returns whether the word is common in any project, however rare it is among the memories of this one."""
     stems = [word.removesuffix(ending) + replaced for ending, replaced in _ENDINGS if word.endswith(ending)]
     undoubled = [stem[:-1] for stem in stems if stem != word and stem[-1:] == stem[-2:-1]]
     return not _EVERYDAY_WORDS.isdisjoint(stems + undoubled)

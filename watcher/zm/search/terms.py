@@ -22,7 +22,7 @@ STOP_WORDS = frozenset(
 
 
 def words(text: str) -> list[str]:
-    """Lower-cased. An unspaced script gives overlapping pairs of characters, the length of most of its words."""
+    """Returns lower-case words. An unspaced script gives overlapping pairs of characters, its usual word length."""
     found = []
     for run in _RUN.finditer(unicodedata.normalize("NFKC", text).lower()):
         found += ["".join(pair) for pair in pairwise(run[1])] if run[1] and len(run[1]) > 1 else [run[0]]

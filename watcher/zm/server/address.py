@@ -15,7 +15,7 @@ class Address:
     port: int
 
     def origin(self, request: HTTPConnection) -> str:
-        """Without a public one, whichever loopback name and port the client used, as through a tunnel."""
+        """Without a public origin, it is the loopback name and port that the client used, as through a tunnel."""
         asked = f"http://{request.headers.get('host', '')}"
         return self.public or (
             asked if self.is_own(asked) and asked == _origin_of(asked) else f"http://127.0.0.1:{self.port}"

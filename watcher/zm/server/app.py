@@ -3,6 +3,7 @@
 import logging
 import socket
 import threading
+from functools import partial
 
 import uvicorn
 from mcp.server.transport_security import RequestBodyLimitMiddleware, TransportSecuritySettings
@@ -15,11 +16,11 @@ from zm import NAME, __version__
 from zm.base.errors import StoreError
 from zm.server.address import Address
 from zm.server.backend import Backend
-from zm.server.boot_route import BootRoute
+from zm.server.boot_route import answer_boot
 from zm.server.gate import Gate, failure_response
 from zm.server.mcp_endpoint import make_http_server
 from zm.server.oauth_routes import oauth_routes
-from zm.server.sync_routes import SyncRoutes
+from zm.server.sync_routes import sync_routes
 from zm.server.upkeep import keep_up
 from zm.sync.wire import MAX_REQUEST_BYTES
 
@@ -28,13 +29,12 @@ _FINISH_SECONDS = 10
 
 def make_app(backend: Backend, address: Address, requests_per_user: int) -> ASGIApp:
     async def health(_request: Request) -> Response:
+        about = {"name": NAME, "version": __version__}
         try:
             await backend.run(lambda sql: sql.rows("SELECT id FROM server"))
         except StoreError as error:
-            failure = failure_response(error)
-            return JSONResponse({"ok": False, "name": NAME, "version": __version__}, failure.status_code)
-        search = "keyword" if backend.encoder.absence else "hybrid"
-        return JSONResponse({"ok": True, "name": NAME, "version": __version__, "checkout": None, "search": search})
+            return JSONResponse({"ok": False, **about}, failure_response(error).status_code)
+        return JSONResponse({"ok": True, **about, "checkout": None, "search": backend.search_mode})
 
     async def home(request: Request) -> Response:
         origin = address.origin(request)
@@ -43,9 +43,9 @@ def make_app(backend: Backend, address: Address, requests_per_user: int) -> ASGI
     routes = [
         Route("/", home),
         Route("/healthz", health),
-        Route("/boot", BootRoute(backend).handle),
+        Route("/boot", partial(answer_boot, backend)),
         *oauth_routes(backend, address),
-        *SyncRoutes(backend).routes(),
+        *sync_routes(backend),
     ]
     app = make_http_server(backend).streamable_http_app(
         json_response=True,
@@ -61,7 +61,7 @@ def make_app(backend: Backend, address: Address, requests_per_user: int) -> ASGI
 
 
 def run(backend: Backend, listener: socket.socket, address: Address, requests_per_user: int) -> None:
-    """Until a signal stops it."""
+    """Serves until a signal stops it."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     stopping = threading.Event()
     upkeep = threading.Thread(target=keep_up, args=[backend, stopping], daemon=True)

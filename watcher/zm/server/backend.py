@@ -26,6 +26,10 @@ class Backend:
         self.vectors_wanted = threading.Event()
         self._workers = anyio.CapacityLimiter(workers)
 
+    @property
+    def search_mode(self) -> str:
+        return "keyword" if self.encoder.absence else "hybrid"
+
     async def run(self, work: Callable[[Sql], Result]) -> Result:
         def connected() -> Result:
             with self.database.connect() as sql:

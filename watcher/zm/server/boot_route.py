@@ -1,7 +1,6 @@
 """`zm boot` over HTTP, for a program that has no zero-memory of its own."""
 
 import time
-from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
@@ -30,32 +29,27 @@ class _Query(BaseModel):
     no_header: bool = False
 
 
-@dataclass
-class BootRoute:
-    _backend: Backend
+async def answer_boot(backend: Backend, request: Request) -> Response:
+    try:
+        query = _Query.model_validate(dict(request.query_params))
+    except ValidationError as error:
+        raise InvalidInput(problems_in(error)) from None
+    member, hint = visitor_of(request).member, query.project or defaults_of(request).project
+    limits, search = Limits(query.limit, query.budget_tokens), backend.search_mode
+    boot = await backend.run(lambda sql: _boot(MemberStore(sql, member), hint, limits, search))
+    text = render_boot(boot, query.format, with_manifest=not query.no_header)
+    return Response(text, media_type=MEDIA_TYPES[query.format])
 
-    async def handle(self, request: Request) -> Response:
-        try:
-            query = _Query.model_validate(dict(request.query_params))
-        except ValidationError as error:
-            raise InvalidInput(problems_in(error)) from None
-        member, hint = visitor_of(request).member, query.project or defaults_of(request).project
-        limits = Limits(query.limit, query.budget_tokens)
-        boot = await self._backend.run(lambda sql: self._boot(MemberStore(sql, member), hint, limits))
-        text = render_boot(boot, query.format, with_manifest=not query.no_header)
-        return Response(text, media_type=MEDIA_TYPES[query.format])
 
-    def _boot(self, store: MemberStore, hint: str | None, limits: Limits) -> Boot:
-        started = time.monotonic()
-        project = MemberDirectory(store, Defaults()).project_for_hint(storable(hint)) if hint else None
-        candidates = CandidateCache(store.memories, at_least=limits.memories).of(project.id if project else None)
-        manifest = Manifest(
-            "team server", len(MIGRATIONS), "keyword" if self._backend.encoder.absence else "hybrid", project
-        )
-        return compose_boot(
-            replace(manifest, latency_ms=round((time.monotonic() - started) * 1000)),
-            [*candidates.pinned, *candidates.loops, *candidates.memories],
-            candidates.rules,
-            limits,
-            total=len(candidates.pinned) + candidates.loop_count + candidates.memory_count,
-        )
+def _boot(store: MemberStore, hint: str | None, limits: Limits, search_mode: str) -> Boot:
+    started = time.monotonic()
+    project = MemberDirectory(store, Defaults()).project_for_hint(storable(hint)) if hint else None
+    candidates = CandidateCache(store.memories, at_least=limits.memories).of(project.id if project else None)
+    latency_ms = round((time.monotonic() - started) * 1000)
+    return compose_boot(
+        Manifest("team server", len(MIGRATIONS), search_mode, project, latency_ms=latency_ms),
+        [*candidates.pinned, *candidates.loops, *candidates.memories],
+        candidates.rules,
+        limits,
+        total=len(candidates.pinned) + candidates.loop_count + candidates.memory_count,
+    )

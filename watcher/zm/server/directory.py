@@ -18,7 +18,7 @@ _MAX_HINT_CHARACTERS = 1000
 
 
 class Defaults(NamedTuple):
-    """From the headers that a client was set up to send with every call."""
+    """These come from the headers that a client was set up to send with every call."""
 
     project: str | None = None
     scope: str | None = None

@@ -36,7 +36,7 @@ def visitor_of(request: HTTPConnection) -> Visitor:
 
 
 def failure_response(error: ZmError, *, flat: bool = False) -> Response:
-    """`flat` is OAuth's shape."""
+    """With `flat`, the body has the shape that OAuth prescribes."""
     message, status = str(error), _STATUSES.get(error.code, 503)
     if isinstance(error, StoreError):  # Its cause is for the operator.
         log.error("%s", error)

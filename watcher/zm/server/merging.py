@@ -32,7 +32,7 @@ class _Supersession(NamedTuple):
 
 @dataclass
 class Merging:
-    """For one batch. What a later change in the batch may settle waits for `finish`."""
+    """It lives for one batch. What a later change in the batch may settle waits for `finish`."""
 
     _store: MemberStore
     _services: Services
@@ -97,7 +97,7 @@ class Merging:
                 self._dispute(*memory_ids)
 
     def _out_of_date(self, change: Change, known: Memory, wanted: Memory, parts: set[Part]) -> dict[Part, str | None]:
-        """The parts that were changed without knowing something that matters, each with what to tell the sender."""
+        """Returns the parts that were changed in ignorance of something, each with what to tell the sender."""
         found: dict[Part, str | None] = {}
         again = {part for part in parts if _is_repeated(change, part)}
         # What is offered again may be older than a change made since the restore, so it never widens who gets what.

@@ -21,7 +21,6 @@ from pydantic import AnyUrl, BaseModel
 from starlette.requests import Request
 
 from zm.base.text import one_line, printable, storable
-from zm.base.times import DAY
 from zm.memory.drafts import safe
 from zm.server.address import Address
 from zm.server.backend import Backend
@@ -40,8 +39,6 @@ from zm.sync.urls import is_loopback
 
 SIGN_IN_PATH = "/oauth/sign-in"
 
-_CONSENT_SECONDS = 600
-_UNUSED_CLIENT_SECONDS = 30 * DAY
 _UNSAFE_SCHEMES = ("javascript", "data", "vbscript", "file", "blob", "about")
 
 
@@ -51,7 +48,7 @@ class Client(OAuthClientInformationFull):
     secret_digest: str | None = None
 
     def validate_scope(self, requested_scope: str | None) -> list[str]:
-        """Others, such as offline_access, are passed over. The person sees what is left before consenting."""
+        """Unknown scopes, such as offline_access, are passed over. The person sees the rest before consenting."""
         asked = ([each for each in SCOPES if each in (text or "").split()] for text in (requested_scope, self.scope))
         return next(filter(None, asked), list(SCOPES))
 
@@ -100,11 +97,7 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
             token_endpoint_auth_method="none",
             secret_digest=secret and digest_of_secret(secret),
         )
-        await self.backend.run(
-            lambda sql: OAuthRecords(sql).put(
-                "client", stored.client_id, stored.model_dump_json(), _UNUSED_CLIENT_SECONDS
-            )
-        )
+        await self.backend.run(lambda sql: OAuthRecords(sql).put("client", stored.client_id, stored))
 
     async def authorize(self, client: OAuthClientInformationFull, params: AuthorizationParams) -> str:
         # Otherwise another MCP server could name this one as its issuer, and be handed tokens that are good here.
@@ -112,11 +105,7 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
             raise AuthorizeError("invalid_target", "This server issues tokens only for its own URL.")
         request = ConsentRequest(client_id=client.client_id, client_name=client.client_name or "", params=params)
         secret = new_secret()
-        await self.backend.run(
-            lambda sql: OAuthRecords(sql).put(
-                "request", digest_of_secret(secret), request.model_dump_json(), _CONSENT_SECONDS
-            )
-        )
+        await self.backend.run(lambda sql: OAuthRecords(sql).put("request", digest_of_secret(secret), request))
         return f"{SIGN_IN_PATH}?request={secret}"
 
     async def load_authorization_code(

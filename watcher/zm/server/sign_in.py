@@ -89,4 +89,4 @@ def _destination(consent: ConsentRequest) -> str:
     parts = urlsplit(url)
     if is_loopback(url):
         return "a program on this computer"
-    return parts.hostname or "" if parts.scheme == "https" else f"the program that opens {parts.scheme}: links"
+    return (parts.hostname or "") if parts.scheme == "https" else f"the program that opens {parts.scheme}: links"

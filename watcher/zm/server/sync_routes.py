@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -28,46 +28,45 @@ Body = TypeVar("Body", bound=BaseModel)
 _WAIT_FOR_WIPE_SECONDS = 2
 
 
-@dataclass
-class SyncRoutes:
-    _backend: Backend
-
-    def routes(self) -> list[Route]:
-        return [
-            self._route("/sync/identity", wire.Nothing, lambda sql, store, _: _identity(sql, store)),
-            self._route("/sync/pull", wire.Pull, lambda sql, store, body: pull(store, _identity(sql, store), body)),
-            self._route("/sync/push", wire.Push, self._push),
-            self._route("/sync/turns", wire.Turns, self._turns),
-        ]
-
-    def _route(self, path: str, model: type[Body], work: Callable[[Sql, MemberStore, Body], BaseModel]) -> Route:
+def sync_routes(backend: Backend) -> list[Route]:
+    def route(path: str, model: type[Body], work: Callable[[Sql, MemberStore, Body], BaseModel]) -> Route:
         async def handle(request: Request) -> Response:
             body, member = await request.body(), visitor_of(request).member
-            answer = await self._backend.run(lambda sql: work(sql, MemberStore(sql, member), _parsed(model, body)))
+            answer = await backend.run(lambda sql: work(sql, MemberStore(sql, member), _parsed(model, body)))
             return Response(answer.model_dump_json(exclude_defaults=True), media_type="application/json")
 
         return Route(path, handle, methods=["POST"])
 
-    def _push(self, sql: Sql, store: MemberStore, body: wire.Push) -> wire.Pushed:
-        pushing = Pushing(store, self._backend.services(store, Defaults()), body.spared)
-        outcomes = pushing.apply(body.changes)
-        self._follow_up(sql, has_erased=pushing.has_erased)
-        return wire.Pushed(outcomes=outcomes)
+    return [
+        route("/sync/identity", wire.Nothing, lambda sql, store, _: _identity(sql, store)),
+        route("/sync/pull", wire.Pull, lambda sql, store, body: pull(store, _identity(sql, store), body)),
+        route("/sync/push", wire.Push, partial(_push, backend)),
+        route("/sync/turns", wire.Turns, partial(_turns, backend)),
+    ]
 
-    def _turns(self, sql: Sql, store: MemberStore, body: wire.Turns) -> wire.Nothing:
-        for turn in body.added:
-            store.projects.introduce(turn.project.project())
-        store.conversations.add([turn.turn() for turn in body.added])
-        self._follow_up(sql, has_erased=bool(store.conversations.erase(body.erased)))
-        return wire.Nothing()
 
-    def _follow_up(self, sql: Sql, *, has_erased: bool) -> None:
-        embed_some(self._backend, sql)  # So that a few new memories are found by meaning at once.
-        self._backend.vectors_wanted.set()
-        # The background work wipes. On a small database, it has done so by the time the eraser has its answer.
-        deadline = time.monotonic() + _WAIT_FOR_WIPE_SECONDS
-        while has_erased and is_wipe_owed(sql) and time.monotonic() < deadline:
-            time.sleep(0.02)
+def _push(backend: Backend, sql: Sql, store: MemberStore, body: wire.Push) -> wire.Pushed:
+    pushing = Pushing(store, backend.services(store, Defaults()), body.spared)
+    outcomes = pushing.apply(body.changes)
+    _follow_up(backend, sql, has_erased=pushing.has_erased)
+    return wire.Pushed(outcomes=outcomes)
+
+
+def _turns(backend: Backend, sql: Sql, store: MemberStore, body: wire.Turns) -> wire.Nothing:
+    for turn in body.added:
+        store.projects.introduce(turn.project.project())
+    store.conversations.add([turn.turn() for turn in body.added])
+    _follow_up(backend, sql, has_erased=bool(store.conversations.erase(body.erased)))
+    return wire.Nothing()
+
+
+def _follow_up(backend: Backend, sql: Sql, *, has_erased: bool) -> None:
+    embed_some(backend, sql)  # So that a few new memories are found by meaning at once.
+    backend.vectors_wanted.set()
+    # The background work wipes. On a small database, it has done so by the time the eraser has its answer.
+    deadline = time.monotonic() + _WAIT_FOR_WIPE_SECONDS
+    while has_erased and is_wipe_owed(sql) and time.monotonic() < deadline:
+        time.sleep(0.02)
 
 
 def _identity(sql: Sql, store: MemberStore) -> wire.Identity:

@@ -114,7 +114,7 @@ class Link:
         raise Trouble("server-error", self.url, f"does not answer as zero-memory does, with HTTP {status}", remedy)
 
     def _refreshed(self, stale: Tokens) -> Tokens:
-        """One at a time, since using a refresh token twice ends the sign-in."""
+        """Refreshes run one at a time, since using a refresh token twice ends the sign-in."""
         with self._logins.lock:
             tokens = self._logins.tokens(self.url)
             if tokens is None:

@@ -56,7 +56,7 @@ class Logins:
         return None if entry is None else str(self._file) if entry.tokens else "keyring"
 
     def save(self, url: str, tokens: Tokens, variables: Mapping[str, str] | None = None) -> None:
-        """Without `variables`, they go where the last ones went."""
+        """Without `variables`, the tokens go where the last ones went."""
         with self.lock:
             entries = self._read()
             entry = entries.get(url, _Entry()) if variables is None else _Entry(variables=dict(variables))
@@ -78,7 +78,7 @@ class Logins:
                 self._write(entries)
 
     def remove_all(self) -> None:
-        for url in self._read():
+        for url in self.urls():
             self.remove(url)
 
     def _read(self) -> dict[str, _Entry]:
@@ -99,7 +99,7 @@ class Logins:
             return None
 
     def _keyring(self, action: str, url: str, entry: _Entry, secret: str = "") -> bytes:
-        """In a process of its own: a keyring can block for good, and its libraries would stay in the daemon's RAM."""
+        """It runs in a process of its own, since a keyring can block for good and its libraries would stay in RAM."""
         account = f"{url} {self._file.parent}"  # Installations in two homes can share one keyring.
         try:
             return subprocess.run(

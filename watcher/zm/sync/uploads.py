@@ -109,7 +109,7 @@ class UploadPolicy:
             yield choices.setdefault(key, Choice())
 
     def take_choice(self, key: str) -> Choice:
-        """Removes it, and returns what it was."""
+        """Removes the choice, and returns what it was."""
         with self._choices.editing() as choices:
             return choices.pop(key, Choice())
 

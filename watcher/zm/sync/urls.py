@@ -15,7 +15,7 @@ def is_loopback(url: str) -> bool:
 
 
 def endpoint_from(text: str) -> str:
-    """The MCP endpoint, from a host or any URL of the server. Raises InvalidInput."""
+    """Returns the MCP endpoint, given a host or any URL of the server. Raises InvalidInput."""
     text = text.strip()
     if "://" not in text:
         text = f"{'http' if is_loopback(f'//{text}') else 'https'}://{text}"

@@ -57,7 +57,7 @@ class SharedRule(BaseModel):
 
 
 class Entry(BaseModel):
-    """A memory as one user sees it. The pin and the rule are that user's own."""
+    """An entry is a memory as one user sees it. The pin and the rule are that user's own."""
 
     id: MemoryId
     content: str = Field(max_length=2 * MAX_CONTENT_CHARACTERS)
@@ -100,7 +100,7 @@ class Entry(BaseModel):
         return cls(**copied, project=Repository.of(project) if project else None, rule=rule, links=outgoing)
 
     def memory(self, project_id: str) -> Memory:
-        """Checked and redacted like any other: neither side takes the other's word. Raises InvalidInput."""
+        """Checks and redacts it like any new memory, since neither side trusts the other. Raises InvalidInput."""
         checked = memory_from(
             Draft(
                 self.content,

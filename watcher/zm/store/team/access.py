@@ -53,7 +53,7 @@ class Member:
         return self.holder_for(source) if source and is_shared else self.own
 
     def check_own_write(self) -> None:
-        """For pins, rules, links and notes, which are each member's own."""
+        """This is all that pins, rules, links and notes need, since they are each member's own."""
         if not self.may_write:
             raise Forbidden("This sign-in may only read. Sign in again, and allow writing.")
 

@@ -15,7 +15,7 @@ class Change(NamedTuple):
 
 
 def note_change(sql: Sql, memory_id: str, *holders: str) -> None:
-    """Within a transaction. Those run one at a time, so no number below one that was read can appear later."""
+    """Call it in a transaction. Those run one at a time, so no lower number appears after one has been read."""
     for holder in dict.fromkeys(holders):
         sql.run(
             "INSERT INTO changes (holder, memory_id, nonce) VALUES (?, ?, ?)", holder, memory_id, secrets.token_hex(6)
@@ -28,7 +28,7 @@ class Feed:
         self._member = member
 
     def knows(self, cursor: Cursor) -> bool:
-        """False once the database has gone back to a backup: its numbers come round again, but not their nonces."""
+        """Returns False if the database has gone back to a backup. Its numbers then recur, but their nonces do not."""
         query = "SELECT 1 FROM changes WHERE number = ? AND holder = ? AND nonce = ?"
         return all(
             self._sql.rows(query, _number(position), holder, position.partition(":")[2])

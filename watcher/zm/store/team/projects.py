@@ -44,10 +44,5 @@ class MemberProjects:
     def keep(self, holder: str, project_id: str) -> None:
         if project_id != EVERYWHERE:
             project = self.all()[project_id]
-            self._sql.run(
-                "INSERT INTO projects VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                holder,
-                project.id,
-                project.name,
-                project.remote,
-            )
+            values = holder, project.id, project.name, project.remote
+            self._sql.run("INSERT INTO projects VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", *values)

@@ -10,7 +10,7 @@ _SOURCES: dict[Index, str] = {"memory_index": "memories", "turn_index": "turns"}
 
 
 def without_vector(sql: Sql, index: Index, limit: int) -> list[tuple[int, Sequence[str]]]:
-    """Row numbers, newest first, each with its text and then any cues."""
+    """Returns row numbers, newest first, each with its text and then any cues."""
     rows = sql.rows(
         f"SELECT number, record FROM {_SOURCES[index]} WHERE number IN "
         f"(SELECT number FROM {index} WHERE vector IS NULL ORDER BY number DESC LIMIT ?)",

@@ -24,9 +24,7 @@ class SqliteReplica:
         self.turns = uploaded_turns.UploadedTurns(database)
 
     def account(self) -> Account | None:
-        with self._database.read() as connection:
-            row = connection.execute(ACCOUNT.select).fetchone()
-        return ACCOUNT.record(row) if row else None
+        return self._database.record(ACCOUNT, "TRUE")
 
     def save_account(self, account: Account) -> None:
         with self._database.write() as connection:
@@ -89,7 +87,7 @@ class SqliteReplica:
     def has_unsent_withdrawals(self) -> bool:
         """Returns whether the server still has something that was erased here, or taken back from a team."""
         return bool(
-            self._column(
+            self._database.column(
                 "SELECT memory_id FROM outbox JOIN replicated USING (memory_id) LEFT JOIN memories ON id = memory_id "
                 "WHERE part IN ('erase', 'audience') AND team IS NULL AND stamp NOT LIKE ? || '%' "
                 "AND memory_id NOT IN (SELECT old_id FROM replacements JOIN memories ON id = new_id) "
@@ -103,7 +101,7 @@ class SqliteReplica:
 
         Those have outlived their heir here, or are teammates' that only left this machine.
         """
-        return self._column(
+        return self._database.column(
             "SELECT memory_id FROM replicated LEFT JOIN memories ON id = memory_id WHERE NOT is_erased "
             "AND (id IS NULL OR superseded_by IN (SELECT memory_id FROM outbox WHERE part = 'erase'))"
         )
@@ -123,7 +121,7 @@ class SqliteReplica:
 
     def origins(self) -> list[str]:
         """Returns the projects in which personal or core memories were saved."""
-        return self._column("SELECT DISTINCT project_id FROM origins")
+        return self._database.column("SELECT DISTINCT project_id FROM origins")
 
     def note_origin(self, memory_id: str, project_id: str) -> None:
         with self._database.write(durable=True) as connection:
@@ -131,12 +129,11 @@ class SqliteReplica:
 
     def merged_projects(self) -> dict[str, str]:
         """Returns the present id of each project that has become part of another, by its former one."""
-        with self._database.read() as connection:
-            # A new project at the same path gets the id that a merge has set free.
-            return dict(connection.execute("SELECT * FROM merged_projects WHERE id NOT IN (SELECT id FROM projects)"))
+        # A new project at the same path gets the id that a merge has set free.
+        return dict(self._database.rows("SELECT * FROM merged_projects WHERE id NOT IN (SELECT id FROM projects)"))
 
     def count_teammates_memories(self) -> int:
-        return len(self._column("SELECT id FROM memories WHERE team IS NOT NULL AND author IS NOT NULL"))
+        return self._database.count("SELECT count(*) FROM memories WHERE team IS NOT NULL AND author IS NOT NULL")
 
     def acknowledge(self, pending: Pending, server_project_id: str) -> None:
         """A change that was made after this one was read stays in the outbox."""
@@ -176,13 +173,11 @@ class SqliteReplica:
         self._memories.note_changed(numbers)
 
     def rejections(self, since: float) -> list[Rejection]:
-        with self._database.read() as connection:
-            rows = connection.execute("SELECT * FROM rejections WHERE at >= ? OR NOT reported ORDER BY at", [since])
-            return [Rejection(memory_id, reason, at, bool(reported)) for memory_id, reason, at, reported in rows]
+        rows = self._database.rows("SELECT * FROM rejections WHERE at >= ? OR NOT reported ORDER BY at", since)
+        return [Rejection(memory_id, reason, at, bool(reported)) for memory_id, reason, at, reported in rows]
 
     def mark_reported(self) -> None:
-        with self._database.write() as connection:
-            connection.execute("UPDATE rejections SET reported = 1 WHERE NOT reported")
+        self._database.run("UPDATE rejections SET reported = 1 WHERE NOT reported")
 
     def rename(self, memory_id: str, new_id: str) -> None:
         columns = {
@@ -202,15 +197,12 @@ class SqliteReplica:
         self._memories.note_changed([])
 
     def is_replicated(self, memory_id: str) -> bool:
-        with self._database.read() as connection:
-            query = f"SELECT 1 FROM replicated WHERE memory_id = ? AND user = {USER}"
-            return connection.execute(query, [memory_id]).fetchone() is not None
+        return bool(self._database.rows(f"SELECT 1 FROM replicated WHERE memory_id = ? AND user = {USER}", memory_id))
 
     def project_known_as(self, server_project_id: str) -> str | None:
         """Returns the project that holds that one's memories here, even if its remote has changed since."""
         query = "SELECT project_id FROM replicated JOIN memories ON id = memory_id WHERE server_project_id = ? LIMIT 1"
-        with self._database.read() as connection:
-            return next((project_id for (project_id,) in connection.execute(query, [server_project_id])), None)
+        return next(iter(self._database.column(query, server_project_id)), None)
 
     def take(self, arrivals: Sequence[Incoming], account: Account) -> None:
         """Stores them with the new cursor, in one transaction. Parts that wait in the outbox stay as they are here."""
@@ -225,11 +217,11 @@ class SqliteReplica:
 
     def is_unconfirmed(self, memory_id: str) -> bool:
         """Returns whether the server has said nothing of the memory since it lost history."""
-        return bool(self._column("SELECT memory_id FROM unconfirmed WHERE memory_id = ?", memory_id))
+        return bool(self._database.column("SELECT memory_id FROM unconfirmed WHERE memory_id = ?", memory_id))
 
     def to_confirm(self) -> list[str]:
         """Returns unconfirmed memories that this machine cannot offer, and erasures that it has not seen hold."""
-        return self._column(
+        return self._database.column(
             "SELECT memory_id FROM unconfirmed JOIN replicated USING (memory_id) LEFT JOIN memories ON id = memory_id "
             f"WHERE user = {USER} AND (author IS NOT NULL OR is_erased)"
         )
@@ -263,10 +255,6 @@ class SqliteReplica:
         if numbers:
             self._memories.note_changed(numbers)
         return rest
-
-    def _column(self, query: str, *values: str) -> list[str]:
-        with self._database.read() as connection:
-            return [value for (value,) in connection.execute(query, values)]
 
 
 def _save(connection: sqlite3.Connection, account: Account) -> None:

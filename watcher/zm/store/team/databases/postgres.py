@@ -157,7 +157,7 @@ class _Connection:
             *map(_plain_words, terms),
             f"{{{','.join(map(str, numbers))}}}",
         )
-        return {row[0]: Examined(row[1], row[2:]) for row in rows}
+        return {row[0]: (row[1], row[2:]) for row in rows}
 
     def rewrite(self, indexes: Collection[Index]) -> bool:
         if self.rows(_OLDER_TRANSACTIONS):
@@ -214,7 +214,7 @@ def _translating() -> Iterator[None]:
 
 
 def _plain_words(text: str) -> str:
-    """Split and folded as SQLite would. PostgreSQL's own parser takes a path or a host name for one word."""
+    """Splits and folds the text as SQLite would. PostgreSQL's own parser takes a path or a host name for one word."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", indexed_form(text))))
     return " ".join(_WORD.findall(text.lower()))

@@ -8,6 +8,7 @@ from zm.store.records import Vector
 
 Row = tuple[Any, ...]
 Index = Literal["memory_index", "turn_index"]
+Examined = tuple[float | None, Sequence[bool]]  # A row's cosine to the query, and whether it holds each term.
 
 WAIT_FOR_WRITERS_SECONDS = 15
 # Up to this many rows in view, comparing them all is as quick as the index, and misses none.
@@ -20,16 +21,11 @@ class Where(NamedTuple):
 
 
 class Labels(NamedTuple):
-    """What a search can be narrowed by."""
+    """A search can be narrowed by any of these."""
 
     place: str
     kind: str = ""
     scope: str = ""
-
-
-class Examined(NamedTuple):
-    similarity: float | None
-    holds: Sequence[bool]  # For each term.
 
 
 class Sql(Protocol):

@@ -140,7 +140,7 @@ class _Connection:
         holding = f"SELECT rowid FROM memory_index_words WHERE memory_index_words MATCH ? AND +rowid IN {LISTED}"
         held = [{number for (number,) in self.rows(holding, phrase(term), chosen)} for term in terms]
         return {
-            number: Examined(
+            number: (
                 None if vector is None or packed is None else float(unpack([packed])[0] @ vector),
                 [number in each for each in held],
             )

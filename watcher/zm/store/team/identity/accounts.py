@@ -70,7 +70,7 @@ class Accounts:
         return deleted
 
     def teams(self) -> dict[str, dict[str, Role]]:
-        """Each with its members."""
+        """Returns each team with its members' roles."""
         teams: dict[str, dict[str, Role]] = {
             name: {} for (name,) in self._sql.rows("SELECT name FROM teams ORDER BY 1")
         }

@@ -20,7 +20,7 @@ _REPEATS_FOR_SECONDS = 60
 
 
 class Grant(NamedTuple):
-    """One sign-in, or one token from the operator."""
+    """A grant is one sign-in, or one token from the operator."""
 
     id: str
     user_name: str
@@ -72,9 +72,22 @@ class Grants:
         self._revoke("user_name = ?", user_name)
 
     def issue(
-        self, grant: Grant, kind: Kind, scopes: Sequence[str], seconds: float | None, detail: str | None = None
+        self,
+        grant: Grant,
+        kind: Kind,
+        scopes: Sequence[str],
+        seconds: float | None,
+        detail: str | None = None,
+        *,
+        secret: str = "",
     ) -> str:
-        return self._keep(new_secret(), grant, kind, scopes, seconds, detail)
+        """Returns the token, which is a random one unless a secret is given."""
+        secret = secret or new_secret()
+        self._sql.run(
+            "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, NULL, ?)",
+            *(digest_of_secret(secret), grant.id, kind, " ".join(scopes), seconds and time.time() + seconds, detail),
+        )
+        return secret
 
     def find(self, kind: Kind, secret: str) -> Token | None:
         rows = self._sql.rows(
@@ -85,11 +98,8 @@ class Grants:
         return next((Token(Grant(*row[:5]), row[5].split(), *row[6:]) for row in rows), None)
 
     def is_of_removed_user(self, secret: str) -> bool:
-        return bool(
-            self._sql.rows(
-                "SELECT 1 FROM former_tokens WHERE digest = ? AND user_name IS NULL", digest_of_secret(secret)
-            )
-        )
+        query = "SELECT 1 FROM former_tokens WHERE digest = ? AND user_name IS NULL"
+        return bool(self._sql.rows(query, digest_of_secret(secret)))
 
     def exchange(self, kind: Kind, secret: str, scopes: Sequence[str]) -> Pair | None:
         """Uses up a code or a refresh token. A second use means that it was stolen, and ends the whole sign-in."""
@@ -111,8 +121,8 @@ class Grants:
                 *(now, salt, digest_of_secret(secret)),
             )
             pair = _successors(secret, salt)
-            self._keep(pair.access, grant, "access", scopes, LIFETIMES["access"])
-            self._keep(pair.refresh, grant, "refresh", token.scopes, LIFETIMES["refresh"])
+            self.issue(grant, "access", scopes, LIFETIMES["access"], secret=pair.access)
+            self.issue(grant, "refresh", token.scopes, LIFETIMES["refresh"], secret=pair.refresh)
             return pair
 
     def drop_expired(self) -> None:
@@ -128,24 +138,9 @@ class Grants:
             )
             return self._sql.run(f"DELETE FROM grants WHERE {condition}", *values)
 
-    def _keep(
-        self,
-        secret: str,
-        grant: Grant,
-        kind: Kind,
-        scopes: Sequence[str],
-        seconds: float | None,
-        detail: str | None = None,
-    ) -> str:
-        self._sql.run(
-            "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, NULL, ?)",
-            *(digest_of_secret(secret), grant.id, kind, " ".join(scopes), seconds and time.time() + seconds, detail),
-        )
-        return secret
-
 
 def _successors(secret: str, salt: str) -> Pair:
-    """Derived, so that the same answer can be given again without being stored."""
+    """The new tokens are derived, so that the same answer can be given again without being stored."""
     return Pair(
         *(f"zm_{hmac.digest(secret.encode(), f'{kind} {salt}'.encode(), 'sha256').hex()}" for kind in Pair._fields)
     )

@@ -3,17 +3,23 @@
 import time
 from typing import Literal
 
+from pydantic import BaseModel
+
+from zm.base.times import DAY
 from zm.store.team.databases.sql import Sql
 
 Kind = Literal["client", "request"]
+
+_LIFETIMES: dict[Kind, float] = {"client": 30 * DAY, "request": 600}  # A client that someone signs in to stays.
 
 
 class OAuthRecords:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
 
-    def put(self, kind: Kind, key: str, record: str, seconds: float) -> None:
-        self._sql.run("INSERT INTO oauth_records VALUES (?, ?, ?, ?)", kind, key, record, time.time() + seconds)
+    def put(self, kind: Kind, key: str, record: BaseModel) -> None:
+        expires_at = time.time() + _LIFETIMES[kind]
+        self._sql.run("INSERT INTO oauth_records VALUES (?, ?, ?, ?)", kind, key, record.model_dump_json(), expires_at)
 
     def get(self, kind: Kind, key: str) -> str | None:
         query = "SELECT record FROM oauth_records WHERE kind = ? AND key = ? AND (expires_at IS NULL OR expires_at > ?)"
