@@ -1,6 +1,7 @@
 """How a machine's store keeps step with a team server: what it owes the server, and what it takes from it."""
 
 from collections.abc import Collection
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -15,6 +16,9 @@ Part: TypeAlias = Literal[
 Cursor: TypeAlias = dict[str, str]  # Only the server reads it.
 
 AGAIN = "again."  # Begins the stamp of what is not a change, but is offered to a server that has lost history.
+
+# The folder of the request that is being served. A refusal can cover one folder of a project that syncs.
+SAVING_IN: ContextVar[str | None] = ContextVar("saving_in", default=None)
 
 FIELDS: dict[Part, tuple[str, ...]] = {
     "kind": ("kind",),
@@ -52,7 +56,7 @@ class Allowance(NamedTuple):
     """Says what may leave this machine."""
 
     homes: Collection[str]  # Project ids, with EVERYWHERE for personal and core memories.
-    origins: Collection[str] = ()  # The projects from which a personal or core memory may have come.
+    origins: Collection[str] = ()  # The project ids and the folders from which a memory may have come.
 
 
 class Pending(NamedTuple):

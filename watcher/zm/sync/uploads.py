@@ -1,5 +1,6 @@
 """The one place that decides what may leave this machine for a team server: what was chosen, and is not refused."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from zm.base.errors import Forbidden
 from zm.base.settings import Settings
 from zm.base.settings_file import change_setting
 from zm.consent.decisions import Consent
+from zm.projects.places import locate
 from zm.projects.registry import ProjectRegistry
 from zm.store.local.store import Store
 from zm.store.records import EVERYWHERE, Project
@@ -56,12 +58,10 @@ class UploadPolicy:
         """A project that appears a moment later is not in it, and so waits until it has been judged."""
         choice = self.choice()
         homes = {project.id for project in self.syncing_projects(settings, choice)}
-        if not choice.personal:
-            return Allowance(homes)
-        origins = filter(None, map(self._projects.get, self._store.replica.origins()))
-        return Allowance(
-            homes | {EVERYWHERE}, {each.id for each in origins if not self.refusal(each, settings, choice)}
-        )
+        if choice.personal:
+            homes.add(EVERYWHERE)
+        origins = self._store.replica.origins() if homes else []
+        return Allowance(homes, {each for each in origins if self._is_unrefused(each, settings, choice)})
 
     def syncing_projects(self, settings: Settings, choice: Choice) -> list[Project]:
         chosen = [each for each in self._projects.all() if choice.all_projects or each.id in choice.projects]
@@ -162,6 +162,17 @@ class UploadPolicy:
             if is_signed_in and is_first_time:
                 choices[key] = Choice(projects=synced, personal=True, is_untold=True)
         self._store.journal.set_note(_SIGNED_IN_EARLIER, 0)
+
+    def _is_unrefused(self, origin: str, settings: Settings, choice: Choice) -> bool:
+        """An origin is a project's id, or a folder."""
+        if not os.path.isabs(origin):
+            project = self._projects.get(origin)
+            return project is not None and not self.refusal(project, settings, choice)
+        place = locate(origin)
+        if self._consent.ignore_marker(place):
+            return False
+        is_denied = bool(self._consent.refresh().denials_of(self._consent.reach(place)))
+        return not is_denied or self._projects.find(place).id in choice.despite_denial
 
     def _follow_merges(self) -> None:
         """Two projects merge when they turn out to be one repository, so a choice of either is a choice of both."""

@@ -4,9 +4,10 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 
 from zm.store.records import EVERYWHERE, Erasure, Memory
-from zm.store.replication import AGAIN, Part, changed_parts
+from zm.store.replication import AGAIN, SAVING_IN, Part, changed_parts
 
 STAMP = "lower(hex(randomblob(12)))"
+IS_FOLDER = "origins.project_id GLOB '/*'"
 
 # Guesses are drawn from conversations, which stay on the machine.
 _GUESSES = ("candidate", "rejected")
@@ -33,6 +34,8 @@ def note_save(connection: sqlite3.Connection, before: Memory | None, after: Memo
     origin = before.project_id if before else after.saved_in
     if origin and after.project_id == EVERYWHERE:
         note_origin(connection, after.id, origin)
+    if before is None and (folder := SAVING_IN.get()):
+        note_origin(connection, after.id, folder)
     if after.superseded_by:
         _inherit_origins(connection, after.id, after.superseded_by)
     if before and before.team != after.team:
@@ -44,9 +47,14 @@ def note_save(connection: sqlite3.Connection, before: Memory | None, after: Memo
         note(connection, after.id, ["new", *changed_parts(before, after)] if is_back else changed_parts(before, after))
 
 
-def note_origin(connection: sqlite3.Connection, memory_id: str, project_id: str) -> None:
-    """A personal memory stays on the machine while a project that it came from is refused."""
-    connection.execute("INSERT OR IGNORE INTO origins VALUES (?, ?)", (memory_id, project_id))
+def note_origin(connection: sqlite3.Connection, memory_id: str, origin: str) -> None:
+    """A memory stays on the machine while its origin is refused. That is a folder, or a personal memory's project."""
+    connection.execute("INSERT OR IGNORE INTO origins VALUES (?, ?)", (memory_id, origin))
+
+
+def drop_folders(connection: sqlite3.Connection, memory_id: str) -> None:
+    """The folder in which a memory was saved matters only until the memory is sent or erased."""
+    connection.execute(f"DELETE FROM origins WHERE memory_id = ? AND {IS_FOLDER}", [memory_id])
 
 
 def note_new_identity(connection: sqlite3.Connection, project_id: str) -> None:
@@ -77,6 +85,7 @@ def note_replacement(connection: sqlite3.Connection, old_id: str, new_id: str) -
 def note_erasure(connection: sqlite3.Connection, erasure: Erasure, memories: Sequence[Memory]) -> None:
     """A teammate's memory is erased for the team only when it is named. Otherwise it just leaves this machine."""
     for memory in memories:
+        drop_folders(connection, memory.id)
         # If the erasure makes way for a redacted copy, a change of audience that was not sent yet holds for the copy.
         connection.execute("DELETE FROM outbox WHERE memory_id = ? AND part != 'audience'", [memory.id])
         if memory.author is None or memory.id == erasure.value:

@@ -11,12 +11,14 @@ from zm.store.replication import Allowance, Pending
 USER = "(SELECT user FROM account)"
 
 _HOMES = "(SELECT value FROM json_each(:homes))"
-# A condition on `memories`. A personal memory also needs every project in which it was saved to be free of refusals.
+# A condition on `memories`. The folder that a private memory was saved in must be free of refusals too, and so must
+# the projects that a personal memory came from.
 _MAY_LEAVE = f"""(
-    memories.project_id IN {_HOMES} AND (memories.project_id != '' OR NOT EXISTS (
+    memories.project_id IN {_HOMES} AND NOT EXISTS (
         SELECT 1 FROM origins WHERE origins.memory_id = memories.id
+        AND iif({outbox.IS_FOLDER}, memories.team IS NULL, memories.project_id = '')
         AND origins.project_id NOT IN (SELECT value FROM json_each(:origins))
-    ))
+    )
 )"""
 _CHANGES = f"""
     FROM outbox LEFT JOIN memories ON id = outbox.memory_id LEFT JOIN replicated USING (memory_id)
@@ -61,8 +63,8 @@ def count_pending(connection: sqlite3.Connection, allowance: Allowance) -> int:
 
 def count_held(connection: sqlite3.Connection, allowance: Allowance) -> int:
     query = (
-        f"SELECT count(DISTINCT memory_id) {_CHANGES} AND (replicated.user IS NOT NULL OR team IS NOT NULL) "
-        f"AND id IS NOT NULL AND NOT {_MAY_LEAVE}"
+        f"SELECT count(DISTINCT memory_id) {_CHANGES} AND id IS NOT NULL AND NOT {_MAY_LEAVE} "
+        f"AND (replicated.user IS NOT NULL OR team IS NOT NULL OR (project_id != '' AND project_id IN {_HOMES}))"
     )
     return int(connection.execute(query, _values(allowance)).fetchone()[0])
 

@@ -80,7 +80,7 @@ class SqliteReplica:
             return owed.count_pending(connection, allowance)
 
     def count_held(self, allowance: Allowance) -> int:
-        """Counts the memories that the server has, or that are a team's, and whose changes may not leave."""
+        """Counts the memories whose changes may not leave, although the server has them or would expect them."""
         with self._database.read() as connection:
             return owed.count_held(connection, allowance)
 
@@ -120,7 +120,7 @@ class SqliteReplica:
                 outbox.note(connection, memory_id, ["rule"])
 
     def origins(self) -> list[str]:
-        """Returns the projects in which personal or core memories were saved."""
+        """Returns the projects in which personal or core memories were saved, and the folders of unsent memories."""
         return self._database.column("SELECT DISTINCT project_id FROM origins")
 
     def note_origin(self, memory_id: str, project_id: str) -> None:
@@ -148,6 +148,7 @@ class SqliteReplica:
                 (memory_id, server_project_id, pending.is_erasure, "place" in pending.stamps),
             )
             _confirm(connection, [memory_id])
+            outbox.drop_folders(connection, memory_id)
             if pending.is_erasure and pending.is_replicated and not pending.stamps["erase"].startswith(AGAIN):
                 # If the server goes back to a backup before the next pull, no cursor will show that.
                 connection.execute("INSERT INTO unconfirmed VALUES (?)", [memory_id])
