@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from zm.store.local.syncing.replica import SqliteReplica
+from zm.store.local.syncing.replica import Replica
 from zm.sync import wire
 from zm.sync.health import AccountRemoved, AnotherServer, ReadOnly, Trouble
 from zm.sync.link import PROBE_SECONDS, Link
@@ -20,7 +20,7 @@ def identify(link: Link) -> wire.Identity:
 @dataclass
 class Exchange:
     _link: Link
-    _replica: SqliteReplica
+    _replica: Replica
     _sender: Sender
     _receiver: Receiver
     _report: Callable[[str, int], None]  # A step's name, and how many items it has done.

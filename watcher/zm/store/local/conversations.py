@@ -47,10 +47,10 @@ class Conversations:
 
     @contextmanager
     def searching(self, project_ids: Sequence[str]) -> Iterator["TurnIndex"]:
-        from zm.store.local.turn_index import SqliteTurnIndex
+        from zm.store.local.turn_index import LocalTurnIndex
 
         with self._database.read() as connection:
-            yield SqliteTurnIndex(connection, project_ids)
+            yield LocalTurnIndex(connection, project_ids)
 
     def recent_work(self, project_id: str, since: float, limit: int, branch: str | None = None) -> list[Work]:
         """The latest comes first."""

@@ -16,7 +16,7 @@ from zm.store.local.journal import UsageJournal
 from zm.store.local.ledger import Ledger
 from zm.store.local.projects import Projects
 from zm.store.local.sessions import Sessions
-from zm.store.local.syncing.replica import SqliteReplica
+from zm.store.local.syncing.replica import Replica
 
 
 class Store:
@@ -30,7 +30,7 @@ class Store:
         self.browsing = Browsing(self._database)
         self.journal = UsageJournal(self._database)
         self.ledger = Ledger(self._database)
-        self.replica = SqliteReplica(self._database, self.memories)
+        self.replica = Replica(self._database, self.memories)
         self.rewriter = Rewriter(self._database, self.memories, self._note_change_in_bulk)
         self.erasing = Erasing(self._database, self.memories, self.rewriter, self._note_change_in_bulk)
         # It tells this store, and its copies, from any other.

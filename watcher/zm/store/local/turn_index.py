@@ -14,7 +14,7 @@ from zm.store.records import Turn, Vector
 _CHUNK = 1024
 
 
-class SqliteTurnIndex:
+class LocalTurnIndex:
     def __init__(self, connection: sqlite3.Connection, project_ids: Sequence[str]) -> None:
         self._connection = connection
         self._project_ids = project_ids

@@ -17,7 +17,7 @@ from zm.store.replication import AGAIN, FIELDS, Account, Allowance, Incoming, Pe
 ACCOUNT = Table("account", Account, teams=dict, cursor=dict)
 
 
-class SqliteReplica:
+class Replica:
     def __init__(self, database: Database, memories: SqliteMemories) -> None:
         self._database = database
         self._memories = memories
