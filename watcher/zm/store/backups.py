@@ -1,9 +1,9 @@
 """The copies of the store on disk: which there are, what they are called, and which to keep."""
 
+import os
 import re
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
@@ -69,21 +69,26 @@ def surplus(backups: Sequence[Backup], lineage: str) -> list[Backup]:
 def all_copies(paths: Paths) -> list[Path]:
     """Returns the backups and the stores that were set aside, also those that the user has renamed or filed away."""
     store = paths.store_file
-    found = {*paths.backups.rglob("*"), *paths.data.glob(f"{store.stem}*")}
+    # Unlike rglob, a walk does not fail when a folder of drafts is removed meanwhile.
+    found = {Path(folder, name) for folder, _, names in os.walk(paths.backups) for name in names}
+    found.update(paths.data.glob(f"{store.stem}*"))
     found -= {Path(f"{file}{suffix}") for file in (store, *found) for suffix in ("-wal", "-shm")}
-    # The store must not even be opened here, since closing a file gives up all of the process's locks on it.
-    others = (file for file in found if file.is_file() and not (store.exists() and file.samefile(store)))
-    return sorted(file for file in others if paths.backups / DRAFTS not in file.parents and _is_copy(file))
+    return sorted(file for file in found if paths.backups / DRAFTS not in file.parents and _is_copy(file, store))
 
 
-def _is_copy(file: Path) -> bool:
+def _is_copy(file: Path, store: Path) -> bool:
     """A name of ours is enough, since the file may be damaged. Other files, such as an export, are the user's."""
-    if _NAME.fullmatch(file.name) or _SET_ASIDE_NAME.fullmatch(file.name):
-        return True
-    with suppress(OSError), file.open("rb") as opened:
-        start = opened.read(_SCHEMA_WITHIN_BYTES)
-        return (start.startswith(SQLITE_MAGIC) or file.suffix == ".db") and b"CREATE TABLE turns_to_embed" in start
-    return False
+    try:
+        # The store must not even be opened here, since closing a file gives up all of the process's locks on it.
+        if not file.is_file() or (store.exists() and file.samefile(store)):
+            return False
+        if _NAME.fullmatch(file.name) or _SET_ASIDE_NAME.fullmatch(file.name):
+            return True
+        with file.open("rb") as opened:
+            start = opened.read(_SCHEMA_WITHIN_BYTES)
+    except OSError:
+        return False
+    return (start.startswith(SQLITE_MAGIC) or file.suffix == ".db") and b"CREATE TABLE turns_to_embed" in start
 
 
 def _stamp(at: float) -> str:
