@@ -2,80 +2,26 @@
 
 import os
 import subprocess
-import time
-from bisect import bisect_right
 from types import SimpleNamespace
 
+from support.clocks import SettableClock, pause
+from support.in_process import OpenCore
 from support.transcripts import ClaudeTranscript
-from zm.base.clock import Clock
 from zm.base.paths import find_paths
-from zm.base.priority import Foreground
-from zm.capture.backfill import Backfill
-from zm.capture.follower import Follower
-from zm.capture.tailer import Tailer
-from zm.capture.transcripts import Source, oldest_first
-from zm.clients.table import CLIENTS
+from zm.capture.transcripts import oldest_first
 from zm.consent import switch
-from zm.consent.decisions import Consent
 from zm.projects.places import locate
-from zm.projects.registry import ProjectRegistry
-from zm.store.local.store import Store
 
 
-def pause():
-    """File times come from a clock that ticks every few milliseconds."""
-    time.sleep(0.012)
-
-
-class SettableClock(Clock):
-    """A machine's clock that can be set, with the file times that would follow from that."""
-
-    def __init__(self):
-        self._set_at, self._errors = [0.0], [0.0]
-
-    def step(self, seconds):
-        pause()
-        self._set_at.append(time.time())
-        self._errors.append(self._errors[-1] + seconds)
-        pause()
-
-    def now(self):
-        return time.time() + self._errors[-1]
-
-    def changed_at(self, status):
-        return status.st_ctime + self._errors[bisect_right(self._set_at, status.st_ctime) - 1]
-
-
-class Capturing:
+class Capturing(OpenCore):
     def __init__(self, root):
-        self.root, self.home, self.clock = root, root / "home", SettableClock()
+        self.root, self.home = root, root / "home"
         self.home.mkdir()
-        self.paths = find_paths({"HOME": str(self.home)})
-        self.paths.data.mkdir(parents=True)
-        self.sources = [
-            Source(str(self.home / folder), CLIENTS[client].transcripts)
-            for client, folder in (("claude", ".claude/projects"), ("codex", ".codex/sessions"))
-        ]
-        self.open()
+        super().__init__(find_paths({"HOME": str(self.home)}), self.home, SettableClock())
 
     def open(self):
-        self.store = Store(self.paths.store_file)
-        self.projects = ProjectRegistry(self.store.projects)
-        self.consent = Consent(self.paths, self.store.ledger, self.projects, self.clock)
-        tailer = Tailer(self.store, self.consent, self.projects, Foreground())
-        self.follower = Follower(
-            tailer,
-            self.store.conversations,
-            self.consent,
-            forms=[source.form for source in self.sources],
-            sources=lambda: self.sources,
-            scan_interval=lambda: 15,
-            on_turns=lambda _turns: None,
-        )
-        self._backfill = Backfill(tailer, self.follower, self.store.conversations, self.consent)
-
-    def close(self):
-        self.store.close()
+        super().open()
+        self.projects, self.consent, self.follower = self.core.projects, self.core.consent, self.core.follower
 
     def git(self, folder, *arguments):
         identity = ["-c", "user.name=dev", "-c", "user.email=dev@example.com"]
@@ -118,7 +64,7 @@ class Capturing:
         assert self.follower.failures == {}
 
     def backfill(self):
-        self._backfill.run(oldest_first(self.sources), lambda _done, _total: None)
+        self.core.backfill.run(oldest_first(self.core.sources.all()), lambda _done, _total: None)
         return self.stored()
 
     def captured(self):

@@ -8,38 +8,61 @@ from zm.api.catalog import perform
 from zm.api.context import Context
 from zm.api.runtime import Runtime
 from zm.api.services import Caller
+from zm.base.clock import SYSTEM
 from zm.projects.places import locate
 from zm.store.records import Batch, Delivery, Erasure, Session, ToolCall, Turn, Work
 from zm.upkeep import restoring
 
 
-class InProcess:
-    def __init__(self, machine):
-        self.machine, self.paths, self.count = machine, machine.paths, 0
+class OpenCore:
+    """Its workers do not run, so the test decides what happens when. Calls come from the given folder."""
+
+    def __init__(self, paths, folder, clock=SYSTEM):
+        self.paths, self.folder, self.clock = paths, folder, clock
         self.open()
 
     def open(self):
-        self.runtime = Runtime(self.paths)
+        self.runtime = Runtime(self.paths, self.clock)
         self.core = self.runtime.core()
         self.store = self.core.store
-        self.project_id = self.core.projects.attach(locate(str(self.machine.project))).id
 
     def close(self):
+        """As after a kill: there is no last backup."""
         self.store.close()
 
-    def call(self, tool, **arguments):
-        caller = Caller("test", str(self.machine.project), self.runtime.settings().settings)
+    def call(self, tool, cwd=None, **arguments):
+        """As an agent does."""
+        caller = Caller("test", str(cwd or self.folder), self.runtime.settings().settings)
         return perform(Context(caller, self.runtime), tool, arguments)
 
-    def remember(self, content, supersedes=(), **arguments):
-        links = [{"dst": each, "type": "supersedes"} for each in supersedes]
+    def command(self, operation, **arguments):
+        """As a person does."""
+        return perform(Context.of_person(self.runtime, str(self.folder), {}), operation, arguments)
+
+    def remember(self, content, supersedes=(), links=(), **arguments):
+        links = [*links, *({"dst": each, "type": "supersedes"} for each in supersedes)]
         return self.call("remember", content=content, links=links, **arguments)["memory_id"]
 
-    def amend(self, memory_id, content):
-        return self.call("amend_memory", memory_id=memory_id, content=content)["memory_id"]
+    def amend(self, memory_id, content, **arguments):
+        return self.call("amend_memory", memory_id=memory_id, content=content, **arguments)["memory_id"]
+
+    def memories(self):
+        return sorted(self.store.memories.touched(), key=lambda memory: (memory.content, memory.created_at))
 
     def contents(self, state=None):
-        return sorted(each.content for each in self.store.memories.touched() if state in (None, each.state))
+        return [memory.content for memory in self.memories() if state in (None, memory.state)]
+
+
+class InProcess(OpenCore):
+    """The core of a machine, with shortcuts for filling and inspecting its store."""
+
+    def __init__(self, machine, clock=SYSTEM):
+        self.machine, self.count = machine, 0
+        super().__init__(machine.paths, machine.project, clock)
+
+    def open(self):
+        super().open()
+        self.project_id = self.core.projects.attach(locate(str(self.folder))).id
 
     def say(self, text, role="user", session="s1", at=None, project_id=None):
         """Stores a turn as it is given, without redaction, and learns from it."""
