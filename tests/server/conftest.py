@@ -1,5 +1,6 @@
 import pytest
 
+from support import resources
 from support.machine import Machine
 from support.replica import Replica
 from support.team_server import TeamServer, unique
@@ -11,10 +12,12 @@ def servers(postgres, tmp_path_factory):
     started = {}
 
     def server_on(store):
-        if store not in started:
+        key = store, (has_model := resources.are_allowed())  # That of the quick tests searches by keyword.
+        if key not in started:
             url = postgres.new_database() if store == "postgres" else None
-            started[store] = TeamServer(Machine(tmp_path_factory.mktemp(store)).with_model(), url).start()
-        return started[store]
+            machine = Machine(tmp_path_factory.mktemp(store))
+            started[key] = TeamServer(machine.with_model() if has_model else machine, url).start()
+        return started[key]
 
     yield server_on
     for each in started.values():

@@ -6,11 +6,13 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
+from support.resources import need
+
 
 @contextmanager
 def browser_page(**options):
+    need("browser")
     program = shutil.which(os.environ.get("CHROMIUM", "chromium"))
-    assert program, "Run scripts/test, which says how to get Chromium."
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
         try:

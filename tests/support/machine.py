@@ -11,11 +11,11 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+from support.resources import CHECKOUT, need
 from zm.base.paths import find_paths
 from zm.daemon import singleton
 from zm.search.model_files import find_in_cache
 
-CHECKOUT = Path(__file__).parents[2]
 SAMPLES = CHECKOUT / "tests/samples"
 HOOK_FILES = {"claude": ".claude/settings.json", "codex": ".codex/hooks.json", "cursor": ".cursor/hooks.json"}
 # What installers need to reach their index from behind a proxy or a mirror.
@@ -27,9 +27,8 @@ NETWORK = {
 
 
 def model_folder():
-    folder = find_in_cache({"HF_HUB_CACHE": str(CHECKOUT / ".cache/models")})
-    assert folder, "Run scripts/test, which downloads the embedding model."
-    return folder
+    need("model")
+    return find_in_cache({"HF_HUB_CACHE": str(CHECKOUT / ".cache/models")})
 
 
 def eventually(condition, seconds=20):
@@ -82,6 +81,9 @@ class Machine:
             text=True,
             timeout=120,
         )
+
+    def expect_relay(self):
+        """Called before `zm mcp` starts, which on this kind of machine starts the daemon by itself."""
 
     def zm(self, *arguments, **options):
         done = self.run(*arguments, **options)

@@ -7,6 +7,7 @@ import subprocess
 
 class McpClient:
     def __init__(self, machine, name="test-client", cwd=None, env=None):
+        machine.expect_relay()
         self.process = subprocess.Popen(
             [*machine.command, "mcp"],
             cwd=cwd or machine.project,

@@ -15,6 +15,7 @@ from support.machine import CHECKOUT
 from support.mcp_client import McpClient
 from support.mock_model import NORMAL_TOKENS, Handler, MockModel, chat_completion
 from support.real_clients import PROGRAMS, Run, run_to_end
+from support.resources import need
 
 IN_CI = ["gemini", "copilot", "opencode", "pi"]
 OUTSIDE_CI = ["opencode2", "kilo", "cline"]
@@ -212,7 +213,9 @@ _RECIPES = {  # With the flags for resuming, and those before the prompt.
 
 def drive_other(machine, client, prompt, script=(), *, resume=False, flags=()):
     program = _FOLDERS.get(client, PROGRAMS) / client
-    assert program.exists(), "Run scripts/test, which installs the clients."
+    need("clients")
+    if client in _FOLDERS:
+        need("more-clients")
     with McpClient(machine):  # The daemon loads the MCP SDK for its first client, and some do not wait for that.
         pass
     recipe, resuming, before_prompt = _RECIPES[client]

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import psycopg
 
 from support.machine import CHECKOUT, eventually
+from support.resources import need
 
 
 def free_port():
@@ -39,8 +40,21 @@ class Postgres:
             self.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
 
+class PostgresOnDemand:
+    """Starts at its first use, so that a fixture which offers both stores needs no PostgreSQL for SQLite."""
+
+    def __init__(self, stack):
+        self._stack, self._running = stack, None
+
+    def __getattr__(self, name):
+        need("postgres")
+        self._running = self._running or self._stack.enter_context(running_postgres())
+        return getattr(self._running, name)
+
+
 @contextmanager
 def running_postgres(*settings):
+    need("postgres")
     if url := os.environ.get("ZM_TEST_DATABASE_URL"):
         given = Postgres(url)
         try:
@@ -49,7 +63,6 @@ def running_postgres(*settings):
             given.drop_databases()
         return
     programs = (CHECKOUT / ".cache/postgres").resolve()
-    assert programs.exists(), "Run scripts/test, which installs PostgreSQL."
     with tempfile.TemporaryDirectory(prefix="zm-postgres-") as scratch:
         options = {"cwd": scratch, "env": {"PATH": os.defpath}, "stdout": subprocess.DEVNULL}
         if os.getuid() == 0:  # PostgreSQL refuses to run as root.

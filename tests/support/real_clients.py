@@ -13,6 +13,7 @@ from functools import partial
 from support.machine import CHECKOUT
 from support.mcp_client import McpClient
 from support.mock_model import MockModel, is_summary_request
+from support.resources import need
 
 PROGRAMS = CHECKOUT / ".cache/clients/node_modules/.bin"
 
@@ -94,7 +95,7 @@ def _codex(url, prompt, resume, flags):
 
 
 def drive(machine, client, prompt, script=(), *, resume=False, cwd=None, flags=None):
-    assert (PROGRAMS / client).exists(), "Run scripts/test, which installs the clients."
+    need("clients")
     cwd = cwd or machine.project
     if any("mcp" in step for step in script):
         # The daemon loads the MCP SDK for its first client, and Codex does not wait long for a server's tools.

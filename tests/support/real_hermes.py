@@ -17,6 +17,7 @@ from pathlib import Path
 from support.machine import CHECKOUT
 from support.mock_model import MockModel
 from support.real_clients import Run
+from support.resources import need
 
 PROGRAM = CHECKOUT / ".cache/hermes/bin/hermes"
 _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[=>])")
@@ -48,7 +49,7 @@ def _overlay(url):
 
 def drive_hermes(machine, lines, script=(), *, flags=(), env=None, **settings):
     """`lines` are typed one after another: prompts and slash commands."""
-    assert PROGRAM.exists(), "Run scripts/test, which installs the clients."
+    need("hermes")
     with tempfile.TemporaryDirectory(prefix="zm-") as overlay, MockModel(script, machine.project) as model:
         threading.Thread(target=model.serve_forever, daemon=True).start()
         Path(overlay, "config.yaml").write_text(json.dumps(_overlay(model.url) | settings))
