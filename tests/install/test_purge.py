@@ -63,6 +63,7 @@ def test_a_shell_that_lacks_the_variable_works_on_the_store_that_the_daemon_uses
     moved = {"XDG_DATA_HOME": str(machine.root / "data")}
     machine.zm("install", "claude", "--no-model", env=moved)
     machine.remember(FACT)
+    assert FACT in machine.zm("boot")
     machine.zm("backup", "create")
     assert machine.json("backup", "list")["backups"][0]["path"].startswith(moved["XDG_DATA_HOME"])
     machine.zm("install", "codex", "--no-model")

@@ -361,3 +361,15 @@ def test_a_correction_of_a_full_stop_reaches_a_handwritten_file(local):
     (memory,) = local.json("recall", "prices")["memories"]
     local.zm("amend", memory["id"], f"{CENTS}.")
     assert f"{CENTS}." in file.read_text() and local.recalled("prices") == [f"{CENTS}."]
+
+
+def test_a_restore_that_writes_the_file_says_so(machine):
+    machine.zm("init", "--storage", "local")
+    memory_id = machine.remember("Deploys go out on Mondays", "--scope", "team")
+    machine.git("add", "-A")
+    machine.git("commit", "-qm", "Share a memory")
+    machine.git("worktree", "add", "-q", "-b", "other", other := machine.root / "other")
+    machine.zm("status", cwd=other)
+    machine.zm("forget", memory_id)
+    machine.zm("status", cwd=other)
+    assert [machine.json("restore", memory_id)["restored"] for _ in range(2)] == [True, False]

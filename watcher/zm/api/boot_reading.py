@@ -8,7 +8,7 @@ from pathlib import Path
 
 from zm.api.boot_settings import BootSettings, load_boot_settings
 from zm.base.errors import ZmError
-from zm.base.paths import Paths, find_paths, working_folder
+from zm.base.paths import Paths, working_folder
 from zm.base.times import DAY
 from zm.briefing.boot.composing import Boot, Manifest, compose_boot
 from zm.briefing.boot.limits import Limits
@@ -17,6 +17,7 @@ from zm.briefing.parts import handoff_lines
 from zm.briefing.session_briefing import HANDOFF_SHARE
 from zm.consent.markers import project_ignore_markers
 from zm.consent.reach import CheckoutFinder
+from zm.install.locations import command_paths
 from zm.memory.repository.preview import show_checkout
 from zm.memory.staleness import Staleness
 from zm.projects.places import Place, locate
@@ -33,7 +34,7 @@ from zm.store.records import Project
 
 def read_boot(project_hint: str | None, limits: Limits, started: float) -> Boot:
     """Reads the briefing, and turns any fault into its status. `started` is by the monotonic clock."""
-    paths = find_paths()
+    paths = command_paths()
     settings, problems = load_boot_settings(paths.config_file)
     manifest = Manifest(str(paths.store_file), None, _search_mode(paths, settings), None, problems=problems)
     try:
@@ -68,7 +69,7 @@ def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings:
     for marker in project_ignore_markers(place, projects, found):
         return Boot(manifest, "info", f"switched off here by {marker}")
     stored, staleness = CheckoutMemories(store), Staleness(None, place, project.id, hurried=True)
-    skipped = show_checkout(stored, projects, place, find_paths().data)
+    skipped = show_checkout(stored, projects, place, command_paths().data)
     candidates = CandidateCache(stored, at_least=limits.memories).of(project.id)
     hides_text = settings.boot == "hide-text"
     if hides_text and skipped:  # A file is named after its text.

@@ -135,7 +135,11 @@ def forget(context: Context, request: Forget) -> Json:
 
 @operation(Tool("Bring back a memory that was forgotten, superseded or closed.", Effect.OVERWRITES))
 def restore_memory(context: Context, request: OneMemory) -> Json:
-    return {"memory_id": request.memory_id, "restored": context.services.memories.restore(request.memory_id)}
+    memories, core = context.services.memories, context.local_core
+    is_restored = memories.restore(request.memory_id)
+    # Another checkout may have kept it current, while this one gets its file back.
+    gets_file = core is not None and core.repository.lacks_file(memories.get(request.memory_id))
+    return {"memory_id": request.memory_id, "restored": is_restored or gets_file}
 
 
 @operation(Tool("Mark a task or open question as done.", Effect.ADDS))
