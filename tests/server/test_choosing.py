@@ -189,6 +189,27 @@ def test_a_refusal_outranks_every_choice_and_holds_for_personal_memories_from_th
     assert replica.person.contents() == ["Saved here."]
 
 
+@pytest.mark.parametrize("how", ["ignored", "denied"])
+def test_a_refused_folder_inside_a_chosen_project_holds_back_what_was_saved_there(one_server, new_replica, how):
+    replica = new_replica(one_server.user("dev"))
+    client = replica.machine.project / "clients/quokka"
+    (client / "src").mkdir(parents=True)
+    replica.remember("Of the top.")
+    replica.amend(replica.remember("Of the client.", cwd=client / "src"), "Of the client, amended at the top.")
+    replica.remember("Personal, of the client.", scope="personal", cwd=client)
+    replica.erase(replica.remember("Regretted.", cwd=client))
+    refuse(replica, client, how)
+    sync(replica)
+    stored = replica.core.store.replica
+    assert replica.person.contents() == ["Of the top."]
+    assert stored.count_held(replica.uploads.allowance(replica.settings().settings)) == 2
+
+    (client / ".zero-memory-ignore").unlink(missing_ok=True)
+    replica.machine.write_consent({})
+    sync(replica)
+    assert len(replica.person.contents()) == 4 and stored.origins() == [replica.project_id()]
+
+
 def test_a_consent_file_that_cannot_be_read_holds_projects_back_and_says_so(one_server, new_replica):
     replica = new_replica(one_server.user("dev"))
     replica.remember("Walrus.")

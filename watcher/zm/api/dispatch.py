@@ -14,6 +14,7 @@ from zm.api.results import Json
 from zm.base import clock
 from zm.base.errors import InvalidInput, NotFound, ZmError, problems_in
 from zm.base.text import clip, storable
+from zm.store.replication import SAVING_IN
 
 
 def perform(context: Context, name: str, given: object) -> Json:
@@ -54,6 +55,8 @@ def _run_on_machine(context: Context, operation: Operation, request: BaseModel) 
         context.core.catch_up()
     if Needs.MODEL in operation.needs:
         context.core.encoder.wait()
+    if operation.edits_memories:
+        SAVING_IN.set(context.caller.folder)
     with context.core.repository.writing() if operation.edits_memories else nullcontext():
         reply = _run(context, operation, request)
     with suppress(ZmError):  # Some operations work while the store does not open.

@@ -47,8 +47,8 @@ def summarise_upload(upload: Json) -> str:
 
 def describe_held(count: int) -> str:
     return (
-        f"Changes to {counted(count, 'memory', 'memories')} of the server's stay here, since their project or scope "
-        "does not sync. `zm project --sync` or `zm login --personal` sends them."
+        f"Changes to {counted(count, 'memory', 'memories')} stay here, since their project, folder or scope "
+        "does not sync. `zm project --sync`, `zm login --personal` or lifting the folder's refusal sends them."
     )
 
 
