@@ -367,3 +367,16 @@ def test_a_machine_knows_whether_the_server_has_heard_of_a_withdrawal(one_server
         replica.call("move_memories", memory_ids=[memory_id], scope="project")
     assert not send(disconnected) and teammate.contents() == [SECRET]
     assert send(connected) and teammate.contents() == []
+
+
+def test_an_erasure_says_so_until_the_server_has_heard_of_it(own_server, machine):
+    dev, waiting = own_server.user("dev"), "has yet to hear of what you erased"
+    first, second = dev.remember("First."), dev.remember("Second.")
+    dev.sign_in_on(machine).zm("sync")
+    assert waiting not in machine.zm("forget", "--erase", first) and dev.contents() == ["Second."]
+    own_server.kill()
+    assert waiting in machine.zm("forget", "--erase", second) and waiting in machine.run("logout").stdout
+    own_server.start()
+    assert waiting in machine.zm("disconnect")
+    dev.sign_in_on(machine)
+    assert waiting not in machine.zm("disconnect") and projects_of(own_server, dev) == []

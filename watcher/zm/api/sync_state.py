@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 _DAYS_A_REJECTION_IS_SHOWN = 7
 _STILL_WIPING = "The team server has yet to wipe erased text from its files. It does so once no backup is reading them."
+_STILL_ON_SERVER = (
+    "The team server has yet to hear of what you erased or took back. It will at this machine's next sync with it; "
+    "`zm sync` says what is in the way."
+)
 
 
 def describe_project(context: Context, project_id: str) -> Json:
@@ -68,6 +72,11 @@ def sync_notes(context: Context, *, prints_notice: bool) -> Json:
     notices = [syncer.take_notice(settings)] if prints_notice else []
     notice = " ".join([*notices, _STILL_WIPING] if syncer.is_server_wiping else notices).strip()
     return {"held": context.core.store.replica.count_held(syncer.uploads.allowance(settings)), "notice": notice or None}
+
+
+def unsent_withdrawals(context: Context) -> list[str]:
+    """Gives erasures and take-backs a moment to reach the server. Returns a line for the user if some have not."""
+    return [] if context.core.syncer.send_withdrawals(context.settings) else [_STILL_ON_SERVER]
 
 
 def rejections(context: Context) -> list[Json]:

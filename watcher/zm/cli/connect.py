@@ -36,7 +36,13 @@ def connect(url: str, keep_local: tuple[str, ...], allow_http: bool, dry_run: bo
 def disconnect(as_json: bool) -> None:
     """Sign out, and drop the server and what you chose to sync with it. The memories on this machine stay."""
     result = call_with_progress("Signing out", "disconnect")
-    show(result, as_json, *describe_logout(result), "Disconnected. What was uploaded stays on the server.")
+    show(
+        result,
+        as_json,
+        *describe_logout(result),
+        "Disconnected. What was uploaded stays on the server.",
+        *result["unsent"],
+    )
 
 
 @click.command()

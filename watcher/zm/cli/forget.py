@@ -10,6 +10,7 @@ from zm.cli.progress import call_with_progress
 
 _LEFT_OVER = {
     "damaged_copies": "{}",
+    "unsent": "{}",
     "earlier_versions": "It had replaced another memory, which stays. `zm forget --erase {}` erases that one.",
     "later_versions": "The memory that replaced it stays. `zm forget --erase {}` erases that one.",
     "quoted_in_memories": "Another memory has some of the same words. `zm forget --erase {}` erases that one.",

@@ -69,8 +69,6 @@ def _describe_sign_in(result: Json) -> list[str]:
 
 def _notes(result: Json) -> list[str]:
     lines = [result["note"]] if result.get("note") else []
-    if result.get("stopped_turns"):
-        lines.append("uploadTurns was set for another account, and is now off. `zm config` turns it on for this one.")
     if result["stored_in"]:
         lines += [HOW_TO_CHOOSE, "Syncing runs in the background. `zm sync` waits for it."]
     return lines
@@ -81,7 +79,9 @@ def _notes(result: Json) -> list[str]:
 def logout(as_json: bool) -> None:
     """Revoke this machine's token, and delete it. The memories on this machine stay."""
     result = call_with_progress("Signing out", "logout")
-    show(result, as_json, *describe_logout(result) or [f"You were not signed in to {result['url']}."])
+    show(
+        result, as_json, *describe_logout(result) or [f"You were not signed in to {result['url']}."], *result["unsent"]
+    )
     if result["was_signed_in"] and not result["revoked"]:
         raise SystemExit(1)
 

@@ -52,8 +52,6 @@ def connect(context: Context, request: Connect) -> Json:
     stops_turns = bool(identity and settings.upload_turns and is_another_account(context, identity))
     if not request.dry_run:  # The URL comes last, so that nothing slips out.
         change_list(file, "localProjects", lambda names: [*names, *kept])
-        if stops_turns:
-            change_setting(file, "uploadTurns", None)
         change_setting(file, "serverUrl", url)
         syncer.wake()
     choice = syncer.uploads.choice(account_key(identity.server_id, identity.user) if identity else url)

@@ -11,6 +11,7 @@ from zm.api.operation import Needs, operation
 from zm.api.operations.receipts import named_session
 from zm.api.requests import NoArguments
 from zm.api.results import Json
+from zm.api.sync_state import unsent_withdrawals
 from zm.base import clock
 from zm.base.errors import InvalidInput, NotFound
 from zm.base.ids import checked_memory_id
@@ -69,6 +70,7 @@ def erase(context: Context, request: Erase) -> Json:
         "earlier_versions": earlier[:_MOST_NAMED],
         "later_versions": list(dict.fromkeys(later))[:_MOST_NAMED],
         "quoted_in_memories": [each for each in quoting if each not in earlier + later][:_MOST_NAMED],
+        "unsent": unsent_withdrawals(context),
         "lost_projects": lost_projects(each for each, _ in briefing_files(context.paths)),
     }
 

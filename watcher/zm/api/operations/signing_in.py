@@ -10,10 +10,9 @@ from zm.api.context import Context
 from zm.api.operation import operation
 from zm.api.requests import NoArguments
 from zm.api.results import Json
-from zm.api.sync_state import describe_upload, is_another_account, sound_settings
+from zm.api.sync_state import describe_upload, sound_settings, unsent_withdrawals
 from zm.base.errors import ZmError
 from zm.base.settings import Settings
-from zm.base.settings_file import change_setting
 from zm.sync.choices import account_key
 from zm.sync.health import Trouble, to_be_repeated
 from zm.sync.uploads import REMEDIES
@@ -72,13 +71,14 @@ def logout(context: Context, request: NoArguments) -> Json:
 
     syncer, is_revoked = context.core.syncer, False
     link = syncer.link(context.settings)
+    unsent = unsent_withdrawals(context)  # While there is still a token.
     with syncer.logins.lock:
         was_signed_in = syncer.logins.place(link.url) is not None
         with suppress(Trouble):
             is_revoked = bool((tokens := syncer.logins.tokens(link.url)) and signing_in.revoke(link, tokens))
         syncer.logins.remove(link.url)
     syncer.wake()
-    return {"url": link.url, "was_signed_in": was_signed_in, "revoked": is_revoked}
+    return {"url": link.url, "was_signed_in": was_signed_in, "revoked": is_revoked, "unsent": unsent}
 
 
 def _sign_in_and_choose(context: Context, request: Login, link: "Link", settings: Settings) -> Json:
@@ -90,9 +90,6 @@ def _sign_in_and_choose(context: Context, request: Login, link: "Link", settings
         return {"would_remove": lost}
     key = account_key(identity.server_id, identity.user)
     is_new_account = key != syncer.uploads.account_key()
-    stops_turns = settings.upload_turns and is_another_account(context, identity)
-    if stops_turns:
-        change_setting(context.paths.config_file, "uploadTurns", None)
     project_id, note = (
         _project_to_choose(context, settings, key) if request.has_proof or is_new_account else (None, None)
     )
@@ -104,7 +101,8 @@ def _sign_in_and_choose(context: Context, request: Login, link: "Link", settings
         for name, is_on in request.switches.items():
             setattr(choice, name, is_on)
     syncer.adopt(identity, settings)
-    return _describe_login(context, link) | {"note": note, "stopped_turns": stops_turns}
+    notes = filter(None, [note, syncer.take_notice(settings)])
+    return _describe_login(context, link) | {"note": "\n".join(notes) or None}
 
 
 def _sign_in(context: Context, request: Login, link: "Link") -> "Identity":
@@ -144,7 +142,7 @@ def _project_to_choose(context: Context, settings: Settings, key: str) -> tuple[
         return None, "This folder is no project, so it was not chosen."
     own = context.core.projects.attach(place)
     refusal = uploads.refusal(own, settings, uploads.choice(key))
-    return (None, REMEDIES[refusal]) if refusal else (own.id, None)
+    return (None, uploads.remedy(refusal)) if refusal else (own.id, None)
 
 
 def _unchoose(context: Context, link: "Link", settings: Settings, switches: list[str]) -> Json:
