@@ -99,6 +99,8 @@ def backfill(paths: tuple[str, ...], as_json: bool) -> None:
             f"Left out {counted(result['without_consent'], 'transcript')} of projects without capture. "
             "Run `zm capture on` in a project, or `zm capture on --all`, to include them."
         )
+    if result["was_refused_here"]:
+        lines.append("What was said here while capture was switched off, or under an ignore marker, stays out.")
     show(result, as_json, *lines)
     for failure in result["unreadable"]:
         note(f"Could not read {failure}")

@@ -94,6 +94,7 @@ def backfill(context: Context, request: Backfill) -> Json:
         "transcripts": len(transcripts),
         "without_consent": report.without_consent,
         "unreadable": report.unreadable,
+        "was_refused_here": core.consent.was_ever_refused(context.place),
         "fault": context.loaded.file_fault or core.consent.fault,
     }
 
