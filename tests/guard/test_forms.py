@@ -109,6 +109,12 @@ ALLOWED = [
 ]  # fmt: skip
 
 
+@pytest.fixture(autouse=True)
+def without_deadline(monkeypatch):
+    """On a busy machine a long form would be refused for its time, and not for what it holds."""
+    monkeypatch.setattr("zm.base.shell.effort._MOST_SECONDS", 600)
+
+
 def misjudged(project, commands, reason):
     """The commands that are not refused for this reason, or, without one, those that are refused."""
     verdicts = {each: judge(ON, project, each.replace("URL", "https://example.com"), ()) for each in commands}
