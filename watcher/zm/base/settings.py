@@ -8,8 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator
 from pydantic.alias_generators import to_camel
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from zm.base.errors import InvalidInput
 from zm.base.files import Signature, read_text_file, signature
@@ -17,12 +18,12 @@ from zm.base.formats import jsonc
 from zm.base.key_names import plain_name, sounds_like_a_refusal
 
 SectionSize = Annotated[int, Field(ge=0)] | None
-Names = tuple[str, ...]
+Names = Annotated[tuple[str, ...], NoDecode]
 GuardRule = Literal["delete", "discard", "force-push", "permissions", "disk", "database", "machine", "unguard"]
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, protected_namespaces=(), allow_inf_nan=False)
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="ZM_", frozen=True, protected_namespaces=(), allow_inf_nan=False)
 
     server_url: str | None = Field(None, description="The team server's MCP endpoint. `zm connect` sets it.")
     local_projects: Names = Field(
@@ -71,7 +72,7 @@ class Settings(BaseModel):
     guard_paths: Names = Field(
         (), description="More protected paths, as in .gitignore, between commas. !PATTERN lifts a protection."
     )
-    guard_allow: tuple[GuardRule, ...] = Field((), description="The guard's rules that are off.")
+    guard_allow: Annotated[tuple[GuardRule, ...], NoDecode] = Field((), description="The guard's rules that are off.")
     backups: bool = Field(True, description="Back the store up automatically.")
     scan_interval_seconds: float = Field(
         15, ge=0.1, le=3600, description="Time between scans for changes that no file event announced."
@@ -93,6 +94,11 @@ class Settings(BaseModel):
         if 0 < size < 1000:
             raise ValueError("must be 0, or at least 1000")
         return size
+
+    @classmethod
+    def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[PydanticBaseSettingsSource, ...]:
+        # The variables that count are each caller's, not this process's: `load_settings` passes them in.
+        return (sources["init_settings"],)
 
 
 class LoadedSettings(NamedTuple):
@@ -140,9 +146,10 @@ def _load(file: Path, _version: Signature | None, variables: tuple[tuple[str, st
             misspellings.append(f"{file}: {key} should be {to_camel(name)}. {outcome}")
         if name and (key == to_camel(name) or name in _PROTECTIONS) and (problem := _take(values, name, value)):
             file_fault = file_fault or f"{file}: {key}: {problem}"
-    overrides = {name.upper(): value for name, value in variables if value}
-    for name in Settings.model_fields:
-        if (value := overrides.get(f"ZM_{name.upper()}")) and (problem := _take(values, name, value)):
+    overrides = EnvSettingsSource(Settings)
+    overrides.env_vars = {name.lower(): value for name, value in variables if value}
+    for name, value in overrides().items():
+        if problem := _take(values, name, value):
             variable_fault = variable_fault or f"ZM_{name.upper()}: {problem}"
     return LoadedSettings(Settings(**values), file_fault, variable_fault, tuple(misspellings))
 
