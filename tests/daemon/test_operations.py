@@ -16,7 +16,7 @@ from zm.base.errors import Forbidden, InvalidInput, NotFound
 IMPORTS = """
 from pydantic import BaseModel
 from zm.api.context import Context
-from zm.api.operation import Effect, Tool, operation
+from zm.api.operation import Effect, tool
 from zm.api.requests import Kind
 from zm.api.results import Json
 from zm.memory.memories import visible_from

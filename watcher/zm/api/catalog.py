@@ -15,4 +15,4 @@ for _package in (operations, pages):
 
 # Those that an agent needs most come first.
 _FIRST = ("remember", "recall", "build_context", "search_history")
-TOOLS = {name: OPERATIONS[name] for name in (*_FIRST, *sorted(OPERATIONS)) if OPERATIONS[name].tool}
+TOOLS = {name: OPERATIONS[name] for name in (*_FIRST, *sorted(OPERATIONS)) if OPERATIONS[name].effect}

@@ -31,11 +31,11 @@ def perform(context: Context, name: str, given: object) -> Json:
 
 def _find(name: str, *, is_person: bool) -> Operation:
     operation = OPERATIONS.get(name)
-    if operation and (operation.tool or is_person):
+    if operation and (operation.effect or is_person):
         return operation
     if is_person:
         raise NotFound(f"This zm is older than the running daemon, which is version {__version__}. Upgrade it.")
-    tools = ", ".join(name for name, each in OPERATIONS.items() if each.tool)
+    tools = ", ".join(name for name, each in OPERATIONS.items() if each.effect)
     raise NotFound(f"There is no tool {clip(name, 60)!r}. The tools are: {tools}.")
 
 

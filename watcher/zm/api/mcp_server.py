@@ -23,21 +23,15 @@ _LISTED = [
     types.Tool(
         name=name,
         description=tool.description,
-        input_schema=operation.input_schema(),
+        input_schema=tool.input_schema(),
         annotations=types.ToolAnnotations(
             read_only_hint=tool.effect == Effect.READS,
             destructive_hint=tool.effect in (Effect.OVERWRITES, Effect.PUBLISHES),
             open_world_hint=tool.effect == Effect.PUBLISHES,
         ),
     )
-    for name, operation in TOOLS.items()
-    if (tool := operation.tool)
+    for name, tool in TOOLS.items()
 ]
-
-
-def reads_workspace(name: str) -> bool:
-    tool = TOOLS[name].tool if name in TOOLS else None
-    return tool is not None and tool.reads_workspace
 
 
 def make_server(instructions: str, call: CallTool, log_hint: str) -> Server[Any]:
@@ -54,7 +48,7 @@ def make_server(instructions: str, call: CallTool, log_hint: str) -> Server[Any]
         except Exception:
             log.exception("A tool failed")
             return _failure("internal", f"zero-memory hit a fault of its own. {log_hint}")
-        if not reads_workspace(params.name):  # An edit must quote the workspace's file exactly.
+        if not TOOLS[params.name].reads_workspace:  # An edit must quote the workspace's file exactly.
             result = json_without_marks(result)
         return types.CallToolResult(content=[_as_text(result)], structured_content=result)
 

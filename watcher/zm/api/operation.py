@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, Flag, auto
-from typing import Any, TypeVar, get_type_hints
+from functools import cached_property, partial
+from typing import Any, TypeVar, cast, get_type_hints
 
 from pydantic import BaseModel
 
@@ -31,48 +32,55 @@ class Needs(Flag):
 
 
 @dataclass(frozen=True)
-class Tool:
-    """Offers an operation to agents over MCP, on a machine and on the team server."""
-
-    description: str
-    effect: Effect
-    reads_workspace: bool = False  # So it can only run on the machine of the client.
-
-
-@dataclass(frozen=True)
 class Operation:
     handler: Callable[[Context, Any], Json]
-    request: type[BaseModel]
-    tool: Tool | None
     needs: Needs
     in_project: bool
     edits_memories: bool
+    effect: Effect | None = None  # Only a tool has one.
+    reads_workspace: bool = False
+
+    @cached_property
+    def request(self) -> type[BaseModel]:
+        return cast(type[BaseModel], get_type_hints(self.handler)["request"])
+
+    @property
+    def description(self) -> str:
+        return " ".join((self.handler.__doc__ or "").split())
 
     def input_schema(self) -> Json:
-        schema: Json = _simplified(self.request.model_json_schema(), None)
-        return schema
+        return cast(Json, _simplified(self.request.model_json_schema(), None))
 
 
 OPERATIONS: dict[str, Operation] = {}
 
 
 def operation(
-    tool: Tool | None = None, *, needs: Needs = Needs.NOTHING, in_project: bool = True, edits_memories: bool = False
+    *, needs: Needs = Needs.NOTHING, in_project: bool = True, edits_memories: bool = False
 ) -> Callable[[Handler], Handler]:
-    """Registers a function `(context, request)` under its own name. The annotation of `request` is its model.
+    """Registers a function `(context, request)` under its own name, for a person's use.
 
-    An operation that is `in_project` acts on the caller's project, and is refused under an ignore marker. What one
-    that `edits_memories` changes is written to the repository's memory files. That includes each tool that writes.
+    The annotation of `request` is its model. An operation that is `in_project` acts on the caller's project, and is
+    refused under an ignore marker. What one that `edits_memories` changes is written to the repository's memory files.
     """
+    return partial(_register, needs, in_project, edits_memories)
 
-    def register(handler: Handler) -> Handler:
-        edits = edits_memories or (tool is not None and tool.effect != Effect.READS)
-        request = get_type_hints(handler)["request"]
-        assert handler.__name__ not in OPERATIONS, f"Two operations are named {handler.__name__}."
-        OPERATIONS[handler.__name__] = Operation(handler, request, tool, needs, in_project, edits)
-        return handler
 
-    return register
+def tool(
+    effect: Effect, *, needs: Needs = Needs.NOTHING, reads_workspace: bool = False
+) -> Callable[[Handler], Handler]:
+    """Registers an operation that agents get too, over MCP. Its docstring is the description that they read.
+
+    One that `reads_workspace` finds its own folder among the client's, and so can only run on the client's machine.
+    """
+    writes = effect != Effect.READS
+    return partial(_register, needs, not reads_workspace, writes, effect=effect, reads_workspace=reads_workspace)
+
+
+def _register(needs: Needs, in_project: bool, edits_memories: bool, handler: Handler, **of_tool: Any) -> Handler:
+    assert handler.__name__ not in OPERATIONS, f"Two operations are named {handler.__name__}."
+    OPERATIONS[handler.__name__] = Operation(handler, needs, in_project, edits_memories, **of_tool)
+    return handler
 
 
 def _simplified(schema: Any, definitions: Json | None) -> Any:

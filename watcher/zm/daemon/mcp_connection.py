@@ -10,9 +10,9 @@ import anyio
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from zm.api.catalog import perform
+from zm.api.catalog import TOOLS, perform
 from zm.api.context import Context
-from zm.api.mcp_server import make_server, reads_workspace
+from zm.api.mcp_server import make_server
 from zm.api.operations.briefing import mcp_instructions
 from zm.api.results import Json
 from zm.api.roots import roots_of
@@ -71,7 +71,7 @@ def serve(runtime: Runtime, request: Request) -> None:
         return perform(context_for(storable(stated)[:200] if isinstance(stated, str) else None, roots), name, arguments)
 
     async def call_in_thread(incoming: ServerRequestContext[Any], name: str, arguments: Json) -> Json:
-        roots = await roots_of(incoming.session) if reads_workspace(name) else ()
+        roots = await roots_of(incoming.session) if name in TOOLS and TOOLS[name].reads_workspace else ()
         return await anyio.to_thread.run_sync(call, name, arguments, incoming.meta or {}, roots)
 
     anyio.run(_run, make_server(mcp_instructions(context_for()), call_in_thread, "`zm logs` shows it."), lines)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pydantic import BaseModel, Field
 
 from zm.api.context import Context
-from zm.api.operation import Effect, Needs, Tool, operation
+from zm.api.operation import Effect, Needs, tool
 from zm.api.requests import Attached, Kind, OneMemory, Text
 from zm.api.results import Json, memory_json
 from zm.api.scopes import Target, reach_note, write_target
@@ -26,10 +26,9 @@ class Amend(OneMemory):
     pinned: bool | None = None
 
 
-@operation(
-    Tool("Correct a memory. New content gets a new id, and supersedes the old.", Effect.OVERWRITES), needs=Needs.MODEL
-)
+@tool(Effect.OVERWRITES, needs=Needs.MODEL)
 def amend_memory(context: Context, request: Amend) -> Json:
+    """Correct a memory. New content gets a new id, and supersedes the old."""
     attachment = context.attachment
     old = context.services.memories.get(request.memory_id)
     paths = None if request.paths is None else paths_in_project(request.paths, context.caller.folder, attachment.place)
@@ -56,13 +55,9 @@ class Challenge(OneMemory):
     evidence: Text | None = None
 
 
-@operation(
-    Tool(
-        "Dispute a memory that seems wrong, when you are not sure enough to forget it. The user reviews it.",
-        Effect.ADDS,
-    )
-)
+@tool(Effect.ADDS)
 def challenge(context: Context, request: Challenge) -> Json:
+    """Dispute a memory that seems wrong, when you are not sure enough to forget it. The user reviews it."""
     reason = f"{request.reason} Evidence: {request.evidence}" if request.evidence else request.reason
     dispute_id, already_pending = context.services.curator.challenge(request.memory_id, reason)
     return {"dispute_id": dispute_id, "already_pending": already_pending}
@@ -74,8 +69,9 @@ class MakeLink(BaseModel):
     type: Text = Field(description="For memories: supersedes, contradicts, relates_to or derived_from.")
 
 
-@operation(Tool("Link two memory ids, or two entity names.", Effect.OVERWRITES))
+@tool(Effect.OVERWRITES)
 def link(context: Context, request: MakeLink) -> Json:
+    """Link two memory ids, or two entity names."""
     attachment = context.attachment
     are_memories = [name.startswith("mem_") for name in (request.src, request.dst)]
     if all(are_memories):
@@ -100,8 +96,9 @@ class Move(BaseModel):
     project_hint: Text | None = None
 
 
-@operation(Tool("Move memories to another scope or project.", Effect.PUBLISHES))
+@tool(Effect.PUBLISHES)
 def move_memories(context: Context, request: Move) -> Json:
+    """Move memories to another scope or project."""
     if request.scope is None and request.project_hint is None:
         raise InvalidInput("scope_target_required: give scope or project_hint.")
     attachment = context.attachment
@@ -120,13 +117,9 @@ class Share(OneMemory, Attached):
     scope: Text = Field("team", description="team.<name> for a user who is in several teams.")
 
 
-@operation(
-    Tool(
-        "Move a memory to the team scope, where teammates get it too. Only when the user asks for that.",
-        Effect.PUBLISHES,
-    )
-)
+@tool(Effect.PUBLISHES)
 def share(context: Context, request: Share) -> Json:
+    """Move a memory to the team scope, where teammates get it too. Only when the user asks for that."""
     attachment = context.attachment
     memory = context.services.memories.get(request.memory_id)
     target = write_target(context, request.scope, memory.project_id or attachment.project_id)

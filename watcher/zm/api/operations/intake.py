@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from zm.api.context import Context
-from zm.api.operation import Effect, Tool, operation
+from zm.api.operation import Effect, tool
 from zm.api.requests import Kind, Text
 from zm.api.results import Json
 from zm.base import clock
@@ -27,8 +27,9 @@ class ImportMemory(BaseModel):
     source_tool: Text | None = None
 
 
-@operation(Tool("For programs: import a memory from a file.", Effect.ADDS))
+@tool(Effect.ADDS)
 def import_memory(context: Context, request: ImportMemory) -> Json:
+    """For programs: import a memory from a file."""
     attachment = context.attachment
     draft = Draft(
         request.content,
@@ -59,8 +60,9 @@ class IngestConversation(BaseModel):
     probe: bool = Field(False, description="Only tell whether this hash is known.")
 
 
-@operation(Tool("For programs whose conversations are not captured otherwise. Needs capture on.", Effect.ADDS))
+@tool(Effect.ADDS)
 def ingest_conversation(context: Context, request: IngestConversation) -> Json:
+    """For programs whose conversations are not captured otherwise. Needs capture on."""
     core = context.core
     attachment = context.attachment
     if attachment.place is None or attachment.project_id is None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import AliasChoices, BaseModel, Field
 
 from zm.api.context import Context
-from zm.api.operation import Effect, Tool, operation
+from zm.api.operation import Effect, tool
 from zm.api.results import Json
 from zm.base.errors import InvalidInput
 from zm.base.files import is_within
@@ -47,16 +47,11 @@ class Forget(_InFolder):
     )
 
 
-@operation(
-    Tool(
-        "Only when the user wants a fact in the repository's AGENTS.md or CLAUDE.md, as a diff for the team to review; "
-        "otherwise use remember. Writes nothing: it returns the edit for you to make.",
-        Effect.READS,
-        reads_workspace=True,
-    ),
-    in_project=False,
-)
+@tool(Effect.READS, reads_workspace=True)
 def memory_save(context: Context, request: Save) -> Json:
+    """Only when the user wants a fact in the repository's AGENTS.md or CLAUDE.md, as a diff for the team to review;
+    otherwise use remember. Writes nothing: it returns the edit for you to make.
+    """
     file = _file(context, request.cwd)
     fact = _bare(one_line(printable(redact(storable(request.content))))).replace("<!--", "&lt;!--")
     if not fact.replace(REDACTED, "").strip():
@@ -76,8 +71,9 @@ def memory_save(context: Context, request: Save) -> Json:
     else:
         action, text = "append", f"\n## {_SECTION}\n\n- {fact}\n"
         steps = f"With your own edit tool, add this to the end of {file}, after a blank line:\n{text}"
+    if similar and not same:
+        steps += "\nIf it replaces an entry in `similar`, put it in that one's place instead."
     if not same:
-        steps += "\nIf it replaces an entry in `similar`, put it in that one's place instead." * bool(similar)
         steps += "\nNothing is saved until you have. Change nothing else in the file."
     return {
         "file": str(file),
@@ -90,16 +86,11 @@ def memory_save(context: Context, request: Save) -> Json:
     }
 
 
-@operation(
-    Tool(
-        "Find an outdated entry in the repository's AGENTS.md or CLAUDE.md; for a memory with an id, use forget. "
-        "Writes nothing: it returns the edit for you to make.",
-        Effect.READS,
-        reads_workspace=True,
-    ),
-    in_project=False,
-)
+@tool(Effect.READS, reads_workspace=True)
 def memory_forget(context: Context, request: Forget) -> Json:
+    """Find an outdated entry in the repository's AGENTS.md or CLAUDE.md; for a memory with an id, use forget. Writes
+    nothing: it returns the edit for you to make.
+    """
     file = _file(context, request.cwd)
     matches = _matching(entries_in(file), storable(request.description), share=0.3)
     if matches:

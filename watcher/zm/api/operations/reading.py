@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pydantic import Field
 
 from zm.api.context import Context
-from zm.api.operation import Effect, Needs, Tool, operation
+from zm.api.operation import Effect, Needs, tool
 from zm.api.requests import Count, Kind, Reading, Text
 from zm.api.results import Json, fitted, hit_json, memory_json, rule_json, search_mode, turn_json
 from zm.api.scopes import view_for
@@ -36,15 +36,11 @@ class Recall(Reading):
     )
 
 
-@operation(
-    Tool(
-        "Search saved memories, best first. Use it before deciding something, exploring unfamiliar code, or retrying "
-        "an error.",
-        Effect.READS,
-    ),
-    needs=Needs.MODEL,
-)
+@tool(Effect.READS, needs=Needs.MODEL)
 def recall(context: Context, request: Recall) -> Json:
+    """Search saved memories, best first. Use it before deciding something, exploring unfamiliar code, or retrying an
+    error.
+    """
     # An agent that was started outside any project has no other way to find their memories.
     searches_all = context.attachment.project is None and not context.caller.is_person
     view = view_for(context, request.scopes or (["*"] if searches_all else None), request.kinds)
@@ -80,15 +76,11 @@ class BuildContext(Reading):
     conversation_id: Text | None = None
 
 
-@operation(
-    Tool(
-        "All that is known about a task: standing rules, where the last session stopped, open loops and memories. "
-        "Call it first if this conversation has no zero-memory briefing.",
-        Effect.READS,
-    ),
-    needs=Needs.MODEL | Needs.TURNS,
-)
+@tool(Effect.READS, needs=Needs.MODEL | Needs.TURNS)
 def build_context(context: Context, request: BuildContext) -> Json:
+    """All that is known about a task: standing rules, where the last session stopped, open loops and memories. Call it
+    first if this conversation has no zero-memory briefing.
+    """
     attachment = context.attachment
     if request.conversation_id and attachment.session is None:
         attachment = context.attachment = _with_thread(context, request.conversation_id)
@@ -136,14 +128,9 @@ class SearchHistory(Reading):
     all_projects: bool = False
 
 
-@operation(
-    Tool(
-        "Search what was said in earlier sessions, in any coding agent. Only projects with capture on have any.",
-        Effect.READS,
-    ),
-    needs=Needs.MODEL | Needs.TURNS,
-)
+@tool(Effect.READS, needs=Needs.MODEL | Needs.TURNS)
 def search_history(context: Context, request: SearchHistory) -> Json:
+    """Search what was said in earlier sessions, in any coding agent. Only projects with capture on have any."""
     attachment = context.attachment
     project_ids = (
         context.services.directory.readable_projects()

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from pydantic import AwareDatetime, BaseModel, Field
 
 from zm.api.context import Context
-from zm.api.operation import Effect, Needs, Tool, operation
+from zm.api.operation import Effect, Needs, operation, tool
 from zm.api.requests import Attached
 from zm.api.results import Json
 from zm.base import clock
@@ -21,11 +21,9 @@ class SessionReceipt(Attached):
     since: AwareDatetime | None = Field(None, description="ISO time with Z or an offset. Default: the session's start.")
 
 
-@operation(
-    Tool("Count what memory has done in this session: briefed, saved, loops opened and closed.", Effect.READS),
-    needs=Needs.TURNS,
-)
+@tool(Effect.READS, needs=Needs.TURNS)
 def session_receipt(context: Context, request: SessionReceipt) -> Json:
+    """Count what memory has done in this session: briefed, saved, loops opened and closed."""
     attachment = context.attachment
     session, now = attachment.session, clock.now()
     since = min(max(request.since.timestamp(), 0), now) if request.since else session.started_at if session else now
@@ -49,8 +47,9 @@ def session_receipt(context: Context, request: SessionReceipt) -> Json:
     }
 
 
-@operation(Tool("Mark this session as over, and get its receipt. Only when the user asks for that.", Effect.ADDS))
+@tool(Effect.ADDS)
 def close_session(context: Context, request: SessionReceipt) -> Json:
+    """Mark this session as over, and get its receipt. Only when the user asks for that."""
     session = context.attachment.session
     if session is None:
         raise NotFound("No open session is known here. Pass the THREAD token from the briefing as thread.")

@@ -6,7 +6,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from zm.api.context import Context
-from zm.api.operation import Effect, Needs, Tool, operation
+from zm.api.operation import Effect, Needs, operation, tool
 from zm.api.requests import NoArguments, OneMemory, Text
 from zm.api.results import Json, memory_json, rule_json
 from zm.api.scopes import resolve_scope
@@ -38,13 +38,9 @@ class PromoteRule(OneMemory):
     pinned: SkipJsonSchema[bool] = False  # Only a person can ask for it.
 
 
-@operation(
-    Tool(
-        "Make a memory a standing rule, given to every session as an instruction. Only when the user asks for that.",
-        Effect.OVERWRITES,
-    )
-)
+@tool(Effect.OVERWRITES)
 def promote_rule(context: Context, request: PromoteRule) -> Json:
+    """Make a memory a standing rule, given to every session as an instruction. Only when the user asks for that."""
     memory, is_person = context.services.memories.get(request.memory_id), context.caller.is_person
     if not (is_person or request.force):
         _refuse_without_approval(context, memory)

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from zm.api.context import Context
-from zm.api.operation import Effect, Needs, Tool, operation
+from zm.api.operation import Effect, Needs, tool
 from zm.api.requests import Attached, Kind, OneMemory, Text
 from zm.api.results import Json
 from zm.api.scopes import default_target, reach_note, write_target
@@ -43,16 +43,12 @@ class Remember(Attached):
     links: list[LinkTo] = Field([], max_length=10, description="supersedes retires the memory that this one replaces.")
 
 
-@operation(
-    Tool(
-        "Save something that a later session, in any coding agent, should know: a decision and its reason, a "
-        "convention, a preference, a gotcha, or a task left open. Not what the code or git history already says. "
-        "When it replaces a memory, link that one with type supersedes. The usual way to save: it changes no file.",
-        Effect.ADDS,
-    ),
-    needs=Needs.MODEL,
-)
+@tool(Effect.ADDS, needs=Needs.MODEL)
 def remember(context: Context, request: Remember) -> Json:
+    """Save something that a later session, in any coding agent, should know: a decision and its reason, a convention, a
+    preference, a gotcha, or a task left open. Not what the code or git history already says. When it replaces a memory,
+    link that one with type supersedes. The usual way to save: it changes no file.
+    """
     attachment = context.attachment
     target, note = (
         (write_target(context, request.scope, attachment.project_id), None)
@@ -125,16 +121,18 @@ class Forget(OneMemory):
     reason: Text | None = None
 
 
-@operation(Tool("Retire a memory that is wrong or no longer holds. restore_memory undoes it.", Effect.OVERWRITES))
+@tool(Effect.OVERWRITES)
 def forget(context: Context, request: Forget) -> Json:
+    """Retire a memory that is wrong or no longer holds. restore_memory undoes it."""
     return {
         "memory_id": request.memory_id,
         "invalidated": context.services.memories.forget(request.memory_id, request.reason),
     }
 
 
-@operation(Tool("Bring back a memory that was forgotten, superseded or closed.", Effect.OVERWRITES))
+@tool(Effect.OVERWRITES)
 def restore_memory(context: Context, request: OneMemory) -> Json:
+    """Bring back a memory that was forgotten, superseded or closed."""
     memories, core = context.services.memories, context.local_core
     is_restored = memories.restore(request.memory_id)
     # Another checkout may have kept it current, while this one gets its file back.
@@ -142,8 +140,9 @@ def restore_memory(context: Context, request: OneMemory) -> Json:
     return {"memory_id": request.memory_id, "restored": is_restored or gets_file}
 
 
-@operation(Tool("Mark a task or open question as done.", Effect.ADDS))
+@tool(Effect.ADDS)
 def close_loop(context: Context, request: OneMemory) -> Json:
+    """Mark a task or open question as done."""
     session = context.attachment.session
     closed = context.services.memories.close_loop(request.memory_id)
     if closed and session:
