@@ -70,10 +70,6 @@ def parse_entry(raw: bytes) -> Entry:
     return Entry(memory.content, memory.kind, memory.paths, memory.cues, from_iso(fields.get("date")))
 
 
-def says_the_same(entry: Entry, memory: Memory) -> bool:
-    return (key_of(entry), entry.kind, entry.paths) == (key_of(memory), memory.kind, shareable_paths(memory.paths))
-
-
 def render_entry(memory: Memory) -> bytes:
     import yaml
 
