@@ -41,6 +41,7 @@ WITH_MODEL = (
     "memory/test_relevance.py::test_cues_reach_a_prompt",
     "memory/test_relevance.py::test_the_gate_tightens",
     "server/test_access.py::test_what_is_not_theirs",  # It would pass without one, but must hold for vectors too.
+    "server/test_searching.py::test_a_client_of_the_server_finds_an_answer",
     "server/test_tools.py::test_any_text_stays_text",
     "server/test_tools.py::test_it_is_healthy",
     "server/test_tools.py::test_recall_goes_by_meaning",
@@ -56,11 +57,18 @@ WITH_BROWSER = ("server/test_oauth.py::test_zm_login_uses_the_browser",)
 # These need no more than the quick tests do, but take several seconds each.
 LONG = (
     "briefing/test_composition.py::test_a_session_briefing_fits",
+    "capture/test_consent_model.py",
+    "capture/test_tailer_model.py",
+    "cli/test_terminal.py::test_a_slow_step_shows_progress",
+    "cli/test_terminal.py::test_the_deploy_script_names_its_steps",
+    "clients/test_adding_a_client.py",
+    "clients/test_contract.py::test_a_bad_payload_blocks_nothing",
     "clients/test_contract.py::test_doctor_uses_every_link",
     "daemon/test_lifecycle.py::test_a_command_replaces_a_frozen_daemon",
     "daemon/test_lifecycle.py::test_a_frozen_daemon_leaves",
     "daemon/test_lifecycle.py::test_any_home_works",
     "daemon/test_lifecycle.py::test_the_cache_is_for_its_own_project",
+    "daemon/test_lifecycle.py::test_the_shim_gives_up",
     "daemon/test_lifecycle.py::test_with_no_daemon_there_is_one_warning",
     "daemon/test_ownership.py",
     "daemon/test_service.py",
@@ -75,7 +83,9 @@ LONG = (
     "guard/test_limits.py::test_no_shape_takes_much_memory",
     "install/test_at_once.py::test_commands_that_run_at_once",
     "install/test_round_trip.py::test_yaml",
+    "memory/test_exchange.py::test_rules_disputes_kinds_and_scopes",
     "memory/test_large_index.py",
+    "repository/test_checkouts.py::test_each_checkout_sees_what_was_done",
     "repository/test_memory_files.py::test_files_and_a_team_server_stay_apart",
     "server/test_choosing.py::test_a_sign_in_from_0_2_1",
     "server/test_connecting.py::test_each_fault_is_one_line",
@@ -96,13 +106,13 @@ LONG = (
     "server/test_syncing.py::test_machines_give_back",
     "server/test_syncing.py::test_someone_who_is_removed",
     "server/test_syncing.py::test_two_rewrites_of_one_memory",
+    "viewer/test_viewer_pages.py::test_a_port_in_use",
 )
 
 # These are quick, but are about the daemon or a command as a process.
 WITH_PROCESSES = (
     "boot/test_boot.py::test_a_store_from_an_older_version",
     "cli/test_terminal.py",
-    "clients/test_adding_a_client.py",
     "clients/test_cursor.py::test_every_fault_still_gives_json",
     "clients/test_hermes_plugin.py::test_turns_from_an_outage",
     "daemon/test_lifecycle.py",
