@@ -13,7 +13,7 @@ from zm_shims.launch import LOCATION_VARIABLES, recorded_locations
 _JUDGING_SECONDS = 1.4
 _OFF = ("false", "off", "no", "0", "f", "n")
 _MEMBER = re.compile(r"""(?:^|[{,])\s*["']?(?:zm_)?([\w-]{1,40})["']?\s*[:=]\s*["']?(\w*)""", re.MULTILINE)
-_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|//.*|/\*[\s\S]*?\*/')
+_COMMENT = re.compile(r'("(?>(?:[^"\\]|\\.)*)")|//.*|/\*[\s\S]*?\*/')
 _TOO_LARGE = "zero-memory's guard refused this call: it is too long to judge. Split it into smaller calls."
 _UNJUDGED = (
     "zero-memory's guard refused this call: it could not be judged in time. Make the call again. "

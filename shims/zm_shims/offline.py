@@ -91,7 +91,7 @@ def _cope(state: str, client: str, event: str, dialect: dict[str, Any], raw_payl
 
 def _folder_only(cut_payload: bytes, dialect: dict[str, Any]) -> dict[str, Any]:
     """Finds the folder in a payload that was too long to read whole. Most clients also run the hook in that folder."""
-    named = re.search(rb'"%s":\s*\[?("(?:[^"\\]|\\.)*+")' % dialect["folder"].encode(), cut_payload)
+    named = re.search(rb'"%s":\s*\[?("(?>(?:[^"\\]|\\.)*)")' % dialect["folder"].encode(), cut_payload)
     return {dialect["folder"]: json.loads(named[1]) if named else os.getcwd()}
 
 

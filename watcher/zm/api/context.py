@@ -47,7 +47,7 @@ class Context:
     @property
     def machine(self) -> Runtime:
         if self.runtime is None:
-            raise Forbidden("This needs your checkouts and consent, so it works only through `zm mcp` on your machine.")
+            raise Forbidden("This needs checkouts and consent, so it works only through `zm mcp` on your own machine.")
         return self.runtime
 
     @property

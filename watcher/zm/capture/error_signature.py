@@ -30,7 +30,7 @@ _MODULE_NAME = re.compile(
     r"|\"([\w./-]+)\" imported|(?<![\w/])(@[\w-]+/[\w-]+)"
 )
 _VARYING = re.compile(
-    r"(?<![\w.~@+-])(?:[a-z]+://\S+|[\w.~@+-]*+(?:/[\w.~@+\[\]-]*+)++"  # URLs and paths
+    r"(?<![\w.~@+-])(?:[a-z]+://\S+|[\w.~@+-]*+(?>(?:/[\w.~@+\[\]-]*+)+)"  # URLs and paths
     r"|[\w-]++\.[a-z]{1,4}(?=:\d|\(\d)"  # File names, where a position follows
     r"|(?:0x)?(?=[0-9a-f-]*\d)[0-9a-f][0-9a-f-]{5,}+(?!\w))"  # Hashes, addresses and ids
     r"|\d[\d.,:t_-]*+(?:[mµn]?s|z)?"

@@ -21,7 +21,7 @@ _TOOLS = Toolset(
     search=("grep", "glob"),
     todos=("todowrite", "content"),
 )
-_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"', re.DOTALL)
+_QUOTED = re.compile(r'"((?>(?:[^"\\]|\\.)*))"', re.DOTALL)
 
 
 def _unquoted(prompt: str) -> str:

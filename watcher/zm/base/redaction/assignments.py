@@ -23,7 +23,9 @@ _CALL = re.compile(r"(?:new )?[\w.:]{1,60}+\((?=b?[\"'][\w+/=-]{20})")
 _SCHEME = re.compile(
     r"(?i:bearer|basic|token|api-?key|key|digest|negotiate|ntlm|ssws|bot|oauth|[a-z]{2,12}key) +(?=\S)"
 )
-_BLOCK = re.compile(r"(?:[|>][+-]?|<<[~-]?['\"]?[A-Z]{1,10}['\"]?)[ \t]*\r?\n(?:([ \t]+)(\S.*+(?:\n\1.*+)*+)|(\S++))")
+_BLOCK = re.compile(
+    r"(?:[|>][+-]?|<<[~-]?['\"]?[A-Z]{1,10}['\"]?)[ \t]*\r?\n(?:([ \t]+)(\S.*+(?>(?:\n\1.*+)*))|(\S++))"
+)
 _NEXT_LINE = re.compile(r"(?:\\?\r?\n){1,2}(?:```\w{0,10}\r?\n)?[ \t]{0,40}+(?:- )?")
 _LINE_END = re.compile(r"[ \t]{0,40}+(?:\r?$|#|`|[\"']{1,3}[,})\]]{0,3}\r?$)", re.MULTILINE)
 _LINE_START = re.compile(r"(?:^|\d[:→\t]| `|\": ?\")[ \t>*#+-]*+[\"'`]?\Z", re.MULTILINE)
@@ -125,7 +127,7 @@ def _remainder(text: str, position: int, name: Name) -> Span | None:
     if text.startswith(" ", position):
         return passphrase_at(text, position + 1, is_setting=True) if name.strength is Strength.PASSWORD else None
     depth = len(before.rpartition("\n")[2])
-    body = compiled(rf"\r?\n( {{{depth + 1},80}}+)([^\s:#-][^\s:]*+(?:\r?\n\1[^\s:]++)*+)(?=\r?\n|\Z)").match(
+    body = compiled(rf"\r?\n( {{{depth + 1},80}}+)([^\s:#-][^\s:]*+(?>(?:\r?\n\1[^\s:]++)*))(?=\r?\n|\Z)").match(
         text, position
     )
     return body.span(2) if body and shape_of(Value(body[2].split()[0], 0, 0, "")) >= name.strength.assigned else None
@@ -188,7 +190,7 @@ def _field(text: str, name: Name, value: Value) -> Span | None:
     opener = text[name.start - 1 : name.start]
     if opener != ";" and not (opener in ("'", '"') and name.text.isupper()):
         return None
-    rest = compiled(rf"(?: [^\s;=\"'$|&]{{1,30}}+){{1,6}}+(?={opener})").match(text, value.end)
+    rest = compiled(rf"(?>(?: [^\s;=\"'$|&]{{1,30}}+){{1,6}})(?={opener})").match(text, value.end)
     return rest and (value.start, rest.end())
 
 

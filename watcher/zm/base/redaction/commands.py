@@ -58,7 +58,7 @@ CONVENTIONS = (
     Convention("bundle config", r"\w[\w.-]{0,60}:", Shape.PASSWORD),
     Convention("mc alias", rf"set +(?:{_WORD}){{3}}"),
 )
-_COMMAND = re.compile(r"""(?:[^\n|;&"'\\]|"[^"\n]{0,200}+"|'[^'\n]{0,200}+'|\\\r?\n|\\.|["']|&(?=\w)){0,300}+""")
+_COMMAND = re.compile(r"""(?>(?:[^\n|;&"'\\]|"[^"\n]{0,200}+"|'[^'\n]{0,200}+'|\\\r?\n|\\.|["']|&(?=\w)){0,300})""")
 
 
 def after_program(text: str, start: int, program: str, convention: Convention) -> list[Span]:

@@ -13,7 +13,7 @@ SENTENCE_WORDS = word_set(
     pas el los del que não um"""
 )
 _PHRASE = re.compile(
-    r"[\w!@#$%&*-]{1,30}+(?: [\w!@$%&*-]{1,20}+){1,24}+(?=\.?[ \t]{0,9}\r?$| #|`|\"[,}])", re.MULTILINE
+    r"[\w!@#$%&*-]{1,30}+(?>(?: [\w!@$%&*-]{1,20}+){1,24})(?=\.?[ \t]{0,9}\r?$| #|`|\"[,}])", re.MULTILINE
 )
 _JOINED_WORDS = re.compile(
     r"[A-Za-z]{3,}(?:-\d+)?(?:-[A-Za-z][a-z]{2,})+(?:-\d+)?|[a-z]{3,}(?:-\d+|(?:\.[a-z]{3,}){2,})"

@@ -30,7 +30,7 @@ POSITIONS = (
         r".*?(?:-----END [A-Z0-9 ]{0,60}-----|\Z))",
         None,
     ),
-    Position("PuTTY key", ("private-lines:",), r"Private-Lines: \d+\s+([\w+/=]++(?:\r?\n[\w+/=]++(?!-))*+)", None),
+    Position("PuTTY key", ("private-lines:",), r"Private-Lines: \d+\s+([\w+/=]++(?>(?:\r?\n[\w+/=]++(?!-))*))", None),
     Position(
         "Base64 of a private key", ("ls0tls1crudjti",), r"(LS0tLS1CRUdJTi(?:BSU0Eg|BQUklW|BFQyBQ|BPUEVO)[\w+/=]*)", None
     ),
@@ -151,7 +151,9 @@ def cookies(text: str, start: int) -> list[Span]:
     return [whole(text, value) for value in values if value and shape_of(value) >= Shape.PASSWORD]
 
 
-_KUBERNETES_DATA = re.compile(r"^[ \t]{0,20}(?:stringData|data):[ \t]*\r?\n(?=([ \t]+))((?:\1.*+\n?)++)", re.MULTILINE)
+_KUBERNETES_DATA = re.compile(
+    r"^[ \t]{0,20}(?:stringData|data):[ \t]*\r?\n(?=([ \t]+))((?>(?:\1.*+\n?)+))", re.MULTILINE
+)
 _ENTRY = re.compile(r"^[ \t]++[\w.-]++: +[\"']?([^\s\"'|>{$<\[][^\r\n\"']*+)", re.MULTILINE)
 _DOCUMENT_END = re.compile(r"\n---|kind: ")
 

@@ -8,7 +8,7 @@ from zm.base.redaction.names import FOREIGN_PASSWORDS, Name, Strength, mentions_
 from zm.base.redaction.values import UNSPACED, Shape, Span, Value, shape_of, value_at, whole, word_set
 
 _MOST_WORDS = 9
-_GAP = re.compile(rf"(?:['’]s(?= ))?(?:[ \t,:;=*()>→—–{UNSPACED}]|-+>?(?= )|[\"'`](?=[ ,:)])){{0,40}}+")
+_GAP = re.compile(rf"(?:['’]s(?= ))?(?>(?:[ \t,:;=*()>→—–{UNSPACED}]|-+>?(?= )|[\"'`](?=[ ,:)])){{0,40}})")
 _LINE_BREAK = re.compile(r"(?:\r?\n){1,2}(?:```\w{0,10}\r?\n)?[ \t]{0,20}+")
 _FOLLOWS_USER = re.compile(r"(?i)\b(?:user(?:name)?|login|as):? \S+?,? (?:and |with )?\Z")
 _SENTENCE_END = re.compile(r"[\"'`]?(?:[.!?](?:\s|$)|\}?\r?$)", re.MULTILINE)

@@ -24,7 +24,7 @@ _NAMED_RULES = (
 )
 _LONGEST_NAME = 80
 _LONG_SECRET = 200
-_NAME_END = re.compile(rf"(?:[A-Za-z0-9_]|[.-](?=[A-Za-z0-9_])){{0,{_LONGEST_NAME}}}+")
+_NAME_END = re.compile(rf"(?:[A-Za-z0-9_]|[.-](?=[A-Za-z0-9_])){{0,{_LONGEST_NAME}}}")
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _QUALIFIER = re.compile(r"[A-Za-z]{1,14} \Z")
 _WORD_ENDING = re.compile(r"[a-zà-ɏа-я]{0,4}+(?![a-zà-ɏа-я])")

@@ -43,8 +43,8 @@ def any_of(*alternatives: str, flags: int = 0) -> re.Pattern[str]:
 _QUOTED = re.compile(
     r"(?:[bruNLE@]|u8)?(?:"
     r"""(\"{3}|'{3})((?s:.){1,4000}?)\1"""
-    r"""|(\\{1,7}["'])((?:(?!\3)[^\n]){0,4000}+)\3"""  # Inside another string, where the quotes are escaped.
-    r"""|(")((?:\\.|[^"\\\n]){0,4000}+)"|(')((?:\\.|''|[^'\\\n]){0,4000}+)'|(`)([^`\n]*+)`"""
+    r"""|(\\{1,7}["'])((?>(?:(?!\3)[^\n]){0,4000}))\3"""  # Inside another string, where the quotes are escaped.
+    r"""|(")((?>(?:\\.|[^"\\\n]){0,4000}))"|(')((?>(?:\\.|''|[^'\\\n]){0,4000}))'|(`)([^`\n]*+)`"""
     r"|([“„‘«「『])\s?([^“”„‘’«»「」『』\n]*?)\s?[”“’»」』]|(&quot;)([^&\n]*+)&quot;)"
 )
 _BARE_CHARACTER = (
@@ -52,8 +52,8 @@ _BARE_CHARACTER = (
     rf"""(?:[^\s"'`\\&;,<\]“”「」{UNSPACED}]|\](?!\()|\\(?![nr"'])|<(?!/|br)|["'](?<=\w.)(?=\w)"""
     r"|[&;,](?![A-Za-z_][\w.-]{0,30}+(?: \w{1,12}+){0,2}[=:]|& |[\s\"']))"
 )
-_BARE = re.compile(rf"""(?:\\?["'])?({_BARE_CHARACTER}{{1,{_JUDGED}}}+)""")
-_REST_OF_BARE = re.compile(_BARE_CHARACTER + "*+")
+_BARE = re.compile(rf"""(?:\\?["'])?((?>{_BARE_CHARACTER}{{1,{_JUDGED}}}))""")
+_REST_OF_BARE = re.compile(f"(?>{_BARE_CHARACTER}{{1,{_JUDGED}}})*")  # In stretches, which keeps its memory small.
 _OPENER_OF = {")": "(", "]": "[", "}": "{", ">": "<"}
 
 
@@ -123,7 +123,7 @@ _EXPRESSION = any_of(
     r"[&*!@:(]{0,2}[A-Za-z_$][\w$]*(?:(?:\.|::|->|[?!]\.)[\w$]+)*!?(?:[(\[<{].*[)\]>}(\[{?]|(?<!\d)[(\[<{].*)",
     # A chain of members. Plain dotted words are not one, since `blue.sky.rain` may be a password.
     r"[\w$]+(?:(?:::|->|\?\.)[\w$]+)+|this\..*|\.[A-Za-z].*",
-    r"~?(?=[\w.]{0,60}?(?:_|\d\.|[a-z][A-Z]))[A-Za-z_]\w{0,20}+(?:\.#?[A-Za-z_](?:[A-Za-z_]|\d{1,3}(?=[A-Z]))*+)+",
+    r"~?(?=[\w.]{0,60}?(?:_|\d\.|[a-z][A-Z]))[A-Za-z_]\w{0,20}+(?:\.#?[A-Za-z_](?>(?:[A-Za-z_]|\d{1,3}(?=[A-Z]))*))+",
     r"[&*@:!][A-Za-z_.]+|[\w.]+(?:\+\+|--)|[(\[{][^\d]*|\(\w+|[A-Za-z_]+=[\w.]*(?<![\d=])",  # &token, count++, a=b
     # Code that goes on without a space, as it does when minified.
     r"~?[A-Za-z_$][\w$]*+(?:\?\.|\.[A-Za-z_]\w*+[,;(){}\[|?]).*|[A-Za-z_]+\)[.,;)].*|return\W.*",

@@ -33,7 +33,7 @@ from zm.base.shell.word_reader import WordReader
 DECLARERS = ("export", "declare", "local", "readonly", "typeset")
 
 _WORD_END = r"(?=[ \t\n;&|()<>]|\Z)"
-_BLANKS = re.compile(r"(?:[ \t]++|\\\n)*+(?:#[^\n]*)?")
+_BLANKS = re.compile(r"(?>(?:[ \t]++|\\\n)*)(?:#[^\n]*)?")
 _LINE = re.compile(r"([^\n]*)\n?")
 _CLOSER = re.compile(rf";;&|;;|;&|\)|(?:\}}|then|elif|else|fi|do|done|esac){_WORD_END}")
 _OPENER = re.compile(rf"\(|(?:\{{|\[\[|if|for|select|while|until|case|function){_WORD_END}")

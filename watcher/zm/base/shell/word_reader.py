@@ -9,13 +9,13 @@ from zm.base.shell.effort import Effort
 from zm.base.shell.syntax import Braces, Node, Parameter, Part, Substitution, Text, Word, literal
 from zm.base.text import storable
 
-_PLAIN = re.compile(r"""(?:[^ \t\n;&|()<>\\'"`${},!@*+?]|[!@*+?](?!\())++|[{},!@*+?]""")
+_PLAIN = re.compile(r"""(?>(?:[^ \t\n;&|()<>\\'"`${},!@*+?]|[!@*+?](?!\())+)|[{},!@*+?]""")
 _PLAIN_IN_QUOTES = re.compile(r'[^\\"`$]+|.', re.DOTALL)
 _PLAIN_IN_PARAMETER = re.compile(r"""[^\\'"`$}]+""")
 _EXTENDED_GLOB = re.compile(r"([!@*+?])\(([^()$`\n]+)\)")
 _SINGLE_QUOTED = re.compile(r"'([^']*)'?")
-_ANSI_QUOTED = re.compile(r"\$'((?:[^'\\]++|\\.)*+)'?", re.DOTALL)
-_BACKQUOTED = re.compile(r"`((?:[^`\\]++|\\.)*+)`", re.DOTALL)
+_ANSI_QUOTED = re.compile(r"\$'((?>(?:[^'\\]++|\\.)*))'?", re.DOTALL)
+_BACKQUOTED = re.compile(r"`((?>(?:[^`\\]++|\\.)*))`", re.DOTALL)
 _NAME = re.compile(r"\$([A-Za-z_]\w*|[0-9@*#?$!-])", re.ASCII)
 _PARAMETER = re.compile(r"\$\{([#!]?\w+|[@*]|)(?:\[([^]\[`(}]*)\])?(:?[-=?+]|%%?|##?|//?|)")
 _PARENTHESIS = re.compile(r"[()]")
