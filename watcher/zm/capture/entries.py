@@ -21,17 +21,28 @@ class ActionKind(StrEnum):
     EDIT = "edit"  # subject: paths, one a line
     COMMAND = "command"  # subject: the command line
     RECALL = "recall"  # subject: our tool's name
-    PLAN = "plan"  # subject: the title of a plan that the person approved
+    PLAN = "plan"  # subject: a plan's title. It has no result while it is pending, and fails if the person rejects it
+    COMMIT = "commit"  # subject: the short hash, where it is known, a space, and the message's first line
+    STOP = "stop"  # subject: a `Stop`, and then, after a colon and a space, any words that the client gave for it
+    SCRIPTED = "scripted"  # A program started the session, and no person sat at it. subject: the client's word for that
     SLASH_COMMAND = "slash-command"  # subject: the name of one that set the agent to work with no further words
     TODO_LIST = "todo-list"  # subject: every open to-do, one a line
     TODO_ADDED = "todo-added"  # subject: the to-do; its result's output: its id
     TODO_DONE = "todo-done"  # subject: its id
 
 
+class Stop(StrEnum):
+    """Why an agent stopped before it was done."""
+
+    LIMIT = "limit"
+    ERROR = "error"
+    INTERRUPTED = "interrupted"
+
+
 class Message(NamedTuple):
     origin: Origin
     key: str
-    role: str
+    role: str  # user, assistant, plan (its whole text) or summary (of a compaction)
     text: str
     # Where the key hashes redacted text: the key that it had if older rules left that text whole. It is never stored.
     former_key: str | None = None
