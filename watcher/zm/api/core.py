@@ -200,6 +200,7 @@ class Core:
     def _note_change(self, memory_id: str) -> None:
         self.repository.note_change(memory_id)
         self.cache.drop_mentions(memory_id)
+        self.embedder.wake()  # It may have been given cues.
 
     def note_turns(self, turns: list[Turn]) -> None:
         self.learning.note_turns(turns)

@@ -10,7 +10,17 @@ from zm.store.records import Memory, Rule, Turn
 
 Json = dict[str, Any]
 
-_OPTIONAL_FIELDS = ("team", "author", "cues", "source", "uses", "dispute_id", "dispute_reason", "dispute_with")
+_OPTIONAL_FIELDS = (
+    "team",
+    "author",
+    "cues",
+    "before",
+    "source",
+    "uses",
+    "dispute_id",
+    "dispute_reason",
+    "dispute_with",
+)
 
 
 def memory_json(memory: Memory) -> Json:

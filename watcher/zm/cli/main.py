@@ -50,7 +50,7 @@ _HINTS = {
     "version": "Use `zm --version`.",
     "list": "`zm ui` shows every memory, and `zm export` prints this project's.",
 }
-_OPTIONS_WITH_VALUES = ("--kind", "--scope", "--team", "--path", "--cue", "--supersedes")
+_OPTIONS_WITH_VALUES = ("--kind", "--scope", "--team", "--path", "--cue", "--before", "--supersedes")
 
 
 class _Zm(click.Group):

@@ -34,6 +34,7 @@ _team_option = click.option("--team", metavar="NAME", help="Share it with this t
     help="A file or glob that it is about.",
 )
 @click.option("--cue", "cues", multiple=True, metavar="TEXT", help="A task for which it matters, in other words.")
+@click.option("--before", multiple=True, metavar="COMMAND", help="Show it before the agent runs this, e.g. 'git push'.")
 @click.option("--pin", is_flag=True, help="Put it in every session briefing.")
 @click.option("--supersedes", multiple=True, metavar="ID", help="The memory that this one replaces.")
 @json_option
@@ -45,6 +46,7 @@ def remember(
     team: str | None,
     paths: tuple[str, ...],
     cues: tuple[str, ...],
+    before: tuple[str, ...],
     pin: bool,
     supersedes: tuple[str, ...],
     as_json: bool,
@@ -59,6 +61,7 @@ def remember(
         "scope": f"team.{team}" if team else scope,
         "paths": paths,
         "cues": cues,
+        "before": before,
         "pinned": pin,
         "links": [{"dst": memory_id, "type": "supersedes"} for memory_id in supersedes],
     }
@@ -86,14 +89,21 @@ def remember(
     "--path", "paths", multiple=True, metavar="PATH", shell_complete=completers.files, help="Replaces its paths."
 )
 @click.option("--cue", "cues", multiple=True, metavar="TEXT", help="Replaces its cues.")
+@click.option("--before", multiple=True, metavar="COMMAND", help="Replaces its commands. '' leaves none.")
 @click.option("--pin/--unpin", "pinned", default=None, help="A pinned memory is in every session briefing.")
 @json_option
 def amend(
-    memory_id: str, text: str | None, paths: tuple[str, ...], cues: tuple[str, ...], as_json: bool, **fields: object
+    memory_id: str,
+    text: str | None,
+    paths: tuple[str, ...],
+    cues: tuple[str, ...],
+    before: tuple[str, ...],
+    as_json: bool,
+    **fields: object,
 ) -> None:
     """Correct a memory. New text gets a new id, and supersedes the old."""
     arguments = {"memory_id": memory_id, "content": text, "paths": paths or None, "cues": cues or None, **fields}
-    result = call("amend_memory", **arguments)
+    result = call("amend_memory", before=list(filter(None, before)) if before else None, **arguments)
     show(
         result,
         as_json,

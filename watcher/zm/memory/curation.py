@@ -26,6 +26,7 @@ class Amendment:
     paths: Sequence[str] | None = None
     cues: Sequence[str] | None = None
     pinned: bool | None = None
+    before: Sequence[str] | None = None
 
 
 class Curator:
@@ -47,6 +48,7 @@ class Curator:
             paths=old.paths if wanted.paths is None else wanted.paths,
             checkout=checkout,
             cues=old.cues if wanted.cues is None else wanted.cues,
+            before=old.before if wanted.before is None else wanted.before,
             pinned=old.pinned if wanted.pinned is None else wanted.pinned,
             supersedes=[old.id],
             source=old.source,
@@ -59,7 +61,9 @@ class Curator:
             sketches = old.sketches if wanted.paths is None else new.sketches
             self._memories.change(
                 old.id,
-                lambda known: replace(known, kind=new.kind, paths=new.paths, sketches=sketches, pinned=new.pinned),
+                lambda known: replace(
+                    known, kind=new.kind, paths=new.paths, sketches=sketches, before=new.before, pinned=new.pinned
+                ),
             )
             return self._memories.get(old.id)
         if old.author and (is_same_text or (old.team and digest_of(new.content) == digest_of(old.content))):

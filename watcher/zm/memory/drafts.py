@@ -16,6 +16,7 @@ from zm.store.records import EVERYWHERE, Memory
 MAX_CONTENT_CHARACTERS = 1_000_000
 MAX_PATHS = 100
 MAX_CUES = 3
+MAX_COMMANDS = 10
 MAX_RULE_CHARACTERS = 2000
 
 
@@ -30,6 +31,7 @@ class Draft:
     paths: Sequence[str] = ()
     checkout: str | None = None  # What the paths are relative to.
     cues: Sequence[str] = ()
+    before: Sequence[str] = ()
     pinned: bool = False
     supersedes: Sequence[str] = ()
     source: str | None = None
@@ -43,6 +45,10 @@ class Draft:
 def safe(text: str, limit: int) -> str:
     """Redacts and clips one of the short texts that go with a memory."""
     return clip(redact(storable(text)).strip(), limit)
+
+
+def cues_from(texts: Sequence[str]) -> tuple[str, ...]:
+    return tuple(one_line(safe(cue, 400)) for cue in texts if cue.strip())
 
 
 def digest_of(content: str) -> str:
@@ -73,6 +79,8 @@ def memory_from(draft: Draft) -> Memory:
         raise InvalidInput(f"A memory is limited to {MAX_CONTENT_CHARACTERS:,} characters. Save the point, or a path.")
     if len(draft.paths) > MAX_PATHS or len(draft.cues) > MAX_CUES:
         raise InvalidInput(f"A memory can have {MAX_PATHS} paths and {MAX_CUES} cues. For more paths, use a glob.")
+    if len(draft.before) > MAX_COMMANDS:
+        raise InvalidInput(f"A memory can come before {MAX_COMMANDS} commands. A shorter command covers more.")
     content = redact(storable(draft.content)).strip()
     if not content:
         raise InvalidInput("The memory is empty. Say what to remember.")
@@ -89,7 +97,8 @@ def memory_from(draft: Draft) -> Memory:
         session_id=draft.session_id and safe(draft.session_id, 200),
         created_at=draft.created_at or clock.now(),
         paths=paths,
-        cues=tuple(one_line(safe(cue, 400)) for cue in draft.cues if cue.strip()),
+        cues=cues_from(draft.cues),
+        before=tuple(dict.fromkeys(one_line(safe(command, 200)) for command in draft.before if command.strip())),
         source=draft.source and safe(draft.source, 4096),
         # Only a project's memories are about one checkout's files.
         sketches=sketches_of(paths, draft.checkout) if draft.checkout and home != EVERYWHERE else {},

@@ -53,6 +53,7 @@ class _Line(BaseModel):
     created_at: str | None = None
     paths: list[str] = []
     cues: list[str] = []
+    before: list[str] | str = []
     pinned: bool = False
     source: str | None = None
     sketches: dict[str, list[int]] | None = None
@@ -136,6 +137,7 @@ class Reading:
             paths=self.in_project([path for path in line.paths if path.strip()]) if line.paths else (),
             checkout=self.checkout,
             cues=line.cues,
+            before=[line.before] if isinstance(line.before, str) else line.before,
             pinned=line.pinned,
             source=line.source if memory_id else line.source or source,
             created_at=created_at,

@@ -8,12 +8,13 @@ from zm.base import clock
 from zm.base.errors import Conflict, InvalidInput, NotFound
 from zm.base.ids import checked_memory_id, new_id
 from zm.base.redaction import REDACTED
-from zm.memory.drafts import MAX_PATHS, Draft, digest_of, memory_from, safe
+from zm.memory.drafts import MAX_COMMANDS, MAX_CUES, MAX_PATHS, Draft, cues_from, digest_of, memory_from, safe
 from zm.memory.kinds import LOOP_KINDS
 from zm.memory.known import bar, can_fold, is_known
 from zm.memory.succession import inherited_rule, note_own_statement, released_by, undisputed
 from zm.search.encoder import MEMORY_TOKENS, Encoder
 from zm.search.ranking import make_query, resembles, search_score
+from zm.store.checkout_view import belongs_in_files
 from zm.store.matching import Evidence
 from zm.store.protocol import MemoryStore
 from zm.store.records import EVERYWHERE, Memory, NewMemory, View
@@ -48,6 +49,11 @@ def homes_seen_from(project_id: str | None) -> tuple[str, ...]:
 def use_boost(memory: Memory) -> float:
     """Adds at most a tenth, which breaks a near tie and never lifts a poor match."""
     return 1 + _BOOST_PER_USE * min(memory.uses, _MOST_USES_COUNTED)
+
+
+def wants_cues(memory: Memory) -> bool:
+    """Cues are never added unasked to a teammate's memory, or to one whose file in the repository would change."""
+    return not (memory.cues or memory.author or belongs_in_files(memory))
 
 
 def in_state(state: str, memory: Memory, reason: str | None = None, successor: str | None = None) -> Memory:
@@ -90,6 +96,11 @@ class MemoryService:
             if twin:
                 self.note_repeated(kept)
         return Saved(kept, twin is not None, memory.content.count(REDACTED) > draft.content.count(REDACTED))
+
+    def give_cues(self, memory_id: str, cues: Sequence[str]) -> bool:
+        """Gives cues to a memory that `wants_cues`, and leaves any other as it is. It keeps its id, age and uses."""
+        given = cues_from(cues)[:MAX_CUES]
+        return self.change(memory_id, lambda memory: replace(memory, cues=given) if wants_cues(memory) else memory)
 
     def note_repeated(self, memory: Memory) -> None:
         """The memory was saved or shared again. If it is kept in a file, the caller's checkout may still lack that."""
@@ -230,11 +241,12 @@ class MemoryService:
 
 
 def _folded(memory: Memory, known: Memory) -> Memory:
-    """Saying it again may add paths, a pin or a more telling kind, and vouches for the files as they now are."""
+    """Saying it again may add paths, commands, a pin or a more telling kind, and vouches for the files as they are."""
     return replace(
         known,
         kind=known.kind if memory.kind == "fact" else memory.kind,
         paths=tuple(dict.fromkeys(known.paths + memory.paths))[-MAX_PATHS:],
+        before=tuple(dict.fromkeys(known.before + memory.before))[-MAX_COMMANDS:],
         sketches=known.sketches | memory.sketches,
         pinned=known.pinned or memory.pinned,
     )

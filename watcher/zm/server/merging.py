@@ -103,6 +103,8 @@ class Merging:
         # What is offered again may be older than a change made since the restore, so it never widens who gets what.
         if "state" in again and wanted.state == "current":
             found["state"] = None
+        if "cues" in again and (known.author or not wanted.cues):
+            found["cues"] = None
         if "place" in again and wanted.team and not known.team:
             was_taken_back = self._store.feed.has_been_in(wanted.team, known.id)
             found["place"] = _SHARE_LOST if wanted.state == "current" and not was_taken_back else None

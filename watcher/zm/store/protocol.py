@@ -40,7 +40,7 @@ class Memories(Protocol):
         """Nobody else changes a memory meanwhile. It may be nested."""
 
     def save(self, added: Sequence[NewMemory] = (), changed: Sequence[Memory] = (), *, sync: bool = True) -> None:
-        """Saves all or nothing. Content and cues never change. Without `sync`, other machines are not told."""
+        """Saves all or nothing. Content never changes. Without `sync`, other machines are not told."""
 
     def get(self, memory_id: str) -> Memory | None: ...
 

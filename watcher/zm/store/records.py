@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 Vector: TypeAlias = "NDArray[np.float32]"
 
-Mark = Literal["pinned", "with-paths", "disputed", "candidate"]
+Mark = Literal["pinned", "with-paths", "with-commands", "disputed", "candidate"]
 
 EVERYWHERE = ""  # The project id of memories that hold in every project.
 FROM_TURN = "turn "  # Begins the source of a memory that was learned from a turn. The turn's key follows.
@@ -66,6 +66,7 @@ class Memory:
     gist: str = ""  # A digest of its point, whatever its case and the headings that an import put before it.
     team: str | None = None  # On a team server, in the team scope.
     author: str | None = None  # None if it is the user's own.
+    before: tuple[str, ...] = ()  # Commands, such as `git push`. It is shown when the agent runs one.
     stale: bool = field(default=False, metadata={"stored": False})  # It depends on the checkout that asks.
     # The project in which a new memory is being saved, whatever its scope. The outbox keeps it for personal ones.
     saved_in: str | None = field(default=None, compare=False, metadata={"stored": False})

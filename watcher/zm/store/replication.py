@@ -11,7 +11,7 @@ Role: TypeAlias = Literal["reader", "writer", "admin"]
 # What changes independently of the rest. Where two machines changed the same part, the later to arrive holds.
 # "audience" goes with a change of place that takes the memory into a team or out of one.
 Part: TypeAlias = Literal[
-    "new", "kind", "files", "state", "dispute", "place", "audience", "pin", "rule", "links", "erase"
+    "new", "kind", "files", "cues", "before", "state", "dispute", "place", "audience", "pin", "rule", "links", "erase"
 ]
 Cursor: TypeAlias = dict[str, str]  # Only the server reads it.
 
@@ -23,6 +23,8 @@ SAVING_IN: ContextVar[str | None] = ContextVar("saving_in", default=None)
 FIELDS: dict[Part, tuple[str, ...]] = {
     "kind": ("kind",),
     "files": ("paths", "sketches"),
+    "cues": ("cues",),
+    "before": ("before",),
     "state": ("state", "state_changed_at", "state_reason", "superseded_by"),
     "dispute": ("dispute_id", "dispute_reason", "dispute_with"),
     "place": ("scope", "project_id", "team"),

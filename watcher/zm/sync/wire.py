@@ -9,7 +9,16 @@ from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_
 from zm.base import clock
 from zm.base.ids import MEMORY_ID
 from zm.base.text import storable
-from zm.memory.drafts import MAX_CONTENT_CHARACTERS, MAX_CUES, MAX_PATHS, MAX_RULE_CHARACTERS, Draft, memory_from, safe
+from zm.memory.drafts import (
+    MAX_COMMANDS,
+    MAX_CONTENT_CHARACTERS,
+    MAX_CUES,
+    MAX_PATHS,
+    MAX_RULE_CHARACTERS,
+    Draft,
+    memory_from,
+    safe,
+)
 from zm.memory.kinds import PROJECT_SCOPES
 from zm.projects.registry import as_shared
 from zm.store.records import EVERYWHERE, Link, Memory, Project, Rule, Turn
@@ -71,6 +80,7 @@ class Entry(BaseModel):
     created_at: Time
     paths: list[str] = []
     cues: list[str] = Field([], max_length=MAX_CUES)
+    before: list[str] = Field([], max_length=MAX_COMMANDS)
     source: str | None = None
     sketches: dict[str, Sketch] = {}
     gist: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{0,32}$")] = ""
@@ -111,6 +121,7 @@ class Entry(BaseModel):
                 self.session_id,
                 paths=self.paths[:MAX_PATHS],
                 cues=self.cues,
+                before=self.before,
                 pinned=self.pinned,
                 source=self.source,
                 created_at=self.created_at,

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from zm.api.context import Context
 from zm.api.operation import Effect, Needs, tool
+from zm.api.operations.saving import Commands
 from zm.api.requests import Attached, Kind, OneMemory, Text
 from zm.api.results import Json, memory_json
 from zm.api.scopes import Target, reach_note, write_target
@@ -23,6 +24,7 @@ class Amend(OneMemory):
     kind: Kind | None = None
     paths: list[Text] | None = None
     cues: list[Text] | None = Field(None, max_length=3)
+    before: Commands | None = None
     pinned: bool | None = None
 
 
@@ -32,7 +34,7 @@ def amend_memory(context: Context, request: Amend) -> Json:
     attachment = context.attachment
     old = context.services.memories.get(request.memory_id)
     paths = None if request.paths is None else paths_in_project(request.paths, context.caller.folder, attachment.place)
-    wanted = Amendment(request.content, request.kind, paths, request.cues, request.pinned)
+    wanted = Amendment(request.content, request.kind, paths, request.cues, request.pinned, request.before)
     core, is_reworded = context.local_core, request.content is not None or request.cues is not None
     if core and old.team and is_reworded and context.caller.settings.server_url:
         context.services.directory.team_for(
@@ -143,7 +145,7 @@ def _move(context: Context, memory_id: str, target: Target) -> None:
         context.services.curator.move(memory_id, *target)
         return
     copy = Draft(old.content, old.client, target.project_id, old.kind, "team", old.session_id, old.paths, cues=old.cues)
-    context.services.memories.remember(replace(copy, supersedes=[old.id], created_at=old.created_at))
+    context.services.memories.remember(replace(copy, before=old.before, supersedes=[old.id], created_at=old.created_at))
 
 
 def _take_back(context: Context, memory: Memory, target: Target, earlier_ids: list[str]) -> None:

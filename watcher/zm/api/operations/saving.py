@@ -1,9 +1,9 @@
 """Saves and retires memories."""
 
 from contextlib import nullcontext
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from zm.api.context import Context
 from zm.api.operation import Effect, Needs, tool
@@ -19,6 +19,9 @@ from zm.memory.memories import visible_from
 from zm.projects.checkout_paths import paths_in_project
 from zm.sessions.receipt import CLOSED_LOOP
 from zm.store.records import Delivery, Memory, View
+
+# Models often give a lone command without its list.
+Commands = Annotated[list[Text], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 
 
 class LinkTo(BaseModel):
@@ -37,8 +40,9 @@ class Remember(Attached):
     cues: list[Text] = Field(
         [],
         max_length=3,
-        description="Tasks for which this matters, as the user might ask, in other words than content.",
+        description="Always give 3: requests that would need this, as a user types them, in other words than content.",
     )
+    before: Commands = Field([], description="Show it before these commands run, e.g. git push.")
     pinned: bool = Field(False, description="Always brief it. Only when the user asks for that.")
     links: list[LinkTo] = Field([], max_length=10, description="supersedes retires the memory that this one replaces.")
 
@@ -70,6 +74,7 @@ def remember(context: Context, request: Remember) -> Json:
         paths=paths_in_project(request.paths, context.caller.folder, attachment.place),
         checkout=attachment.checkout if project_id == attachment.project_id else None,
         cues=request.cues,
+        before=request.before,
         pinned=request.pinned,
         supersedes=[other for link_type, other in links if link_type == "supersedes"],
         team=team,

@@ -59,7 +59,8 @@ def compare(contents: Contents, stored: Memories, project_id: str, record: FileR
             known = max(retired, key=lambda each: each.state_changed_at or 0, default=None)
         if known:
             back = known if known.state == "current" else in_state("current", known)
-            filed.append(Filed(replace(back, kind=entry.kind, paths=entry.paths, source=name, sketches={}), known))
+            labelled = replace(back, kind=entry.kind, paths=entry.paths, before=entry.before, source=name, sketches={})
+            filed.append(Filed(labelled, known))
         elif record.is_erased(project_id, entry.content):
             ending = printed(name.rpartition("/")[2][-_NAME_ENDING:])
             problems.append(f"Skipped {MEMORIES}/*{ending}: you have erased its text. Delete the file.")
@@ -95,6 +96,7 @@ def _arrival(stored: Memories, project_id: str, name: str, entry: Entry) -> Memo
         created_at=min(entry.created_at or now, now),
         paths=entry.paths,
         cues=entry.cues,
+        before=entry.before,
         source=name,
         gist=digest_of(entry.content.casefold()),
         author=AUTHOR,

@@ -23,6 +23,7 @@ class Entry(NamedTuple):
     kind: str
     paths: tuple[str, ...]
     cues: tuple[str, ...]
+    before: tuple[str, ...]
     created_at: float | None
 
 
@@ -66,8 +67,9 @@ def parse_entry(raw: bytes) -> Entry:
     if not text.strip():
         raise InvalidInput("it has no text")
     kind, paths = "".join(_texts(fields, "kind")).lower() or "fact", _paths(fields)
-    memory = memory_from(Draft(text, "", None, kind, "core", paths=paths, cues=_texts(fields, "cues")))
-    return Entry(memory.content, memory.kind, memory.paths, memory.cues, from_iso(fields.get("date")))
+    cues, before = _texts(fields, "cues"), _texts(fields, "before")
+    memory = memory_from(Draft(text, "", None, kind, "core", paths=paths, cues=cues, before=before))
+    return Entry(memory.content, memory.kind, memory.paths, memory.cues, memory.before, from_iso(fields.get("date")))
 
 
 def render_entry(memory: Memory) -> bytes:
@@ -78,6 +80,7 @@ def render_entry(memory: Memory) -> bytes:
         "date": f"{to_iso(memory.created_at)[:19]}Z",
         "paths": list(shareable_paths(memory.paths)),
         "cues": list(memory.cues),
+        "before": list(memory.before),
     }
     front = yaml.safe_dump(
         {name: value for name, value in fields.items() if value}, allow_unicode=True, sort_keys=False

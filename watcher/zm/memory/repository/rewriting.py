@@ -39,6 +39,8 @@ def rewritten(raw: bytes, memory: Memory) -> bytes:
         changed["paths"] = list(shareable_paths(memory.paths))
     if entry.cues != memory.cues:
         changed["cues"] = list(memory.cues)
+    if entry.before != memory.before:
+        changed["before"] = list(memory.before)
     if not parts.opening and parts.body.startswith(("---", "<!--", "\ufeff")):  # The text would be misread.
         changed["kind"] = memory.kind
     for name, value in changed.items():

@@ -68,7 +68,7 @@ class FileWriter:
             return
         is_filed = _had_file(before)
         if before and is_filed and not replaced and not self._is_asked_for(before, memory):
-            is_relabelled = (before.kind, before.paths) != (memory.kind, memory.paths)
+            is_relabelled = (before.kind, before.paths, before.before) != (memory.kind, memory.paths, memory.before)
             if is_relabelled and (holder := self._holder_of(memory)):
                 self._write(memory, holder, [])
         elif place := self._destination(memory, replaced):

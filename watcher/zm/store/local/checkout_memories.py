@@ -12,6 +12,7 @@ from zm.store.records import Mark, Memory, NewMemory, Rule, View
 _HAS_MARK: dict[Mark, Callable[[Memory], object]] = {
     "pinned": lambda memory: memory.pinned,
     "with-paths": lambda memory: memory.paths,
+    "with-commands": lambda memory: memory.before,
     "disputed": lambda memory: memory.dispute_id,
 }
 
@@ -83,10 +84,12 @@ def _view_over(project_ids: Sequence[str] | None) -> CheckoutView | None:
 
 
 def _as_filed(memory: Memory) -> Memory:
-    """Gives the memory the kind, paths and file name that it has in this checkout."""
+    """Gives the memory the kind, paths, commands and file name that it has in this checkout."""
     checkout = current_view()
     filed = checkout.overrides.get(memory.id) if checkout else None
-    return replace(memory, kind=filed.kind, paths=filed.paths, source=filed.source) if filed else memory
+    if filed is None:
+        return memory
+    return replace(memory, kind=filed.kind, paths=filed.paths, before=filed.before, source=filed.source)
 
 
 def _merged(checkout: CheckoutView, stored: list[Memory], is_wanted: Callable[[Memory], object]) -> list[Memory]:

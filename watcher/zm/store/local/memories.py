@@ -19,13 +19,14 @@ from zm.store.records import Mark, Memory, NewMemory, Rule, SessionKey, Vector, 
 if TYPE_CHECKING:
     from zm.store.local.memory_index import MemoryIndex
 
-MEMORIES = Table("memories", Memory, paths=tuple, cues=tuple, sketches=dict)
+MEMORIES = Table("memories", Memory, paths=tuple, cues=tuple, before=tuple, sketches=dict)
 RULES = Table("rules", Rule)
 
 # Each has an index of its own, so that finding the few does not read the many.
 _MARKED = {
     "pinned": "INDEXED BY memories_pinned WHERE pinned AND state = 'current'",
     "with-paths": "INDEXED BY memories_with_paths WHERE paths != '[]' AND state = 'current'",
+    "with-commands": "INDEXED BY memories_with_commands WHERE before != '[]' AND state = 'current'",
     "disputed": "INDEXED BY memories_disputed WHERE dispute_id IS NOT NULL AND state = 'current'",
     "candidate": "INDEXED BY memories_proposed WHERE state = 'candidate'",
 }
@@ -166,11 +167,24 @@ def write_memories(connection: sqlite3.Connection, added: Sequence[NewMemory], c
         connection.execute("INSERT INTO memory_words (rowid, text) VALUES (?, ?)", (number, words_of(memory)))
         numbers.append(number)
     for memory in changed:
+        _follow_cues(connection, memory)
         updated = connection.execute(
             f"{MEMORIES.set_all} WHERE id = ? RETURNING number", [*MEMORIES.row(memory), memory.id]
         )
         numbers += [number for (number,) in updated]
     return numbers
+
+
+def _follow_cues(connection: sqlite3.Connection, memory: Memory) -> None:
+    """If the memory is about to get other cues, indexes them, and leaves its vector for the embedder to renew."""
+    query = "SELECT number, cues FROM memories WHERE id = ? AND cues != ?"
+    for number, old_cues in connection.execute(query, (memory.id, orjson.dumps(memory.cues).decode())).fetchall():
+        connection.execute(
+            "INSERT INTO memory_words (memory_words, rowid, text) VALUES ('delete', ?, ?)",
+            (number, words_of(replace(memory, cues=tuple(orjson.loads(old_cues))))),
+        )
+        connection.execute("INSERT INTO memory_words (rowid, text) VALUES (?, ?)", (number, words_of(memory)))
+        connection.execute("UPDATE memories SET vector = NULL WHERE number = ?", [number])
 
 
 def words_of(memory: Memory) -> str:

@@ -37,6 +37,8 @@ class MemoryIndex:
     def refresh(self, connection: sqlite3.Connection, number: int) -> None:
         if number < len(self._groups):
             self._groups[number] = _NOT_CURRENT
+        if connection.execute("SELECT 1 FROM memories WHERE number = ? AND vector IS NULL", [number]).fetchone():
+            self._common_words.clear()  # It may have new cues.
         self._load(connection.execute(f"{_ROWS} WHERE number = ? AND state = 'current'", [number]))
 
     def match(self, connection: sqlite3.Connection, query: Query, view: View, limit: int) -> dict[int, Evidence]:
@@ -61,7 +63,7 @@ class MemoryIndex:
         }
 
     def _holders(self, connection: sqlite3.Connection, term: str) -> Numbers:
-        """A memory's words never change, so of a common word only the newer holders need be read."""
+        """A memory's words seldom change, so of a common word only the newer holders need be read."""
         known = self._common_words.pop(term, np.zeros(0, np.int32))
         found = np.concatenate(
             [known, all_holders(connection, "memory_words", term, int(known[-1]) if len(known) else 0)]

@@ -232,6 +232,10 @@ MIGRATIONS: dict[str, str] = {
             WHERE part = 'place';
         INSERT INTO notes SELECT 'signed in before uploads were chosen', 1 FROM account
     """,
+    "memories_before_commands": """
+        ALTER TABLE memories ADD COLUMN before TEXT NOT NULL DEFAULT '[]';
+        CREATE INDEX memories_with_commands ON memories (project_id) WHERE before != '[]'
+    """,
 }
 
 

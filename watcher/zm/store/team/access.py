@@ -68,6 +68,8 @@ class Member:
         self.check_own_write()
         if "place" in parts and before.author:
             raise Forbidden(f"{before.id} is by {before.author}, and only its author can move it.")
+        if "cues" in parts and before.author:
+            raise Forbidden(f"{before.id} is by {before.author}, and only its author can change its cues.")
         if set(parts) - {"pin"}:
             self.check_add(before)
             self.check_add(after)

@@ -28,9 +28,11 @@ from zm.store.team.search import best_memories
 _MARKED = {
     "pinned": "state = 'current' AND pins.memory_id IS NOT NULL",
     "with-paths": "state = 'current' AND has_paths = 1",
+    "with-commands": """state = 'current' AND replace(record, '"before":["', '') != record""",
     "disputed": "state = 'current' AND is_disputed = 1",
     "candidate": "state = 'candidate'",
 }
+_LISTS = ("paths", "cues", "before")
 _CHANGEABLE = "holder, project_id, state, touched_at, has_paths, is_disputed, superseded_by, record"
 
 
@@ -175,7 +177,7 @@ class MemberMemories:
         for number, author, record, pinned in rows:
             # Where it came from can name a folder or a conversation, and is its author's business.
             hidden = {} if author == self._member.name else {"author": author, "source": None, "session_id": None}
-            found[number] = unpacked(Memory, record, "paths", "cues", pinned=bool(pinned), **hidden)
+            found[number] = unpacked(Memory, record, *_LISTS, pinned=bool(pinned), **hidden)
         return found
 
     def _in_view(self, view: View) -> Where:
@@ -235,7 +237,7 @@ class MemberMemories:
 
     def _write(self, before: Memory, after: Memory, parts: Collection[Part]) -> None:
         ((number, record),) = self._sql.rows("SELECT number, record FROM memories WHERE id = ?", after.id)
-        memory = with_parts(unpacked(Memory, record, "paths", "cues"), after, parts)
+        memory = with_parts(unpacked(Memory, record, *_LISTS), after, parts)
         holder = self._member.holder_for(memory)
         self._sql.run(
             f"UPDATE memories SET ({_CHANGEABLE}) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE number = ?",
@@ -249,6 +251,9 @@ class MemberMemories:
             self._index(number, memory)
             # Bringing a memory back must not bring back someone else's rule.
             self._sql.run("DELETE FROM rules WHERE memory_id = ? AND holder != ?", memory.id, self._member.own)
+        elif "cues" in parts:
+            self._sql.remove_from_index("memory_index", among(number=[number]))
+            self._index(number, memory)
         elif (labels := self._labels(memory)) != self._labels(before):
             self._sql.run("UPDATE memory_index SET (place, kind, scope) = (?, ?, ?) WHERE number = ?", *labels, number)
         note_change(self._sql, memory.id, self._member.holder_for(before), holder)

@@ -15,4 +15,4 @@ def packed(record: Any) -> str:
 
 def unpacked(record: type[Record], text: str, *tuples: str, **instead: Any) -> Record:
     values = orjson.loads(text)
-    return record(**values | {name: tuple(values[name]) for name in tuples} | instead)
+    return record(**values | {name: tuple(values[name]) for name in tuples if name in values} | instead)

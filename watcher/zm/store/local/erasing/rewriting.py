@@ -7,6 +7,7 @@ at a time, so that capture and hooks go on meanwhile. A rewriting that was cut s
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import orjson
@@ -33,8 +34,8 @@ _TEXTS = {
     "sessions": ("branch",),
     "rejections": ("reason",),
 }
-_OWN_WORDS = ("content", "cues", "paths", "sketches", "source")
-_JSON = ("cues", "paths", "sketches", "reasons")
+_OWN_WORDS = ("content", "cues", "before", "paths", "sketches", "source")
+_JSON = ("cues", "before", "paths", "sketches", "reasons")
 # Links between memories hold only ids.
 _CONDITIONS = {"links": "project_id != ''", "deliveries": "text IS NOT NULL OR reasons != '{}'"}
 
@@ -139,7 +140,7 @@ def _apply(connection: sqlite3.Connection, change: _Change, rewriting: Rewriting
     elif table == "rules":
         outbox.note(connection, found[0], ["rule"])
     elif before and (after := read_memory(connection, before.id)):
-        outbox.note_save(connection, before, after)
+        outbox.note_save(connection, replace(before, cues=after.cues), after)  # Rewritten cues go as a new wording.
         if rewriting.wording and (before.content, before.cues) != (after.content, after.cues):
             _reindex(connection, "memory_words", rowid, words_of(before), words_of(after))
             _reword(connection, after, rewriting.wording(after))

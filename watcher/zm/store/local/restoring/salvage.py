@@ -67,8 +67,9 @@ def _copy(old: sqlite3.Connection, new: sqlite3.Connection, target: Path) -> Dam
         for table in tables:
             if table != "migrations" and not _copy_table(old, new, table):
                 incomplete.add(table)
+        lists = {"cues", "before", "paths", "sketches"}.intersection(columns_of(new, "memories"))
         if new.execute(
-            "DELETE FROM memories WHERE NOT (json_valid(cues) AND json_valid(paths) AND json_valid(sketches))"
+            f"DELETE FROM memories WHERE NOT ({' AND '.join(map('json_valid({})'.format, lists))})"
         ).rowcount:
             incomplete.add("memories")
         for table in ("turn_vectors", "turns_to_embed"):
