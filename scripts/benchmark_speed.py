@@ -100,11 +100,16 @@ def time_backfills(machine, history, sessions, trials):
     """Each starts from the same store. Returns the ratios of those that ran alone, and hook times during the rest."""
     files, command = sorted(history.rglob("*.jsonl")), [*machine.command, "backfill", str(history)]
     start = shutil.copy(machine.json("backup", "create")["backup"], machine.root)
+    store = machine.paths.store_file
     ratios, during = [], defaultdict(list)
     orjson_pass(files)  # Warms the page cache for both.
     for with_hooks in [True, False] * trials:
-        machine.zm("backup", "restore", start)
+        machine.zm("daemon", "stop")
+        for part in store.parent.glob(f"{store.name}*"):  # `zm backup restore` would keep the turns.
+            part.unlink()
+        shutil.copy(start, store)
         machine.zm("recall", "class attribute lookup")
+        assert machine.json("status")["counts"]["turns"] == 0
         sessions.play(defaultdict(list))
         if with_hooks:
             with subprocess.Popen(command, env=machine.env, cwd=machine.project, stdout=subprocess.DEVNULL) as backfill:
