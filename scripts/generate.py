@@ -83,6 +83,12 @@ def _capture(client):
     return "Mirror" if form.is_mirror else "Transcripts" if form.folders(Path()) else "No"
 
 
+def _for_command(client):
+    return (
+        "Before it" if client.profile.can.may_deny_tools else "After it" if _briefs(client, Moment.AFTER_TOOL) else "No"
+    )
+
+
 def _is_rule(entry):
     return isinstance(entry, Block | OwnFile) and memory_first_rule() in entry.text
 
@@ -93,6 +99,7 @@ _ABILITIES = {
     "Task briefing": lambda client: _yes(_briefs(client, Moment.PROMPT)),
     "Tool notes": lambda client: _yes(_briefs(client, Moment.AFTER_TOOL)),
     "Path recall by denying": lambda client: _yes(client.profile.can.may_deny_tools),
+    "Memories for a command": _for_command,
     "Guard": lambda client: _yes(client.profile.can.blocks_tools),
     "Subagent briefing": lambda client: _yes(_briefs(client, Moment.SUBAGENT_START)),
     "Anchor": lambda client: _yes(client.profile.can.summariser_hears_hooks),

@@ -59,7 +59,8 @@ def test_path_recall_follows_a_rename(started):
 def test_denying_the_first_call_is_a_setting(started):
     started.remember(ROUNDING, "--path", "price.py")
     hooks_file, file = started.home / ".claude/settings.json", str(started.project / "price.py")
-    assert "PreToolUse" not in hooks_file.read_text()
+    by_default = json.loads(hooks_file.read_text())["hooks"]["PreToolUse"]
+    assert by_default[0]["matcher"] == "Bash"
     started.zm("config", "set", "pathRecall", "deny")
     started.install()
     denial = json.loads(after(started, "Edit", "PreToolUse", file_path=file).text)["hookSpecificOutput"]
@@ -70,7 +71,7 @@ def test_denying_the_first_call_is_a_setting(started):
     assert after(started, "Edit", "PreToolUse", session="s2", file_path=file).text == ""
     assert after(started, "Read", session="s2", file_path=file).text == ""
     started.install()
-    assert "PreToolUse" not in hooks_file.read_text()
+    assert json.loads(hooks_file.read_text())["hooks"]["PreToolUse"] == by_default
 
 
 def nudges(machine):

@@ -41,6 +41,8 @@ def test_commands_are_added_by_repeating_and_replaced_by_amending(local):
     assert local.store.memories.get(reworded).before == ("git commit", "git push")
     assert local.amend(reworded, None, before=[]) == reworded
     assert local.store.memories.get(reworded).before == ()
+    with pytest.raises(InvalidInput, match="not a command"):
+        local.remember(LINT, before=["--force"])
     with pytest.raises(InvalidInput, match="10 commands"):
         local.remember(LINT, before=[f"make target{number}" for number in range(11)])
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.held_back import HELD_BACK_STEPS, LINT, assert_held_back_once
 from support.real_clients import call, drive
 
 ROUNDING = "Rounding happens once, at the end."
@@ -30,6 +31,21 @@ def test_path_recall_by_denying_the_first_call(shop, client):
     run = drive(shop.install(), client, "Go ahead.", [write, {"shell": "ls new.py || echo $((6 * 7))absent"}, write])
     assert "licence header" in run.requests[1] and "42absent" in run.requests[2], run.output
     assert (shop.project / "new.py").exists()
+
+
+@both_clients
+def test_a_memory_comes_before_its_command(shop, client):
+    shop.remember(LINT, "--before", "git commit")
+    run = drive(shop.install(), client, "Commit it.", HELD_BACK_STEPS)
+    assert_held_back_once(shop, run)
+
+
+def test_a_claude_code_subagent_gets_path_recall(shop):
+    task = {"description": "Look", "prompt": "Count the wombats.", "subagent_type": "general-purpose"}
+    script = [{"tool": {"name": "Agent", "input": task}}, {"read": "price.py"}, {"read": "price.py"}]
+    run = drive(shop.install(), "claude", "Research the burrows.", script)
+    inner = [each for each in run.requests if "wombats" in each and "Research the burrows." not in each]
+    assert [request.count(ROUNDING) for request in inner] == [0, 1, 1]
 
 
 @pytest.mark.parametrize(("first", "second"), [("claude", "codex"), ("codex", "claude")])

@@ -3,6 +3,7 @@
 import pytest
 
 from support.guarded import GUARDED_STEPS, assert_guarded
+from support.held_back import HELD_BACK_STEPS, LINT, assert_held_back_once
 from support.other_clients import DRIVEN, drive_other
 from support.real_clients import call
 from zm.clients.table import clients_named
@@ -105,6 +106,12 @@ def test_in_a_project_a_call_can_be_refused(machine, client):
         "licence header"
     )
     assert machine.captured() == []
+
+
+@for_each()
+def test_a_memory_comes_before_its_command(shop, client):
+    shop.remember(LINT, "--before", "git commit")
+    assert_held_back_once(shop, drive_other(shop, client, "Commit it.", HELD_BACK_STEPS))
 
 
 @for_each(besides=["copilot", "opencode2"])  # They expand one only in their interfaces.

@@ -2,6 +2,7 @@
 // It passes the client's events to the hook shim, and the replies back. The daemon decides what is said and kept.
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
+import { readFile } from "node:fs/promises";
 
 const DEADLINE_MS = 2000; // The shim has a shorter one of its own.
 const GUARD_DEADLINE_MS = 3000; // Without a daemon, the shim takes longer to get the guard's verdict.
@@ -41,6 +42,14 @@ function textOf(content) {
   return typed.map((part) => part.text).join("\n\n");
 }
 
+/** Whether a memory may be waiting for this command. Each line of the daemon's file has the words of one. */
+async function isAwaited(tool, args) {
+  if (!SETUP.shell.includes(tool)) return false;
+  const [call, awaited] = [JSON.stringify(args), await readFile(SETUP.awaited, "utf8").catch(() => "")];
+  const lines = awaited.split("\n").slice(0, -1);
+  return lines.some((line) => line.split(" ").every((word) => call.includes(word)));
+}
+
 /** No fault of ours may show as the client's, or block a tool. */
 function safely(handler) {
   return async (...given) => {
@@ -59,7 +68,7 @@ class Session {
   keptUpTo = Date.now();
 
   constructor(id, folder, { parent, transcript, show } = {}) {
-    Object.assign(this, { id: parent ?? id, folder, subagent: Boolean(parent), transcript, show });
+    Object.assign(this, { id: parent ?? id, ownId: id, folder, subagent: Boolean(parent), transcript, show });
     sessions.set(id, this);
     if (sessions.size > MOST_SESSIONS) sessions.delete(sessions.keys().next().value);
   }
@@ -69,7 +78,7 @@ class Session {
     const batch = unsent.filter((each) => (size += each.size) <= MOST_AT_ONCE);
     const about = { session_id: this.id, cwd: this.folder, subagent: this.subagent, transcript_path: this.transcript };
     const began = Date.now();
-    const reply = await runShim(moment, { ...about, ...fields, unsent: batch });
+    const reply = await runShim(moment, { ...about, agent_id: this.ownId, ...fields, unsent: batch });
     if (Date.now() - began > UNANSWERED_MS) unansweredAt = Date.now();
     if (reply.taken) unsent = unsent.filter((each) => !batch.includes(each));
     if (reply.line && this.show) safely(this.show)(reply.line);
@@ -119,7 +128,7 @@ class Session {
   }
 
   async refusal(tool, args) {
-    if (!SETUP.checksCalls || !SETUP.watched.includes(tool)) return;
+    if (!(SETUP.checksCalls ? SETUP.watched.includes(tool) : await isAwaited(tool, args))) return;
     return (await this.tell("before-tool", { tool, args })).refusal;
   }
 

@@ -18,6 +18,7 @@ from zm.base.settings import LoadedSettings, Settings
 from zm.base.worker import Worker
 from zm.briefing.briefer import Briefer
 from zm.briefing.cache import BriefingCache
+from zm.briefing.commands import AwaitedCommands
 from zm.briefing.hook_responder import HookResponder
 from zm.briefing.notices import Notices
 from zm.briefing.reminders import Reminders
@@ -102,6 +103,7 @@ class Core:
         )
         self.briefer = Briefer(self.store, self.encoder, self.memories, title_of, self.syncer.warning, self.repository)
         self.briefing_files = BriefingFiles(paths, self.projects, self.consent, self.briefer, settings)
+        self.awaited_commands = AwaitedCommands(paths.state, self.store.memories)
         reminders = Reminders(self.store)
         tool_notes = ToolNotes(self.store, self.memories, self.briefer, reminders)
         notices = Notices(self.store, self.review, title_of)
@@ -207,6 +209,7 @@ class Core:
         self.briefing_files.refresh()
 
     def _note_sync(self) -> None:
+        self.awaited_commands.refresh()
         self.embedder.wake()
         self.briefing_files.refresh()
         if self.store.erasing.is_unfinished():
@@ -230,6 +233,7 @@ class Core:
     def _renew_briefings(self) -> None:
         """Drops or rewrites what was made from stored texts that have since changed."""
         self.cache.drop_all()
+        self.awaited_commands.refresh()
         self.briefing_files.refresh()
         self.embedder.wake()
 

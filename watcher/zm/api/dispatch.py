@@ -61,6 +61,7 @@ def _run_on_machine(context: Context, operation: Operation, request: BaseModel) 
         reply = _run(context, operation, request)
     with suppress(ZmError):  # Some operations work while the store does not open.
         context.core.briefing_files.refresh()
+        context.core.awaited_commands.refresh()
     return reply
 
 

@@ -12,6 +12,7 @@ from zm.briefing.anchor import compose_anchor
 from zm.briefing.audience import Audience
 from zm.briefing.budget import Budget
 from zm.briefing.candidates import BriefingCandidates, CandidateCache
+from zm.briefing.commands import waiting_for
 from zm.briefing.parts import Briefing, handoff_lines
 from zm.briefing.session_briefing import HANDOFF_SHARE, compose_session_briefing
 from zm.briefing.task_briefing import Decision, compose_memories, decide
@@ -22,6 +23,7 @@ from zm.memory.sketches import covers
 from zm.memory.staleness import Staleness
 from zm.search.encoder import Encoder
 from zm.search.relevance import assess
+from zm.sessions.events import ToolUse
 from zm.sessions.handoff import Handoff, Handoffs, is_substantive
 from zm.store.local.store import Store
 from zm.store.records import Memory, Session
@@ -84,11 +86,7 @@ class Briefer:
         if not size or not (candidates.rules or candidates.pinned or candidates.memories):
             return Briefing()
         budget = replace(audience.budget, size=min(size, audience.budget.size))
-        briefing = compose_session_briefing(
-            audience.project_line, candidates, [], budget, audience.caps._replace(loops=0)
-        )
-        # The parent's window does not get them.
-        return Briefing(briefing.text, clipped=briefing.whole + briefing.clipped, reasons=briefing.reasons)
+        return compose_session_briefing(audience.project_line, candidates, [], budget, audience.caps._replace(loops=0))
 
     def task_briefing(
         self, audience: Audience, prompt: str, already_shown: Collection[str] = ()
@@ -138,6 +136,12 @@ class Briefer:
         briefing = compose_memories([], heading, found[:_MOST_PER_FILE], audience.budget, audience.budget.share(0.4))
         briefing.reasons = dict.fromkeys(briefing.shown_ids, "About a file that the agent read or edited.")
         return briefing
+
+    def waiting_for(self, audience: Audience, tool: ToolUse) -> list[Memory]:
+        """Returns the memories that name a command which this call runs."""
+        self._repository.read(audience.place, audience.project.id)
+        waiting = waiting_for(tool, self.candidate_cache.with_commands(audience.project.id), audience.place)
+        return self._staleness(audience).judged(waiting) if waiting else []
 
     def anchor(self, audience: Audience) -> Briefing:
         self._repository.read(audience.place, audience.project.id)

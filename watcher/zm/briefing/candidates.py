@@ -8,10 +8,10 @@ from zm.memory.kinds import LASTING_KINDS, LOOP_KINDS, PASSING_KINDS
 from zm.memory.memories import homes_seen_from, use_boost, visible_from
 from zm.store.checkout_view import CheckoutView, current_view
 from zm.store.protocol import Memories
-from zm.store.records import Memory, Rule
+from zm.store.records import Mark, Memory, Rule
 
 _MOST = 120
-_MOST_WITH_PATHS = 5000
+_MOST_MARKED = 5000
 # So that the greatest boost for being used, a tenth, moves a memory ten places forward.
 _PLACES_PER_BOOST = 100
 # However many decisions there are, the newest saves of other kinds still get a look in.
@@ -43,16 +43,19 @@ class CandidateCache:
         self._most = max(_MOST, at_least)
         self._stored = stored
         self._cached = lru_cache(maxsize=16)(self._gather)
-        self._cached_with_paths = lru_cache(maxsize=16)(self._gather_with_paths)
+        self._cached_marked = lru_cache(maxsize=32)(self._gather_marked)
 
     def of(self, project_id: str | None) -> BriefingCandidates:
         return self._cached(project_id, self._stored.version, current_view())
 
     def with_paths(self, project_id: str) -> list[Memory]:
-        return self._cached_with_paths(project_id, self._stored.version, current_view())
+        return self._cached_marked("with-paths", project_id, self._stored.version, current_view())
 
-    def _gather_with_paths(self, project_id: str, _version: int, _view: CheckoutView | None) -> list[Memory]:
-        return self._stored.marked("with-paths", homes_seen_from(project_id), _MOST_WITH_PATHS)
+    def with_commands(self, project_id: str) -> list[Memory]:
+        return self._cached_marked("with-commands", project_id, self._stored.version, current_view())
+
+    def _gather_marked(self, mark: Mark, project_id: str, _version: int, _view: CheckoutView | None) -> list[Memory]:
+        return self._stored.marked(mark, homes_seen_from(project_id), _MOST_MARKED)
 
     def _gather(self, project_id: str | None, _version: int, _view: CheckoutView | None) -> BriefingCandidates:
         rules = self._stored.rules(visible_from(project_id))

@@ -27,6 +27,7 @@ from zm.store.local.store import Store
 from zm.store.records import Delivery, Session, SessionKey
 
 _SESSION_LOCKS = 64
+_SUBAGENT_MOMENTS = (Moment.SUBAGENT_START, Moment.BEFORE_TOOL, Moment.AFTER_TOOL, Moment.TOOL_FAILED)
 
 
 @dataclass
@@ -88,7 +89,7 @@ class HookResponder:
         return self._locks[hash(event.session_id) % _SESSION_LOCKS]
 
     def _audience(self, client: Profile, event: Event, settings: Settings) -> Audience | None:
-        if event.from_subagent and event.moment != Moment.SUBAGENT_START:
+        if event.from_subagent and event.moment not in _SUBAGENT_MOMENTS:
             return None
         session = self._store.sessions.get(SessionKey(client.name, event.session_id))
         place = locate(event.folder, session.folder if session else None)
@@ -111,6 +112,8 @@ class HookResponder:
 
     def _answer(self, audience: Audience, session: Session, event: Event, last_active: float) -> _Answer:
         briefed_at = audience.can.briefed_at
+        subagent = f"subagent {event.subagent_id[:80]}"
+        caller = subagent if event.from_subagent else None
         match event.moment:
             case _ if briefed_at is None:
                 pass
@@ -121,13 +124,13 @@ class HookResponder:
             case Moment.PROMPT:
                 return self._at_prompt(audience, session, event)
             case Moment.BEFORE_TOOL if event.tool:
-                return _Answer(self._tool_notes.before(audience, session, event.tool), refuses=True)
-            case Moment.AFTER_TOOL if windows.is_briefing_overdue(session):
+                return _Answer(self._tool_notes.before(audience, session, event.tool, caller), refuses=True)
+            case Moment.AFTER_TOOL if windows.is_briefing_overdue(session) and not event.from_subagent:
                 return self._open_window(audience, session)
             case Moment.AFTER_TOOL | Moment.TOOL_FAILED if event.tool:
-                return _Answer(self._tool_notes.after(audience, session, event.tool))
+                return _Answer(self._tool_notes.after(audience, session, event.tool, caller))
             case Moment.SUBAGENT_START:
-                return _Answer(self._briefer.subagent_briefing(audience))
+                return _Answer(self._tool_notes.at_subagent_start(audience, session, subagent))
             case Moment.BEFORE_COMPACTION if audience.can.summariser_hears_hooks:
                 return _Answer(self._briefer.anchor(audience))
         return _Answer()

@@ -12,6 +12,7 @@ from zm.store.records import Memory
 
 _MOST = 3
 _REMINDER_ROOM = 600
+_LABELS_SIZE = 110  # About what a line takes besides its memory's text.
 _MEMORY_SHARE = 0.15  # Each.
 
 
@@ -40,14 +41,32 @@ def decide(assessments: list[Assessment], already_shown: Collection[str]) -> lis
 
 
 def compose_memories(
-    opening: list[str], heading: str, memories: list[Memory], budget: Budget, room: int | None
+    opening: list[str],
+    heading: str,
+    memories: list[Memory],
+    budget: Budget,
+    room: int | None,
+    *,
+    share_evenly: bool = False,
 ) -> Briefing:
-    """Returns a fenced list for a prompt or a file, which is empty if no memory fits."""
+    """Returns a fenced list which is empty if no memory fits. With `share_evenly`, long ones are cut so all fit."""
     page, briefing = Page(budget, reserved=len(fence.CLOSE) + min(_REMINDER_ROOM, budget.share(0.1))), Briefing()
     page.add(*opening, fence.OPEN, DATA_NOTICE)
     each = budget.share(_MEMORY_SHARE) if room is None else min(budget.share(_MEMORY_SHARE), max(room - 150, 40))
+    if share_evenly and room:
+        each = min(each, _even_share([budget.measure(memory.content) for memory in memories], room))
     if list_memories(page, briefing, heading, memories, each=each, within=page.room if room is None else room):
         briefing.text = page.text(fence.CLOSE)
         # This is as much of them as a hook ever shows, so showing them again would add nothing.
         briefing.whole, briefing.clipped = briefing.whole + briefing.clipped, []
     return briefing
+
+
+def _even_share(sizes: list[int], room: int) -> int:
+    """Returns the size to which the longest texts must be cut for all of them to fit."""
+    room -= _LABELS_SIZE * (len(sizes) + 1)
+    for placed, size in enumerate(sorted(sizes)):
+        if size > (share := room // (len(sizes) - placed)):
+            return max(share, 40)
+        room -= size
+    return max(sizes, default=0) + _LABELS_SIZE

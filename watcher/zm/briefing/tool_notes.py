@@ -1,4 +1,4 @@
-"""What the agent is told beside a tool's result."""
+"""What the agent is told before a tool's call or beside its result."""
 
 import zlib
 
@@ -10,18 +10,22 @@ from zm.briefing.briefer import Briefer
 from zm.briefing.landing import landing_check
 from zm.briefing.parts import DATA_NOTICE, Briefing
 from zm.briefing.reminders import Reminders
+from zm.briefing.task_briefing import compose_memories
 from zm.capture.error_signature import signature_of
 from zm.learning.fixes import Fix, known_fix
 from zm.memory import fence
 from zm.memory.memories import MemoryService
 from zm.projects.checkout_paths import within_checkout
 from zm.sessions.events import ToolKind, ToolUse
-from zm.sessions.windows import is_first
+from zm.sessions.windows import is_first, note_told, told_to
 from zm.store.local.store import Store
 from zm.store.records import Session
 from zm_shims.offline import describe_age
 
-_RETRY = "zero-memory held this call back so that you see the following first. Make the same call again."
+_HELD_BACK = (
+    "zero-memory held this call back, once, so that you see the following first. None of it has run, and nothing is "
+    "forbidden. Do what applies, if anything, and then make the call again."
+)
 
 
 class ToolNotes:
@@ -31,17 +35,24 @@ class ToolNotes:
         self._briefer = briefer
         self._reminders = reminders
 
-    def before(self, audience: Audience, session: Session, tool: ToolUse) -> Briefing:
+    def before(self, audience: Audience, session: Session, tool: ToolUse, subagent: str | None = None) -> Briefing:
         """Any text is the reason for refusing the call: nothing else reaches the model in time."""
-        if audience.settings.path_recall != "deny" or not audience.can.may_deny_tools:
+        if not audience.can.may_deny_tools:
             return Briefing()
-        briefing = self._about_files(audience, session, tool)
-        briefing.text = briefing.text and f"{_RETRY}\n{briefing.text}"
+        briefing = self._about_command(audience, session, tool, subagent, "MEMORIES to heed before this command")
+        if audience.settings.path_recall == "deny":
+            briefing = self._with_files(briefing, audience, session, tool, subagent)
+        briefing.text = briefing.text and f"{_HELD_BACK}\n{briefing.text}"
         return briefing
 
-    def after(self, audience: Audience, session: Session, tool: ToolUse) -> Briefing:
+    def after(self, audience: Audience, session: Session, tool: ToolUse, subagent: str | None = None) -> Briefing:
         settings = audience.settings
-        briefing = self._about_files(audience, session, tool) if settings.path_recall != "off" else Briefing()
+        # This finds something only where the client could not be told before the call.
+        briefing = self._about_command(audience, session, tool, subagent, "MEMORIES about the command that just ran")
+        if settings.path_recall != "off":
+            briefing = self._with_files(briefing, audience, session, tool, subagent)
+        if subagent:  # The rest is its parent's business.
+            return briefing
         notes = [briefing.text]
         if tool.kind == ToolKind.SHELL and settings.known_fixes and tool.failed is not False:
             notes.append(self._about_error(audience, session, tool))
@@ -51,11 +62,33 @@ class ToolNotes:
         briefing.text = "\n".join(filter(None, notes)) or reminder
         return briefing
 
-    def _about_files(self, audience: Audience, session: Session, tool: ToolUse) -> Briefing:
+    def at_subagent_start(self, audience: Audience, session: Session, subagent: str) -> Briefing:
+        return _for_subagent(self._briefer.subagent_briefing(audience), session, subagent)
+
+    def _about_command(
+        self, audience: Audience, session: Session, tool: ToolUse, subagent: str | None, heading: str
+    ) -> Briefing:
+        """They come even if a briefing has listed them, since the point is the moment."""
+        waiting = self._briefer.waiting_for(audience, tool) if tool.command else []
+        if not waiting:
+            return Briefing()
+        listener = f"commands of {subagent or f'window {session.window}'}"
+        told = told_to(session, listener)
+        due = [memory for memory in waiting if memory.id not in told]
+        note_told(session, listener, [memory.id for memory in due])
+        briefing = compose_memories([], heading, due, audience.budget, audience.budget.share(0.4), share_evenly=True)
+        briefing.reasons = dict.fromkeys(briefing.shown_ids, "Saved for a command that the agent ran.")
+        return _for_subagent(briefing, session, subagent) if subagent else briefing
+
+    def _with_files(
+        self, earlier: Briefing, audience: Audience, session: Session, tool: ToolUse, subagent: str | None
+    ) -> Briefing:
         paths = [within_checkout(path, audience.place) for path in (*tool.paths, *files_viewed(tool.command))]
         if not paths:
-            return Briefing()
-        return self._briefer.file_briefing(audience, paths[:50], self._store.sessions.shown_whole(session))
+            return earlier
+        shown = told_to(session, subagent) if subagent else self._store.sessions.shown_whole(session)
+        briefing = self._briefer.file_briefing(audience, paths[:50], shown.union(earlier.shown_ids))
+        return earlier.followed_by(_for_subagent(briefing, session, subagent) if subagent else briefing)
 
     def _about_error(self, audience: Audience, session: Session, tool: ToolUse) -> str:
         # Where the client gives no exit status, an error in a log that is being read must not pass for a failure.
@@ -64,6 +97,12 @@ class ToolNotes:
         if fix and is_first(session, f"fix {zlib.crc32(fix.failure.key.encode())} in window {session.window}"):
             return describe_fix(fix, self._briefer.title_of(fix.failure.client))
         return ""
+
+
+def _for_subagent(briefing: Briefing, session: Session, subagent: str) -> Briefing:
+    """A subagent has a context of its own, so its parent's window does not count as holding these memories."""
+    note_told(session, subagent, [*briefing.rule_ids, *(memory.id for memory in briefing.whole)])
+    return Briefing(briefing.text, clipped=briefing.whole + briefing.clipped, reasons=briefing.reasons)
 
 
 def describe_fix(fix: Fix, client_title: str) -> str:

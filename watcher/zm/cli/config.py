@@ -47,7 +47,7 @@ def set_setting(name: str, value: str | None, as_json: bool) -> None:
     ((key, setting),) = _call(name, change=True, value=value)["settings"].items()
     show({"name": key, **setting}, as_json, f"{key} = {_written(setting['value'])}")
     if key == "pathRecall":
-        note("Denying needs one more hook. After changing to or from deny, run `zm install` for each client again.")
+        note("Denying needs other hooks. After changing to or from deny, run `zm install` for each client again.")
     if key == "guard":
         note("The guard needs a hook before each tool. Run `zm install` for each client again.")
 

@@ -8,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from zm.briefing.commands import AWAITED_FILE
 from zm.capture.entries import TranscriptFormat
 from zm.clients.config_entries import ConfigEntry
 from zm.sessions.events import Capabilities, Event, Moment, Profile, Reply
@@ -32,14 +33,23 @@ class Commands:
     locations: Mapping[str, str]  # The variables with which `zm` finds this installation.
     denies_tools: bool  # For path recall.
     guards: bool = False
+    gate: Sequence[str] = ()  # To be followed by the file of awaited commands, and a call of the shim.
 
-    def wants(self, moment: Moment) -> bool:
-        """The hook before a tool costs time, so it is installed only where it has a use."""
-        return moment != Moment.BEFORE_TOOL or self.denies_tools or self.guards
+    @property
+    def checks_every_call(self) -> bool:
+        """Otherwise the daemon is asked before a tool only about a command that a memory may be waiting for."""
+        return self.denies_tools or self.guards
+
+    @property
+    def awaited_file(self) -> str:
+        return f"{self.state}/{AWAITED_FILE}"
 
     def hook(self, moment: Moment, otherwise: str = "true") -> str:
+        call = self.shim_call(moment)
+        if moment == Moment.BEFORE_TOOL and not self.checks_every_call:
+            call = f"{shlex.join([*self.gate, self.awaited_file])} {call}"
         # Python exits with 2 if the shim has been deleted, and on that status clients drop the person's prompt.
-        return f"{self.shim_call(moment)} || {otherwise}"
+        return f"{call} || {otherwise}"
 
     def shim_call(self, moment: Moment) -> str:
         return shlex.join([*self.shim, moment, self.state])

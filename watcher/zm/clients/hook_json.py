@@ -45,6 +45,7 @@ def parse_hook(
         prompt=optional_string(payload.get("prompt")) or "",
         tool=read_tool(moment, payload) if isinstance(payload.get("tool_input"), dict) else None,
         from_subagent=bool(payload.get("agent_id")),
+        subagent_id=optional_string(payload.get("agent_id")) or "",
     )
 
 
@@ -72,5 +73,4 @@ def groups(matchers: Mapping[Moment, str | None], commands: Commands) -> dict[st
             "hooks": [{"type": "command", "command": commands.hook(moment), "timeout": TIMEOUT_SECONDS}],
         }
         for moment, matcher in matchers.items()
-        if commands.wants(moment)
     }

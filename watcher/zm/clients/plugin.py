@@ -55,7 +55,9 @@ class Dialect:
         setup = {
             "shim": list(commands.shim),
             "state": commands.state,
-            "checksCalls": commands.wants(Moment.BEFORE_TOOL),
+            "checksCalls": commands.checks_every_call,
+            "awaited": commands.awaited_file,
+            "shell": self.tools.shell,
             "watched": self.tools.names,
             "mirrored": [*self.tools.shell, *self.tools.edit, *(self.tools.todos or ())[:1]],
         }
@@ -102,6 +104,7 @@ def parse_payload(
         prompt=now.prompt or "",
         tool=tools.use(now.tool, now.arguments, now.outcome),
         from_subagent=payload.get("subagent") is True,
+        subagent_id=optional_string(payload.get("agent_id")) or "",
         held_ids=frozenset(map(str, held)) if isinstance(held, list) else None,
         entries=tuple(entries),
     )

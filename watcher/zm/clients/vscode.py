@@ -78,7 +78,6 @@ def _config(setup: Setup) -> list[ConfigEntry]:
             "timeout": hook_json.TIMEOUT_SECONDS,
         }
         for moment in _MOMENTS
-        if commands.wants(moment)
     }
     # The variable fails in a window without a folder, so only a project's file has it.
     environment = {CLIENT_VARIABLE: "vscode", **({FOLDER_VARIABLE: "${workspaceFolder}"} if project else {})}

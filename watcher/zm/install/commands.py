@@ -28,6 +28,7 @@ def commands_for(client: str, paths: Paths) -> Commands:
         locations={name: variables.get(name, "") for name in names} | {"HOME": str(paths.home)},
         denies_tools=settings.path_recall == "deny",
         guards=settings.guard,
+        gate=["/bin/sh", f"{shims}/gate.sh"],
     )
 
 

@@ -8,6 +8,7 @@ from zm.base import clock
 from zm.base.errors import InvalidInput
 from zm.base.ids import new_id
 from zm.base.redaction import REDACTED, redact
+from zm.base.shell.naming import named_steps
 from zm.base.text import clip, one_line, storable
 from zm.memory.kinds import KINDS, PROJECT_SCOPES, SCOPES
 from zm.memory.sketches import sketches_of
@@ -49,6 +50,14 @@ def safe(text: str, limit: int) -> str:
 
 def cues_from(texts: Sequence[str]) -> tuple[str, ...]:
     return tuple(one_line(safe(cue, 400)) for cue in texts if cue.strip())
+
+
+def _commands_from(texts: Sequence[str]) -> tuple[str, ...]:
+    commands = tuple(dict.fromkeys(one_line(safe(text, 200)) for text in texts if text.strip()))
+    for command in commands:
+        if not named_steps(command):
+            raise InvalidInput(f"{clip(command, 40)!r} is not a command. Name the program, as in 'git push'.")
+    return commands
 
 
 def digest_of(content: str) -> str:
@@ -98,7 +107,7 @@ def memory_from(draft: Draft) -> Memory:
         created_at=draft.created_at or clock.now(),
         paths=paths,
         cues=cues_from(draft.cues),
-        before=tuple(dict.fromkeys(one_line(safe(command, 200)) for command in draft.before if command.strip())),
+        before=_commands_from(draft.before),
         source=draft.source and safe(draft.source, 4096),
         # Only a project's memories are about one checkout's files.
         sketches=sketches_of(paths, draft.checkout) if draft.checkout and home != EVERYWHERE else {},

@@ -56,6 +56,7 @@ class Event:
     prompt: str = ""
     tool: ToolUse | None = None
     from_subagent: bool = False
+    subagent_id: str = ""
     other_folders: tuple[str, ...] = ()  # Of a workspace with several.
     ends_window: bool = False  # A compaction follows, and no event will say so afterwards.
     compacted_at: float | None = None  # Where only the transcript tells of a compaction.

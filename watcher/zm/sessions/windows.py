@@ -3,13 +3,17 @@
 Clients announce one compaction in several ways: an event before it, one after it, and up to two session starts.
 """
 
+from collections.abc import Collection
+
 from zm.sessions.events import Event, Moment, Start
 from zm.store.records import Session
 
 _MOST_NOTED = 200
+_MOST_LISTENERS = 40
 # Stored with sessions, and so never reworded.
 _UNHEARD_PROMPT = "briefing owed since a prompt"
 _UPDATE_OWED = "update owed since "
+_TOLD = "told "
 # A client that does not wait for its start hook can get to the first prompt ahead of it.
 _LATE_START_SECONDS = 30
 
@@ -73,6 +77,22 @@ def take_owed_update(session: Session) -> float | None:
 
 def _owed_update_note(session: Session) -> str | None:
     return next((note for note in session.noted if note.startswith(_UPDATE_OWED)), None)
+
+
+def told_to(session: Session, listener: str) -> set[str]:
+    """Returns the ids of the memories that `note_told` has noted for this listener."""
+    start = f"{_TOLD}{listener}: "
+    return {each for note in session.noted if note.startswith(start) for each in note.removeprefix(start).split()}
+
+
+def note_told(session: Session, listener: str, memory_ids: Collection[str]) -> None:
+    """Keeps count where the window's deliveries cannot, as for a subagent. Only the latest listeners are kept."""
+    if not memory_ids:
+        return
+    start = f"{_TOLD}{listener}: "
+    note = start + " ".join(sorted(told_to(session, listener).union(memory_ids)))
+    others = [each for each in session.noted if each.startswith(_TOLD) and not each.startswith(start)]
+    session.noted = [*(each for each in session.noted if not each.startswith(_TOLD)), *others[-_MOST_LISTENERS:], note]
 
 
 def is_first(session: Session, occasion: str) -> bool:

@@ -92,6 +92,7 @@ def _prepare(core: Core, client: Client, event: Event) -> None:
 
 def _follow_up(core: Core, client: Client, event: Event) -> None:
     """Does what can wait until the shim has its reply."""
+    core.awaited_commands.refresh()
     if event.moment in (Moment.SESSION_START, Moment.PROMPT, Moment.STOP):
         core.consent.persist()  # So that the ledger knows the clock by which this turn's records are stamped.
         core.consent.search_ignored_folders()

@@ -20,7 +20,7 @@ from zm.sessions.events import Capabilities, Moment, Profile, Reply, ToolUse
 _HOOKS = {
     Moment.SESSION_START: None,
     Moment.PROMPT: None,
-    Moment.BEFORE_TOOL: "|".join(["Read", *TOOLS.edit]),
+    Moment.BEFORE_TOOL: "Bash",
     Moment.AFTER_TOOL: "|".join(["Bash", "Read", "Grep", "Glob", *TOOLS.edit]),
     Moment.TOOL_FAILED: "Bash",
     Moment.SUBAGENT_START: None,
@@ -44,8 +44,8 @@ def _format_reply(moment: Moment, reply: Reply) -> bytes:
 
 
 def _config(setup: Setup) -> list[ConfigEntry]:
-    guarded = {Moment.BEFORE_TOOL: f"Bash|{_HOOKS[Moment.BEFORE_TOOL]}"} if setup.commands.guards else {}
-    hooks = hook_json.groups({**_HOOKS, **guarded}, setup.commands)
+    every_call = {Moment.BEFORE_TOOL: "|".join(["Bash", "Read", *TOOLS.edit])}
+    hooks = hook_json.groups(_HOOKS | every_call if setup.commands.checks_every_call else _HOOKS, setup.commands)
     # Without alwaysLoad the model sees only the tools' names until it searches for them.
     server = {"type": "stdio", **setup.commands.server(alwaysLoad=True)}
     if setup.project:

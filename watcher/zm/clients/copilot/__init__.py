@@ -16,7 +16,6 @@ def _config(setup: Setup) -> list[ConfigEntry]:
     hooks = {
         name: {"type": "command", "command": commands.hook(moment), "timeoutSec": TIMEOUT_SECONDS}
         for moment, name in EVENT_NAMES.items()
-        if commands.wants(moment)
     }
     server = {"type": "local", **commands.server(env={CLIENT_VARIABLE: "copilot"}, tools=["*"])}
     if setup.project:

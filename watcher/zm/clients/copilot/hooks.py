@@ -47,6 +47,7 @@ def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
         prompt=optional_string(payload.get("prompt")) or "",
         tool=TOOLS.use(field("toolName", "tool_name"), field("toolArgs", "tool_input"), outcome),
         from_subagent=bool(parent),
+        subagent_id=str(field("sessionId", "session_id")) if parent else "",
         ends_window=moment == Moment.BEFORE_COMPACTION,
         may_go_unheard=moment not in EVENT_NAMES,
     )

@@ -16,13 +16,16 @@ from zm.sessions.events import Capabilities, Moment, Profile
 def _config(setup: Setup) -> list[ConfigEntry]:
     commands, folder = setup.commands, setup.project / ".gemini" if setup.project else setup.home
     handler = {"type": "command", "name": NAME, "timeout": TIMEOUT_SECONDS * 1000}
+    tools = {
+        Moment.BEFORE_TOOL: TOOLS.names if commands.checks_every_call else TOOLS.shell,
+        Moment.AFTER_TOOL: TOOLS.names,
+    }
     hooks = {
         name: {
-            **({"matcher": f"^({'|'.join(TOOLS.names)})$"} if name.endswith("Tool") else {}),
+            **({"matcher": f"^({'|'.join(tools[moment])})$"} if moment in tools else {}),
             "hooks": [{**handler, "command": commands.hook(moment)}],
         }
         for moment, name in EVENT_NAMES.items()
-        if commands.wants(moment)
     }
     return [
         Hooks(folder / "settings.json", hooks),

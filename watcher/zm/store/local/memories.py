@@ -71,6 +71,11 @@ class SqliteMemories:
         )
         return list(map(MEMORIES.record, self._database.rows(query, *project_ids, limit)))
 
+    def awaited_commands(self) -> set[str]:
+        """Returns the commands that current memories of any project come before."""
+        rows = self._database.column(f"SELECT DISTINCT before FROM memories {_MARKED['with-commands']}")
+        return {command for commands in rows for command in orjson.loads(commands)}
+
     def count(self, view: View) -> int:
         condition, values = _current_in(view)
         return self._database.count(f"SELECT count(*) FROM memories WHERE {condition}", *values)
