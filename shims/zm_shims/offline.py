@@ -6,6 +6,7 @@ import os
 import re
 import time
 import zlib
+from collections.abc import Mapping
 from typing import Any
 
 from zm_shims.daemon_socket import MAX_BODY_BYTES
@@ -15,6 +16,8 @@ IGNORE_MARKER = ".zero-memory-ignore"
 # Editors add an ending, file managers refuse a leading dot, and people misremember the hyphens.
 _MEANT_AS_IGNORE_MARKER = re.compile(r"\.?zero[-_. ]?memory[-_. ]?ignored?(\.(txt|rtf))*[. ]*", re.IGNORECASE)
 MARKERS_FOLDER = "markers-seen"
+SESSIONS_OFF_FOLDER = "sessions-off"
+PAUSE_FILE = "paused-until"
 SPOOL_FOLDER = "spool"
 CACHE_FOLDER = "briefings"
 WARNED_FILE = "warned"
@@ -36,6 +39,19 @@ def ignore_marker_in(folder: str) -> str | None:
     except OSError:
         names = [IGNORE_MARKER] if os.path.lexists(os.path.join(folder, IGNORE_MARKER)) else []
     return next((os.path.join(folder, name) for name in filter(_MEANT_AS_IGNORE_MARKER.fullmatch, names)), None)
+
+
+def is_switched_off(variables: Mapping[str, str]) -> bool:
+    """Whether ZM_OFF is set. Any value that is not plainly a no counts."""
+    return variables.get("ZM_OFF", "").strip().lower() not in ("", "0", "false", "no")
+
+
+def is_paused(state: str) -> bool:
+    try:
+        with open(os.path.join(state, PAUSE_FILE), "rb") as file:
+            return time.time() < float(file.read())
+    except (OSError, ValueError):
+        return False
 
 
 def describe_age(seconds: float) -> str:
@@ -71,12 +87,16 @@ def _cope(state: str, client: str, event: str, dialect: dict[str, Any], raw_payl
     for marker in markers:
         with contextlib.suppress(OSError):
             _note_marker(state, marker)
+    if is_switched_off(os.environ) and (session := payload.get(dialect["session"])):
+        note_session_off(state, str(session))
     if markers or any(field in payload for field in dialect["foreign"]):
         return "", ""
     if event == "before-tool":
         from zm_shims.guarding import refusal_without_daemon
 
         return refusal_without_daemon(state, client, raw_payload), ""
+    if is_switched_off(os.environ) or is_paused(state):
+        return "", ""
     if "tool" not in event:  # There are many of these, and each matters only at its moment.
         # Never prompt or tool text: that is unredacted, and may lack consent.
         kept = {
@@ -108,6 +128,16 @@ def _note_marker(state: str, marker: str) -> None:
     if not os.path.exists(path):
         _write(f"{path}.{os.getpid()}", json.dumps({"folder": folder, "since": os.lstat(marker).st_ctime}))
         os.rename(f"{path}.{os.getpid()}", path)
+
+
+def note_session_off(state: str, session: str) -> None:
+    """The daemon that later reads this session's transcript has no other way to know."""
+    notes = os.path.join(state, SESSIONS_OFF_FOLDER)
+    path = os.path.join(notes, session.encode().hex()[-200:])
+    with contextlib.suppress(OSError):
+        os.makedirs(notes, 0o700, exist_ok=True)
+        _write(f"{path}.{os.getpid()}", session)
+        os.rename(f"{path}.{os.getpid()}", f"{path}.txt")
 
 
 def _spool(state: str, content: dict[str, Any]) -> None:

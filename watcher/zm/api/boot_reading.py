@@ -30,6 +30,7 @@ from zm.store.local.ledger import Ledger
 from zm.store.local.projects import Projects
 from zm.store.local.snapshot import Snapshot
 from zm.store.records import Project
+from zm_shims.offline import is_paused, is_switched_off
 
 
 def read_boot(project_hint: str | None, limits: Limits, started: float) -> Boot:
@@ -40,6 +41,8 @@ def read_boot(project_hint: str | None, limits: Limits, started: float) -> Boot:
     try:
         if settings.boot == "off":
             return Boot(manifest, "info", "switched off by the setting boot", is_switched_off=True)
+        if is_switched_off(os.environ) or is_paused(str(paths.state)):
+            return Boot(manifest, "info", "paused, by `zm pause` or ZM_OFF", is_switched_off=True)
         with closing(Snapshot(paths.store_file)) as store:
             manifest = replace(manifest, schema=store.schema)
             boot = _from_store(store, manifest, project_hint, settings, limits)

@@ -56,7 +56,7 @@ class BriefingFiles:
         if installation.project is None or not entry.file.parent.is_dir():
             return
         place, text = locate(installation.project), entry.header
-        if not self._consent.ignore_marker(place):
+        if not (self._consent.ignore_marker(place) or self._consent.is_paused()):
             can = CLIENTS[installation.client].profile.can
             audience = Audience(place, self._projects.attach(place), self._settings(), can, reads_later=True)
             text += self._briefer.session_briefing(audience).text + "\n"

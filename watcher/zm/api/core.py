@@ -144,6 +144,7 @@ class Core:
             {
                 "Erasing": self.eraser.finish,
                 "Scrubbing": self.scrubber.scrub_if_due,
+                "Renewing briefing files": self.briefing_files.refresh,  # A pause ends with no event.
                 "Backing up": self._back_up,
                 "Pruning mirror files": lambda: self.mirror.prune(self.store.conversations),
             }

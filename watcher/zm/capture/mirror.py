@@ -53,13 +53,16 @@ class Mirror:
         """Returns the files that grew. Raises OSError, after which the same entries can be given again."""
         lines: dict[Path, bytes] = {}
         places = {folder: locate(folder) for folder in {entry.origin.folder for entry in entries}}
-        permits = {folder: self._consent.permit(place, reach_back=False) for folder, place in places.items()}
+        permits = {
+            (folder, session_id): self._consent.permit(places[folder], reach_back=False, session_id=session_id)
+            for folder, session_id in {(entry.origin.folder, entry.origin.session_id) for entry in entries}
+        }
         # A plugin may have held these back for any length of time, so they need consent now as well as when they claim.
         arrived_at = self._consent.now()
         for entry in entries:
             origin, now = entry.origin, clock.now()
             at, branch = min(origin.at or now, now), places[origin.folder].branch
-            if permits[origin.folder].admits(at, (arrived_at, arrived_at)):
+            if permits[origin.folder, origin.session_id].admits(at, (arrived_at, arrived_at)):
                 record = _record(client, origin._replace(at=at, branch=branch and redact(branch)), cleaned(entry))
                 file = mirror_file(self._state, client, origin.session_id)
                 lines[file] = lines.get(file, b"") + orjson.dumps(record) + b"\n"

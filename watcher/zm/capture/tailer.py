@@ -170,7 +170,9 @@ class Tailer:
         place = locate(origin.folder, origin.session_folder)
         session = self._sessions.get(SessionKey(client, origin.session_id))
         other_folders = session.other_folders if session else ()
-        return place, self._consent.permit(place, reach_back=reach_back, other_folders=other_folders)
+        return place, self._consent.permit(
+            place, reach_back=reach_back, other_folders=other_folders, session_id=origin.session_id
+        )
 
 
 def _is_provisional(is_provisional: Callable[[Record], bool], values: list[object]) -> bool:

@@ -27,6 +27,8 @@ def brief(prompt: str | None, explain: bool, as_json: bool) -> None:
     show(result, as_json, *lines)
     if "ignored_by" in result and not as_json:
         note(f"Agents get no briefing here, because of {result['ignored_by']}.")
+    if "paused" in result and not as_json:
+        note("Agents get no briefing, because of `zm pause` or ZM_OFF. `zm status` says which.")
 
 
 @click.command()

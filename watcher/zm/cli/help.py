@@ -5,7 +5,7 @@ import click
 SECTIONS = {
     "Every day": ["remember", "recall", "search", "status", "ui", "review", "brief", "receipt"],
     "Correcting": ["amend", "forget", "restore", "close", "rules"],
-    "Setting up": ["install", "welcome", "capture", "backfill", "config", "completion", "model", "uninstall"],
+    "Setting up": ["install", "welcome", "capture", "pause", "backfill", "config", "completion", "model", "uninstall"],
     "Sharing": ["share", "init", "connect", "login", "project", "sync", "logout", "disconnect"],
     "For other programs": ["boot", "wrap", "mcp", "import", "export"],
     "Upkeep": ["doctor", "logs", "backup", "scrub", "daemon", "bundle"],
@@ -68,6 +68,8 @@ logout
 logs -f
 mcp
 model download
+pause 1h
+pause off
 project --no-sync
 project --default-scope team
 recall "how are prices stored"

@@ -35,6 +35,7 @@ _COMMANDS = {
     "logs": ["logs"],
     "memory": ["amend", "close", "recall", "remember", "restore", "search", "share"],
     "model": ["model"],
+    "pause": ["pause"],
     "review": ["review"],
     "rules": ["rules"],
     "scrub": ["scrub"],

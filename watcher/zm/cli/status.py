@@ -8,6 +8,7 @@ from zm.base.text import counted
 from zm.cli.capture import describe_consent
 from zm.cli.connection import DaemonUnavailable, Json
 from zm.cli.output import age, describe_roles, json_option, show
+from zm.cli.pause import describe_pause
 from zm.cli.progress import call_with_progress
 from zm.cli.uploads import OBSTACLES, describe_held, summarise_upload
 
@@ -61,6 +62,7 @@ def _describe(result: Json) -> list[tuple[str, str]]:
     return [
         ("Project", f"{project['name']} ({project['remote'] or project['root']})"),
         ("Capture", describe_consent(project) + (_UNREAD if project["has_unread_history"] else "")),
+        *([("Paused", pause)] if (pause := describe_pause(result["pause"])) else []),
         *((client["title"], _describe_client(client)) for client in in_use),
         *([] if in_use else [("Clients", "none; `zm install CLIENT` adds one")]),
         ("Stored", stored),

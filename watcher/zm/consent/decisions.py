@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,14 +17,15 @@ from zm.base.settings import load_settings
 from zm.consent import markers
 from zm.consent.ledger import BROKEN, ConsentLedger
 from zm.consent.marker_history import MarkerHistory
-from zm.consent.permits import Period, Permit, Standing, eras_of
+from zm.consent.pauses import Pauses
+from zm.consent.permits import Period, Permit, Standing, eras_of, with_refusals
 from zm.consent.policy import CAPTURING_REASONS, Policy, policy_from, read_policy
 from zm.consent.reach import CheckoutFinder, Reach, folders_and_above
 from zm.projects.places import Place, locate
 from zm.projects.registry import ProjectRegistry
 from zm.store.local.ledger import Ledger
 from zm.store.records import IgnoreSpan, Project
-from zm_shims.offline import IGNORE_MARKER
+from zm_shims.offline import IGNORE_MARKER, is_switched_off
 
 # In place of a project's id, for a folder that is gone and no longer speaks for any.
 _RELEASED = ""
@@ -48,6 +49,7 @@ class Consent:
         consent_spans, ignore_spans = stored.spans()
         self._ledger = ConsentLedger(stored, consent_spans, self.clock)
         self._markers = MarkerHistory(stored, ignore_spans, self._ledger, self.clock, paths.state)
+        self._pauses = Pauses(stored, self._ledger, self.clock, paths.state)
         self._finder = CheckoutFinder()
         self._lock = threading.RLock()
         self._files: tuple[object, ...] = ()
@@ -89,6 +91,29 @@ class Consent:
         with self._lock:
             self.refresh()
             return self._ledger.latest_time(self.clock.changed_at(file), after)
+
+    def pause_for(self, seconds: float) -> None:
+        """Zero ends a pause, and infinity begins one that only the user ends."""
+        with self._lock:
+            self.persist()
+            self._pauses.last_for(seconds)
+
+    def pause_left(self) -> float:
+        """Returns the seconds for which a pause goes on. Every hook asks, so outside a pause it takes no lock."""
+        if not self._pauses.has_open_pause():
+            return 0
+        with self._lock:
+            self.refresh()
+            return self._pauses.seconds_left()
+
+    def is_paused(self, variables: Mapping[str, str] | None = None) -> bool:
+        """Whether a caller with these variables is to get no briefing, and have nothing captured."""
+        return is_switched_off(variables or {}) or self.pause_left() > 0
+
+    def switch_session_off(self, session_id: str) -> None:
+        """From now on nothing of this session is captured, whenever it was said."""
+        with self._lock:
+            self._pauses.switch_off(session_id)
 
     def ignore_marker(self, place: Place, *, is_urgent: bool = False) -> str | None:
         """The marker that switches zero-memory off here, which may lie in another clone.
@@ -181,7 +206,9 @@ class Consent:
             if policy.denials_of(Reach(place, [root])):
                 self._stored.save_claim(root, _RELEASED)
 
-    def permit(self, place: Place, *, reach_back: bool, other_folders: Sequence[str] = ()) -> Permit:
+    def permit(
+        self, place: Place, *, reach_back: bool, other_folders: Sequence[str] = (), session_id: str | None = None
+    ) -> Permit:
         """Ask after reading the records, so that a withdrawal made meanwhile counts.
 
         A refusal in one of the workspace's `other_folders` keeps the conversation out too, and so does one of a
@@ -200,12 +227,12 @@ class Consent:
                     each, partial(markers.is_checkout_of, place=each.place, projects=self._projects)
                 )
             eras = eras_of(reach, self._ledger.versions(), self._markers.allow_marker(place, allow_markers), refused)
+            is_on = eras[-1].standing == Standing.ALLOWED and not policy.is_off
+            eras = with_refusals(eras, self._pauses.periods(session_id))
         if is_ignored:
             return Permit(eras, None)
         if reach_back:
-            return Permit(
-                eras, Standing.UNASKED if eras[-1].standing == Standing.ALLOWED and not policy.is_off else None
-            )
+            return Permit(eras, Standing.UNASKED if is_on else None)
         return Permit(eras, Standing.ALLOWED)
 
     def first_given_at(self) -> float | None:

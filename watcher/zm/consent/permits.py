@@ -66,7 +66,10 @@ class Permit:
 
 def eras_of(reach: Reach, versions: Sequence[Version], marker: AllowMarker, refused: Sequence[Period]) -> list[Era]:
     """`refused` are further periods of refusal, such as an ignore marker's."""
-    eras = list(_by_policy(reach, versions, marker))
+    return with_refusals(list(_by_policy(reach, versions, marker)), refused)
+
+
+def with_refusals(eras: list[Era], refused: Sequence[Period]) -> list[Era]:
     for since, until in refused:
         eras = [part for era in eras for part in _with_refusal(era, since, until)]
     joined = eras[:1]

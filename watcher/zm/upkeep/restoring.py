@@ -33,7 +33,7 @@ _CONTENTS = {
     **dict.fromkeys(["projects", "checkouts"], "the list of projects and their folders"),
     **dict.fromkeys(["turns", "facts", "work"], _CONVERSATIONS),
     **dict.fromkeys(["sessions", "deliveries", "usage"], "the record of sessions and their briefings"),
-    **dict.fromkeys(["consent_spans", "consent_claims", "ignore_spans"], _CONSENT),
+    **dict.fromkeys(["consent_spans", "consent_claims", "ignore_spans", "pauses", "sessions_off"], _CONSENT),
     **dict.fromkeys(["account", "outbox", "replicated", "turns_to_withdraw"], _SYNC),
 }
 _MADE_AGAIN = ("migrations", "sqlite_sequence", "cursors", "turn_vectors", "turns_to_embed")

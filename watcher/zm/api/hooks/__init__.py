@@ -12,10 +12,12 @@ from zm.api.hooks.warnings import Warnings
 from zm.api.runtime import Runtime
 from zm.base import clock
 from zm.base.errors import ZmError
+from zm.base.settings import Settings
 from zm.clients.client import Client
 from zm.clients.table import CLIENTS
 from zm.sessions.events import Event, Moment, Reply, Start
 from zm.store.records import SessionKey
+from zm_shims.offline import is_switched_off, note_session_off
 from zm_shims.wire import REHEARSAL_VARIABLE
 
 Variables = Mapping[str, str]
@@ -67,6 +69,10 @@ class Hooks:
             if REHEARSAL_VARIABLE in variables:
                 send(core.hook_responder.rehearse(client.profile, event, loaded.settings))
                 return
+            if core.consent.is_paused(variables):
+                _pass_over(core, client, event, variables, loaded.settings)
+                write(client.format_reply(event.moment, Reply(took_entries=True)))
+                return
             replay_spool(self._runtime.paths, core, loaded.settings)
             took_entries = core.take_entries(client, event.entries)
             _prepare(core, client, event)
@@ -74,8 +80,19 @@ class Hooks:
                 core.hook_responder.handle(client.profile, event, loaded.settings, send)
             _follow_up(core, client, event)
         except ZmError as error:
-            if not has_replied:
+            if is_switched_off(variables):
+                note_session_off(str(self._runtime.paths.state), event.session_id)
+                write(client.format_reply(event.moment, Reply(took_entries=True)))
+            elif not has_replied:
                 write(client.format_reply(event.moment, self._warnings.of_failure(event, str(error))))
+
+
+def _pass_over(core: Core, client: Client, event: Event, variables: Variables, settings: Settings) -> None:
+    """Does what must be done even in a pause, before the client writes its next record."""
+    if is_switched_off(variables):
+        core.consent.switch_session_off(event.session_id)
+    elif core.store.sessions.get(SessionKey(client.name, event.session_id)):
+        core.hook_responder.replay(client.profile, event, settings)  # A compaction makes a new briefing due.
 
 
 def _prepare(core: Core, client: Client, event: Event) -> None:

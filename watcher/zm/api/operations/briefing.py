@@ -27,6 +27,8 @@ def brief(context: Context, request: Brief) -> Json:
     core = context.core
     if marker := core.consent.ignore_marker(context.place):
         return {"text": "", "memories": [], "ignored_by": marker}
+    if core.consent.is_paused(context.caller.variables):
+        return {"text": "", "memories": [], "paused": True}
     audience = Audience(context.place, context.project, context.settings)
     result: Json = {}
     if request.prompt is None:
@@ -74,6 +76,8 @@ def mcp_instructions(context: Context) -> str:
             if is_rules_only(marker):
                 return "zero-memory stores nothing in this project. Call only memory_save and memory_forget."
             return "zero-memory is switched off in this project. Do not call its tools."
+        if core.consent.is_paused(context.caller.variables):
+            return "The user has paused zero-memory. Call its tools only when asked to."
         project = core.projects.find(place) if place.folder != "/" else None
         if project and core.projects.get(project.id):
             core.repository.read(place, project.id)

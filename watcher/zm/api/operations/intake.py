@@ -69,6 +69,8 @@ def ingest_conversation(context: Context, request: IngestConversation) -> Json:
         raise InvalidInput("scope_target_required: no project is attached. Pass project_hint.")
     if not core.consent.verdict(attachment.place).capture:
         raise Forbidden("Capture is off for this project, so nothing was stored. Only the user can turn it on.")
+    if core.consent.is_paused(context.caller.variables):
+        raise Forbidden("The user has paused capture, so nothing was stored.")
     session = SessionKey(safe(request.client, 60), safe(request.conversation_id, 200))
     key = _key(INGESTED, attachment.project_id, request.chunk_hash)
     duplicate = context.services.store.journal.note(key) is not None

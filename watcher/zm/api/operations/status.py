@@ -12,6 +12,7 @@ from zm import __version__
 from zm.api.context import Context
 from zm.api.hooks.spool import count_spooled
 from zm.api.operation import operation
+from zm.api.operations.pausing import describe_pause
 from zm.api.requests import NoArguments
 from zm.api.results import Json, search_mode
 from zm.api.sync_state import describe_project, describe_server
@@ -99,6 +100,7 @@ def _from_store(context: Context, request: Status, faults: dict[str, list[str]])
             faults["server"].append("The team server has refused a change. `zm sync` says which, and why.")
     return {
         **remote,
+        "pause": describe_pause(context),
         "backlog": {**core.follower.backlog()._asdict(), "spooled_events": count_spooled(context.paths)},
         "backup": {
             "last": to_iso(backups[0].made_at) if backups else None,

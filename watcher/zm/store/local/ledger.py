@@ -35,6 +35,18 @@ class Ledger:
     def save_ignore(self, span: IgnoreSpan) -> None:
         self._database.run(f"REPLACE {IGNORE.into}", *IGNORE.row(span))
 
+    def pauses(self) -> list[tuple[float, float]]:
+        return self._database.rows("SELECT since, until FROM pauses")
+
+    def save_pause(self, since: float, until: float) -> None:
+        self._database.run("REPLACE INTO pauses VALUES (?, ?)", since, until, durable=True)
+
+    def is_session_off(self, session_id: str) -> bool:
+        return bool(self._database.rows("SELECT 1 FROM sessions_off WHERE id = ?", session_id))
+
+    def save_session_off(self, session_id: str) -> None:
+        self._database.run("REPLACE INTO sessions_off VALUES (?)", session_id, durable=True)
+
     def claims(self) -> dict[str, str]:
         """Returns, for each path that `zm capture` wrote, the project that it meant."""
         return dict(self._database.rows("SELECT root, project_id FROM consent_claims"))

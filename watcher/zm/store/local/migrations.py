@@ -236,6 +236,10 @@ MIGRATIONS: dict[str, str] = {
         ALTER TABLE memories ADD COLUMN before TEXT NOT NULL DEFAULT '[]';
         CREATE INDEX memories_with_commands ON memories (project_id) WHERE before != '[]'
     """,
+    "pauses": """
+        CREATE TABLE pauses (since REAL PRIMARY KEY, until REAL NOT NULL) STRICT;
+        CREATE TABLE sessions_off (id TEXT PRIMARY KEY) STRICT, WITHOUT ROWID
+    """,
 }
 
 
