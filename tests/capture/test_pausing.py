@@ -70,7 +70,7 @@ def test_what_is_said_in_a_pause_stays_out(local, ends_by):
 def test_a_pause_holds_through_a_restore_and_a_clock_that_is_set_back(local):
     backup, transcript = local.back_up(), ClaudeTranscript(local.machine)
     local.command("pause", duration="1h")
-    local.restore(backup.file)
+    local.restore(backup)
     local.clock.step(-7200)
     say(local, transcript, "In the pause")
     assert captured(local) == []

@@ -16,9 +16,10 @@ BEFORE_A_COMMAND = {
 
 
 @pytest.mark.parametrize("client", BEFORE_A_COMMAND)
-def test_only_the_guard_installs_the_hook_and_it_fails_open(machine, client):
+def test_only_the_guard_refuses_and_its_hook_fails_open(machine, client):
     event, denial = BEFORE_A_COMMAND[client]
-    assert event not in hook_commands(machine.install(client), client)
+    unguarded = hook_commands(machine.install(client), client).get(event)
+    assert bool(unguarded) == (client == "vscode")  # There, a memory can wait for a command.
     machine.zm("config", "set", "guard", "on")
     command = hook_commands(machine.install(client), client)[event]
     if client == "cursor":
@@ -28,6 +29,7 @@ def test_only_the_guard_installs_the_hook_and_it_fails_open(machine, client):
         payload = dict(sample_events(machine, client))[event]
     harmful = json.dumps(payload).replace("make test", "git reset --hard").encode()
 
+    assert not unguarded or run_hook(machine, unguarded, harmful).stdout == b""
     refused = run_hook(machine, command, harmful)
     if denial:
         assert refused.returncode == 0 and denial in refused.stdout and b"guard refused" in refused.stdout
