@@ -72,6 +72,7 @@ def test_a_pause_holds_through_a_restore_and_a_clock_that_is_set_back(local):
     local.command("pause", duration="1h")
     local.restore(backup)
     local.clock.step(-7200)
+    assert local.command("brief")["paused"]  # As the prompt's hook asks, before the client writes.
     say(local, transcript, "In the pause")
     assert captured(local) == []
     with pytest.raises(Forbidden, match="paused"):
