@@ -109,6 +109,16 @@ def test_a_session_with_the_variable_is_neither_briefed_nor_captured(capturing, 
     assert capturing.captured() == ["Ordinary work"]
 
 
+def test_a_fork_does_not_bring_in_a_session_that_had_the_variable(local):
+    off, fork = ClaudeTranscript(local.machine), ClaudeTranscript(local.machine)
+    local.core.consent.switch_session_off(off.session)
+    say(local, off, "A private matter")
+    assert captured(local) == []
+    fork.append(off.path.read_bytes().replace(off.session.encode(), fork.session.encode()))
+    say(local, fork, "Ordinary work")
+    assert captured(local) == ["Ordinary work"]
+
+
 def test_the_variable_and_a_pause_hold_when_no_daemon_answers(local, monkeypatch):
     monkeypatch.setattr(offline, "start_in_background", lambda _state: None)
     transcript = ClaudeTranscript(local.machine)

@@ -48,6 +48,9 @@ class BatchBuilder:
             else:
                 self._batch.results.append(result)
 
+    def bar(self, entry: Entry) -> None:
+        self._batch.barred_keys.append(f"{self._client}:{entry.key}")
+
     def _note_work(self, entry: Entry, project_id: str, at: float) -> None:
         work = self._work.get((entry.origin.session_id, project_id))
         if work is None:

@@ -161,6 +161,8 @@ class Tailer:
                     project_ids[place.root] = self._projects.attach(place).id
                 builder.add(entry, place, project_ids[place.root], cursor.position, at)
                 continue
+            if permit.is_session_off:
+                builder.bar(entry)
             is_refused = permit.standing(origin.at, dating.withhold(origin.at, permit)) == Standing.REFUSED
             if not is_refused and place.folder not in cursor.withheld_folders:
                 cursor.withheld_folders.append(place.folder)

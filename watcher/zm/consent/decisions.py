@@ -18,7 +18,7 @@ from zm.consent import markers
 from zm.consent.ledger import BROKEN, ConsentLedger
 from zm.consent.marker_history import MarkerHistory
 from zm.consent.pauses import Pauses
-from zm.consent.permits import Period, Permit, Standing, eras_of, with_refusals
+from zm.consent.permits import ANY_TIME, Period, Permit, Standing, eras_of, with_refusals
 from zm.consent.policy import CAPTURING_REASONS, Policy, policy_from, read_policy
 from zm.consent.reach import CheckoutFinder, Reach, folders_and_above
 from zm.projects.places import Place, locate
@@ -228,7 +228,9 @@ class Consent:
                 )
             eras = eras_of(reach, self._ledger.versions(), self._markers.allow_marker(place, allow_markers), refused)
             is_on = eras[-1].standing == Standing.ALLOWED and not policy.is_off
-            eras = with_refusals(eras, self._pauses.periods(session_id))
+            if session_id is not None and self._pauses.is_off(session_id):
+                return Permit(with_refusals(eras, [ANY_TIME]), None, is_session_off=True)
+            eras = with_refusals(eras, self._pauses.periods())
         if is_ignored:
             return Permit(eras, None)
         if reach_back:

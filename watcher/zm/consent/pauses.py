@@ -6,7 +6,7 @@ from pathlib import Path
 from zm.base.clock import Clock
 from zm.base.files import write_atomically
 from zm.consent.ledger import ConsentLedger
-from zm.consent.permits import ANY_TIME, Period
+from zm.consent.permits import Period
 from zm.store.local.ledger import Ledger
 from zm_shims.offline import PAUSE_FILE, SESSIONS_OFF_FOLDER
 
@@ -45,10 +45,12 @@ class Pauses:
         if not self._stored.is_session_off(session_id):
             self._stored.save_session_off(session_id)
 
-    def periods(self, session_id: str | None) -> list[Period]:
+    def is_off(self, session_id: str) -> bool:
         self._take_notes_of_hooks()
-        is_off = session_id is not None and self._stored.is_session_off(session_id)
-        return [ANY_TIME] if is_off else list(self._ends.items())
+        return self._stored.is_session_off(session_id)
+
+    def periods(self) -> list[Period]:
+        return list(self._ends.items())
 
     def _take_notes_of_hooks(self) -> None:
         for file in (self._state / SESSIONS_OFF_FOLDER).glob("*.txt"):

@@ -41,6 +41,7 @@ class AllowMarker(NamedTuple):
 class Permit:
     eras: Sequence[Era]  # They cover all of the ledger's time, in order.
     needed: Standing | None  # None where nothing at all may be read at present.
+    is_session_off: bool = False  # No time then tells its records from others, so a fork's copies must be barred.
 
     def admits(self, at: float | None, written: Period) -> bool:
         return self.needed is not None and self.standing(at, written) >= self.needed

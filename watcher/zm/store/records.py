@@ -208,6 +208,7 @@ class Batch:
     work: list[Work] = field(default_factory=list)
     # By key, the key that a row had if older redaction rules left its text whole. These are looked up, never stored.
     former_keys: dict[str, str] = field(default_factory=dict)
+    barred_keys: list[str] = field(default_factory=list)  # No row is ever stored under them, from any transcript.
 
 
 @dataclass(slots=True)

@@ -142,6 +142,7 @@ def _under_known_keys(connection: sqlite3.Connection, batch: Batch) -> Batch:
 
 def _append(connection: sqlite3.Connection, batch: Batch) -> list[Turn]:
     added: list[tuple[int | None, Turn]] = []
+    connection.executemany("INSERT OR IGNORE INTO erased VALUES (?, 0)", [(key,) for key in batch.barred_keys])
     batch = without_erased(connection, _under_known_keys(connection, batch))
     for turn in batch.turns:
         inserted = connection.execute(f"INSERT OR IGNORE {TURNS.into}", TURNS.row(turn))
