@@ -49,5 +49,5 @@ def test_codexs_trust_is_read_and_never_written(machine):
     before = config.read_text()
     with_codex = {"PATH": os.pathsep.join([str(PROGRAMS), os.path.dirname(shutil.which("node")), os.defpath])}
     assert "no trust in our hooks is on record" in problems(machine, "--fix")["codex trust"]
-    assert "8 of our 8 hooks are untrusted" in problems(machine, "--fix", env=with_codex)["codex trust"]
+    assert "9 of our 9 hooks are untrusted" in problems(machine, "--fix", env=with_codex)["codex trust"]
     assert config.read_text() == before
