@@ -42,6 +42,7 @@ def test_a_memory_comes_before_its_command(shop, client):
 
 def test_a_claude_code_subagent_gets_path_recall(shop):
     task = {"description": "Look", "prompt": "Count the wombats.", "subagent_type": "general-purpose"}
+    task["run_in_background"] = False  # Or the parent would take steps of the script meanwhile.
     script = [{"tool": {"name": "Agent", "input": task}}, {"read": "price.py"}, {"read": "price.py"}]
     run = drive(shop.install(), "claude", "Research the burrows.", script)
     inner = [each for each in run.requests if "wombats" in each and "Research the burrows." not in each]
