@@ -10,13 +10,12 @@ from hypothesis import strategies as st
 
 from support.redaction_forms import FOLDER, Form, forms_in, texts_in
 from zm.base import redaction
-from zm.base import redaction as secret_rules
 from zm.base.ids import derived_id
 from zm.base.redaction import REDACTED, RULES_VERSION, redact
-from zm.base.redaction.clues import ClueFinder
 from zm.base.redaction.commands import CONVENTIONS
 from zm.base.redaction.formats import VENDOR_TOKENS
 from zm.base.redaction.positions import POSITIONS
+from zm.base.redaction.scan import CLUES, clues_in
 from zm.base.text import clip
 
 # Assembled here, so that scanners leave the repository alone.
@@ -312,16 +311,21 @@ def test_the_version_rises_when_the_rules_change():
 
     If this fails, record the new digest. Raise the version too if the rules remove anything that the last release kept.
     """
-    files = [Path(redaction.__file__), *sorted(Path(secret_rules.__file__).parent.glob("*.py"))]
+    files = sorted(Path(redaction.__file__).parent.glob("*.py"))
     source = "".join(file.read_text(encoding="utf-8") for file in files)
-    assert (RULES_VERSION, hashlib.sha256(source.encode()).hexdigest()[:12]) == (2, "a7715e0a67e0")
+    assert (RULES_VERSION, hashlib.sha256(source.encode()).hexdigest()[:12]) == (2, "13500e3c428f")
 
 
-@given(st.text("abp -:$é密", max_size=30))
+@given(
+    st.lists(st.sampled_from(["pass", "word", " -p ", "密码", "é", "😀", "\ud800", "KEY"]), max_size=12).map("".join)
+)
 def test_the_clue_finder_agrees_with_a_plain_search(text):
-    clues = ["ab", "aba", " -p ", ":$", "bab:", "密", "éa"]
-    expected = sorted((start, clue) for clue in clues for start in range(len(text)) if text.startswith(clue, start))
-    assert ClueFinder(clues, ()).occurrences(text) == expected
+    lower = text.lower()
+    assert clues_in(text) == [(at, clue) for at in range(len(text)) for clue in CLUES if lower.startswith(clue, at)]
+
+
+def test_a_short_clue_counts_only_at_the_end_of_a_word():
+    assert [at for at, clue in clues_in("ping pinCode my_pin") if clue == "pin"] == [5, 16]
 
 
 PIECES = [form.format(secret) for secret, forms in EXAMPLES.values() for form in forms] + ORDINARY

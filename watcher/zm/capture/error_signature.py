@@ -1,7 +1,7 @@
 """Reduces a failed command's output to the line that identifies its error, whatever its paths, times and numbers."""
 
 import re
-from itertools import chain
+from itertools import chain, filterfalse, islice
 
 from zm.base.redaction import redact
 from zm.base.text import printable
@@ -63,11 +63,14 @@ def signature_of(output: str) -> str | None:
 
 def signature_in(ends: str) -> str | None:
     """Returns the signature of an output of which `telling_ends` has kept the ends."""
-    lines = [line.strip()[:400] for line in ends.splitlines()]
-    lines = [line for line in lines if line and not _ASIDE.match(line)]
-    suspects = (line for sign in _SIGNS_OF_ERROR for line in lines if sign.search(line))
+    lines = [stripped[:400] for line in ends.splitlines() if (stripped := line.strip())]
+    # Most lines of a long output cannot hold one of the surer signs, and this finds that out several times as fast.
+    labelled = [line for line in lines if ": " in line or line.startswith(("E  ", "FAILED "))]
+    searches = zip(_SIGNS_OF_ERROR, (labelled, labelled, lines), strict=True)
+    suspects = (line for sign, among in searches for line in filter(sign.search, among))
+    first = list(islice(filterfalse(_ASIDE.match, lines), 3))
     # A short output is all error, whatever its words.
-    for line in chain(suspects, lines if len(lines) <= 2 else []):
+    for line in chain(filterfalse(_ASIDE.match, suspects), first if len(first) <= 2 else []):
         words = _lasting_words(re.sub(r"^E\s+", "", line).lower())
         telling = [word for word in words if word not in _GENERIC and len(word) > 1]
         if len(telling) >= _LEAST_TELLING_WORDS or any(len(word) >= 12 for word in telling):

@@ -3,6 +3,8 @@
 import os
 import struct
 import sys
+from collections.abc import Callable
+from functools import cache
 
 from zm.projects.places import Place
 
@@ -35,10 +37,16 @@ def _birth_time(path: str) -> str | None:
         return str(getattr(os.stat(path), "st_birthtime", "")) or None
     import ctypes
 
-    statx = getattr(ctypes.CDLL(None), "statx", None)
-    result = ctypes.create_string_buffer(256)
+    statx, result = _statx(), ctypes.create_string_buffer(256)
     if statx is None or statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, result) != 0:
         return None
     (filled,) = struct.unpack_from("I", result, 0)
     seconds, nanoseconds = struct.unpack_from("qI", result, 80)
     return f"{seconds}.{nanoseconds}" if filled & _STATX_BTIME else None
+
+
+@cache
+def _statx() -> Callable[..., int] | None:
+    import ctypes
+
+    return getattr(ctypes.CDLL(None), "statx", None)

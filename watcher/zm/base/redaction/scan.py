@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import ahocorasick
+
 from zm.base.redaction import assignments, commands, formats, names, nearby, positions, prose
-from zm.base.redaction.clues import ClueFinder
 from zm.base.redaction.names import Name, Strength
 from zm.base.redaction.values import Span
 
@@ -102,8 +103,11 @@ def _rules_by_clue() -> dict[str, list[Rule]]:
 _RULES = _rules_by_clue()
 _NAME_CLUES = names.STEMS | names.SHORT_WORDS
 CLUES = sorted({*_RULES, *_NAME_CLUES})
-_FINDER = ClueFinder({*_RULES, *names.STEMS}, names.SHORT_WORDS)
-
+_WORD_ENDINGS = names.SHORT_WORDS - names.STEMS - _RULES.keys()  # So short that they count only at the end of a word.
+_FINDER = ahocorasick.Automaton()
+for _clue in CLUES:
+    _FINDER.add_word(_clue, _clue)
+_FINDER.make_automaton()
 
 _ESCAPE = re.compile(r'\\{1,7}["nrt]')
 _UNESCAPED = {'"': '"', "n": "\n", "r": "\r", "t": "\t"}
@@ -116,10 +120,19 @@ def secret_spans(text: str) -> Iterator[Span]:
     if not text.isascii():
         # Pasted text has no-break spaces. `İ` is the only letter whose lower case is longer, which shifts positions.
         text = text.replace("\xa0", " ").replace("\u202f", " ").replace("İ", "I")
-    if clues := _FINDER.occurrences(text.lower()):
+    if clues := clues_in(text):
         yield from _at_clues(text, clues)
         if '\\"' in text or "\\n" in text:
             yield from _when_unescaped(text)
+
+
+def clues_in(text: str) -> list[tuple[int, str]]:
+    """Returns each clue with its position, in the order of the text."""
+    return sorted(
+        (last + 1 - len(clue), clue)
+        for last, clue in _FINDER.iter(text.lower())
+        if clue not in _WORD_ENDINGS or not text[last + 1 : last + 2].islower()
+    )
 
 
 def _when_unescaped(text: str) -> Iterator[Span]:
@@ -130,7 +143,7 @@ def _when_unescaped(text: str) -> Iterator[Span]:
     for escape in _ESCAPE.finditer(text):
         places.append(escape.start() - dropped[-1])
         dropped.append(dropped[-1] + len(escape[0]) - 1)
-    for start, end in _at_clues(plain, _FINDER.occurrences(plain.lower())):
+    for start, end in _at_clues(plain, clues_in(plain)):
         yield start + dropped[bisect_left(places, start)], end + dropped[bisect_left(places, end)]
 
 
