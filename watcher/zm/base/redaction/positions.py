@@ -43,7 +43,9 @@ POSITIONS = (
     Position(
         "webhook",
         ("hooks.slack.com/", "/api/webhooks/", "/webhookb2/", "/hooks/catch/"),
-        r"(?:hooks\.slack\.com/[a-z]{1,12}|/api/webhooks|/webhookb2|/hooks/catch)/([\w/@-]{14,})",
+        r"(?:hooks\.slack\.com/[a-z]{1,12}|/api/webhooks|/webhookb2|/hooks/catch)/"
+        # It stops at the next clue, or a text that repeats the clue would be read again from each.
+        r"((?:(?!/api/webhooks/|/webhookb2/|/hooks/catch/)[\w/@-]){14,})",
         Shape.PASSWORD,
     ),
     Position(
