@@ -1,6 +1,6 @@
 """Recall through a real team server with many clients, at two sizes in one run, and how much its index finds.
 
-Run with the Python of `scripts/test --set-up-only`: .venv/bin/python scripts/benchmark_server.py
+Run with the Python of `scripts/test --all --set-up-only`: .venv/bin/python scripts/benchmark_server.py
 The first run embeds 100,000 sentences, which takes a quarter of an hour, and keeps them in .cache.
 """
 

@@ -1,6 +1,6 @@
 """Hook, command and backfill times and the daemon's size, as ratios measured in one run, in a scratch home.
 
-Run with the Python of `scripts/test --set-up-only`: .venv/bin/python scripts/benchmark_speed.py
+Run with the Python of `scripts/test --all --set-up-only`: .venv/bin/python scripts/benchmark_speed.py
 """
 
 import itertools

@@ -1,6 +1,6 @@
 """The long versions of two fault tests, in scratch homes: random kills, and abandoned sessions.
 
-Run with the Python of `scripts/test --set-up-only`: .venv/bin/python scripts/soak.py
+Run with the Python of `scripts/test --all --set-up-only`: .venv/bin/python scripts/soak.py
 """
 
 import sys
