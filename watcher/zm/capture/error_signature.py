@@ -7,17 +7,17 @@ from zm.base.redaction import redact
 from zm.base.text import printable
 
 _READ_FROM_EACH_END = 8000
-# The surest sign first: an exception, then a line labelled as an error, then a word that errors use.
-_SIGNS_OF_ERROR = (
+# The surest first: an exception, then a line labelled as an error. `_may_have_label` must pass whatever they match.
+_LABELS_OF_ERRORS = (
     re.compile(r"^E {2,}(?![\s+?-])|(?<![\w-])[A-Z]\w*(?:Error|Exception)(?: \[\w+\])?: "),
     re.compile(r"(?i:(?<![\w./-])(?:error|fatal|panic)(?: ?\[?[a-z]*\d+\]?)?: )|:\d+:\d+: |^(?:FAILED|--- FAIL:) "),
-    re.compile(
-        r"(?<![\w./-])(?:err|errors?|exception|fatal|panic(?:ked)?|fail(?:s|ed|ure)?|cannot|can't|could ?n[o']t|unable"
-        r"|denied|refused|not found|no such|missing|undefined|unknown|unrecognized|invalid|unexpected|required|must"
-        r"|not (?:set|defined|installed|allowed|supported)|conflicts?|timed out|already (?:exists|in use|used)|mismatch"
-        r"|(?-i:[A-Z]\w*(?:Error|Exception)))(?![\w/-])",
-        re.IGNORECASE,
-    ),
+)
+_WORD_OF_ERRORS = re.compile(
+    r"(?<![\w./-])(?:err|errors?|exception|fatal|panic(?:ked)?|fail(?:s|ed|ure)?|cannot|can't|could ?n[o']t|unable"
+    r"|denied|refused|not found|no such|missing|undefined|unknown|unrecognized|invalid|unexpected|required|must"
+    r"|not (?:set|defined|installed|allowed|supported)|conflicts?|timed out|already (?:exists|in use|used)|mismatch"
+    r"|(?-i:[A-Z]\w*(?:Error|Exception)))(?![\w/-])",
+    re.IGNORECASE,
 )
 _ASIDE = re.compile(
     r"(?i)\W*(?:(?:npm )?warn|hint|note\b|usage|traceback|file \"|at \S|raise |throw |return |if |except\b|ok\s|\$ "
@@ -64,10 +64,10 @@ def signature_of(output: str) -> str | None:
 def signature_in(ends: str) -> str | None:
     """Returns the signature of an output of which `telling_ends` has kept the ends."""
     lines = [stripped[:400] for line in ends.splitlines() if (stripped := line.strip())]
-    # Most lines of a long output cannot hold one of the surer signs, and this finds that out several times as fast.
-    labelled = [line for line in lines if ": " in line or line.startswith(("E  ", "FAILED "))]
-    searches = zip(_SIGNS_OF_ERROR, (labelled, labelled, lines), strict=True)
-    suspects = (line for sign, among in searches for line in filter(sign.search, among))
+    labelled = list(filter(_may_have_label, lines))
+    suspects = chain(
+        *(filter(each.search, labelled) for each in _LABELS_OF_ERRORS), filter(_WORD_OF_ERRORS.search, lines)
+    )
     first = list(islice(filterfalse(_ASIDE.match, lines), 3))
     # A short output is all error, whatever its words.
     for line in chain(filterfalse(_ASIDE.match, suspects), first if len(first) <= 2 else []):
@@ -76,6 +76,11 @@ def signature_in(ends: str) -> str | None:
         if len(telling) >= _LEAST_TELLING_WORDS or any(len(word) >= 12 for word in telling):
             return " ".join(words)[:300]
     return None
+
+
+def _may_have_label(line: str) -> bool:
+    """Rules out most lines of a long output, several times as fast as the patterns would."""
+    return ": " in line or line.startswith(("E  ", "FAILED "))
 
 
 def _lasting_words(line: str) -> list[str]:

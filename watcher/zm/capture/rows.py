@@ -24,9 +24,9 @@ class BatchBuilder:
         self._work: dict[tuple[str, str], Work] = {}
 
     def add(self, entry: Entry, place: Place, project_id: str, position: int, at: float) -> None:
-        key, session_id = f"{self._client}:{entry.key}", entry.origin.session_id
+        key, session_id = self._row_key(entry.key), entry.origin.session_id
         if not isinstance(entry, Result) and entry.former_key:
-            self._batch.former_keys[key] = f"{self._client}:{entry.former_key}"
+            self._batch.former_keys[key] = self._row_key(entry.former_key)
         if isinstance(entry, Message):
             if text := _text(entry):
                 self._batch.turns.append(
@@ -49,7 +49,10 @@ class BatchBuilder:
                 self._batch.results.append(result)
 
     def bar(self, entry: Entry) -> None:
-        self._batch.barred_keys.append(f"{self._client}:{entry.key}")
+        self._batch.barred_keys.append(self._row_key(entry.key))
+
+    def _row_key(self, entry_key: str) -> str:
+        return f"{self._client}:{entry_key}"
 
     def _note_work(self, entry: Entry, project_id: str, at: float) -> None:
         work = self._work.get((entry.origin.session_id, project_id))
