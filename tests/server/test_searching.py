@@ -97,6 +97,7 @@ def test_a_client_of_the_server_finds_an_answer_by_its_question_and_a_turn_by_it
         turns = [Turn(text, "claude", f"s{month}", project_id, n, at, "user", text) for n, text in enumerate(texts)]
         replica.core.store.conversations.append(Batch(None, turns))
     sync(replica)
+    server.await_vectors()
 
     def found(query):
         return [turn["text"] for turn in replica.person.call("search_history", query=query)["turns"]]

@@ -15,6 +15,7 @@ from zm.server.passwords import hashed
 from zm.store.team.databases.opening import open_database
 from zm.store.team.identity.accounts import Accounts
 from zm.store.team.identity.grants import ISSUED_BY_ADMIN, SCOPES, Grants
+from zm.store.team.vectors import without_vector
 
 PASSWORD = "correct horse"
 REMOTE = "git@example.com:acme/shop.git"
@@ -101,6 +102,11 @@ class TeamServer:
         database = open_database(self.database_url, self.machine.paths.server_file)
         with closing(database), database.connect() as sql:
             yield sql
+
+    def await_vectors(self):
+        """The server embeds uploads in the background, and until then finds them by keyword alone."""
+        with self.sql() as sql:
+            eventually(lambda: not any(without_vector(sql, index, 1) for index in ("memory_index", "turn_index")))
 
     def user(self, name, scopes=SCOPES, **roles):
         """Quicker than `zm admin`, which has tests of its own. Teams are given as keywords."""
