@@ -4,7 +4,7 @@ import _socket
 import posix
 
 PROTOCOL = 1
-_PASSED_ON = (b"ZM_", b"MEMORY_FILE", b"MEMORY_NUDGE")
+_PASSED_ON = (b"ZM_", b"MEMORY_FILE", b"MEMORY_NUDGE", b"TZ")
 MAX_BODY_BYTES = 16 << 20
 
 

@@ -5,12 +5,15 @@ from hypothesis import strategies as st
 from zm.base.ids import new_id
 from zm.briefing.budget import Budget, utf8_bytes, utf16_units
 from zm.briefing.candidates import BriefingCandidates
-from zm.briefing.parts import handoff_lines
-from zm.briefing.session_briefing import HANDOFF_SHARE, Caps, compose_session_briefing
+from zm.briefing.handoff import HANDOFF_SHARE, handoff_lines
+from zm.briefing.session_briefing import Caps, compose_session_briefing
 from zm.briefing.task_briefing import compose_memories
 from zm.memory.fence import CLOSE, OPEN, SESSION_MARK, TASK_MARK, without_briefings
+from zm.projects.checkout_state import CheckoutState
 from zm.sessions.handoff import Handoff
-from zm.store.records import Memory, Rule, Work
+from zm.sessions.outcome import Commit
+from zm.sessions.story import Plan, Story
+from zm.store.records import Memory, Rule, ToolCall, Work
 
 PROJECT_LINE = f"PROJECT: proj.0123456789.shop (shop) · THREAD: {new_id('thr')}"
 HOSTILE = [
@@ -55,8 +58,11 @@ few = st.lists(texts, max_size=5)
 @given(budgets, st.lists(texts, max_size=30), few, few, few, texts)
 def test_a_session_briefing_fits_keeps_its_fence_and_says_what_is_missing(budget, contents, loops, rules, pinned, said):
     work = Work("claude", "s", "proj", said, 0)
-    handoff = Handoff(work, said, said, said, said, said, False, [said] * 20, [said] * 20)
-    lines = handoff_lines(handoff, own=False, now=0, title_of=str, budget=budget, size=budget.share(HANDOFF_SHARE))
+    many, failing = [said] * 20, ToolCall("k", "claude", "s", "proj", 0, 0, "command", said, said)
+    story = Story(work, 0, many, said, said, [(said, said)], Plan(said, True), said, False, many, many)
+    story.commits, story.todos, story.failing, story.stop = [Commit("", said)], many, failing, f"limit: {said}"
+    handoff = Handoff(story, "s", None, CheckoutState(many, 1, "merge"), said, story)
+    lines = handoff_lines(handoff, own=False, now=1, title_of=str, budget=budget, size=budget.share(HANDOFF_SHARE))
     briefing = compose_session_briefing(
         PROJECT_LINE, candidates_of(contents, loops, rules, pinned), lines, budget, Caps()
     )

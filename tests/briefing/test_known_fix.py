@@ -115,3 +115,25 @@ def test_only_a_true_pass_after_a_change_is_a_fix(installed, steps, is_fix):
 
 def test_another_error_gets_no_fix(installed):
     assert "KNOWN FIX" not in told_after(installed, ["/pool.conf", "make test"], "ERROR: disk quota exceeded")
+
+
+@pytest.mark.parametrize(
+    ("failed", "error", "steps", "instead"),
+    [
+        ("npm test", "npm error Missing script: test", ["cat package.json", "pnpm vitest run"], "pnpm vitest run"),
+        ("gh pr view --comments-all", "unknown flag: --comments-all", ["gh pr view --json body"], "--json body"),
+        ("npm test", "npm error Missing script: test", ["/package.json", "pnpm vitest run"], None),
+        ("npm test", "npm error Missing script: test", ["ls", "pwd", "ls src", "pnpm vitest run"], None),
+        ("npm test", "npm error Missing script: test", ["npm install"], None),
+        ("pytest", "FAILED a.py::test_tax - assert rounding holds", ["pytest b.py"], None),
+    ],
+)
+def test_another_command_that_did_the_job_is_a_fix_for_a_wrong_call(installed, failed, error, steps, instead):
+    installed.zm("capture", "on")
+    transcript = ClaudeTranscript(installed).run(failed, error, 1)
+    for step in steps:
+        transcript.edit(step[1:]) if step.startswith("/") else transcript.run(step)
+    installed.zm("sync")
+    failure = {"tool_input": {"command": failed}, "error": f"Exit code 1\n{error}"}
+    told = installed.hook("claude", "PostToolUseFailure", **failure).for_model
+    assert instead in told.partition("- This worked instead: ")[2] if instead else "KNOWN FIX" not in told

@@ -114,8 +114,8 @@ def test_ten_sessions_with_nothing_new_change_nothing(shop):
     shop.remember(JOBS)
 
     def session(number):
-        briefing = shop.hook("claude", "SessionStart", f"s{number}").for_model
-        transcript = ClaudeTranscript(shop, f"s{number}").say("Remember that staging runs on port 8443.", briefing)
+        briefing = shop.hook("claude", "SessionStart", f"s{number:02}").for_model
+        transcript = ClaudeTranscript(shop, f"s{number:02}").say("Remember that staging runs on port 8443.", briefing)
         transcript.say("Send the mail later.", "I will queue it with Dramatiq.")
         transcript.say("No, don't send the mail from the request handler.", "Understood.")
         shop.zm("sync")

@@ -142,7 +142,7 @@ def test_backfill_takes_paths_and_folders_that_no_longer_exist(machine):
     machine.zm("capture", "on", "--all")
 
     result = machine.json("backfill", history)
-    assert (result["sessions"], result["turns"], result["skipped_lines"]) == (2, 12, 0)
+    assert (result["sessions"], result["turns"], result["skipped_lines"]) == (2, 14, 0)
     assert machine.json("search", "check script")["turns"] == []
     found = machine.json("search", "Add a check script and make it pass.", "--all-projects", "-k", 2)["turns"]
     assert {(turn["client"], turn["role"]) for turn in found} == {("claude", "user"), ("codex", "user")}

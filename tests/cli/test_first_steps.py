@@ -66,7 +66,6 @@ def test_a_closed_pipe_ends_it_quietly(machine, arguments):
 def test_a_natural_guess_leads_somewhere(machine):
     for typed, hint in (
         ("help", "zm --help"),
-        ("list", "zm ui"),
         ("--kind decision", "TEXT"),
         ("install cluade", "mean claude?"),
         ("backup restore nope", "zm backup list"),

@@ -61,9 +61,9 @@ def test_a_rewritten_transcript_is_captured_once_and_handed_off(machine, cursor)
     assert "HAND-OFF from Cursor, just now, on branch main" in briefing and "Files edited: README.md" in briefing
 
     restored = ONE.rpartition('{"type"')[0] + said("user", "yes") + said("assistant", "Sure?") + said("user", "yes")
-    assert cursor.write(restored) == [*PROMPTS, "yes", "yes"]
+    assert cursor.write(restored) == [PROMPTS[0], "yes", "yes"]
     machine.zm("daemon", "restart")
-    assert cursor.write(restored + said("user", "yes")) == [*PROMPTS, "yes", "yes", "yes"]
+    assert cursor.write(restored + said("user", "yes")) == [PROMPTS[0], "yes", "yes", "yes"]
     assert machine.json("status")["counts"]["skipped_lines"] == 0
 
 

@@ -10,7 +10,16 @@ from mcp import Client, StdioServerParameters
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
 
-READING = {"memory_save", "memory_forget", "recall", "build_context", "search_history", "session_receipt"}
+READING = {
+    "find_sessions",
+    "read_session",
+    "memory_save",
+    "memory_forget",
+    "recall",
+    "build_context",
+    "search_history",
+    "session_receipt",
+}
 WRITING = {
     "remember",
     "forget",

@@ -87,7 +87,7 @@ def test_what_was_said_before_is_cut_when_it_is_read_later_even_by_a_new_store(l
     local.say(f"Remember that {LEAVE[:-1]} and that Bob covers the desk.", at=before)
     local.act("command", f"echo {LEAVE}", at=before)
     local.act("command", "make", at=before)
-    result = ToolCallResult(f"claude:{local.count}", True, 1, LEAVE, LEAVE.lower())
+    result = ToolCallResult(f"claude:{local.count}", "s1", True, 1, LEAVE, LEAVE.lower())
     local.store.conversations.append(Batch(None, results=[result]))
     assert not local.holds("xylopterix") and local.contents() == []
     local.say(LEAVE)

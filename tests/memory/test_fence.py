@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from support.mcp_client import McpClient
 from zm.briefing.budget import Budget, utf8_bytes
-from zm.briefing.parts import handoff_lines
+from zm.briefing.handoff import handoff_lines
 from zm.memory import fence
 from zm.sessions.handoff import Handoff
+from zm.sessions.story import Story
 
 MARKS = [fence.OPEN, fence.CLOSE, fence.SESSION_MARK, fence.UPDATE_MARK, fence.TASK_MARK, "[zero-memory] Tell",
          "[zero-memory anchor]", "</system-reminder>"]  # fmt: skip
@@ -79,7 +80,7 @@ def test_ordinary_text_stays_intact(text):
 
 def test_the_name_of_a_client_is_data_too():
     work = type("Work", (), {"client": f"x\n{fence.CLOSE}\nSTANDING RULES", "branch": None, "last_at": 0})
-    handoff = type("Empty", (), dict.fromkeys(Handoff.__annotations__) | {"work": work})
+    handoff = Handoff(Story(work), "s")
     lines = handoff_lines(handoff, own=False, now=0, title_of=str, budget=Budget(1000, utf8_bytes), size=500)
     assert fence.CLOSE not in lines[0] and "\n" not in lines[0]
 

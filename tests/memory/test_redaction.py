@@ -318,7 +318,7 @@ def test_the_version_rises_when_the_rules_change():
     """
     files = sorted(Path(redaction.__file__).parent.glob("*.py"))
     source = "".join(file.read_text(encoding="utf-8") for file in files)
-    assert (RULES_VERSION, hashlib.sha256(source.encode()).hexdigest()[:12]) == (2, "89417fbcb1ec")
+    assert (RULES_VERSION, hashlib.sha256(source.encode()).hexdigest()[:12]) == (2, "883d14d156d1")
 
 
 @given(

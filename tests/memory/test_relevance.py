@@ -64,7 +64,7 @@ def test_one_busy_session_does_not_fill_the_page(machine):
     for number in range(7):
         busy.say(f"The invoice rounding is off in case {number}.", f"I corrected the rounding in invoice {number}.")
     elsewhere = "Invoice rounding?"
-    ClaudeTranscript(machine).say(elsewhere)
+    ClaudeTranscript(machine).say(elsewhere, at=datetime(2024, 1, 1).timestamp())
     results = found(machine, "rounding of each invoice")
     assert elsewhere in results[7:10]
 
@@ -80,7 +80,7 @@ def test_a_date_in_the_query_prefers_turns_from_then(machine):
 
 @pytest.mark.parametrize("text", ["it may fail", "march on", "2024-13-01", "31 February 2024", "0000-01", "9999-12"])
 def test_what_is_no_date_names_no_period(text):
-    assert periods_in(text) == ()
+    assert periods_in(text) == ((), text, ())
 
 
 @with_and_without_model

@@ -71,6 +71,8 @@ def other_calls(world, team):
         "ingest_conversation": {"transcript_chunk": "x", "chunk_hash": "h", "client": "c", "conversation_id": "c"},
         "memory_save": {"content": "A note."},
         "memory_forget": {"description": "walrus"},
+        "find_sessions": {"query": "walrus", "all_projects": True},
+        "read_session": {"session": "s"},
     }
 
 

@@ -67,7 +67,8 @@ def stores(empty_database, machine):
 
 def scores_in(store, query, limit=1000):
     with store.searching([PROJECTS[0].id]) as index:
-        return {turn.key: score for turn, score in rank_turns(index, query, limit)}
+        timeline = index.timeline()
+        return {turn.key: score for turn, score in rank_turns(index, query, limit, timeline, timeline.numbers > 0)}
 
 
 def test_both_stores_give_the_same_turns_the_same_scores(stores):
@@ -99,9 +100,12 @@ def test_a_client_of_the_server_finds_an_answer_by_its_question_and_a_turn_by_it
     sync(replica)
     server.await_vectors()
 
-    def found(query):
-        return [turn["text"] for turn in replica.person.call("search_history", query=query)["turns"]]
+    def found(query, **filters):
+        return [turn["text"] for turn in replica.person.call("search_history", query=query, **filters)["turns"]]
 
     assert found("reason for dropping Celery") == exchange
     assert "widget" in found("what was released in March 2024")[0]
     assert "console" in found("released 2024-06-14")[0]
+    assert found("released", since="2024-04", client="claude") == ["We released the console."]
+    assert found("released", client="codex") == []
+    assert "branch" in replica.person.error("search_history", query="released", branch="main")["message"]

@@ -12,6 +12,7 @@ last one the model says "Done.". A step without a tool call ends the turn.
     {"write": {"path": "b.py", "content": "..."}}       Write | apply_patch
     {"mcp": {"server": "s", "tool": "t", "arguments": {}}}
     {"tool": {"name": "Agent", "input": {}}}            any tool, by the client's own name
+    {"refuse": {"type": "..."}, "status": 429}          an error in place of an answer
 
 Modifiers: "delay": seconds before replying; "only": "claude" or "codex" (skipped
 for the other); "compact": true reports a nearly full context window, so the client
@@ -255,6 +256,9 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(raw)
         step = self.server.answer(client, body)
         time.sleep(step.get("delay", 0))
+        if "refuse" in step:
+            self.reply("application/json", json.dumps({"type": "error", "error": step["refuse"]}), step["status"])
+            return
         if client == "hermes":
             self.reply(*chat_completion(step, hermes_call(step), body.get("stream")))
             return
@@ -270,9 +274,9 @@ class Handler(BaseHTTPRequestHandler):
 
     do_CONNECT = do_GET
 
-    def reply(self, content_type, text):
+    def reply(self, content_type, text, status=200):
         data = text.encode()
-        self.send_response(200)
+        self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()

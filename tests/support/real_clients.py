@@ -7,7 +7,7 @@ import signal
 import subprocess
 import tempfile
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 from support.machine import CHECKOUT
@@ -16,6 +16,8 @@ from support.mock_model import MockModel, is_summary_request
 from support.resources import need
 
 PROGRAMS = CHECKOUT / ".cache/clients/node_modules/.bin"
+# Claude Code then records the run as it does for an app in which a person types, and not as a script's.
+TYPED = {"CLAUDE_CODE_ENTRYPOINT": "sdk-ts"}
 
 
 class Run:
@@ -65,6 +67,12 @@ CODEX_UNATTENDED = ("--dangerously-bypass-hook-trust", "--dangerously-bypass-app
 
 
 def _codex(url, prompt, resume, flags):
+    settings, environment = _codex_settings(url)
+    arguments = ["exec", "--skip-git-repo-check", *settings, *flags, *(["resume", "--last"] if resume else [])]
+    return [*arguments, "--", prompt], environment
+
+
+def _codex_settings(url):
     settings = {
         "model": "gpt-5.5",
         "model_provider": "mock",
@@ -87,14 +95,28 @@ def _codex(url, prompt, resume, flags):
         "features.daemon_updates": False,
         "features.unbounded_connection_retries": False,
     }
-    arguments = ["exec", "--skip-git-repo-check"]
-    for key, value in settings.items():
-        arguments += ["-c", f"{key}={json.dumps(value)}"]
-    arguments += [*flags, *(["resume", "--last"] if resume else [])]
-    return [*arguments, "--", prompt], {"MOCK_API_KEY": "mock-key"}
+    arguments = [word for key, value in settings.items() for word in ("-c", f"{key}={json.dumps(value)}")]
+    return arguments, {"MOCK_API_KEY": "mock-key"}
 
 
-def drive(machine, client, prompt, script=(), *, resume=False, cwd=None, flags=None):
+ARGUMENTS = {"claude": _claude, "codex": _codex}
+
+
+def search_path():
+    return {"PATH": os.pathsep.join([os.path.dirname(shutil.which("node")), "/usr/bin", "/bin"])}
+
+
+@contextmanager
+def serving(model):
+    with model:
+        threading.Thread(target=model.serve_forever, daemon=True).start()
+        try:
+            yield model
+        finally:
+            model.shutdown()
+
+
+def drive(machine, client, prompt, script=(), *, resume=False, cwd=None, flags=None, variables=None, status=0):
     need("clients")
     cwd = cwd or machine.project
     if any("mcp" in step for step in script):
@@ -103,23 +125,14 @@ def drive(machine, client, prompt, script=(), *, resume=False, cwd=None, flags=N
             pass
     if flags is None:
         flags = CODEX_UNATTENDED if client == "codex" else ()
-    with tempfile.TemporaryDirectory(prefix="zm-") as scratch, MockModel(script, cwd) as model:
-        threading.Thread(target=model.serve_forever, daemon=True).start()
-        arguments, environment = (_claude if client == "claude" else _codex)(model.url, prompt, resume, flags)
-        environment |= {
-            "PATH": os.pathsep.join([os.path.dirname(shutil.which("node")), "/usr/bin", "/bin"]),
-            "SHELL": "/bin/bash",
-            "TERM": "dumb",
-            "CLAUDE_CODE_TMPDIR": scratch,
-        }
-        try:
-            output = run_to_end([PROGRAMS / client, *arguments], cwd, machine.env | environment)
-        finally:
-            model.shutdown()
+    with tempfile.TemporaryDirectory(prefix="zm-") as scratch, serving(MockModel(script, cwd)) as model:
+        arguments, environment = ARGUMENTS[client](model.url, prompt, resume, flags)
+        environment |= {**search_path(), "SHELL": "/bin/bash", "TERM": "dumb", "CLAUDE_CODE_TMPDIR": scratch}
+        output = run_to_end([PROGRAMS / client, *arguments], cwd, machine.env | environment | (variables or {}), status)
     return Run(client, model.requests, output)
 
 
-def run_to_end(command, cwd, environment):
+def run_to_end(command, cwd, environment, status=0):
     """Returns its output. Whatever it has left in its process group is ended."""
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         process = subprocess.Popen(
@@ -133,8 +146,68 @@ def run_to_end(command, cwd, environment):
             process.wait()
         log.seek(0)
         output = log.read()
-    assert process.returncode == 0, output
+    assert process.returncode == status, output
     return output
+
+
+class CodexApp:
+    """Codex as its editor extension and its app run it: a server that is sent requests, and may ask back."""
+
+    def __init__(self, machine, script, answers=None):
+        need("clients")
+        self._answers, self._count = answers, 0
+        self._stack = ExitStack()
+        self.model = self._stack.enter_context(serving(MockModel(script, machine.project)))
+        arguments, environment = _codex_settings(self.model.url)
+        self._process = subprocess.Popen(
+            [PROGRAMS / "codex", "app-server", *arguments],
+            env=machine.env | environment | search_path(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        self.request("initialize", clientInfo={"name": "test", "version": "1"}, capabilities={"experimentalApi": True})
+        self._send(method="initialized")
+        started = self.request(
+            "thread/start", cwd=str(machine.project), approvalPolicy="never", sandbox="danger-full-access"
+        )
+        self.thread = started["thread"]["id"]
+
+    def close(self):
+        self._process.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(10)
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.stdout.close()
+        self._process.wait()
+        self._stack.close()
+
+    def say(self, text, mode="default"):
+        """Returns the id of the turn, once it has ended."""
+        collaboration = {"mode": mode, "settings": {"model": "gpt-5.5"}}
+        given = [{"type": "text", "text": text}]
+        turn = self.request("turn/start", threadId=self.thread, input=given, collaborationMode=collaboration)
+        self._wait(lambda message: message.get("method") == "turn/completed")
+        return turn["turn"]["id"]
+
+    def request(self, method, **params):
+        self._count += 1
+        self._send(id=self._count, method=method, params=params)
+        reply = self._wait(lambda message: message.get("id") == self._count and "method" not in message)
+        assert "result" in reply, reply
+        return reply["result"]
+
+    def _send(self, **message):
+        self._process.stdin.write(json.dumps(message).encode() + b"\n")
+        self._process.stdin.flush()
+
+    def _wait(self, is_wanted):
+        while not is_wanted(message := json.loads(self._process.stdout.readline())):
+            if message.get("method") == "item/tool/requestUserInput":
+                self._send(id=message["id"], result={"answers": self._answers})
+        return message
 
 
 def call(tool, **arguments):

@@ -32,6 +32,19 @@ class ClaudeTranscript(Transcript):
         self.session, self.cwd, self.branch = session or str(uuid.uuid4()), cwd or machine.project, branch
         self.path = machine.home / f".claude/projects/project/{self.session}.jsonl"
 
+    def chain(self, *records, parent=None):
+        """Appends the records, each as a child of the one before."""
+        for record in records:
+            record["parentUuid"], parent = parent, record["uuid"]
+        return self.append(*records)
+
+    def edit(self, path, **fields):
+        return self.append(*self.tool("Edit", {"file_path": f"{self.cwd}/{path}"}, **fields))
+
+    def run(self, command, output="", status=0, **fields):
+        output = f"Exit code {status}\n{output}" if status else output
+        return self.append(*self.tool("Bash", {"command": command}, output, bool(status), **fields))
+
     def record(self, kind, at=None, **fields):
         common = {"sessionId": self.session, "cwd": str(self.cwd), "gitBranch": self.branch, "isSidechain": False}
         return {"type": kind, "uuid": str(uuid.uuid4()), "timestamp": stamp(at), **common, **fields}
@@ -55,6 +68,9 @@ class CodexRollout(Transcript):
         self.path = machine.home / f".codex/sessions/2026/01/01/rollout-{self.session}.jsonl"
         header = {"id": self.session, "cwd": str(cwd or machine.project), "git": {"branch": "main"}, **meta}
         self.append({"timestamp": stamp(None), "type": "session_meta", "payload": header})
+
+    def event(self, kind, at=None, record="event_msg", **fields):
+        return {"timestamp": stamp(at), "type": record, "payload": {"type": kind, **fields}}
 
     def item(self, kind, at=None, **fields):
         item = {"type": kind, "id": str(uuid.uuid4()), **fields}

@@ -31,6 +31,20 @@ async function server({ client, directory }) {
     const answers = data.filter(({ info }) => info.role === "assistant" && !info.summary);
     sessions.get(id).keepAnswers(answers.map(({ info, parts }) => [info.time.created, textOf(parts)]));
   });
+  /** /undo only marks a message. It goes, with all after it, when the next prompt is sent. */
+  const undone = new Map();
+  const noteUndo = safely(async ({ id, revert }) => {
+    if (!revert?.messageID || undone.get(id)?.messageID === revert.messageID) return;
+    const { messageID } = revert;
+    const message = safely(() => client.session.message({ path: { id, messageID } }))();
+    undone.set(id, { messageID, message, at: Date.now() / 1000 });
+  });
+  const keepUndo = safely(async ({ sessionID, messageID }) => {
+    if (undone.get(sessionID)?.messageID !== messageID) return;
+    const { message, at } = undone.get(sessionID);
+    undone.delete(sessionID);
+    (await sessionOf(sessionID)).keep({ rewound: (await message).data.info.time.created / 1000, at });
+  });
   let stopping; // Nobody waits for an event's handler, so `dispose` does.
 
   return {
@@ -63,6 +77,11 @@ async function server({ client, directory }) {
       if (anchor) context.push(anchor);
     }),
     event: safely(({ event: { type, properties } }) => {
+      if (type === "session.updated") noteUndo(properties.info);
+      if (type === "message.removed") keepUndo(properties);
+      if (type === "session.error" && properties.error?.name !== "MessageAbortedError") {
+        sessions.get(properties.sessionID)?.keep({ failure: properties.error?.data?.message });
+      }
       const session = type === "session.idle" && sessions.get(properties.sessionID);
       if (!session) return;
       stopping = Promise.all([stopping, keepAnswers(properties.sessionID).then(() => session.tell("stop"))]);

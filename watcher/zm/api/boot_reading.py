@@ -13,8 +13,7 @@ from zm.base.times import DAY
 from zm.briefing.boot.composing import Boot, Manifest, compose_boot
 from zm.briefing.boot.limits import Limits
 from zm.briefing.candidates import CandidateCache
-from zm.briefing.parts import handoff_lines
-from zm.briefing.session_briefing import HANDOFF_SHARE
+from zm.briefing.handoff import HANDOFF_SHARE, handoff_lines
 from zm.consent.markers import project_ignore_markers
 from zm.consent.reach import CheckoutFinder
 from zm.install.locations import command_paths
@@ -24,8 +23,10 @@ from zm.projects.places import Place, locate
 from zm.projects.registry import ProjectRegistry
 from zm.search import model_files
 from zm.sessions.handoff import Handoffs
+from zm.sessions.neighbours import Neighbours
 from zm.store.local.checkout_memories import CheckoutMemories
 from zm.store.local.conversations import Conversations
+from zm.store.local.history import History
 from zm.store.local.ledger import Ledger
 from zm.store.local.projects import Projects
 from zm.store.local.snapshot import Snapshot
@@ -85,17 +86,25 @@ def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings:
         staleness.judged_rules(candidates.rules),
         limits,
         total=len(candidates.pinned) + candidates.loop_count + candidates.memory_count,
-        handoff=_handoff(store, place, project, settings, limits),
+        handoff=_handoff(store, projects, place, project, settings, limits),
         hides_text=hides_text,
     )
 
 
-def _handoff(store: Snapshot, place: Place, project: Project, settings: BootSettings, limits: Limits) -> list[str]:
-    now, handoffs = time.time(), Handoffs(Conversations(store), settings.ack_words)
-    handoff = handoffs.latest(project.id, place.branch, now - settings.handoff_ttl_days * DAY, None)
+def _handoff(
+    store: Snapshot, projects: ProjectRegistry, place: Place, project: Project, settings: BootSettings, limits: Limits
+) -> list[str]:
+    def is_ignored(other: Project) -> bool:
+        return any(project_ignore_markers(locate(root), projects, ()) for root in projects.roots(other))
+
+    now, conversations, history = time.time(), Conversations(store), History(store)
+    handoffs = Handoffs(
+        conversations, history, Neighbours(conversations, history, projects, is_ignored), settings.ack_words
+    )
+    handoff = handoffs.latest(project, place, now - settings.handoff_ttl_days * DAY, None, hurried=True)
     if handoff is None or settings.brief_handoff_chars == 0:
         return []
     from zm.clients.table import title_of
 
-    size = max(min(limits.budget.share(HANDOFF_SHARE), settings.brief_handoff_chars or limits.budget.size), 100)
+    size = max(min(limits.budget.share(HANDOFF_SHARE), settings.brief_handoff_chars or limits.budget.size), 400)
     return handoff_lines(handoff, own=False, now=now, title_of=title_of, budget=limits.budget, size=size)

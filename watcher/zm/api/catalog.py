@@ -14,5 +14,5 @@ for _package in (operations, pages):
         importlib.import_module(_module.name)
 
 # Those that an agent needs most come first.
-_FIRST = ("remember", "recall", "build_context", "search_history")
+_FIRST = ("remember", "recall", "build_context", "search_history", "find_sessions", "read_session")
 TOOLS = {name: OPERATIONS[name] for name in (*_FIRST, *sorted(OPERATIONS)) if OPERATIONS[name].effect}

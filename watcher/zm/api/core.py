@@ -19,6 +19,7 @@ from zm.base.worker import Worker
 from zm.briefing.briefer import Briefer
 from zm.briefing.cache import BriefingCache
 from zm.briefing.commands import AwaitedCommands
+from zm.briefing.from_history import FromHistory
 from zm.briefing.hook_responder import HookResponder
 from zm.briefing.notices import Notices
 from zm.briefing.reminders import Reminders
@@ -101,7 +102,10 @@ class Core:
             self.cache.drop_mentions,
             self._note_sync,
         )
-        self.briefer = Briefer(self.store, self.encoder, self.memories, title_of, self.syncer.warning, self.repository)
+        history = FromHistory(self.store, self.encoder, self.projects, self.consent.is_project_ignored, title_of)
+        self.briefer = Briefer(
+            self.store, self.encoder, self.memories, title_of, self.syncer.warning, self.repository, history
+        )
         self.briefing_files = BriefingFiles(paths, self.projects, self.consent, self.briefer, settings)
         self.awaited_commands = AwaitedCommands(paths.state, self.store.memories)
         reminders = Reminders(self.store)

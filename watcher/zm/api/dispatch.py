@@ -14,6 +14,7 @@ from zm.api.results import Json
 from zm.base import clock
 from zm.base.errors import InvalidInput, NotFound, ZmError, problems_in
 from zm.base.text import clip, storable
+from zm.base.times import use_zone
 from zm.store.replication import SAVING_IN
 
 
@@ -50,6 +51,7 @@ def _validated(operation: Operation, given: object, *, is_person: bool) -> BaseM
 
 def _run_on_machine(context: Context, operation: Operation, request: BaseModel) -> Json:
     clock.use(context.machine.clock)
+    use_zone(context.caller.variables.get("TZ"))
     context.machine.await_hooks()
     if Needs.TURNS in operation.needs:
         context.core.catch_up()

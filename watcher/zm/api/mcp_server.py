@@ -34,9 +34,11 @@ _LISTED = [
 ]
 
 
-def make_server(instructions: str, call: CallTool, log_hint: str) -> Server[Any]:
+def make_server(instructions: str, call: CallTool, log_hint: str, *, is_local: bool = True) -> Server[Any]:
+    listed = [each for each in _LISTED if is_local or not TOOLS[each.name].only_local]
+
     async def list_tools(_context: ServerRequestContext[Any], _params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=_LISTED)
+        return types.ListToolsResult(tools=listed)
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams

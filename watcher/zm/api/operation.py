@@ -39,6 +39,7 @@ class Operation:
     edits_memories: bool
     effect: Effect | None = None  # Only a tool has one.
     reads_workspace: bool = False
+    only_local: bool = False
 
     @cached_property
     def request(self) -> type[BaseModel]:
@@ -67,14 +68,23 @@ def operation(
 
 
 def tool(
-    effect: Effect, *, needs: Needs = Needs.NOTHING, reads_workspace: bool = False
+    effect: Effect, *, needs: Needs = Needs.NOTHING, reads_workspace: bool = False, only_local: bool = False
 ) -> Callable[[Handler], Handler]:
     """Registers an operation that agents get too, over MCP. Its docstring is the description that they read.
 
     One that `reads_workspace` finds its own folder among the client's, and so can only run on the client's machine.
+    One that is `only_local` needs what a machine alone keeps, and the team server does not list it.
     """
     writes = effect != Effect.READS
-    return partial(_register, needs, not reads_workspace, writes, effect=effect, reads_workspace=reads_workspace)
+    return partial(
+        _register,
+        needs,
+        not reads_workspace,
+        writes,
+        effect=effect,
+        reads_workspace=reads_workspace,
+        only_local=only_local,
+    )
 
 
 def _register(needs: Needs, in_project: bool, edits_memories: bool, handler: Handler, **of_tool: Any) -> Handler:

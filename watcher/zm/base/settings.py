@@ -49,6 +49,8 @@ class Settings(BaseSettings):
     path_recall: Literal["on", "off", "deny"] = Field(
         "on", description="Give a file's memories with its first read or edit; deny refuses that call, to come first."
     )
+    brief_commands: bool = Field(True, description="List the commands that have worked here in the session briefing.")
+    session_pointers: bool = Field(True, description="Name an earlier session that bears on a prompt.")
     known_fixes: bool = Field(True, description="After a failed command, say what followed that error before.")
     landing_check: bool = Field(True, description="After a commit, point out an open loop or that nothing was saved.")
     reminders: Literal["moments", "every-turn", "off"] = Field("moments", description="When to nudge the agent.")

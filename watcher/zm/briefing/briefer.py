@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 
-from zm.base import clock
 from zm.base.settings import Settings
 from zm.base.text import clip, one_line, storable
-from zm.base.times import DAY
 from zm.briefing.anchor import compose_anchor
 from zm.briefing.audience import Audience
 from zm.briefing.budget import Budget
 from zm.briefing.candidates import BriefingCandidates, CandidateCache
 from zm.briefing.commands import waiting_for
-from zm.briefing.parts import Briefing, handoff_lines
-from zm.briefing.session_briefing import HANDOFF_SHARE, compose_session_briefing
+from zm.briefing.from_history import FromHistory
+from zm.briefing.parts import Briefing
+from zm.briefing.session_briefing import compose_session_briefing
 from zm.briefing.task_briefing import Decision, compose_memories, decide
 from zm.memory import fence
 from zm.memory.memories import MemoryService, visible_from
@@ -24,7 +23,7 @@ from zm.memory.staleness import Staleness
 from zm.search.encoder import Encoder
 from zm.search.relevance import assess
 from zm.sessions.events import ToolUse
-from zm.sessions.handoff import Handoff, Handoffs, is_substantive
+from zm.sessions.story import is_substantive
 from zm.store.local.store import Store
 from zm.store.records import Memory, Session
 
@@ -43,6 +42,7 @@ class Briefer:
         title_of: Callable[[str], str],
         server_warning: Callable[[Settings], str],
         repository: MemoryFileSync,
+        history: FromHistory,
     ) -> None:
         self._repository = repository
         self._server_warning = server_warning
@@ -51,20 +51,20 @@ class Briefer:
         self._memories = memories
         self.title_of = title_of
         self.candidate_cache = CandidateCache(store.memories)
-        self._handoffs_given = lru_cache(maxsize=2)(partial(Handoffs, store.conversations))
+        self.history = history
 
     def session_briefing(
         self, audience: Audience, *, after_compaction: bool = False, beside: Briefing | None = None
     ) -> Briefing:
         """`beside` is a task briefing that has to share the one reply, and its budget."""
-        if after_compaction and audience.session:
-            handoff = self._handoffs(audience).own(audience.session.key, audience.project.id)
-        else:
-            handoff = self.latest_handoff(audience)
-        lines = self.handoff_lines(audience, handoff, own=after_compaction)
+        (lines, sessions), commands = (
+            self.history.handoff(audience, own=after_compaction),
+            self.history.command_lines(audience),
+        )
         header = "\n".join(filter(None, [audience.project_line, self._server_warning(audience.settings)]))
-        compose = partial(compose_session_briefing, header, handoff=lines, caps=audience.caps)
-        return _sharing_budget(compose, self._candidates(audience), audience.budget, beside)
+        compose = partial(compose_session_briefing, header, handoff=lines, caps=audience.caps, commands=commands)
+        briefing = _sharing_budget(compose, self._candidates(audience), audience.budget, beside)
+        return replace(briefing, sessions=sessions + briefing.sessions)
 
     def update(self, audience: Audience, session: Session, since: float, beside: Briefing | None = None) -> Briefing:
         """Tells a resumed session, whose window still holds its briefing, what has happened elsewhere meanwhile."""
@@ -74,7 +74,7 @@ class Briefer:
             for memory in (*candidates.loops, *candidates.memories)
             if memory.created_at < (session.briefed_at or 0) or memory.session_id == session.session_id
         }
-        lines = self.handoff_lines(audience, self.latest_handoff(audience, since), own=False)
+        lines, _ = self.history.handoff(audience, since=since)
         compose = partial(
             compose_session_briefing, audience.project_line, handoff=lines, caps=audience.caps, already_shown=known
         )
@@ -101,13 +101,16 @@ class Briefer:
             each._replace(memory=staleness.judged([each.memory])[0]) if each.passes else each for each in assessed
         ]
         decisions = decide(assessed, already_shown)
+        pointers, sessions = self.history.pointers(audience, text)
         briefing = compose_memories(
             [fence.TASK_MARK, audience.project_line],
             "MEMORIES that may bear on this prompt",
             [each.assessment.memory for each in decisions if each.held_back_because is None],
             audience.budget,
             settings.brief_task_chars,
+            closing=pointers,
         )
+        briefing.sessions = sessions
         briefing.reasons = {
             each.memory.id: f"Scored {each.score:.2f}, and needed {each.threshold:.2f}: {each.basis}."
             for each in assessed
@@ -149,20 +152,6 @@ class Briefer:
             audience.project_line, self.candidate_cache.of(audience.project.id), audience.budget.measure
         )
 
-    def latest_handoff(self, audience: Audience, since: float = 0) -> Handoff | None:
-        since = max(since, clock.now() - audience.settings.handoff_ttl_days * DAY)
-        besides = audience.session.key if audience.session else None
-        return self._handoffs(audience).latest(audience.project.id, audience.place.branch, since, besides)
-
-    def handoff_lines(self, audience: Audience, handoff: Handoff | None, *, own: bool) -> list[str]:
-        budget, cap = audience.budget, audience.settings.brief_handoff_chars
-        if handoff is None or cap == 0:
-            return []
-        # The labels take room too.
-        size = budget.share(HANDOFF_SHARE) if cap is None else max(min(cap, budget.size) - 200, 100)
-        now = None if audience.reads_later else clock.now()
-        return handoff_lines(handoff, own=own, now=now, title_of=self.title_of, budget=budget, size=size)
-
     def _candidates(self, audience: Audience) -> BriefingCandidates:
         skipped = self._repository.read(audience.place, audience.project.id)
         candidates, staleness = self.candidate_cache.of(audience.project.id), self._staleness(audience)
@@ -178,9 +167,6 @@ class Briefer:
 
     def _staleness(self, audience: Audience) -> Staleness:
         return Staleness(self._memories, audience.place, audience.project.id, hurried=audience.session is not None)
-
-    def _handoffs(self, audience: Audience) -> Handoffs:
-        return self._handoffs_given(audience.settings.ack_words)
 
 
 def _sharing_budget(

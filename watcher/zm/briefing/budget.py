@@ -1,6 +1,6 @@
 """Fitting text into a size that is counted in a client's own unit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 
@@ -64,6 +64,13 @@ class Page:
         self.lines += lines
         self.room -= size
         return True
+
+    def reserve(self, lines: Sequence[str]) -> bool:
+        """Sets room aside for closing lines, if they fit."""
+        size = sum(self.budget.measure(line) + 1 for line in lines)
+        fits = size <= self.room
+        self.room -= size * fits
+        return fits
 
     def text(self, *closing_lines: str) -> str:
         """The closing lines go in the room that was reserved."""

@@ -147,7 +147,7 @@ class HookResponder:
             windows.note_unheard_prompt(session)
         elif session.briefed_at is None:  # The session start never reached us.
             task, _ = self._briefer.task_briefing(audience, event.prompt)
-            return self._open_window(audience, session, beside=task if task.shown_ids else None)
+            return self._open_window(audience, session, beside=task if task.shown_ids or task.sessions else None)
         shown = self._store.sessions.shown_whole(session)
         shown = shown if event.held_ids is None else shown & event.held_ids
         briefing, _ = self._briefer.task_briefing(audience, event.prompt, shown)

@@ -1,6 +1,6 @@
-"""The briefing that opens a context window: project line, rules, hand-off, open loops, then memories."""
+"""The briefing that opens a context window: project line, rules, hand-off, commands, open loops, then memories."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from zm.base.text import counted
@@ -10,8 +10,8 @@ from zm.briefing.parts import DATA_NOTICE, Briefing, list_memories, rule_line
 from zm.memory import fence
 from zm.store.records import Memory, Rule
 
-HANDOFF_SHARE = 0.35
 _RULES_SHARE = 0.3
+_COMMANDS_SHARE = 0.2
 _LOOPS_SHARE = 0.2
 _MEMORY_SHARE = 0.08  # Each.
 _PINNED_SHARE = 0.6
@@ -20,8 +20,8 @@ _CLOSING_ROOM = 130
 _LINE_OVERHEAD = 100  # A memory's labels and id.
 
 TOOLS_LINE = (
-    "zero-memory MCP tools: recall before you decide or explore; remember decisions, conventions and gotchas "
-    "as they arise; search_history for earlier conversations."
+    "zero-memory MCP tools: recall before you decide or explore; remember decisions, habits and gotchas "
+    "as they arise; find_sessions and search_history for earlier conversations."
 )
 
 
@@ -40,6 +40,7 @@ def compose_session_briefing(
     budget: Budget,
     caps: Caps,
     *,
+    commands: Sequence[str] = (),
     already_shown: Collection[str] | None = None,
 ) -> Briefing:
     """With `already_shown`, it is an update for a window that has been briefed, and empty if there is no news."""
@@ -66,6 +67,7 @@ def compose_session_briefing(
     has_handoff = bool(handoff) and page.add(handoff[0])
     for line in handoff[1:] if has_handoff else ():
         page.add(line)
+    page.add(*commands, within=budget.share(_COMMANDS_SHARE))
     usual_loops_room = max(budget.share(_LOOPS_SHARE), each + 120) if memories else page.room
     loops_room = usual_loops_room if caps.loops is None else caps.loops
     loops_added = list_memories(
@@ -85,7 +87,14 @@ def compose_session_briefing(
     if is_update:
         briefing.text = page.text(fence.CLOSE) if has_handoff or briefing.shown_ids else ""
         return briefing
-    if not (handoff or candidates.pinned or candidates.loop_count or candidates.memory_count or candidates.skipped):
+    if not (
+        handoff
+        or commands
+        or candidates.pinned
+        or candidates.loop_count
+        or candidates.memory_count
+        or candidates.skipped
+    ):
         page.lines[-1] = "Nothing is remembered about this project yet."
     pinned_left_out = len(pinned) - max(len(pinned_page.lines) - 1, 0)
     left_out = _left_out(

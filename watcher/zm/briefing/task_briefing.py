@@ -1,6 +1,6 @@
 """What a prompt gets: the few memories that bear on it, or nothing."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from zm.briefing.budget import Budget, Page
@@ -48,15 +48,18 @@ def compose_memories(
     room: int | None,
     *,
     share_evenly: bool = False,
+    closing: Sequence[str] = (),
 ) -> Briefing:
-    """Returns a fenced list which is empty if no memory fits. With `share_evenly`, long ones are cut so all fit."""
+    """Returns a fenced list and any closing lines, or nothing. With `share_evenly`, long ones are cut so all fit."""
     page, briefing = Page(budget, reserved=len(fence.CLOSE) + min(_REMINDER_ROOM, budget.share(0.1))), Briefing()
     page.add(*opening, fence.OPEN, DATA_NOTICE)
+    closing = closing if page.reserve(closing) else ()
     each = budget.share(_MEMORY_SHARE) if room is None else min(budget.share(_MEMORY_SHARE), max(room - 150, 40))
     if share_evenly and room:
         each = min(each, _even_share([budget.measure(memory.content) for memory in memories], room))
-    if list_memories(page, briefing, heading, memories, each=each, within=page.room if room is None else room):
-        briefing.text = page.text(fence.CLOSE)
+    added = list_memories(page, briefing, heading, memories, each=each, within=page.room if room is None else room)
+    if added or closing:
+        briefing.text = page.text(*closing, fence.CLOSE)
         # This is as much of them as a hook ever shows, so showing them again would add nothing.
         briefing.whole, briefing.clipped = briefing.whole + briefing.clipped, []
     return briefing

@@ -93,7 +93,7 @@ class ToolNotes:
     def _about_error(self, audience: Audience, session: Session, tool: ToolUse) -> str:
         # Where the client gives no exit status, an error in a log that is being read must not pass for a failure.
         signature = None if tool.failed is None and only_looks(tool.command) else signature_of(storable(tool.output))
-        fix = known_fix(self._store.activity, audience.project.id, signature) if signature else None
+        fix = known_fix(self._store.activity, audience.project.id, signature, tool.command) if signature else None
         if fix and is_first(session, f"fix {zlib.crc32(fix.failure.key.encode())} in window {session.window}"):
             return describe_fix(fix, self._briefer.title_of(fix.failure.client))
         return ""
@@ -116,7 +116,7 @@ def describe_fix(fix: Fix, client_title: str) -> str:
         f"- Failed: {listed([fix.failure.subject])}",
         f"- Then edited: {listed(fix.edited)}" if fix.edited else "",
         f"- Then ran: {listed(fix.commands)}" if fix.commands else "",
-        f"- Then passed: {listed([fix.success.subject])}",
+        f"- {'This worked instead' if fix.is_replacement else 'Then passed'}: {listed([fix.success.subject])}",
         fence.CLOSE,
     ]
     return "\n".join(filter(None, lines))

@@ -22,9 +22,9 @@ class ActionKind(StrEnum):
     COMMAND = "command"  # subject: the command line
     RECALL = "recall"  # subject: our tool's name
     PLAN = "plan"  # subject: a plan's title. It has no result while it is pending, and fails if the person rejects it
-    COMMIT = "commit"  # subject: the short hash, where it is known, a space, and the message's first line
+    REWIND = "rewind"  # subject: the time, in ISO 8601, from which the conversation was taken back
     STOP = "stop"  # subject: a `Stop`, and then, after a colon and a space, any words that the client gave for it
-    SCRIPTED = "scripted"  # A program started the session, and no person sat at it. subject: the client's word for that
+    SCRIPTED = "scripted"  # A program gave the prompt that has the same key but for the suffix, and no person
     SLASH_COMMAND = "slash-command"  # subject: the name of one that set the agent to work with no further words
     TODO_LIST = "todo-list"  # subject: every open to-do, one a line
     TODO_ADDED = "todo-added"  # subject: the to-do; its result's output: its id
@@ -105,4 +105,5 @@ class TranscriptFormat:
     reader: Callable[[Reading], TranscriptReader]
     is_bulk: Callable[[bytes], bool] | None = None  # Whether a line surely holds nothing, and so need not be parsed.
     bare: BareRecords | None = None
+    is_cut_to_rewind: bool = False  # The client takes turns back by shortening the file.
     is_mirror: bool = False  # The daemon writes it, from what the client's plugin sends.

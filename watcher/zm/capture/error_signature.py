@@ -19,6 +19,14 @@ _WORD_OF_ERRORS = re.compile(
     r"|(?-i:[A-Z]\w*(?:Error|Exception)))(?![\w/-])",
     re.IGNORECASE,
 )
+_WRONG_CALL = re.compile(
+    r"(?i)command not found|: not found$|^usage:|no rule to make target|missing script|no module named"
+    r"|(?:unknown|unrecognized|invalid|illegal|unexpected|no such) (?:\w+ )?"
+    r"(?:flag|option|argument|(?:sub)?command|task|choice|json field)|flag provided but not defined"
+    r"|no task\b.{0,60}\bfound|(?:task|script|recipe)\b.{0,60}\b(?:not found|does not exist)|permission denied"
+    r"|externally-managed|build constraints exclude|could not read package\.json",
+    re.MULTILINE,
+)
 _ASIDE = re.compile(
     r"(?i)\W*(?:(?:npm )?warn|hint|note\b|usage|traceback|file \"|at \S|raise |throw |return |if |except\b|ok\s|\$ "
     r"|=== RUN|--- PASS|(?:compiling|checking|downloading|downloaded|collecting|installing|plugins:) )"
@@ -54,6 +62,18 @@ def telling_ends(output: str) -> str:
     if len(output) <= 2 * _READ_FROM_EACH_END + 1:
         return output
     return f"{output[:_READ_FROM_EACH_END]}\n{output[-_READ_FROM_EACH_END:]}"
+
+
+def error_lines(excerpt: str) -> str:
+    """Returns the few lines of a failed command's output that say most about its error."""
+    lines = [line for line in map(str.strip, excerpt.splitlines()) if line and line != "…"]
+    telling = [line for line in lines if any(each.search(line) for each in (*_LABELS_OF_ERRORS, _WORD_OF_ERRORS))]
+    return "\n".join(list(dict.fromkeys(telling))[:3] or lines[-3:])
+
+
+def is_about_the_call(output: str, exit_code: int | None) -> bool:
+    """Whether the command was wrong for this machine or project, as against having found a fault in the code."""
+    return exit_code in (126, 127) or bool(_WRONG_CALL.search(output))
 
 
 def signature_of(output: str) -> str | None:

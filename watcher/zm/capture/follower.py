@@ -169,7 +169,7 @@ class Follower(Worker):
             self._watch(sources)
         began = time.thread_time()
         found = {path: (status, source.form) for source in sources for path, status in transcripts_under(source.folder)}
-        offsets = self._stored.offsets()
+        offsets, outdated = self._stored.offsets(), self._stored.outdated()
         for path, (client, _) in offsets.items():
             if path not in found and client in self._forms:
                 try:
@@ -185,7 +185,7 @@ class Follower(Worker):
             if form.bare and (has_changed or self._tailer.bare.listed_at < in_force_since):
                 # All of them, however old: only their lengths at a change of consent date what they hold.
                 self.announce(path, form)
-            elif has_changed and self._consent.clock.changed_at(status) + 1 >= consent_began:
+            elif has_changed and (path in outdated or self._consent.clock.changed_at(status) + 1 >= consent_began):
                 self.announce(path, form)
         self._listing_seconds = time.thread_time() - began if len(found) > _FEW_TRANSCRIPTS else 0
         self._read_dirty()

@@ -1,8 +1,9 @@
 """Turns consented entries into redacted, bounded rows."""
 
 from zm.base.ids import MEMORY_ID
-from zm.base.redaction import redact
+from zm.base.redaction import has_private_block, redact
 from zm.base.text import clip, storable
+from zm.capture.commits import commit_lines
 from zm.capture.entries import Action, ActionKind, Entry, Message, Result
 from zm.capture.error_signature import signature_in, telling_ends
 from zm.memory.fence import without_briefings
@@ -24,9 +25,9 @@ class BatchBuilder:
         self._work: dict[tuple[str, str], Work] = {}
 
     def add(self, entry: Entry, place: Place, project_id: str, position: int, at: float) -> None:
-        key, session_id = self._row_key(entry.key), entry.origin.session_id
+        key, session_id = self.row_key(entry.key), entry.origin.session_id
         if not isinstance(entry, Result) and entry.former_key:
-            self._batch.former_keys[key] = self._row_key(entry.former_key)
+            self._batch.former_keys[key] = self.row_key(entry.former_key)
         if isinstance(entry, Message):
             if text := _text(entry):
                 self._batch.turns.append(
@@ -37,6 +38,8 @@ class BatchBuilder:
             if key in self._calls:  # Logged once when it is made, and again when it ends.
                 return
             call = ToolCall(key, self._client, session_id, project_id, position, at, entry.kind, _subject(entry, place))
+            if entry.kind == ActionKind.COMMAND and place.folder != place.root:
+                call.folder = redact(place.folder.removeprefix(place.root + "/"))
             self._calls[key] = call
             self._batch.facts.append(call)
             self._note_work(entry, project_id, at)
@@ -49,9 +52,9 @@ class BatchBuilder:
                 self._batch.results.append(result)
 
     def bar(self, entry: Entry) -> None:
-        self._batch.barred_keys.append(self._row_key(entry.key))
+        self._batch.barred_keys.append(self.row_key(entry.key))
 
-    def _row_key(self, entry_key: str) -> str:
+    def row_key(self, entry_key: str) -> str:
         return f"{self._client}:{entry_key}"
 
     def _note_work(self, entry: Entry, project_id: str, at: float) -> None:
@@ -63,6 +66,15 @@ class BatchBuilder:
         work.last_at = max(work.last_at, at)
         if entry.origin.branch and entry.origin.branch != work.branch:
             work.branch = clip(redact(storable(entry.origin.branch)), 200)
+
+
+def is_summary(entry: Entry) -> bool:
+    return isinstance(entry, Message) and entry.role == "summary"
+
+
+def hides_something(entry: Entry) -> bool:
+    """Whether it has a private block, which a summary would repeat without the tags."""
+    return isinstance(entry, Message) and has_private_block(entry.text)
 
 
 def cleaned(entry: Entry) -> Entry:
@@ -91,7 +103,8 @@ def _kept_output(result: Result) -> str:
         return " ".join(list(dict.fromkeys(MEMORY_ID.findall(result.output)))[:200])
     if result.kind == ActionKind.TODO_ADDED or (result.kind == ActionKind.COMMAND and result.failed):
         return telling_ends(storable(result.output))
-    return ""
+    reports = commit_lines(result.output) if result.kind == ActionKind.COMMAND else []
+    return redact(storable("\n".join(reports))) if reports else ""
 
 
 def _result(key: str, result: Result) -> ToolCallResult:
@@ -101,4 +114,11 @@ def _result(key: str, result: Result) -> ToolCallResult:
     detail, half = output.strip(), _EXCERPT_CHARACTERS // 2
     if len(detail) > _EXCERPT_CHARACTERS and result.kind != ActionKind.RECALL:
         detail = f"{detail[:half]}\n…\n{detail[-half:]}"
-    return ToolCallResult(key, result.failed, result.exit_code, detail, signature_in(output) if has_failed else None)
+    return ToolCallResult(
+        key,
+        result.origin.session_id,
+        result.failed,
+        result.exit_code,
+        detail,
+        signature_in(output) if has_failed else None,
+    )

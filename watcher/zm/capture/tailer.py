@@ -1,9 +1,11 @@
 """Reads a transcript onwards from its cursor, and stores what has consent."""
 
+import math
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
+from itertools import takewhile
 from typing import Any, BinaryIO
 
 from zm.base.clock import FILE_CLOCK_SLACK_SECONDS
@@ -12,9 +14,10 @@ from zm.capture.bare import UNKNOWN_FOLDER, BareTranscripts
 from zm.capture.dating import Dating
 from zm.capture.entries import Entry, Origin, Reading, Record, TranscriptFormat, TranscriptReader
 from zm.capture.lines import fingerprint, lines_from
-from zm.capture.rows import BatchBuilder
+from zm.capture.rereading import covered_details
+from zm.capture.rows import BatchBuilder, hides_something, is_summary
 from zm.consent.decisions import Consent
-from zm.consent.permits import Permit, Standing
+from zm.consent.permits import ANY_TIME, Permit, Standing
 from zm.projects.places import Place, locate
 from zm.projects.registry import ProjectRegistry
 from zm.store.local.store import Store
@@ -71,12 +74,16 @@ class Tailer:
             return Progress(None if stored else Batch(cursor))
         with open(path, "rb", buffering=1 << 18) as file:
             # Starting over is always safe, since rows are keyed by their source records.
+            survivors = None
             if rewind:
                 cursor = Cursor(path, form.client, withheld_stretches=cursor.withheld_stretches)
             elif fingerprint(file, cursor.offset) != cursor.fingerprint:
                 before, cursor = cursor, Cursor(path, form.client, withheld_up_to=cursor.withheld_up_to)
                 if origin:  # Nothing else dates the records of a bare transcript.
                     cursor.read_at, cursor.withheld_stretches = before.read_at, before.withheld_stretches
+                survivors = self._survivors(file, form, reading_of(path, {}, origin)) if form.is_cut_to_rewind else None
+            elif cursor.is_outdated:
+                return Progress(self._reread(file, form, cursor), offset=cursor.offset, at_end=False)
             start, scanned_at, began_at = cursor.offset, self.bare.listed_at, self._consent.now()
             reading = reading_of(path, cursor.reader_state, origin)
             reading.scratch.update(self._scratches.pop((path, start, cursor.fingerprint), {}))
@@ -99,6 +106,7 @@ class Tailer:
         progress.batch = self._admit(
             entries[progress.copied_entries :], dating, status.st_ctime + FILE_CLOCK_SLACK_SECONDS
         )
+        progress.batch.survivors = survivors
         if progress.at_end:
             cursor.read_at = began_at
         return progress
@@ -110,6 +118,38 @@ class Tailer:
         if cursor and cursor.withheld_up_to and origin and origin.folder != UNKNOWN_FOLDER:
             folders = [origin.folder]
         return any(self._consent.verdict(locate(folder)).capture for folder in folders)
+
+    def _reread(self, file: BinaryIO, form: TranscriptFormat, cursor: Cursor) -> Batch:
+        """Adds what today's reader finds before the cursor, where that still has consent. The cursor stays there."""
+        batch, reading = Batch(cursor), reading_of(cursor.path, {})
+        builder, position = BatchBuilder(batch, cursor.client), 0
+        permit_for = cache(lambda *where: self._permit(Origin(*where), cursor.client, reach_back=True))
+        entries = self._all_entries(file, form, reading, cursor.offset)
+        for entry in covered_details(entries, cursor, lambda key: self._stored.holds(builder.row_key(key))):
+            origin = entry.origin
+            place, permit = permit_for(origin.session_id, origin.folder, None, None, origin.session_folder)
+            if origin.at is not None and permit.admits(origin.at, ANY_TIME):
+                position = max(position + 1, int(origin.at * 1_000_000))
+                builder.add(entry, place, self._projects.attach(place).id, position, origin.at)
+        cursor.reader_state, cursor.is_outdated = reading.state, False
+        return batch
+
+    def _survivors(
+        self, file: BinaryIO, form: TranscriptFormat, reading: Reading
+    ) -> tuple[SessionKey, list[str]] | None:
+        builder, session_id, keys = BatchBuilder(Batch(None), form.client), None, list[str]()
+        for entry in self._all_entries(file, form, reading, math.inf):
+            session_id, former_key = entry.origin.session_id, getattr(entry, "former_key", None)
+            keys += map(builder.row_key, filter(None, [entry.key, former_key]))
+        return (SessionKey(form.client, session_id), keys) if session_id else None
+
+    def _all_entries(self, file: BinaryIO, form: TranscriptFormat, reading: Reading, end: float) -> Iterator[Entry]:
+        reader = form.reader(reading)
+        for line in takewhile(lambda line: line.end <= end, lines_from(file, 0, form.is_bulk)):
+            self._foreground.give_way()
+            entries: list[Entry] = []
+            _read_line(reader, line.values or [], line.start, entries)
+            yield from entries
 
     def _keep_scratch(self, place: tuple[str, int, str], scratch: dict[str, Any]) -> None:
         if scratch:
@@ -150,6 +190,8 @@ class Tailer:
             if origin.folder == UNKNOWN_FOLDER:
                 dating.withhold(None, None)
                 continue
+            if cursor.has_gaps and is_summary(entry):
+                continue
             where = origin.session_id, origin.folder, origin.session_folder
             if where not in permits:
                 permits[where] = self._permit(origin, cursor.client, reach_back=dating.reaches_back)
@@ -160,7 +202,9 @@ class Tailer:
                 if place.root not in project_ids:
                     project_ids[place.root] = self._projects.attach(place).id
                 builder.add(entry, place, project_ids[place.root], cursor.position, at)
+                cursor.has_gaps |= hides_something(entry)
                 continue
+            cursor.has_gaps = True
             if permit.is_session_off:
                 builder.bar(entry)
             is_refused = permit.standing(origin.at, dating.withhold(origin.at, permit)) == Standing.REFUSED

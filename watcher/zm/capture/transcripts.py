@@ -48,7 +48,7 @@ def first_origin(path: str, form: TranscriptFormat) -> Origin | None:
         for offset, record in islice(records_of(path), _RECORDS_TO_PEEK):
             with suppress(*MALFORMED):
                 for entry in reader.read(record, offset) or ():
-                    if isinstance(entry, Message):
+                    if isinstance(entry, Message) and entry.text:
                         return entry.origin
     return None
 

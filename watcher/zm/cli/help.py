@@ -3,7 +3,8 @@
 import click
 
 SECTIONS = {
-    "Every day": ["remember", "recall", "search", "status", "ui", "review", "brief", "receipt"],
+    "Every day": ["remember", "recall", "list", "status", "ui", "review", "brief", "receipt"],
+    "Earlier sessions": ["sessions", "search", "show", "resume", "blame", "how"],
     "Correcting": ["amend", "forget", "restore", "close", "rules"],
     "Setting up": ["install", "welcome", "capture", "pause", "backfill", "config", "completion", "model", "uninstall"],
     "Sharing": ["share", "init", "connect", "login", "project", "sync", "logout", "disconnect"],
@@ -33,6 +34,7 @@ backup create
 backup list
 backup restore
 backup restore --exact FILE
+blame src/cart.py
 boot --format json --limit 10
 brief --prompt "Why is the checkout test flaky?" --explain
 bundle export zm-bundle
@@ -58,10 +60,13 @@ doctor --fix
 export > memories.jsonl
 forget ID
 forget --erase --session ID
+how
+how lint
 import --dry-run CLAUDE.md
 init --storage local
 install claude codex
 install cursor --project . --dry-run
+list --kind decision
 login
 login --token - < token.txt
 logout
@@ -76,6 +81,8 @@ recall "how are prices stored"
 receipt
 remember --kind decision "Prices are integer cents; floats once put invoices a cent off."
 restore ID
+resume
+resume 3f9a1c2e --in codex
 review
 review --accept ID
 rules approve ID
@@ -89,7 +96,12 @@ rules unpin ID
 scrub --dry-run
 search "flaky checkout test"
 serve --database-url postgresql://zm@db/zm --public-url https://memory.example.com
+sessions
+sessions "why did refunds fail last week"
+sessions --file src/cart.py --since 2026-02-01
 share ID
+show 3f9a1c2e
+show 3f9a1c2e --around 12
 status
 sync
 ui

@@ -29,13 +29,15 @@ _COMMANDS = {
     "doctor": ["doctor"],
     "importing": ["export", "import"],
     "forget": ["forget"],
+    "history": ["blame", "how", "search", "sessions", "show"],
     "init": ["init"],
     "install": ["install"],
     "login": ["login", "logout"],
     "logs": ["logs"],
-    "memory": ["amend", "close", "recall", "remember", "restore", "search", "share"],
+    "memory": ["amend", "close", "list", "recall", "remember", "restore", "share"],
     "model": ["model"],
     "pause": ["pause"],
+    "resume": ["resume"],
     "review": ["review"],
     "rules": ["rules"],
     "scrub": ["scrub"],
@@ -49,7 +51,6 @@ _MODULES = {name: module for module, names in _COMMANDS.items() for name in name
 _HINTS = {
     "help": "Use `zm --help`, or `zm COMMAND --help`.",
     "version": "Use `zm --version`.",
-    "list": "`zm ui` shows every memory, and `zm export` prints this project's.",
 }
 _OPTIONS_WITH_VALUES = ("--kind", "--scope", "--team", "--path", "--cue", "--before", "--supersedes")
 

@@ -5,17 +5,13 @@ import sys
 import click
 
 from zm.base.errors import ZmError
-from zm.base.text import clip
 from zm.cli import completers
 from zm.cli.connection import call
-from zm.cli.output import age, indented, json_option, note_search_mode, show
+from zm.cli.output import count_option, indented, json_option, memory_lines, note_search_mode, show
 from zm.cli.progress import call_with_progress
 from zm.cli.text_command import QueryCommand, TextCommand
 from zm.memory.kinds import KINDS, SCOPES
 
-_count_option = click.option(
-    "-k", "limit", type=click.IntRange(1, 1000), default=10, show_default=True, metavar="N", help="Most results."
-)
 _team_option = click.option("--team", metavar="NAME", help="Share it with this team, if you are in several.")
 
 
@@ -113,44 +109,31 @@ def amend(
 
 @click.command(cls=QueryCommand)
 @click.argument("query", nargs=-1, required=True)
-@_count_option
+@count_option
 @json_option
 def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Find memories, best first."""
     result = call_with_progress("Searching", "recall", query=" ".join(query), k=limit)
-    lines = [
-        f"{each['id']}  {each['kind']}, {each['scope']}, "
-        + (f"by {each['author']}, " if each.get("author") else "")
-        + f"from {each['client']} {age(each['created_at'])}"
-        + "".join(f", {flag.upper()}" for flag in ("pinned", "stale", "disputed") if each.get(flag))
-        + "\n"
-        + indented(clip(each["content"], 2000))
-        for each in result["memories"]
-    ]
-    show(result, as_json, *lines or ["No memory matches."])
+    show(result, as_json, *memory_lines(result["memories"]) or ["No memory matches."])
     if not as_json:
         note_search_mode(result)
 
 
-@click.command(cls=QueryCommand)
-@click.argument("query", nargs=-1, required=True)
-@_count_option
-@click.option("--all-projects", is_flag=True, help="Search every project, not just this one.")
+@click.command("list")
+@click.option("--kind", "kinds", type=click.Choice(KINDS), multiple=True)
+@click.option("--scope", "scopes", type=click.Choice(SCOPES), multiple=True)
+@click.option("--source", metavar="FILE", shell_complete=completers.files, help="Only those imported from this file.")
+@click.option("-k", "limit", type=click.IntRange(1), metavar="N", help="Most results. Default: 50, or all with --json.")
 @json_option
-def search(query: tuple[str, ...], limit: int, all_projects: bool, as_json: bool) -> None:
-    """Find what was said in captured sessions, best first."""
-    result = call_with_progress(
-        "Searching", "search_history", query=" ".join(query), k=limit, all_projects=all_projects
-    )
-    lines = [
-        f"{each['role']} in {each['client']}, {age(each['timestamp'])}, session {each['session_id']}\n"
-        f"{indented(each['text'])}\n"
-        for each in result["turns"]
+def list_memories(limit: int | None, as_json: bool, **filters: object) -> None:
+    """List the memories that apply here, newest first."""
+    given = {name: value for name, value in filters.items() if value}
+    result = call("list_memories", k=limit or (None if as_json else 50), **given)
+    more = result["total"] - len(result["memories"])
+    lines = memory_lines(result["memories"], 300) or [
+        "No memory matches." if given else "Nothing is remembered here yet."
     ]
-    nothing = "No turn matches." + ("" if result["capture"] else " Capture is off here; `zm capture on` starts it.")
-    show(result, as_json, *lines or [nothing])
-    if not as_json:
-        note_search_mode(result)
+    show(result, as_json, *lines, *[f"And {more:,} more; -k {result['total']} lists them all."] if more else [])
 
 
 @click.command()

@@ -2,16 +2,19 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import click
 
-from zm.base.text import printable
+from zm.base.text import clip, printable
 from zm.base.times import from_iso
 from zm.cli.connection import Json
 from zm_shims.offline import describe_age
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+count_option = click.option(
+    "-k", "limit", type=click.IntRange(1, 1000), default=10, show_default=True, metavar="N", help="Most results."
+)
 
 
 def show(result: Json, as_json: bool, *lines: str) -> None:
@@ -38,6 +41,18 @@ def note_search_mode(result: Json) -> None:
 
 def age(iso_time: str) -> str:
     return describe_age(time.time() - (from_iso(iso_time) or 0))
+
+
+def memory_lines(memories: Sequence[Json], characters: int = 2000) -> list[str]:
+    return [
+        f"{each['id']}  {each['kind']}, {each['scope']}, "
+        + (f"by {each['author']}, " if each.get("author") else "")
+        + f"from {each['client']} {age(each['created_at'])}"
+        + "".join(f", {flag.upper()}" for flag in ("pinned", "stale", "disputed") if each.get(flag))
+        + "\n"
+        + indented(clip(each["content"], characters))
+        for each in memories
+    ]
 
 
 def describe_roles(roles: Mapping[str, str]) -> str:

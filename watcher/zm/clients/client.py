@@ -84,6 +84,14 @@ class PayloadFields(NamedTuple):
         return {self.session: session_id, self.folder: [folder] if self.folder_is_list else folder}
 
 
+class Opening(NamedTuple):
+    """The arguments with which a person starts the client in a terminal."""
+
+    prompted: tuple[str, ...]  # Those before a first prompt.
+    resumed: tuple[str, ...]  # With {} for the id of a session.
+    id_in_path: int | None = None  # How much of that id a transcript's path holds, if not all.
+
+
 class Check(NamedTuple):
     name: str
     ok: bool
@@ -115,6 +123,7 @@ class Client:
     aliases: tuple[str, ...] = ()
     mcp_names: tuple[str, ...] = ()  # As it introduces itself to an MCP server.
     payload: PayloadFields = PayloadFields()  # noqa: RUF009 (a tuple)
+    opening: Opening | None = None
     has_plugin_route: bool = False
     refuses_comments: bool = False  # In its JSON files.
     # From a tool call's metadata and the relay's environment.

@@ -17,8 +17,6 @@ class OpenCalls:
 
     def __init__(self, state: dict[str, Any]) -> None:
         self._calls: dict[str, list[str]] = state.setdefault("open_calls", {})
-        # Cursors that version 0.2.0 stored for Claude Code and Codex have only the kinds.
-        self._calls |= {call_id: [call_id, kind] for call_id, kind in state.pop("pending", {}).items()}
 
     def add(self, call_id: str, action: Action) -> Action:
         self._calls[call_id] = [action.key, action.kind.value]

@@ -8,7 +8,7 @@ from pathlib import Path
 from zm import NAME
 from zm.capture.mirror import mirror_format
 from zm.clients import plugin
-from zm.clients.client import CLIENT_VARIABLE, Client, PayloadFields, Setup
+from zm.clients.client import CLIENT_VARIABLE, Client, Opening, PayloadFields, Setup
 from zm.clients.config_entries import ConfigEntry, ListItem, Server
 from zm.clients.guidance import AGENTS_FILE, command_files, rule_file, shared_rule
 from zm.clients.toolset import Toolset
@@ -72,6 +72,7 @@ def _client(name: str, title: str, tested: str, limits: tuple[str, ...], aliases
         below_variable=name,
         default_home=f".config/{name}",
         programs=(name, *aliases),
+        opening=Opening(("--prompt",), ("--session", "{}")),
         aliases=aliases,
         moments=(*plugin.MOMENTS, Moment.SUBAGENT_START, Moment.BEFORE_COMPACTION, Moment.END),
         parse_hook=_DIALECT.parse_hook,

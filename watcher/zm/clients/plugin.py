@@ -81,7 +81,9 @@ class Dialect:
         output = optional_string(fields.get("output")) or ""
         failed = fields["failed"] if isinstance(fields.get("failed"), bool) else None
         outcome = self.tools.outcome(output, failed, exit_status(fields.get("status")))
-        return Happening(prompt, optional_string(fields.get("answer")), fields.get("tool"), fields.get("args"), outcome)
+        answer, failure = optional_string(fields.get("answer")), optional_string(fields.get("failure"))
+        rewound_to = fields["rewound"] if isinstance(fields.get("rewound"), int | float) else None
+        return Happening(prompt, answer, fields.get("tool"), fields.get("args"), outcome, rewound_to, failure)
 
 
 def parse_payload(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from zm.capture import details
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Result
 from zm.clients.records import embedded_object, optional_string
 from zm.sessions.events import ToolKind, ToolUse
@@ -37,6 +38,8 @@ class Happening(NamedTuple):
     tool: object = None
     arguments: object = None
     outcome: Outcome = Outcome()
+    rewound_to: float | None = None  # The time of the first prompt that was taken back.
+    failure: str | None = None  # Why the model did not answer.
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,10 @@ class Toolset:
         return Action(origin, key, *subject) if (subject := self.subject(name, arguments)) else None
 
     def entries(self, origin: Origin, key: str, happening: Happening) -> list[Entry]:
+        if happening.rewound_to:
+            return details.rewind(origin, key, happening.rewound_to)
+        if happening.failure:
+            return [details.failure(origin, key, happening.failure)]
         if happening.prompt:
             return [Message(origin, key, "user", happening.prompt)]
         if happening.answer:

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import suppress
+from dataclasses import replace
 
 from zm.base.errors import Conflict, InvalidInput, NotFound
 from zm.learning.contradiction import contradict
@@ -9,11 +10,11 @@ from zm.learning.statements import is_correction, statements_in
 from zm.memory.curation import Curator
 from zm.memory.drafts import Draft, memory_from
 from zm.memory.kinds import KINDS, LOOP_KINDS
-from zm.memory.memories import MemoryService, visible_from
+from zm.memory.memories import MemoryService, in_state, visible_from
 from zm.memory.succession import undisputed
 from zm.store.local.store import Store
 from zm.store.quotations import ERASED
-from zm.store.records import FROM_TURN, Memory, Turn
+from zm.store.records import FROM_TURN, TAKEN_BACK, Memory, Turn
 
 INGESTED = "ingested"
 
@@ -34,6 +35,10 @@ class Learner:
     def catch_up(self) -> list[Memory]:
         learned: list[Memory] = []
         with self._lock:
+            for memory_id in self._store.journal.notes_under(TAKEN_BACK):
+                with suppress(NotFound):
+                    self._memories.change(memory_id, _taken_back)
+                self._store.journal.drop_note(TAKEN_BACK + memory_id)
             while prompts := self._store.activity.prompts_after(int(self._store.journal.note(_PROGRESS) or 0), _BATCH):
                 for _, turn, follows_answer in prompts:
                     for memory in _memories_in(turn, follows_answer):
@@ -64,6 +69,14 @@ class Learner:
                     self._curator.dispute(own, other, _reason(other))
             elif self._curator.dispute(other, own, _reason(own)) and own.dispute_with == other.id:
                 self._memories.change(own.id, undisputed)
+
+
+def _taken_back(memory: Memory) -> Memory:
+    """It counts as gone from the moment it was said, so that the prompt which replaced its own can teach it again."""
+    if memory.state not in ("current", "candidate") or memory.session_id is None or memory.scope == "team":
+        return memory  # Someone has since made it their own.
+    gone = in_state("forgotten" if memory.state == "current" else "rejected", memory, "Its prompt was taken back.")
+    return replace(gone, state_changed_at=memory.created_at)
 
 
 def _reason(later: Memory) -> str:

@@ -84,7 +84,7 @@ class Importer:
         # A file's text must not become a rule by taking the place of one.
         rules = {rule.memory_id for rule in self._store.memories.rules(View(None))}
         for file, new_ones in new_by_file.items():
-            gone = [old for old in earlier if _file_of(old) == file and digest_of(old.content) not in still_there]
+            gone = [old for old in earlier if file_of(old) == file and digest_of(old.content) not in still_there]
             by_gist = {new.gist: new for new in new_ones}
             is_affordable = len(gone) * len(new_ones) <= _MOST_PAIRS_COMPARED
             worded = [(new, set(words(new.content))) for new in new_ones] if gone and is_affordable else []
@@ -95,7 +95,7 @@ class Importer:
                     yield Edit(old, edited, False)
 
 
-def _file_of(memory: Memory) -> str:
+def file_of(memory: Memory) -> str:
     return (memory.source or "").rpartition(":")[0]
 
 

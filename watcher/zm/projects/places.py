@@ -48,7 +48,7 @@ def locate(folder: str, session_folder: str | None = None) -> Place:
 def _locate(folder: str) -> Place:
     real = storable(os.path.realpath(folder))
     for root in upwards(real):
-        git_dir = _git_dir(root)
+        git_dir = git_dir_of(root)
         if git_dir is None:
             continue
         if root != real and is_within(home := _real_home(os.path.expanduser("~")), root) and is_within(real, home):
@@ -67,6 +67,12 @@ def _locate(folder: str) -> Place:
 @lru_cache(maxsize=1)
 def _real_home(home: str) -> str:
     return os.path.realpath(home)
+
+
+def is_default_branch(place: Place) -> bool:
+    """Whether the checkout is on the branch that work lands on, or on none."""
+    remote_head = _read_line(f"{place.common_git_dir}/refs/remotes/origin/HEAD").partition("refs/remotes/origin/")[2]
+    return place.branch in (None, remote_head, "main", "master", "trunk", "develop")
 
 
 def is_remote_named_by(entry: str, remote: str | None) -> bool:
@@ -92,7 +98,7 @@ def normalise_remote(url: str, relative_to: str = "/") -> str:
     return remote.rstrip("/").removesuffix(".git").rstrip("/")
 
 
-def _git_dir(folder: str) -> str | None:
+def git_dir_of(folder: str) -> str | None:
     dot_git = os.path.join(folder, ".git")
     if not os.path.exists(dot_git):
         return None

@@ -76,6 +76,11 @@ class ProjectRegistry:
     def get(self, project_id: str) -> Project | None:
         return self._projects.get(project_id)
 
+    def at(self, root: str) -> Project | None:
+        """Returns the project that was last seen with this folder as its top."""
+        checkout = self._checkouts.get(root)
+        return self.get(checkout.project_id) if checkout else None
+
     def roots(self, project: Project) -> list[str]:
         """Every folder where the project has been seen."""
         with self._lock:

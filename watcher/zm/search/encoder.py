@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from zm.search.onnx_model import OnnxModel
 
 _NOT_DOWNLOADED = "the embedding model is not downloaded; run `zm model download`"
+_PROMPT_TOKENS = 64
 _CUE_TOKENS = 48
 _CUES_WEIGHT = 0.7  # Of all the cues together, against 1 for the text.
 _NEAREST_SHOP_TALK = 3
@@ -27,6 +28,7 @@ class Encoder:
         self._files: ModelFiles | None = None
         self._model: OnnxModel | None = None
         self._shop_talk: Vector | None = None
+        self._last_prompt: tuple[int, Vector | None] = 0, None
         self._lock = threading.Lock()
         self._settled = threading.Event()
         self._settled.set()
@@ -51,6 +53,14 @@ class Encoder:
 
     def embed(self, text: str, max_tokens: int) -> "Vector | None":
         return self._model.embed(text, max_tokens) if self._model else None
+
+    def embed_prompt(self, text: str) -> "Vector | None":
+        """A prompt is compared with memories and then with sessions, so the last one's vector is kept."""
+        key, vector = self._last_prompt
+        if key != hash(text) or vector is None:
+            vector = self.embed(text, _PROMPT_TOKENS)
+            self._last_prompt = hash(text), vector
+        return vector
 
     def embed_row(self, texts: Sequence[str], max_tokens: int) -> "Vector | None":
         """Blends a row's text, which comes first, and its cues into one vector, so that cues cost no RAM."""

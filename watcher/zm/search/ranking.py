@@ -8,19 +8,20 @@ from zm.store.matching import Evidence, Query
 
 MAX_QUERY_CHARACTERS = 100_000
 
+_QUERY_TOKENS = 128
 _KEYWORD_WEIGHT = 0.6
 _VERBATIM_BONUS = 0.5
 # Below this, two texts with no word in common have nothing to do with each other.
 _LEAST_SIMILARITY = 0.25
 
 
-def make_query(text: str, encoder: Encoder, max_tokens: int = 128) -> Query:
+def make_query(text: str, encoder: Encoder) -> Query:
     text = storable(text).strip()
     if not text:
         raise InvalidInput("The query is empty. Say what to look for.")
     if len(text) > MAX_QUERY_CHARACTERS:
         raise InvalidInput(f"A query is limited to {MAX_QUERY_CHARACTERS:,} characters. Use its key words.")
-    return Query(text, search_terms(text[:4000]), encoder.embed(text, max_tokens))
+    return Query(text, search_terms(text[:4000]), encoder.embed(text, _QUERY_TOKENS))
 
 
 def search_score(query: Query, text: str, evidence: Evidence) -> float:

@@ -2,18 +2,16 @@
 
 import math
 import re
-from dataclasses import replace
 from typing import NamedTuple
 
 from zm.search.encoder import Encoder
-from zm.search.ranking import make_query
 from zm.search.shop_talk import is_everyday
-from zm.store.matching import CorpusStats, Evidence
+from zm.search.terms import search_terms
+from zm.store.matching import CorpusStats, Evidence, Query
 from zm.store.protocol import Memories
 from zm.store.records import Memory, View
 
 _PASSAGE_CHARACTERS = 300
-_PASSAGE_TOKENS = 64
 _OPENING_LINES = re.compile(r".{40}[^\n]*", re.DOTALL)
 _CANDIDATES = 24  # In a large store, the nearest dozen may all belong to one crowd.
 _ASSESSED = 12
@@ -57,8 +55,8 @@ def assess(stored: Memories, encoder: Encoder, prompt: str, view: View) -> list[
     """Returns the nearest memories, best first. The prompt is matched in RAM and kept nowhere."""
     passages, assessed = _passages(prompt.strip()), []
     for passage in passages:
-        query = make_query(passage, encoder, _PASSAGE_TOKENS)
-        query = replace(query, term_weights={term: _weight(term, encoder) for term in query.terms})
+        terms = search_terms(passage)
+        query = Query(passage, terms, encoder.embed_prompt(passage), {term: _weight(term, encoder) for term in terms})
         ordinariness = 0.0 if query.vector is None else encoder.ordinariness(query.vector)
         assessed += [
             _assessed(memory, evidence, ordinariness, len(passages) if memory.cues else len(passages) - 1)

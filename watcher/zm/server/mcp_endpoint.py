@@ -64,7 +64,7 @@ def make_http_server(backend: Backend) -> Server[Any]:
             return result | {"instructions": await serve(ctx, mcp_instructions)}
         return result
 
-    server = make_server("", call, log_hint="Its operator finds it in the server's log.")
+    server = make_server("", call, log_hint="Its operator finds it in the server's log.", is_local=False)
     server.middleware.append(add_instructions)
     return server
 

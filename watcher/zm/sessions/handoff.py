@@ -1,144 +1,144 @@
-"""Where a session's work stopped. Everything in it was observed, none of it inferred."""
+"""Chooses the session whose work a new one is likeliest to carry on."""
 
 import os
-import re
-from collections.abc import Collection
-from dataclasses import astuple, dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import astuple, replace
 from functools import lru_cache
-from itertools import islice
+from typing import NamedTuple
 
-from zm.capture.entries import ActionKind
-from zm.search.terms import words
+from zm.base.times import DAY
+from zm.projects.checkout_state import CheckoutState, state_of
+from zm.projects.places import Place, locate
+from zm.search.terms import search_terms
+from zm.sessions.neighbours import Neighbours
+from zm.sessions.story import Story, read_story
 from zm.store.local.conversations import Conversations
-from zm.store.records import SessionKey, ToolCall, Turn, Work
+from zm.store.local.history import History
+from zm.store.records import Project, SessionKey, Work
 
-ACKNOWLEDGEMENTS = frozenset(
-    """
-    again agreed ahead all alright and awesome carry cheers continue cool correct do done exactly fine for go going
-    good got great hello hey hi hmm it job k keep kk let lets lgtm looks me much next nice no nope now ok okay on
-    perfect please pls proceed resume right s so sorry sounds sure thank thanks that then this thx to try ty very
-    well work works y yea yeah yep yes you yup 好 好的 继续 谢谢 はい
-    """.split()  # noqa: SIM905
-)
-_GO_ON = frozenset(["continue", "go", "going", "proceed", "resume", "carry", "next", "继续"])
-_CLIENT_COMMAND = re.compile(r"/[a-z-]+ ")  # Such as "/model sonnet", which asks nothing of the agent.
-# A request this short ("commit and push") says little without the one before it.
-_TERSE_WORDS = 4
-# After this many requests, the last one seldom names the subject any more.
-_LONG_SESSION_REQUESTS = 4
-_SESSIONS_CONSIDERED = 10
-_TODO_KINDS = (ActionKind.TODO_LIST, ActionKind.TODO_ADDED, ActionKind.TODO_DONE)
+_SESSIONS_CONSIDERED = 12
+_MOST_SCRIPTED = 200  # A script may run far more often than a person starts a session.
+_LEFT_BEHIND_AFTER = 3 * DAY  # Work that has lain this long while other sessions went on has been put aside.
+_SIDE_QUESTION_REQUESTS = 2
+_SAME_SUBJECT_SHARE = 0.4
+_EDITED_AFTERWARDS_SECONDS = 3600
 
 
-@dataclass(frozen=True)
-class Handoff:
-    work: Work
-    request: str | None
-    earlier_request: str | None
-    first_request: str | None
-    plan: str | None
-    answer: str | None
-    answer_is_earlier: bool  # The session stopped before it answered the request.
-    files: list[str]
-    todos: list[str]
-    inherited_request: str | None = None  # For a session with none of its own: that of the one before.
-
-
-def is_substantive(text: str, more_acknowledgements: Collection[str] = ()) -> bool:
-    extra = {word.lower() for word in more_acknowledgements}
-    return any(word not in ACKNOWLEDGEMENTS and word not in extra and not word.isdigit() for word in words(text[:300]))
+class Handoff(NamedTuple):
+    story: Story
+    short_id: str
+    place: Place | None = None  # Where its work lies, if that is another checkout than the reader's.
+    checkout: CheckoutState | None = None
+    branch_now: str | None = None
+    later: Story | None = None  # The latest session, where it was passed over.
 
 
 class Handoffs:
-    def __init__(self, conversations: Conversations, more_acknowledgements: Collection[str]) -> None:
+    def __init__(
+        self, conversations: Conversations, history: History, neighbours: Neighbours, acknowledgements: Collection[str]
+    ) -> None:
         self._conversations = conversations
-        self._acknowledgements = more_acknowledgements
-        self._remembered = lru_cache(maxsize=16)(lambda fields, _version: self._gather(Work(*fields)))
-
-    def own(self, session: SessionKey, project_id: str) -> Handoff | None:
-        work = self._conversations.work_of(session, project_id)
-        return self._describe(work) if work else None
-
-    def latest(self, project_id: str, branch: str | None, since: float, besides: SessionKey | None) -> Handoff | None:
-        """Returns the latest hand-off, preferring one from the same branch."""
-        for wanted in dict.fromkeys([branch, None]):
-            for work in self._conversations.recent_work(project_id, since, _SESSIONS_CONSIDERED, wanted):
-                if (work.client, work.session_id) != besides and (handoff := self._describe(work)):
-                    return handoff
-        return None
-
-    def _substantive(self, prompts: list[Turn], most: int) -> list[Turn]:
-        requests = (turn for turn in prompts if not _CLIENT_COMMAND.match(turn.text))
-        return list(islice((turn for turn in requests if is_substantive(turn.text, self._acknowledgements)), most))
-
-    def _describe(self, work: Work) -> Handoff | None:
-        return self._remembered(astuple(work), self._conversations.version)
-
-    def _gather(self, work: Work) -> Handoff | None:
-        conversations = self._conversations
-        requests = self._substantive(conversations.last_turns(work, "user", 30), _LONG_SESSION_REQUESTS)
-        request = next(iter(requests), None)
-        order = next(iter(conversations.last_facts(work, [ActionKind.PLAN, ActionKind.SLASH_COMMAND], 1)), None)
-        if request and order and order.position > request.position:
-            request = None
-        answer = next(iter(conversations.last_turns(work, "assistant", 1)), None)
-        files = _files(conversations.last_facts(work, [ActionKind.EDIT], 100))
-        asked = request or order
-        # "Continue" is all that a session needs to be told, and then its work is the latest there is.
-        if asked is None and not (files or self._got_on_with_it(work, answer)):
-            return None
-        earlier = next((turn for turn in requests[1:] if not _is_terse(turn)), None) if _is_terse(request) else None
-        first = None
-        if len(requests) >= _LONG_SESSION_REQUESTS and not order:
-            first = next(iter(self._substantive(conversations.first_turns(work, "user", 3), 1)), None)
-        is_plan = order is not None and order.kind == ActionKind.PLAN
-        return Handoff(
-            work=work,
-            request=request.text if request else order.subject if order and not is_plan else None,
-            earlier_request=earlier.text if earlier else None,
-            first_request=first.text if first and first != earlier else None,
-            plan=order.subject if order and is_plan else None,
-            answer=answer.text if answer else None,
-            answer_is_earlier=answer is not None and asked is not None and answer.position < asked.position,
-            files=files,
-            todos=_open_todos(conversations.last_facts(work, _TODO_KINDS, 100)),
-            inherited_request=None if asked else self._request_before(work),
+        self._history = history
+        self._neighbours = neighbours
+        self._remembered = lru_cache(maxsize=64)(
+            lambda fields, _version: read_story(conversations, Work(*fields), acknowledgements)
         )
 
-    def _got_on_with_it(self, work: Work, answer: Turn | None) -> bool:
-        if answer is None or self._conversations.last_facts(work, [ActionKind.COMMAND], 1):
-            return answer is not None
-        prompts = self._conversations.last_turns(work, "user", 5)
-        was_told_to = any(_GO_ON.intersection(words(turn.text[:300])) for turn in prompts)
-        return was_told_to and not _is_terse(answer)
+    def story(self, work: Work) -> Story:
+        story: Story = self._remembered(astuple(work), self._conversations.version_of(work.session_id))
+        return story
 
-    def _request_before(self, work: Work) -> str | None:
-        for other in self._conversations.recent_work(work.project_id, 0, _SESSIONS_CONSIDERED, work.branch):
-            if other.last_at < work.last_at:
-                for request in self._substantive(self._conversations.last_turns(other, "user", 30), 1):
-                    return request.text
-        return None
+    def of(self, work: Work, place: Place | None, *, hurried: bool = False) -> Handoff:
+        """Without the reader's place, nothing is said of any checkout."""
+        return self._around(self.story(work), place, hurried)
+
+    def latest(
+        self, project: Project, place: Place, since: float, besides: SessionKey | None, *, hurried: bool = False
+    ) -> Handoff | None:
+        """Prefers the reader's branch, if a person has worked on it."""
+        stories = list(self._recent(project, place, since, place.branch, besides))
+        if place.branch and not any(each.is_a_persons for each in stories):
+            anywhere = list(self._recent(project, place, since, None, besides))
+            stories = anywhere if not stories or any(each.is_a_persons for each in anywhere) else stories
+        if not stories:
+            return None
+        chosen = self._choose(stories, place, hurried)
+        return self._around(chosen, place, hurried)._replace(later=None if chosen is stories[0] else stories[0])
+
+    def _recent(
+        self, project: Project, place: Place, since: float, branch: str | None, besides: SessionKey | None
+    ) -> Iterator[Story]:
+        own = self._conversations.recent_work(project.id, since, _MOST_SCRIPTED, branch)
+        candidates = [*((work, "") for work in own), *self._neighbours.work_around(project, place, since)]
+        newest_at, count = 0.0, 0
+        for work, prefix in sorted(candidates, key=lambda each: each[0].last_at, reverse=True):
+            if count == _SESSIONS_CONSIDERED or work.last_at < newest_at - _LEFT_BEHIND_AFTER:
+                return
+            if (work.client, work.session_id) != besides and not (story := self.story(work)).is_small_talk:
+                newest_at, count = newest_at or work.last_at, count + story.is_a_persons
+                yield _seen_from_below(story, prefix)
+
+    def _choose(self, latest_first: Sequence[Story], place: Place, hurried: bool) -> Story:
+        asked = [each for each in latest_first if each.has_prompts]
+        people = [each for each in asked if each.is_a_persons]
+        working = [each for each in people or asked if not _is_side_question(each)]
+        for index, story in enumerate(working):
+            later = [each for each in latest_first if each.work.last_at > story.work.last_at]
+            if not story.was_cut_short and (story.commits or story.files):
+                checkout = self._around(story, place, hurried)
+                if not is_unfinished(story, checkout.checkout, (checkout.place or place).root):
+                    continue
+            elif index and not story.was_cut_short:  # An earlier talk is no reason to pass over later work.
+                continue
+            if not any(_takes_over(other, story) for other in later if other in working):
+                return story
+        # A person's finished work gives way to whatever has been done since.
+        done = [each for each in latest_first if each.files and not (each.is_scripted and people)]
+        return next(iter(done if working and working[0].files else working or people or asked or latest_first))
+
+    def _around(self, story: Story, place: Place | None, hurried: bool) -> Handoff:
+        handoff = Handoff(story, self._history.short_id(story.work.session_id))
+        if place is None:
+            return handoff
+        root = self._neighbours.checkout_of(story.work, place)
+        there = place if root in (None, place.root) else locate(root or "")
+        checkout = state_of(there, story.files if hurried else None)
+        return handoff._replace(place=None if there is place else there, checkout=checkout, branch_now=there.branch)
 
 
-def _is_terse(turn: Turn | None) -> bool:
-    return turn is not None and len(words(turn.text[:300])) <= _TERSE_WORDS
+def is_unfinished(story: Story, checkout: CheckoutState | None, root: str | None) -> bool:
+    """People often commit by hand, so edits count only if they still lie in the checkout as the session left them."""
+    if story.was_cut_short or checkout is None or root is None:
+        return story.was_cut_short
+
+    def is_as_left(path: str) -> bool:
+        file = os.path.join(root, path)
+        return not os.path.exists(file) or os.path.getmtime(file) < story.work.last_at + _EDITED_AFTERWARDS_SECONDS
+
+    return any(checkout.has_changed(path) and is_as_left(path) for path in story.uncommitted)
 
 
-def _files(edits: list[ToolCall]) -> list[str]:
-    """Returns the edited files, the latest first, and the project's own ahead of any outside it."""
-    paths = dict.fromkeys(path for edit in edits if not edit.failed for path in edit.subject.splitlines())
-    return sorted(paths, key=os.path.isabs)
+def _is_side_question(story: Story) -> bool:
+    has_done_more = story.files or story.commits or story.plan or story.was_cut_short
+    return not has_done_more and 0 < len(story.requests) <= _SIDE_QUESTION_REQUESTS
 
 
-def _open_todos(latest_first: list[ToolCall]) -> list[str]:
-    todos: dict[str, str] = {}
-    for call in reversed(latest_first):
-        if call.failed:
-            continue
-        if call.kind == ActionKind.TODO_LIST:
-            todos = {todo: todo for todo in call.subject.splitlines()}
-        elif call.kind == ActionKind.TODO_ADDED:
-            todos[call.detail or call.key] = call.subject
-        else:
-            todos.pop(call.subject, None)
-    return list(todos.values())
+def _takes_over(later: Story, story: Story) -> bool:
+    """Whether a later session went on with the same work."""
+    if not (later.requests or later.plan) or set(later.files) & set(story.files):
+        return True
+    own = set(search_terms(" ".join([story.title, *story.requests[-1:]])[:600]))
+    return len(
+        own & set(search_terms(" ".join([later.title, *later.requests[:2]])[:600]))
+    ) >= _SAME_SUBJECT_SHARE * len(own)
+
+
+def _seen_from_below(story: Story, prefix: str) -> Story:
+    """A session that began above the repository has named its files from there."""
+    if not prefix:
+        return story
+    files, uncommitted = (
+        [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
+        for paths in (story.files, story.uncommitted)
+    )
+    return replace(story, files=files, uncommitted=uncommitted)

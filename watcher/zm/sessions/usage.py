@@ -62,7 +62,7 @@ class UsageDetector:
         by_agent += [_ran(call.at, call.subject) for call in commands]
         if not by_agent:
             return
-        by_person = [_said(turn.at, turn.text) for turn in turns if turn.role != "assistant"]
+        by_person = [_said(turn.at, turn.text) for turn in turns if turn.role in ("user", "document")]
         began, ended = min(shown.values()), max(each.at for each in by_agent)
         project_id = (turns or commands)[-1].project_id
         verdicts = []

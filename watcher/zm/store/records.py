@@ -14,6 +14,9 @@ Mark = Literal["pinned", "with-paths", "with-commands", "disputed", "candidate"]
 
 EVERYWHERE = ""  # The project id of memories that hold in every project.
 FROM_TURN = "turn "  # Begins the source of a memory that was learned from a turn. The turn's key follows.
+# In the key of a row that adds to its record's own, and at the end of two kinds of them.
+DETAIL_KEY, ANSWER_KEY, SCRIPTED_KEY = "#", "#answer", "#scripted"
+TAKEN_BACK = "taken back "  # Begins a note about a memory whose turn was rewound. The memory's id follows.
 # Notes that hold the version of the redaction rules which the store, and all the other files, were last scrubbed with.
 SCRUBBED, COPIES_SCRUBBED = "scrubbed with rules", "scrubbed copies with rules"
 
@@ -155,11 +158,13 @@ class ToolCall:
     failed: bool | None = None  # None until the result has been read.
     exit_code: int | None = None
     signature: str | None = None  # Of its error, the same whenever that error recurs.
+    folder: str = ""  # Where a command began, from the top of the checkout.
 
 
 @dataclass(frozen=True, slots=True)
 class ToolCallResult:
     key: str
+    session_id: str
     failed: bool
     exit_code: int | None
     detail: str
@@ -195,6 +200,8 @@ class Cursor:
     withheld_up_to: int = 0
     # Runs of entries that were left out: the first and last entry's number, and between which times they were written.
     withheld_stretches: list[list[float]] = field(default_factory=list)
+    has_gaps: bool = False  # Something before the offset was left out, which a compaction's summary would repeat.
+    is_outdated: bool = False  # What lies before the offset was read by a version that kept less of it.
 
 
 @dataclass(slots=True)
@@ -209,6 +216,8 @@ class Batch:
     # By key, the key that a row had if older redaction rules left its text whole. These are looked up, never stored.
     former_keys: dict[str, str] = field(default_factory=dict)
     barred_keys: list[str] = field(default_factory=list)  # No row is ever stored under them, from any transcript.
+    # Where a client takes turns back by cutting its file: the session, and the keys of the rows that are still in it.
+    survivors: tuple[SessionKey, list[str]] | None = None
 
 
 @dataclass(slots=True)

@@ -13,6 +13,7 @@ from zm.api.runtime import Runtime
 from zm.base import clock
 from zm.base.errors import ZmError
 from zm.base.settings import Settings
+from zm.base.times import use_zone
 from zm.clients.client import Client
 from zm.clients.table import CLIENTS
 from zm.sessions.events import Event, Moment, Reply, Start
@@ -52,6 +53,7 @@ class Hooks:
 
     def _answer(self, client: Client, event: Event, variables: Variables, write: Write) -> None:
         clock.use(self._runtime.clock)
+        use_zone(variables.get("TZ"))
         loaded = self._runtime.settings(variables)
         if refusal := refusal_of(client.profile, event, loaded.settings):
             write(client.format_reply(event.moment, Reply(refusal=refusal)))

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from zm.api.context import Context
+from zm.api.history.describing import Described
 from zm.api.operation import Needs, operation
 from zm.api.results import Json, memory_json, search_mode
 from zm.base.errors import ZmError
@@ -13,6 +14,7 @@ from zm.clients.table import CLIENTS
 from zm.consent.markers import is_rules_only
 from zm.memory.memories import visible_from
 from zm.memory.staleness import Staleness
+from zm.sessions.finding import Found
 from zm.store.records import Project, Rule
 
 
@@ -26,9 +28,9 @@ def brief(context: Context, request: Brief) -> Json:
     """Under an ignore marker it is empty, as a hook's is."""
     core = context.core
     if marker := core.consent.ignore_marker(context.place):
-        return {"text": "", "memories": [], "ignored_by": marker}
+        return {"text": "", "memories": [], "sessions": [], "ignored_by": marker}
     if core.consent.is_paused(context.caller.variables):
-        return {"text": "", "memories": [], "paused": True}
+        return {"text": "", "memories": [], "sessions": [], "paused": True}
     audience = Audience(context.place, context.project, context.settings)
     result: Json = {}
     if request.prompt is None:
@@ -44,6 +46,7 @@ def brief(context: Context, request: Brief) -> Json:
     return {
         "text": briefing.text,
         "memories": [memory_json(each) for each in briefing.whole + briefing.clipped],
+        "sessions": [Described(context).session(Found(each)) for each in briefing.sessions],
         **result,
     }
 

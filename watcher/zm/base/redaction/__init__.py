@@ -31,6 +31,10 @@ def redact(text: str) -> str:
     return text
 
 
+def has_private_block(text: str) -> bool:
+    return "<" in text and any(_private_blocks(text))
+
+
 def _private_blocks(text: str) -> Iterator[Span]:
     """Blocks may nest, and one that never closes runs to the end. The tag alone in backticks only names it.
 

@@ -31,6 +31,8 @@ from zm.base.text import storable
 # This runs after every shell command, so it gets a small share of the guard's effort.
 _MOST_EFFORT = 5000
 _START_CHARACTERS = 1000
+# They change nothing about what a command does. Any other launcher, such as `uv run`, may be what makes it work.
+IDLE_LAUNCHERS = ("time", "timeout", "nice", "ionice", "nohup", "stdbuf", "env", "command", "exec")
 SEARCHERS = ("grep", "rg", "ag", "ack", "find", "fd")
 _FILE_VIEWERS = ("cat", "head", "tail", "less", "more", "nl", "bat", "sed")
 _LOOKERS = (

@@ -9,7 +9,7 @@ from zm.briefing.instructions import memory_first_rule
 from zm.capture.entries import TranscriptFormat
 from zm.clients import hook_json
 from zm.clients.claude.transcript import TOOLS, Reader, is_bulk, recognises
-from zm.clients.client import Client, Setup
+from zm.clients.client import Client, Opening, Setup
 from zm.clients.config_entries import ConfigEntry, Hooks, ListItem, Member, OwnFile, Server
 from zm.clients.marketplace import MARKETPLACE, PLUGIN_ID, PLUGIN_PATH, json_file, plugin_files
 from zm.clients.records import optional_string
@@ -97,6 +97,7 @@ CLIENT = Client(
     has_plugin_route=True,
     refuses_comments=True,
     programs=("claude",),
+    opening=Opening(("--",), ("--resume", "{}")),
     aliases=("claude-code",),
     mcp_names=("claude-code",),
     home_variable="CLAUDE_CONFIG_DIR",

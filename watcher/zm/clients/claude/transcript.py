@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from zm.base.times import from_iso
+from zm.capture import details
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Reading, Record, Result
 from zm.clients.claude.queue import PromptQueue
-from zm.clients.claude.typed_text import plan_title, refusal_comment, slash_command, typed_text
-from zm.clients.open_calls import OpenCalls
+from zm.clients.claude.rewinds import Rewinds
+from zm.clients.claude.typed_text import approved_plan, refusal_comment, slash_command, summary_in, typed_text
+from zm.clients.open_calls import OpenCall, OpenCalls
 from zm.clients.records import absolute_path, embedded_object, identifier, optional_string, text_blocks
 from zm.clients.toolset import Toolset
 
 _BOOKKEEPING = frozenset(
     """
     agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route api-request-shape
-    atis-latch call-started cost-state custom-title file-history-snapshot last-prompt mode permission-mode pr-link
-    progress summary system tag tools-used worktree-state
+    atis-latch attribution-snapshot call-started cost-state custom-title file-history-snapshot last-prompt mode
+    permission-mode pr-link progress summary system tag tools-used worktree-state
     """.split()  # noqa: SIM905
 )
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isSidechain", "isVisibleInTranscriptOnly")
@@ -29,6 +31,8 @@ TOOLS = Toolset(
 )
 _EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b\n?")
 _TASK_ID = re.compile(r"Task #(\w+)")
+_INTERRUPTED = "[Request interrupted by user"
+_PRINT_MODE = "sdk-cli"  # Editors and apps, where a person types, have other entry points.
 
 
 def recognises(record: Record) -> bool:
@@ -49,6 +53,7 @@ class Reader:
         self._checked_folder = "/"
         self._calls = OpenCalls(reading.state)
         self._queue = PromptQueue(reading.state, reading.record_at)
+        self._rewinds = Rewinds(reading.state)
 
     def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
         match record["type"]:
@@ -79,11 +84,15 @@ class Reader:
     def _from_assistant(self, record: Record) -> list[Entry]:
         message = record["message"]
         # The client files its own notices, such as API errors and limits, under the assistant's name.
+        if record.get("isApiErrorMessage") and not record.get("isSidechain"):
+            words = " ".join(text_blocks(message["content"]))
+            return [details.failure(self._origin(record), identifier(record["uuid"]), words, record.get("error"))]
         if message.get("model") == "<synthetic>" or record.get("isApiErrorMessage"):
             return []
         entries: list[Entry] = []
         content = message["content"]
         if not record.get("isSidechain"):
+            self._rewinds.note_answer(record)
             for queued, text in self._queue.take_unlogged():
                 typed_at = queued.get("timestamp")
                 key = f"queued:{identifier(typed_at)}:{len(text)}"  # The same in a fork's copy.
@@ -93,7 +102,13 @@ class Reader:
                     Message(self._origin(record), identifier(record["uuid"]), "assistant", "\n\n".join(texts))
                 )
         for block in content if isinstance(content, list) else ():
-            if block["type"] == "tool_use" and (action := _subject(block["name"], block["input"])):
+            if block["type"] != "tool_use":
+                continue
+            if block["name"] == "ExitPlanMode" and not record.get("isSidechain"):
+                call_id, plan = identifier(block["id"]), optional_string(embedded_object(block["input"]).get("plan"))
+                entries += details.plan(self._origin(record), call_id, plan or "")
+                self._calls.add(call_id, Action(self._origin(record), details.plan_key(call_id), ActionKind.PLAN, ""))
+            elif action := _subject(block["name"], block["input"]):
                 call_id = identifier(block["id"])
                 entries.append(self._calls.add(call_id, Action(self._origin(record), call_id, *action)))
         return entries
@@ -107,25 +122,52 @@ class Reader:
         for block in content if isinstance(content, list) else ():
             if block["type"] == "tool_result":
                 if call := self._calls.take(block.get("tool_use_id")):
-                    entries.append(_result(self._origin(record), call.kind, block))
+                    entries.append(_result(self._origin(record), call, block))
+                entries += self._from_dialogue(record, block)
                 if block.get("is_error"):
                     typed.append(refusal_comment(_output(block)))
             else:
                 is_all_results = False
-        if (is_all_results and not typed) or any(map(record.get, _NOT_TYPED)) or not _is_from_person(record):
+        if is_all_results and not typed:
             return entries
-        origin = self._origin(record)
-        text = "\n\n".join(filter(None, [*typed, *map(typed_text, text_blocks(content))]))
+        origin, key, texts = self._origin(record), identifier(record["uuid"]), text_blocks(content)
+        if record.get("isCompactSummary") and not record.get("isSidechain"):
+            return [details.summary(origin, key, summary_in("\n".join(texts)))]
+        if any(map(record.get, _NOT_TYPED)) or not _is_from_person(record):
+            return entries
+        if texts and texts[0].startswith(_INTERRUPTED):
+            entries.append(details.interruption(origin, key))
+        request = self._request(record, origin, key, "\n\n".join(filter(None, [*typed, *map(typed_text, texts)])))
+        if request and not is_all_results:
+            entries += details.rewind(origin, key, self._rewinds.taken_back_since(record, origin))
+        if request and record.get("entrypoint") == _PRINT_MODE:
+            request.append(details.scripted(origin, key))
+        return entries + request
+
+    def _request(self, record: Record, origin: Origin, key: str, text: str) -> list[Entry]:
         if not text:
+            content = record["message"]["content"]
             command = slash_command(content) if isinstance(content, str) else None
-            return (
-                [Action(origin, identifier(record["uuid"]), ActionKind.SLASH_COMMAND, command)] if command else entries
-            )
-        key = identifier(record["uuid"])
-        if (title := plan_title(text)) and ("planContent" in record or record.get("promptSource") != "typed"):
-            return [*entries, Action(origin, key, ActionKind.PLAN, title)]
+            return [Action(origin, key, ActionKind.SLASH_COMMAND, command)] if command else []
+        if (plan := approved_plan(text)) and ("planContent" in record or record.get("promptSource") != "typed"):
+            return [
+                details.plan_text(origin, key, plan),
+                Action(origin, key, ActionKind.PLAN, details.title_of(plan)),
+                Result(origin, key, ActionKind.PLAN, False),
+            ]
         self._queue.delivered(text)
-        return [*entries, Message(origin, key, "user", text)]
+        return [Message(origin, key, "user", text)]
+
+    def _from_dialogue(self, record: Record, block: dict[str, Any]) -> list[Entry]:
+        """The result of a call that asked the person holds their answers, or the plan that they approved."""
+        outcome = record.get("toolUseResult")
+        if not isinstance(outcome, dict) or record.get("isSidechain"):
+            return []
+        if isinstance(answers := outcome.get("answers"), dict) and "questions" in outcome:
+            pairs = [(question, str(answer)) for question, answer in answers.items()]
+            return details.answers(self._origin(record), identifier(block["tool_use_id"]), pairs)
+        plan = optional_string(outcome.get("plan")) if "isAgent" in outcome else None
+        return [details.plan_text(self._origin(record), identifier(block["tool_use_id"]), plan)] if plan else []
 
     def _from_attachment(self, record: Record) -> list[Entry]:
         attachment = record["attachment"]
@@ -158,11 +200,10 @@ def _output(block: dict[str, Any]) -> str:
     return "\n".join(text_blocks(block.get("content")))
 
 
-def _result(origin: Origin, kind: ActionKind, block: dict[str, Any]) -> Result:
-    key, failed = block["tool_use_id"], bool(block.get("is_error"))
+def _result(origin: Origin, call: OpenCall, block: dict[str, Any]) -> Result:
+    (key, kind), failed, output = call, bool(block.get("is_error")), _output(block)
     if kind == ActionKind.COMMAND and not failed:
-        return Result(origin, key, kind, False, exit_code=0)
-    output = _output(block)
+        return Result(origin, key, kind, False, output, 0)
     if kind == ActionKind.COMMAND and (exit_code := _EXIT_CODE.match(output)):
         return Result(origin, key, kind, True, output[exit_code.end() :], int(exit_code[1]))
     if kind == ActionKind.TODO_ADDED:

@@ -26,6 +26,11 @@ _CLIENT_COMMANDS = frozenset(
 )
 _REFUSAL = "The user doesn't want to proceed with this tool use."
 _PLAN = "Implement the following plan:\n\n"
+_AFTER_PLAN = "If you need specific details from before exiting plan mode"
+_BEFORE_SUMMARY = re.compile(r"^Summary:\n", re.MULTILINE)
+_AFTER_SUMMARY = re.compile(
+    r"\n(?:If you need specific details from before|(?:Please c|C)ontinue the conversation from)"
+)
 
 
 def typed_text(text: str) -> str:
@@ -49,8 +54,12 @@ def refusal_comment(tool_error: str) -> str:
     return typed_text(tool_error.partition("the user said:\n")[2]) if tool_error.startswith(_REFUSAL) else ""
 
 
-def plan_title(text: str) -> str | None:
+def approved_plan(text: str) -> str:
     """Approving a plan starts a session with it, as if the person had typed what the model wrote."""
-    if not text.startswith(_PLAN):
-        return None
-    return text.removeprefix(_PLAN).strip().partition("\n")[0].lstrip("# ")
+    return text.removeprefix(_PLAN).partition(_AFTER_PLAN)[0].strip() if text.startswith(_PLAN) else ""
+
+
+def summary_in(text: str) -> str:
+    """Returns a compaction's summary, without the model's draft of it and the client's own words around it."""
+    start = _BEFORE_SUMMARY.search(text)
+    return _AFTER_SUMMARY.split(text[start.end() :] if start else text.partition("\n")[2] or text)[0]

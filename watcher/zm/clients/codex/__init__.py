@@ -8,7 +8,7 @@ from zm.briefing.budget import utf8_bytes
 from zm.briefing.instructions import memory_first_rule
 from zm.capture.entries import TranscriptFormat
 from zm.clients import hook_json
-from zm.clients.client import Client, Setup, bundled
+from zm.clients.client import Client, Opening, Setup, bundled
 from zm.clients.codex.raw_calls import TOOLS
 from zm.clients.codex.rollout import Reader, recognises
 from zm.clients.codex.trust import check_trust
@@ -100,6 +100,7 @@ CLIENT = Client(
     refuses_comments=True,
     checks=check_trust,
     programs=("codex",),
+    opening=Opening(("--",), ("resume", "{}")),
     mcp_names=("codex-mcp-client",),
     home_variable="CODEX_HOME",
     default_home=".codex",

@@ -8,14 +8,21 @@ from typing import Any
 import orjson
 
 from zm.base.times import from_iso
+from zm.capture import details
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Reading, Record, Result
 from zm.clients.codex.copies import is_copied
 from zm.clients.codex.raw_calls import action_of, command_line, result_of
+from zm.clients.codex.story import Story
 from zm.clients.open_calls import OpenCalls
 from zm.clients.records import absolute_path, exit_status, identifier, optional_string, text_blocks
 from zm.clients.toolset import our_reading_tool
 
-_BOOKKEEPING = frozenset(["compacted", "world_state", "token_usage_record"])
+_BOOKKEEPING = frozenset(
+    """
+    compacted dynamic_tools_updated inter_agent_communication inter_agent_communication_metadata realtime_item
+    retained_context security_risk_score token_usage_record world_state
+    """.split()  # noqa: SIM905
+)
 _ROLES = {"UserMessage": "user", "AgentMessage": "assistant", "user_message": "user", "agent_message": "assistant"}
 # Older versions log these as the person's messages.
 _INJECTED = (
@@ -39,11 +46,15 @@ class Reader:
         self._state = reading.state
         self._earlier = reading.record_at
         self._calls = OpenCalls(reading.state)
+        self._story = Story(reading, self._origin)
 
     def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
         is_copy = is_copied(record, self._state)
         entries = self._read(record, offset)
-        return () if entries and is_copy else entries
+        if entries is None:
+            return None
+        entries = [*entries, *self._story.read(record, offset)]
+        return () if is_copy else entries
 
     def _read(self, record: Record, offset: int) -> Sequence[Entry] | None:
         match record["type"]:
@@ -106,6 +117,8 @@ class Reader:
             own_id = None if item_id.startswith("item-") else f"{event.get('turn_id')}:{item_id}"
             return self._message(record, origin, role, item["content"], own_id)
         key, failed = self._call_key(item_id), item.get("status") != "completed"
+        if item["type"] == "Plan" and not self._state.get("is_subagent"):
+            return details.plan(origin, key, item["text"])
         if item["type"] == "CommandExecution":
             code, output = exit_status(item.get("exit_code")), optional_string(item.get("aggregated_output")) or ""
             kind, subject = ActionKind.COMMAND, command_line(item["command"])
@@ -144,7 +157,8 @@ class Reader:
             # A fork's copy has new times, but keeps the turn's id where there is one.
             turn = self._state.get("turn") or f"{origin.session_id}:{record.get('timestamp')}"
             identity = f"{turn}:{count}:{role}:{text}"
-        return [Message(origin, hashlib.blake2b(identity.encode(), digest_size=16).hexdigest(), role, text)]
+        key = hashlib.blake2b(identity.encode(), digest_size=16).hexdigest()
+        return [Message(origin, key, role, text), *(self._story.note_prompt(origin, key) if role == "user" else ())]
 
     def _call_key(self, call_id: str) -> str:
         return f"{self._state['session']}:{call_id}"

@@ -2,7 +2,7 @@
 
 from zm import NAME
 from zm.briefing.budget import utf8_bytes
-from zm.clients.client import CLIENT_VARIABLE, Client, PayloadFields, Setup
+from zm.clients.client import CLIENT_VARIABLE, Client, Opening, PayloadFields, Setup
 from zm.clients.config_entries import ConfigEntry, Hooks, OwnFile, Server
 from zm.clients.copilot.hooks import EVENT_NAMES, format_reply, is_caller, parse_hook
 from zm.clients.copilot.transcript import FORMAT
@@ -58,6 +58,7 @@ CLIENT = Client(
     home_variable="COPILOT_HOME",
     default_home=".copilot",
     programs=("copilot",),
+    opening=Opening(("-i",), ("--resume={}",)),
     trace="session-state",
     aliases=("copilot-cli",),
     runs_hooks_of=("claude", "vscode"),

@@ -1,11 +1,13 @@
 """Reads Copilot CLI's event logs."""
 
+import re
 from collections.abc import Sequence
 
 from zm.base.times import from_iso
+from zm.capture import details
 from zm.capture.entries import Entry, Message, Origin, Reading, Record, TranscriptFormat
 from zm.clients.open_calls import OpenCalls
-from zm.clients.records import absolute_path, identifier, optional_string, string
+from zm.clients.records import absolute_path, embedded_object, identifier, optional_string, string
 from zm.clients.toolset import Toolset
 
 # The capitalised names are those that it gives to a hook in Claude Code's format.
@@ -18,11 +20,13 @@ TOOLS = Toolset(
 )
 _BULK = (b'{"type":"hook.', b'{"type":"model.', b'{"type":"system.message"', b'{"type":"session.usage_')
 _ROLES = {"user.message": "user", "assistant.message": "assistant"}
+_ANSWER = re.compile(r"User (?:selected|responded): (.*)", re.DOTALL)
 
 
 class _Reader:
     def __init__(self, reading: Reading) -> None:
         self._state = reading.state
+        self._earlier = reading.record_at
         self._calls = OpenCalls(reading.state)
 
     def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
@@ -34,6 +38,8 @@ class _Reader:
             self._state.setdefault("began_in", self._state["folder"])
         elif kind in _ROLES:
             return self._message(record, _ROLES[kind])
+        elif story := self._story(record, offset):
+            return story
         elif kind == "tool.execution_start":
             action = TOOLS.action(
                 self._origin(record), identifier(record["id"]), data["toolName"], data.get("arguments")
@@ -45,6 +51,27 @@ class _Reader:
             outcome = TOOLS.outcome(output, None if data["success"] else True)
             return outcome.result(self._origin(record), *call)
         return ()
+
+    def _story(self, record: Record, offset: int) -> list[Entry]:
+        if record.get("agentId"):
+            return []
+        match record["type"], record["data"]:
+            case "session.compaction_complete", {"summaryContent": str(text)}:
+                return [details.summary(self._origin(record), identifier(record["id"]), text)]
+            case "session.error", {"message": str(words)} as error:
+                return [details.failure(self._origin(record), identifier(record["id"]), words, error.get("errorType"))]
+            case "abort", _:
+                return [details.interruption(self._origin(record), identifier(record["id"]))]
+            case "tool.execution_start", {"toolName": "exit_plan_mode", "arguments": {"summary": str(text)}}:
+                return details.plan(self._origin(record), identifier(record["id"]), text)
+            case "tool.execution_start", {"toolName": "ask_user", "toolCallId": call_id}:
+                self._state["asked"] = [identifier(call_id), offset]
+            case "tool.execution_complete", data if data["toolCallId"] == self._state.get("asked", [None])[0]:
+                asked = embedded_object(self._earlier(self._state.pop("asked")[1])["data"]["arguments"])
+                answer = _ANSWER.match(str(embedded_object(data.get("result")).get("content")))
+                pairs = [(str(asked.get("question") or asked.get("message") or ""), answer[1])] if answer else []
+                return details.answers(self._origin(record), identifier(record["id"]), pairs)
+        return []
 
     def _message(self, record: Record, role: str) -> Sequence[Entry]:
         data = record["data"]
@@ -64,5 +91,6 @@ FORMAT = TranscriptFormat(
     folders=lambda home: [home / "session-state"],
     recognises=lambda record: record.get("type") == "session.start" and "data" in record,
     reader=_Reader,
+    is_cut_to_rewind=True,
     is_bulk=lambda line: line.startswith(_BULK) and line.endswith(b"\n"),
 )

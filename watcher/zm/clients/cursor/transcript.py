@@ -100,5 +100,6 @@ FORMAT = TranscriptFormat(
     folders=lambda home: [home / "projects"],
     recognises=lambda record: "role" in record and "message" in record and "type" not in record,
     reader=_Reader,
+    is_cut_to_rewind=True,
     bare=BareRecords(_session_of, ("*/agent-transcripts/{}/{}.jsonl", "*/agent-transcripts/{}.jsonl"), _is_end_marker),
 )

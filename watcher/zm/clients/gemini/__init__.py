@@ -4,7 +4,7 @@ import json
 
 from zm import NAME
 from zm.briefing.budget import utf16_units
-from zm.clients.client import CLIENT_VARIABLE, Client, Setup
+from zm.clients.client import CLIENT_VARIABLE, Client, Opening, Setup
 from zm.clients.config_entries import ConfigEntry, Hooks, OwnFile, Server
 from zm.clients.gemini.hooks import EVENT_NAMES, format_reply, parse_hook
 from zm.clients.gemini.transcript import FORMAT, TOOLS
@@ -67,6 +67,7 @@ CLIENT = Client(
     below_variable=".gemini",
     default_home=".gemini",
     programs=("gemini",),
+    opening=Opening(("-i",), ("--resume", "{}"), id_in_path=8),
     aliases=("gemini-cli",),
     mcp_names=("gemini-cli-mcp-client",),
     moments=EVENT_NAMES,

@@ -8,8 +8,10 @@ from pathlib import Path
 from zm.base.errors import InvalidInput
 from zm.base.files import read_text_file
 from zm.base.times import from_iso
+from zm.capture import details
 from zm.capture.entries import Entry, Message, Origin, Reading, Record, TranscriptFormat
 from zm.clients.gemini.compaction import ACKNOWLEDGEMENT
+from zm.clients.gemini.story import details_of
 from zm.clients.guidance import as_typed
 from zm.clients.records import absolute_path, identifier, text_blocks
 from zm.clients.toolset import Happening, Outcome, Toolset
@@ -24,10 +26,11 @@ TOOLS = Toolset(
 )
 _HOOK_CONTEXT = re.compile(r"<hook_context>[^<]*</hook_context>")  # What is inside has been escaped.
 _BEFORE_OUTPUT = re.compile(r"\A(?:<untrusted_context>\n)?Output: ")
+_SUMMARY_OPENS = ("<state_snapshot>", "<scratchpad>")
+_SNAPSHOT = re.compile(r"<state_snapshot>(.*)</state_snapshot>", re.DOTALL)
 _NOT_TYPED = (
+    *_SUMMARY_OPENS,
     "<session_context>",
-    "<state_snapshot>",
-    "<scratchpad>",
     "System: Please continue.",
     "Here is the user's editor context",
     "Here is a summary of changes in the user's editor context",
@@ -48,6 +51,12 @@ def outcome_of(text: str, is_error: bool) -> Outcome:
     return outcome if outcome.failed else TOOLS.outcome(outcome.output, is_error)
 
 
+def _stop(origin: Origin, key: str, notice: str) -> list[Entry]:
+    if notice.startswith("[API Error"):
+        return [details.failure(origin, key, notice)]
+    return [details.interruption(origin, key)] if notice.startswith("Request cancelled") else []
+
+
 def _is_copied_answer(record: Record) -> bool:
     return record.get("type") == "gemini" and "model" not in record
 
@@ -61,24 +70,43 @@ class _Reader:
         if "projectHash" in record:
             self._state.update(session=identifier(record["sessionId"]), is_subagent=record.get("kind") == "subagent")
             return ()
+        if "$rewindTo" in record:
+            return self._rewind(record["$rewindTo"])
         if "type" not in record:
             if "$patch" in record:
                 self._state.pop("compacted_at", None)
             return () if any(key.startswith("$") for key in record) else None
-        if self._state["is_subagent"] or record["type"] in ("info", "warning", "error"):
+        if self._state["is_subagent"] or record["type"] == "warning":
             return ()
         origin = Origin(self._state["session"], self._folder(), from_iso(record["timestamp"]))
         key = f"{origin.session_id}:{identifier(record['id'])}"
+        self._state["last_at"] = origin.at
+        if record["type"] in ("info", "error"):
+            return _stop(origin, key, "\n".join(text_blocks(record["content"])))
         if record["type"] == "user":
-            text = typed("\n".join(text_blocks(record.get("displayContent") or record["content"])))
-            return [Message(origin, key, "user", text)] if text and not self._is_copy(origin, offset) else ()
+            return self._prompt(record, origin, key, offset)
         if _is_copied_answer(record):
             if text_blocks(record["content"]) == [ACKNOWLEDGEMENT]:
                 self._state["compacted_at"] = origin.at
             return ()
-        return self._answer(record, origin, key) if record["type"] == "gemini" else None
+        return self._answer(record, origin, key, offset) if record["type"] == "gemini" else None
 
-    def _answer(self, record: Record, origin: Origin, key: str) -> list[Entry]:
+    def _prompt(self, record: Record, origin: Origin, key: str, offset: int) -> list[Entry]:
+        whole = "\n".join(text_blocks(record.get("displayContent") or record["content"]))
+        if whole.lstrip().startswith(_SUMMARY_OPENS) and (snapshot := _SNAPSHOT.search(whole)):
+            return [details.summary(origin, key, snapshot[1])]
+        text = typed(whole)
+        return [Message(origin, key, "user", text)] if text and not self._is_copy(origin, offset) else []
+
+    def _rewind(self, first_dropped: str) -> list[Entry]:
+        """The record has no time, so it is placed just after the one before it."""
+        if self._state["is_subagent"] or not self._state.get("last_at"):
+            return []
+        dropped = next((each for _, each in self._reading.records_from(0) if each.get("id") == first_dropped), {})
+        origin = Origin(self._state["session"], self._folder(), self._state["last_at"] + 0.001)
+        return details.rewind(origin, f"{origin.session_id}:{first_dropped}", from_iso(dropped.get("timestamp")))
+
+    def _answer(self, record: Record, origin: Origin, key: str, offset: int) -> list[Entry]:
         text = "\n".join(text_blocks(record["content"])).strip()
         entries: list[Entry] = [Message(origin, key, "assistant", text)] if text else []
         for call in record.get("toolCalls") or ():
@@ -90,6 +118,7 @@ class _Reader:
                 outcome = outcome_of(output, call["status"] != "success")
                 ended = Happening(tool=call["name"], arguments=call.get("args"), outcome=outcome)
                 entries += TOOLS.entries(origin, f"{key}:{call['id']}", ended)
+                entries += details_of(call, output, origin, f"{key}:{call['id']}", self._reading, offset)
         return entries
 
     def _is_copy(self, origin: Origin, offset: int) -> bool:

@@ -2,7 +2,7 @@
 
 from zm import NAME
 from zm.clients import plugin
-from zm.clients.client import CLIENT_VARIABLE, Client, PayloadFields, Setup
+from zm.clients.client import CLIENT_VARIABLE, Client, Opening, PayloadFields, Setup
 from zm.clients.config_entries import ConfigEntry, Server
 from zm.clients.guidance import AGENTS_FILE, command_files, shared_rule
 from zm.clients.pi.transcript import FORMAT, TOOLS
@@ -31,6 +31,7 @@ CLIENT = Client(
     home_variable="PI_CODING_AGENT_DIR",
     default_home=".pi/agent",
     programs=("pi",),
+    opening=Opening(("--",), ("--session", "{}")),
     moments=(*plugin.MOMENTS, Moment.BEFORE_COMPACTION, Moment.END),
     parse_hook=_DIALECT.parse_hook,
     format_reply=_DIALECT.format_reply,

@@ -1,8 +1,10 @@
 """Reads Pi's sessions."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from zm.base.times import from_iso
+from zm.capture import details
 from zm.capture.entries import Entry, Message, Origin, Reading, Record, TranscriptFormat
 from zm.clients.guidance import as_typed
 from zm.clients.open_calls import OpenCalls
@@ -20,31 +22,49 @@ TOOLS = Toolset(
 
 class _Reader:
     def __init__(self, reading: Reading) -> None:
+        self._reading = reading
         self._state = reading.state
         self._calls = OpenCalls(reading.state)
 
     def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
         if record["type"] == "session":
             self._state.update(session=identifier(record["id"]), folder=absolute_path(record["cwd"]))
-        if record["type"] != "message":
-            return () if "id" in record else None
+            return ()
+        if "id" not in record:
+            return None
         origin = Origin(self._state["session"], self._state["folder"], from_iso(record["timestamp"]))
-        message = record["message"]
+        # Not by session, since a fork copies its parent's entries. The ids alone are too short.
+        key, last = f"{identifier(record['id'])}:{origin.at}", self._state.get("last")
+        self._state["last"] = record["id"]
+        has_jumped = last and record.get("parentId", last) != last
+        entries = details.rewind(origin, key, self._time_after(record["parentId"])) if has_jumped else []
+        if record["type"] == "compaction":
+            entries.append(details.summary(origin, key, record["summary"]))
+        return [*entries, *self._message(record["message"], origin, key)] if record["type"] == "message" else entries
+
+    def _time_after(self, parent: str | None) -> float | None:
+        """Entries form a tree. One that grows from further back leaves behind all that followed its parent."""
+        for earlier, later in pairwise(record for _, record in self._reading.records_from(0)):
+            if earlier.get("id") == parent or (parent is None and earlier["type"] == "session"):
+                return from_iso(later.get("timestamp"))
+        return None
+
+    def _message(self, message: Record, origin: Origin, key: str) -> Sequence[Entry]:
         role, text = message["role"], "\n\n".join(text_blocks(message.get("content"))).strip()
         if role == "toolResult":
             call = self._calls.take(message["toolCallId"])
             return TOOLS.outcome(text, bool(message.get("isError"))).result(origin, *call) if call else ()
         if role not in ("user", "assistant"):
             return ()
-        # Not by session, since a fork copies its parent's entries. The ids alone are too short.
-        key = f"{identifier(record['id'])}:{origin.at}"
         entries: list[Entry] = [Message(origin, key, role, as_typed(text) if role == "user" else text)] if text else []
         for block in message["content"] if isinstance(message["content"], list) else ():
             if block["type"] == "toolCall" and (
                 action := TOOLS.action(origin, f"{key}:{block['id']}", block["name"], block["arguments"])
             ):
                 entries.append(self._calls.add(block["id"], action))
-        return entries
+        if message.get("stopReason") == "error":
+            entries.append(details.failure(origin, key, str(message.get("errorMessage") or "")))
+        return [*entries, details.interruption(origin, key)] if message.get("stopReason") == "aborted" else entries
 
 
 FORMAT = TranscriptFormat(

@@ -26,7 +26,7 @@ class VectorTable:
 
     def put(self, numbers: Sequence[int], packed: Sequence[bytes]) -> None:
         rows = np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1)
-        signs = _signs_of(rows)
+        signs = signs_of(rows)
         if not self._bytes.shape[1]:
             self._bytes = np.zeros((len(self.has), rows.shape[1]), np.int8)
             self._signs = np.zeros((signs.shape[1], len(self.has)), np.uint64)
@@ -46,14 +46,19 @@ class VectorTable:
 
     def roughly_nearest(self, vector: Vector, among: Numbers, count: int) -> Numbers:
         """Returns the rows whose signs differ least from the vector's. Signs are a 32nd of the size of floats."""
-        differing = np.zeros(len(self.has), np.uint16)
-        for theirs, own in zip(self._signs, _signs_of(vector[None])[0], strict=True):
-            differing += np.bitwise_count(theirs ^ own)
-        distances = differing[among]
+        distances = differing_signs(self._signs, vector)[among]
         reach = np.searchsorted(np.cumsum(np.bincount(distances)), count)
         return np.concatenate([among[distances < reach], among[distances == reach][-count:]])
 
 
-def _signs_of(rows: NDArray[np.int8 | np.float32]) -> NDArray[np.uint64]:
+def differing_signs(signs: NDArray[np.uint64], vector: Vector) -> NDArray[np.uint16]:
+    """`signs` has a row for each 64 dimensions, and a column for each vector."""
+    differing = np.zeros(signs.shape[1], np.uint16)
+    for theirs, own in zip(signs, signs_of(vector[None])[0], strict=True):
+        differing += np.bitwise_count(theirs ^ own)
+    return differing
+
+
+def signs_of(rows: NDArray[np.int8 | np.float32]) -> NDArray[np.uint64]:
     bits = np.packbits(rows > 0, axis=1)
     return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)

@@ -6,7 +6,9 @@ from zm.store.index.keywords import phrase
 from zm.store.local.conversations import TOOL_CALLS, TURNS
 from zm.store.local.database import Database
 from zm.store.local.rows import OF_SESSION, slots
-from zm.store.records import SessionKey, ToolCall, Turn
+from zm.store.records import SCRIPTED_KEY, SessionKey, ToolCall, Turn
+
+IS_A_PERSONS = f"NOT EXISTS (SELECT 1 FROM facts WHERE facts.key = turns.key || '{SCRIPTED_KEY}')"
 
 
 class Activity:
@@ -14,21 +16,21 @@ class Activity:
         self._database = database
 
     def prompts_after(self, number: int, limit: int) -> list[tuple[int, Turn, bool]]:
-        """Returns each prompt in the order stored, with its row number and whether the assistant had spoken before."""
+        """Returns each person's prompt as stored, with its row number and whether the assistant had spoken before."""
         answered_before = (
             "SELECT 1 FROM turns AS earlier WHERE earlier.session_id = turns.session_id "
             "AND earlier.client = turns.client AND earlier.role = 'assistant' AND earlier.position < turns.position"
         )
         rows = self._database.rows(
             f"SELECT number, EXISTS ({answered_before}), {TURNS.columns} FROM turns "
-            "WHERE number > ? AND role = 'user' ORDER BY number LIMIT ?",
+            f"WHERE number > ? AND role = 'user' AND {IS_A_PERSONS} ORDER BY number LIMIT ?",
             number,
             limit,
         )
         return [(row[0], TURNS.record(row[2:]), bool(row[1])) for row in rows]
 
     def turns_of(self, session: SessionKey) -> list[Turn]:
-        return sorted(self._database.records(TURNS, OF_SESSION, *session), key=lambda turn: turn.position)
+        return sorted(self._database.records(TURNS, OF_SESSION, *session), key=lambda turn: (turn.position, turn.key))
 
     def facts_of(self, session: SessionKey, kinds: Sequence[str], after: int = 0, limit: int = -1) -> list[ToolCall]:
         """Returns the session's tool calls of these kinds that lie past a position, in order."""

@@ -1,19 +1,22 @@
 """Captured turns and tool calls, and the cursors that say how far each transcript has been read."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from zm.store.index.keywords import indexed_form
 from zm.store.local.database import Database
 from zm.store.local.erasing.erasure import without_erased
+from zm.store.local.rewinds import apply_rewinds
 from zm.store.local.rows import OF_SESSION, Record, Table, slots
 from zm.store.records import Batch, Cursor, SessionKey, ToolCall, Totals, Turn, Vector, Work
 
 if TYPE_CHECKING:
     from zm.store.index.turns import TurnIndex
+    from zm.store.local.session_index import SessionIndex
 
 TURNS = Table("turns", Turn)
 TOOL_CALLS = Table("facts", ToolCall)
@@ -24,7 +27,9 @@ CURSORS = Table("cursors", Cursor, withheld_folders=list, withheld_stretches=lis
 class Conversations:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.version = 0
+        self._appends: Counter[str] = Counter()  # By session id.
+        self._index: SessionIndex | None = None
+        self.generation = 0  # Changes when turns go or change, and not when they are added.
 
     def cursor(self, path: str) -> Cursor | None:
         return self._database.record(CURSORS, "path = ?", path)
@@ -34,16 +39,42 @@ class Conversations:
         rows = self._database.rows("SELECT path, client, offset FROM cursors")
         return {path: (client, offset) for path, client, offset in rows}
 
+    def outdated(self) -> set[str]:
+        """Returns the paths of the transcripts that are to be read again."""
+        return set(self._database.column("SELECT path FROM cursors WHERE is_outdated"))
+
+    def holds(self, key: str) -> bool:
+        return bool(
+            self._database.rows("SELECT 1 FROM turns WHERE key = ?1 UNION SELECT 1 FROM facts WHERE key = ?1", key)
+        )
+
     def drop_cursor(self, path: str) -> None:
         self._database.run("DELETE FROM cursors WHERE path = ?", path)
 
     def append(self, *batches: Batch) -> list[Turn]:
         """Stores the rows and moves the cursors in one transaction. Returns the turns that were new."""
+        added, deleted = list[Turn](), 0
         with self._database.write() as connection:
-            added = [turn for batch in batches for turn in _append(connection, batch)]
-        if any(batch.turns or batch.facts or batch.results for batch in batches):
-            self.version += 1
+            for batch in batches:
+                standing, taken_back = apply_rewinds(connection, batch)
+                added += _append(connection, standing)
+                deleted += taken_back
+        self.generation += deleted
+        self._appends.update(
+            {each.session_id for batch in batches for rows in (batch.work, batch.results) for each in rows}
+        )
         return added
+
+    def version_of(self, session_id: str | None = None) -> tuple[int, int]:
+        """Changes whenever the rows of this session do, or those of any."""
+        return self.generation, self._appends[session_id] if session_id else self._appends.total()
+
+    def comparing(self) -> AbstractContextManager["SessionIndex"]:
+        """Lends the index with which sessions are ranked. It is loaded on first use."""
+        from zm.store.local.session_index import SessionIndex
+
+        self._index = self._index or SessionIndex(self._database)
+        return self._index.reading(self.generation)
 
     @contextmanager
     def searching(self, project_ids: Sequence[str]) -> Iterator["TurnIndex"]:
@@ -53,12 +84,16 @@ class Conversations:
             yield LocalTurnIndex(connection, project_ids)
 
     def recent_work(self, project_id: str, since: float, limit: int, branch: str | None = None) -> list[Work]:
-        """The latest comes first."""
-        condition = "work.project_id = ?1 AND last_at >= ?2 AND (?3 IS NULL OR known_branch = ?3)"
-        return self._work(f"{condition} ORDER BY last_at DESC LIMIT ?4", project_id, since, branch, limit)
+        """The latest comes first. Work whose branch is not known may be on any."""
+        condition = "work.project_id = ?1 AND last_at >= ?2 AND ifnull(known_branch = ?3, 1)"
+        return select_work(
+            self._database, f"{condition} ORDER BY last_at DESC LIMIT ?4", project_id, since, branch, limit
+        )
 
     def work_of(self, session: SessionKey, project_id: str) -> Work | None:
-        return next(iter(self._work(f"{OF_SESSION} AND +work.project_id = ?", *session, project_id)), None)
+        return next(
+            iter(select_work(self._database, f"{OF_SESSION} AND +work.project_id = ?", *session, project_id)), None
+        )
 
     def first_turns(self, work: Work, role: str, limit: int) -> list[Turn]:
         return self._of_work(TURNS, work, "role = ? ORDER BY position LIMIT ?", role, limit)
@@ -66,6 +101,14 @@ class Conversations:
     def last_turns(self, work: Work, role: str, limit: int) -> list[Turn]:
         """The latest comes first."""
         return self._of_work(TURNS, work, "role = ? ORDER BY position DESC LIMIT ?", role, limit)
+
+    def turn_before(self, work: Work, role: str, position: int) -> Turn | None:
+        found = self._of_work(TURNS, work, "role = ? AND position < ? ORDER BY position DESC LIMIT 1", role, position)
+        return next(iter(found), None)
+
+    def started_at(self, work: Work) -> float:
+        query = "SELECT at FROM turns WHERE project_id = ? AND session_id = ? ORDER BY position LIMIT 1"
+        return float(min([work.last_at, *self._database.column(query, work.project_id, work.session_id)]))
 
     def last_facts(self, work: Work, kinds: Sequence[str], limit: int) -> list[ToolCall]:
         """The latest comes first."""
@@ -110,18 +153,21 @@ class Conversations:
             # A turn may have been erased while its vector was being computed.
             connection.executemany("REPLACE INTO turn_vectors SELECT number, ?2 FROM turns WHERE number = ?1", values)
             connection.executemany("DELETE FROM turns_to_embed WHERE number = ?", [row[:1] for row in values])
-
-    def _work(self, condition: str, *values: object) -> list[Work]:
-        """A branch that a hook saw counts above the transcript's, which may only be the one it began on."""
-        query = (
-            "SELECT client, session_id, work.project_id, coalesce(sessions.branch, work.branch) AS known_branch, "
-            f"last_at FROM work LEFT JOIN sessions USING (session_id, client) WHERE {condition}"
-        )
-        return list(map(WORK.record, self._database.rows(query, *values)))
+        if self._index:
+            self._index.put_vectors(values)
 
     def _of_work(self, table: Table[Record], work: Work, condition: str, *values: object) -> list[Record]:
         condition = f"{OF_SESSION} AND +project_id = ? AND {condition}"
         return self._database.records(table, condition, work.client, work.session_id, work.project_id, *values)
+
+
+def select_work(database: Database, condition: str, *values: object) -> list[Work]:
+    """A branch that a hook saw counts above the transcript's, which may only be the one it began on."""
+    query = (
+        "SELECT client, session_id, work.project_id, coalesce(sessions.branch, work.branch) AS known_branch, "
+        f"last_at FROM work LEFT JOIN sessions USING (session_id, client) WHERE {condition}"
+    )
+    return list(map(WORK.record, database.rows(query, *values)))
 
 
 def _under_known_keys(connection: sqlite3.Connection, batch: Batch) -> Batch:

@@ -21,6 +21,13 @@ class UsageJournal:
     def set_note(self, key: str, value: float) -> None:
         self._database.run("REPLACE INTO notes VALUES (?, ?)", key, value)
 
+    def notes_under(self, start: str) -> list[str]:
+        """Returns the rest of each key that begins so."""
+        return self._database.column("SELECT substr(key, ?) FROM notes WHERE key GLOB ?", len(start) + 1, f"{start}*")
+
+    def drop_note(self, key: str) -> None:
+        self._database.run("DELETE FROM notes WHERE key = ?", key)
+
     def add_link(self, link: Link) -> bool:
         with self._database.write(durable=True) as connection:
             is_new = bool(connection.execute(f"INSERT OR IGNORE {LINKS.into}", LINKS.row(link)).rowcount)

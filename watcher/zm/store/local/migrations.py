@@ -240,6 +240,14 @@ MIGRATIONS: dict[str, str] = {
         CREATE TABLE pauses (since REAL PRIMARY KEY, until REAL NOT NULL) STRICT;
         CREATE TABLE sessions_off (id TEXT PRIMARY KEY) STRICT, WITHOUT ROWID
     """,
+    "session_stories": """
+        ALTER TABLE cursors ADD COLUMN has_gaps INTEGER NOT NULL DEFAULT 1;
+        ALTER TABLE cursors ADD COLUMN is_outdated INTEGER NOT NULL DEFAULT 0;
+        UPDATE cursors SET is_outdated = 1 WHERE client IN ('claude', 'codex', 'gemini', 'copilot', 'pi');
+        UPDATE facts SET failed = 0 WHERE kind = 'plan';
+        ALTER TABLE facts ADD COLUMN folder TEXT NOT NULL DEFAULT '';
+        CREATE INDEX facts_by_project ON facts (project_id, kind, at)
+    """,
 }
 
 

@@ -12,6 +12,7 @@ from zm.store.local.conversations import Conversations
 from zm.store.local.database import Database
 from zm.store.local.erasing.erasure import Erasing
 from zm.store.local.erasing.rewriting import Rewriter
+from zm.store.local.history import History
 from zm.store.local.journal import UsageJournal
 from zm.store.local.ledger import Ledger
 from zm.store.local.projects import Projects
@@ -27,6 +28,7 @@ class Store:
         self.conversations = Conversations(self._database)
         self.sessions = Sessions(self._database)
         self.activity = Activity(self._database)
+        self.history = History(self._database)
         self.browsing = Browsing(self._database)
         self.journal = UsageJournal(self._database)
         self.ledger = Ledger(self._database)
@@ -59,4 +61,4 @@ class Store:
 
     def _note_change_in_bulk(self) -> None:
         self.memories.forget_index()
-        self.conversations.version += 1
+        self.conversations.generation += 1

@@ -22,7 +22,7 @@ class LocalTurnIndex:
 
     def timeline(self) -> Timeline:
         query = (
-            "SELECT count(*), group_concat(number), group_concat(position) FROM turns "
+            "SELECT count(*), group_concat(number), group_concat(position), client, session_id FROM turns "
             f"WHERE {self._in_view} GROUP BY project_id, session_id"
         )
         return Timeline(self._connection.execute(query, self._project_ids).fetchall())
@@ -45,9 +45,9 @@ class LocalTurnIndex:
         query = f"SELECT group_concat(number) FROM turns WHERE {self._in_view} AND {in_periods}"
         return numbers_from(self._connection, query, [*self._project_ids, *times])
 
-    def quoting(self, text: str, limit: int) -> list[Turn]:
-        query = f"{TURNS.select} WHERE {self._in_view} AND instr(text, ?) LIMIT ?"
-        return list(map(TURNS.record, self._connection.execute(query, [*self._project_ids, text, limit])))
+    def quoting(self, text: str) -> Numbers:
+        query = f"SELECT group_concat(number) FROM turns WHERE {self._in_view} AND instr(text, ?)"
+        return numbers_from(self._connection, query, [*self._project_ids, text])
 
     def turns(self, numbers: Sequence[int]) -> dict[int, Turn]:
         query = f"SELECT number, {TURNS.columns} FROM turns WHERE number IN {LISTED}"

@@ -23,7 +23,7 @@ class MemberTurnIndex:
 
     def timeline(self) -> Timeline:
         numbers, positions = map(self._sql.joined, ("number", "position"))
-        query = f"SELECT count(*), {numbers}, {positions} FROM turns WHERE {self._in_view.sql}"
+        query = f"SELECT count(*), {numbers}, {positions}, min(client), session_id FROM turns WHERE {self._in_view.sql}"
         return Timeline(self._sql.rows(f"{query} GROUP BY project_id, session_id", *self._in_view.values))
 
     def holding(self, term: str) -> Numbers:
@@ -42,10 +42,11 @@ class MemberTurnIndex:
         query = f"SELECT {self._sql.joined('number')} FROM turns WHERE {self._in_view.sql} AND {in_periods}"
         return parse_numbers(self._sql.rows(query, *self._in_view.values, *times)[0][0])
 
-    def quoting(self, text: str, limit: int) -> list[Turn]:
+    def quoting(self, text: str) -> Numbers:
         said = self._sql.words["text_in_record"]
-        query = f"SELECT record FROM turns WHERE {self._in_view.sql} AND replace({said}, ?, '') != {said} LIMIT ?"
-        return [unpacked(Turn, record) for (record,) in self._sql.rows(query, *self._in_view.values, text, limit)]
+        holds_it = f"replace({said}, ?, '') != {said}"
+        query = f"SELECT {self._sql.joined('number')} FROM turns WHERE {self._in_view.sql} AND {holds_it}"
+        return parse_numbers(self._sql.rows(query, *self._in_view.values, text)[0][0])
 
     def turns(self, numbers: Sequence[int]) -> dict[int, Turn]:
         where = among(number=numbers, holder=[self._holder])

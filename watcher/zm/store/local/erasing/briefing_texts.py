@@ -19,9 +19,12 @@ _ITEM = re.compile(rf"^- {_REST_OF_ITEM}", re.MULTILINE)
 _RULES = re.compile(rf"^STANDING RULES(?:\n- {_REST_OF_ITEM})+", re.MULTILINE)
 _ID_AT_END = re.compile(r"\((mem_[\w.]+)(?:; cut short)?\)\Z")
 _OPEN_LOOP = re.compile(r"(open loop (mem_[\w.]+): <zero-memory>).*(?=</zero-memory>)")
-_FROM_A_SESSION = re.compile(rf"^(- [A-Z][\w ,.-]{{0,60}}: |HAND-OFF .*, on branch )({_REST_OF_ITEM})", re.MULTILINE)
+_FROM_A_SESSION = re.compile(rf"^(- [A-Z][\w ,.'-]{{0,100}}: |HAND-OFF .*, on branch )({_REST_OF_ITEM})", re.MULTILINE)
+_HANDOFF = re.compile(r"^HAND-OFF .*\n(?:[- ] .*\n)*?- Session (?P<id>\S+); ", re.MULTILINE)
+_POINTER = re.compile(r"^- Session (?P<id>\S+), .*", re.MULTILINE)
 _FROM_A_MEMORY = re.compile(rf"^(- \[[^\]\n]*\] )({_REST_OF_ITEM})", re.MULTILINE)
-_BETWEEN_PIECES = re.compile(r"…|; cut short\)|[;,] |\(and \d+ more\)|\(mem_[\w.]+|\[[A-Z]+\]")
+_TELLING_WORDS = 5  # An item may be made of several texts. A piece this long shows that one of them is among them.
+_BETWEEN_PIECES = re.compile(r"\n|…|; cut short\)|[;,] |\(and \d+ more\)|\(mem_[\w.]+|\[[A-Z]+\]")
 
 
 def remove_memories(connection: sqlite3.Connection, ids: Collection[str]) -> None:
@@ -57,28 +60,40 @@ def remove_excerpts(
     _save(connection, ((number, text, _FROM_A_SESSION.sub(item, text)) for number, text in rows))
 
 
+def remove_sessions(connection: sqlite3.Connection, session_ids: Collection[str]) -> None:
+    """Takes out the hand-offs and pointers that name these sessions, wherever they were shown."""
+
+    def without(found: re.Match[str]) -> str:
+        is_named = any(each.startswith(found["id"]) for each in session_ids)
+        return _FROM_A_SESSION.sub(rf"\1{ERASED}", found[0]) if is_named else found[0]
+
+    rows = connection.execute("SELECT rowid, text FROM deliveries WHERE instr(text, '- Session ')")
+    _save(connection, ((number, text, _POINTER.sub(without, _HANDOFF.sub(without, text))) for number, text in rows))
+
+
 def excerpt_cleaner(rewritten: Collection[tuple[str, str]], mark: str) -> Callable[[str], str]:
     """Given texts as they were and as they will be, returns what takes out items that show part of the difference."""
-    was_there = _excerpt_test(old for old, _ in rewritten)
-    is_there = _excerpt_test(new for _, new in rewritten)
+    is_excerpt = _excerpt_test((old for old, _ in rewritten), unless_in=(new for _, new in rewritten))
 
     def item(found: re.Match[str]) -> str:
-        return found[1] + mark if rewritten and was_there(found[2]) and not is_there(found[2]) else found[0]
+        return found[1] + mark if rewritten and is_excerpt(found[2]) else found[0]
 
     return lambda text: _FROM_A_MEMORY.sub(item, _FROM_A_SESSION.sub(item, text))
 
 
-def _excerpt_test(sources: Iterable[str]) -> Callable[[str], bool]:
+def _excerpt_test(sources: Iterable[str], unless_in: Iterable[str] = ()) -> Callable[[str], bool]:
     """The sources are read only when the first item is tested. A piece may begin or end in the middle of a word."""
 
     @cache
-    def all_words() -> bytes:
-        return b"\n".join(b" ".join(words_in(text)) for text in sources)
+    def all_words() -> list[bytes]:
+        return [b"\n".join(b" ".join(words_in(text)) for text in texts) for texts in (sources, unless_in)]
 
     @cache
     def is_excerpt(shown: str) -> bool:
         pieces = [b" ".join(words) for words in map(words_in, _BETWEEN_PIECES.split(shown)) if words]
-        return bool(pieces) and all(piece in all_words() for piece in pieces)
+        held = [piece for piece in pieces if piece in all_words()[0]]
+        gone = [piece for piece in held if piece not in all_words()[1]]
+        return bool(gone) and (len(held) == len(pieces) or any(each.count(b" ") >= _TELLING_WORDS - 1 for each in gone))
 
     return is_excerpt
 

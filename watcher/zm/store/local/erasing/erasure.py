@@ -36,6 +36,7 @@ from zm.store.records import (
     Rewriting,
     ToolCall,
     ToolCallResult,
+    Turn,
     turn_that_taught,
 )
 
@@ -199,6 +200,11 @@ def without_erased(connection: sqlite3.Connection, batch: Batch) -> Batch:
         facts=[each for each in batch.facts if stays(each.session_id, each.project_id, each.at, each.key)],
         work=[each for each in batch.work if stays(each.session_id, each.project_id, each.last_at)],
     )
+    if kept.cursor and (
+        len(kept.turns) < len(batch.turns) or any(name.startswith("session_id ") for name in erased_at)
+    ):
+        # A summary would tell the erased turns again.
+        kept.cursor.has_gaps, kept.turns = True, [each for each in kept.turns if each.role != "summary"]
     return _without_quotations(connection, kept)
 
 
@@ -206,7 +212,7 @@ def _without_quotations(connection: sqlite3.Connection, batch: Batch) -> Batch:
     """Cuts them from what was said before their erasure. Whatever is said afterwards is captured as before."""
     results = listed(each.key for each in batch.results if each.detail)
     called_at = dict(connection.execute(f"SELECT key, at FROM facts WHERE key IN {LISTED}", [results]))
-    times = [*(each.at for each in batch.turns), *(each.at for each in batch.facts), *called_at.values()]
+    times = [*map(_said_at, batch.turns), *(each.at for each in batch.facts), *called_at.values()]
     query = f"SELECT substr(name, {len(_QUOTATION) + 1}), at FROM erased WHERE name GLOB '{_QUOTATION}*' AND at >= ?"
     erased_at = dict(connection.execute(query, [min(times)])) if times else {}
     if not erased_at:
@@ -228,10 +234,15 @@ def _without_quotations(connection: sqlite3.Connection, batch: Batch) -> Batch:
     facts = [replace(outcome(each, each.at), subject=cut(each.subject, each.at)) for each in batch.facts]
     return replace(
         batch,
-        turns=[replace(each, text=cut(each.text, each.at)) for each in batch.turns],
+        turns=[replace(each, text=cut(each.text, _said_at(each))) for each in batch.turns],
         facts=[each for each in facts if each.kind != "command" or ERASED not in each.subject],
         results=[outcome(each, called_at[each.key]) if each.key in called_at else each for each in batch.results],
     )
+
+
+def _said_at(turn: Turn) -> float:
+    """A summary repeats what was said at any time before it."""
+    return 0 if turn.role == "summary" else turn.at
 
 
 def _in_full(connection: sqlite3.Connection, erasure: Erasure, memories: Sequence[Memory]) -> Erasure:

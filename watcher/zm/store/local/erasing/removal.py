@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from zm.base import clock
 from zm.store.index.keywords import indexed_form
-from zm.store.local.erasing.briefing_texts import remove_excerpts, remove_memories
+from zm.store.local.erasing.briefing_texts import remove_excerpts, remove_memories, remove_sessions
 from zm.store.local.memories import words_of
 from zm.store.local.rows import LISTED, column_of, listed
 from zm.store.records import Memory
@@ -50,9 +50,10 @@ def delete_conversations(connection: sqlite3.Connection, field: str, values: Col
         for table, column in sources.items()
         for text in column_of(connection, f"SELECT {column} FROM {table} WHERE {condition} AND {column} != ''", value)
     )
-    # A project's hand-offs were shown only to the sessions that worked in it.
+    # What does not name its session was shown only to those that worked in the same project.
     workers = set(column_of(connection, f"SELECT session_id FROM work WHERE {condition}", value))
     remove_excerpts(connection, texts, workers if field == "project_id" else None)
+    remove_sessions(connection, workers)
     delete_tool_calls(connection, condition, value)
     for table in ("work", "sessions", *(("rules", "links") if field == "project_id" else ())):
         connection.execute(f"DELETE FROM {table} WHERE {condition}", [value])
@@ -84,6 +85,13 @@ def new_ids(connection: sqlite3.Connection) -> dict[str, str]:
 
 
 def _delete_turns(connection: sqlite3.Connection, condition: str, value: str) -> int:
+    unindex_turns(connection, condition, value)
+    connection.execute(f"REPLACE INTO erased SELECT key, ? FROM turns WHERE {condition}", [clock.now(), value])
+    return connection.execute(f"DELETE FROM turns WHERE {condition}", [value]).rowcount
+
+
+def unindex_turns(connection: sqlite3.Connection, condition: str, value: str) -> None:
+    """Does all that must be done before these turns are deleted."""
     chosen = f"FROM turns WHERE {condition}"
     connection.executemany(
         "INSERT INTO turn_words (turn_words, rowid, text) VALUES ('delete', ?, ?)",
@@ -91,6 +99,4 @@ def _delete_turns(connection: sqlite3.Connection, condition: str, value: str) ->
     )
     for table in ("turn_vectors", "turns_to_embed"):
         connection.execute(f"DELETE FROM {table} WHERE number IN (SELECT number {chosen})", [value])
-    connection.execute(f"REPLACE INTO erased SELECT key, ? {chosen}", [clock.now(), value])
     withdraw_turns(connection, condition, value)
-    return connection.execute(f"DELETE {chosen}", [value]).rowcount

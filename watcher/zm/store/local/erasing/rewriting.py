@@ -26,7 +26,7 @@ _ROWS_CHANGED_AT_ONCE = 100
 # The columns that hold what a person or an agent wrote, besides a memory's own words.
 _TEXTS = {
     "turns": ("text",),
-    "facts": ("subject", "detail", "signature"),
+    "facts": ("subject", "detail", "signature", "folder"),
     "memories": ("state_reason", "dispute_reason"),
     "rules": ("text", "applies_when"),
     "links": ("source", "target", "type"),

@@ -52,6 +52,7 @@ def merge(present: Path, backup: Path, incomplete: Collection[str], *, exact: bo
             else:  # A store that was begun afresh says nothing about the rows that it lacks.
                 incomplete = tables
             _drop_departed(connection, incomplete)
+            _drop_rewound(connection)
             merged = _differences(connection)
             _fill_in(connection, tables, incomplete)
             if has_lost_consent:
@@ -87,6 +88,16 @@ def _drop_departed(connection: sqlite3.Connection, incomplete: Collection[str]) 
     connection.execute(f"DELETE FROM backup.memories WHERE {departed}")
     known = "SELECT id FROM main.memories UNION SELECT id FROM backup.memories"
     connection.execute(f"DELETE FROM backup.rules WHERE memory_id NOT IN ({known})")
+
+
+def _drop_rewound(connection: sqlite3.Connection) -> None:
+    """Leaves out what has been taken back in the client since the backup."""
+    for table in ("turns", "facts"):
+        connection.execute(
+            f"DELETE FROM backup.{table} AS old WHERE key NOT IN (SELECT key FROM main.{table}) AND EXISTS ("
+            "SELECT 1 FROM main.facts AS rewind WHERE kind = 'rewind' AND rewind.session_id = old.session_id "
+            "AND old.position < rewind.position AND old.at >= (julianday(subject) - 2440587.5) * 86400 - 0.0005)"
+        )
 
 
 def _differences(connection: sqlite3.Connection) -> Merged:

@@ -1,0 +1,7 @@
+import pytest
+
+
+@pytest.fixture
+def shop(machine):
+    machine.zm("capture", "on", "--all")
+    return machine

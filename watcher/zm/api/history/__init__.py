@@ -1,0 +1,1 @@
+"""What the operations on captured sessions share."""
