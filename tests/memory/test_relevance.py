@@ -60,11 +60,12 @@ def test_a_quoted_prompt_beats_any_context(machine, has_model):
 
 def test_one_busy_session_does_not_fill_the_page(machine):
     capture(machine, has_model=False)
+    elsewhere = "Invoice rounding?"
+    ClaudeTranscript(machine).say(elsewhere)
+    machine.zm("sync")
     busy = ClaudeTranscript(machine)
     for number in range(7):
         busy.say(f"The invoice rounding is off in case {number}.", f"I corrected the rounding in invoice {number}.")
-    elsewhere = "Invoice rounding?"
-    ClaudeTranscript(machine).say(elsewhere, at=datetime(2024, 1, 1).timestamp())
     results = found(machine, "rounding of each invoice")
     assert elsewhere in results[7:10]
 

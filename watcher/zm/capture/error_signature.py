@@ -93,7 +93,8 @@ def signature_in(ends: str) -> str | None:
     for line in chain(filterfalse(_ASIDE.match, suspects), first if len(first) <= 2 else []):
         words = _lasting_words(re.sub(r"^E\s+", "", line).lower())
         telling = [word for word in words if word not in _GENERIC and len(word) > 1]
-        if len(telling) >= _LEAST_TELLING_WORDS or any(len(word) >= 12 for word in telling):
+        least = 1 if _WRONG_CALL.search(line) else _LEAST_TELLING_WORDS
+        if len(telling) >= least or any(len(word) >= 12 for word in telling):
             return " ".join(words)[:300]
     return None
 
