@@ -28,6 +28,7 @@ from zm.store.local.checkout_memories import CheckoutMemories
 from zm.store.local.conversations import Conversations
 from zm.store.local.history import History
 from zm.store.local.ledger import Ledger
+from zm.store.local.lessons import Lessons
 from zm.store.local.projects import Projects
 from zm.store.local.snapshot import Snapshot
 from zm.store.records import Project
@@ -74,7 +75,7 @@ def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings:
         return Boot(manifest, "info", f"switched off here by {marker}")
     stored, staleness = CheckoutMemories(store), Staleness(None, place, project.id, hurried=True)
     skipped = show_checkout(stored, projects, place, command_paths().data)
-    candidates = CandidateCache(stored, at_least=limits.memories).of(project.id)
+    candidates = CandidateCache(stored, limits.memories, Lessons(store, stored).sessions_by_memory).of(project.id)
     hides_text = settings.boot == "hide-text"
     if hides_text and skipped:  # A file is named after its text.
         skipped = ("Some memory files were skipped. `zm status` names them.",)

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from zm.api.briefing_files import BriefingFiles
 from zm.api.local_directory import LocalDirectory
@@ -31,9 +32,15 @@ from zm.capture.follower import Follower
 from zm.capture.mirror import Mirror
 from zm.capture.tailer import Tailer
 from zm.clients.client import Client
+from zm.clients.lending import provider_for
 from zm.clients.table import CLIENTS, title_of
 from zm.consent.decisions import Consent
+from zm.learning.asking.asker import Asker
+from zm.learning.asking.backlog import Backlog
+from zm.learning.asking.consent import LearningConsent
 from zm.learning.learner import Learner
+from zm.learning.lessons.adopting import Adopter
+from zm.learning.lessons.taking import AnswerTaker
 from zm.learning.worker import LearningWorker
 from zm.memory.curation import Curator
 from zm.memory.memories import MemoryService
@@ -140,6 +147,18 @@ class Core:
         )
         self.backfill = Backfill(self.tailer, self.follower, self.store.conversations, self.consent)
 
+        self.asker = Asker(
+            self.store.lessons,
+            LearningConsent(paths),
+            self.consent,
+            Backlog(self.store, self.projects, self.consent),
+            AnswerTaker(self.store, self.memories, Adopter(self.store, self.memories, self.curator, self.encoder)),
+            partial(provider_for, paths),
+            settings,
+            self._prepare_to_learn,
+            self._note_arrivals,
+        )
+
         self._settings = settings
         self.backups = BackupMaker(paths, self.store)
         self.eraser = Eraser(paths, self.store, self.repository, foreground, self._empty_mirrors, self._renew_briefings)
@@ -157,6 +176,7 @@ class Core:
             self.follower,
             self.embedder,
             self.learning,
+            self.asker,
             self.housekeeping,
             self.syncer,
             _Verifier(self.store),
@@ -213,10 +233,17 @@ class Core:
         self.learning.note_turns(turns)
         self.briefing_files.refresh()
 
-    def _note_sync(self) -> None:
+    def _prepare_to_learn(self) -> None:
+        self.catch_up()
+        self.encoder.wait()
+
+    def _note_arrivals(self) -> None:
         self.awaited_commands.refresh()
-        self.embedder.wake()
         self.briefing_files.refresh()
+        self.embedder.wake()
+
+    def _note_sync(self) -> None:
+        self._note_arrivals()
         if self.store.erasing.is_unfinished():
             self.housekeeping.wake()
 

@@ -29,6 +29,10 @@ class Paths(NamedTuple):
         return self.state / "login.json"
 
     @property
+    def provider_login_file(self) -> Path:
+        return self.state / "provider-login.json"
+
+    @property
     def backups(self) -> Path:
         return self.data / "backups"
 

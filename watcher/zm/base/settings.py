@@ -60,6 +60,11 @@ class Settings(BaseSettings):
         max_length=500,
         description="The nudge.",
     )
+    learn_daily_chars: int = Field(600_000, ge=0, description="Most text that `zm learn` sends to a model in a day.")
+    learn_request_chars: Annotated[int, Field(ge=2000, le=400_000)] | None = Field(
+        None, description="Most text of sessions in one of its requests. Default: 40,000, or 8,000 for a URL."
+    )
+    follow_client_notes: bool = Field(True, description="Follow Claude Code's memory folder where capture is on.")
     review_notices: bool = Field(True, description="Tell you, at most weekly, when something awaits `zm review`.")
     brief_cache_ttl_days: float = Field(7, ge=0, description="How long a briefing is served while the daemon is down.")
     handoff_ttl_days: float = Field(7, ge=0, description="Age at which a hand-off is no longer shown.")

@@ -50,7 +50,7 @@ class Briefer:
         self._encoder = encoder
         self._memories = memories
         self.title_of = title_of
-        self.candidate_cache = CandidateCache(store.memories)
+        self.candidate_cache = CandidateCache(store.memories, said_in=store.lessons.sessions_by_memory)
         self.history = history
 
     def session_briefing(

@@ -1,19 +1,22 @@
 """What a project has to offer a session briefing, kept ready until a memory changes."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import zip_longest
 
 from zm.memory.kinds import LASTING_KINDS, LOOP_KINDS, PASSING_KINDS
 from zm.memory.memories import homes_seen_from, use_boost, visible_from
 from zm.store.checkout_view import CheckoutView, current_view
 from zm.store.protocol import Memories
-from zm.store.records import Mark, Memory, Rule
+from zm.store.records import Mark, Memory, Origin, Rule, origin_of
 
 _MOST = 120
+_MOST_LESSONS = 1000
 _MOST_MARKED = 5000
 # So that the greatest boost for being used, a tenth, moves a memory ten places forward.
 _PLACES_PER_BOOST = 100
+_PLACES_PER_SAYING = 10
 # However many decisions there are, the newest saves of other kinds still get a look in.
 _LASTING_PER_PASSING = 3
 
@@ -39,7 +42,9 @@ class BriefingCandidates:
 
 
 class CandidateCache:
-    def __init__(self, stored: Memories, at_least: int = 0) -> None:
+    def __init__(self, stored: Memories, at_least: int = 0, said_in: Callable[[], Mapping[str, int]] = dict) -> None:
+        """`said_in` gives the number of sessions in which each lesson was said."""
+        self._said_in = said_in
         self._most = max(_MOST, at_least)
         self._stored = stored
         self._cached = lru_cache(maxsize=16)(self._gather)
@@ -64,15 +69,42 @@ class CandidateCache:
         pinned = [memory for memory in self._stored.marked("pinned", homes, self._most) if memory.id not in promoted]
         listed_above = promoted | {memory.id for memory in pinned}
 
-        def newest(kinds: tuple[str, ...]) -> tuple[list[Memory], int]:
-            view = visible_from(project_id, kinds)
-            found = self._stored.newest(view, self._most)
-            kept = [memory for memory in found if memory.id not in listed_above]
-            return kept, self._stored.count(view) - (len(found) - len(kept))
+        said_in, above = self._said_in(), [*pinned, *filter(None, (rule.memory for rule in rules))]
 
-        (lasting, lasting_count), (passing, passing_count) = newest(LASTING_KINDS), newest(PASSING_KINDS)
-        places = [(index / _LASTING_PER_PASSING, memory) for index, memory in enumerate(lasting)]
-        places += [(index + 0.9, memory) for index, memory in enumerate(passing)]
-        places.sort(key=lambda place: place[0] - _PLACES_PER_BOOST * use_boost(place[1]))
-        memories = [memory for _, memory in places]
-        return BriefingCandidates(rules, pinned, *newest(LOOP_KINDS), memories, lasting_count + passing_count)
+        def newest(kinds: tuple[str, ...], origin: Origin, most: int = self._most) -> list[Memory]:
+            found = self._stored.newest(replace(visible_from(project_id, kinds), origin=origin), most)
+            return [
+                replace(each, said_in=said_in[each.id]) if each.id in said_in else each
+                for each in found
+                if each.id not in listed_above and origin_of(each) == origin
+            ]
+
+        def count(kinds: tuple[str, ...]) -> int:
+            listed = sum(each.kind in kinds and each.project_id in homes for each in above)
+            return self._stored.count(visible_from(project_id, kinds)) - listed
+
+        saved, imported = (
+            _by_place(newest(LASTING_KINDS, origin), newest(PASSING_KINDS, origin)) for origin in ("saved", "imported")
+        )
+        lessons = sorted(newest(LASTING_KINDS + PASSING_KINDS, "learned", _MOST_LESSONS), key=_evidence, reverse=True)
+        memories = [each for pair in zip_longest(saved, lessons[: self._most]) for each in pair if each] + imported
+        loops = [each for origin in ("saved", "imported") for each in newest(LOOP_KINDS, origin)]
+        return BriefingCandidates(
+            rules, pinned, loops, count(LOOP_KINDS), memories, count(LASTING_KINDS + PASSING_KINDS)
+        )
+
+
+def _by_place(lasting: list[Memory], passing: list[Memory]) -> list[Memory]:
+    """The newest come first, but one that is used, or that the user has had to say again, moves forward."""
+    places = [(index / _LASTING_PER_PASSING, memory) for index, memory in enumerate(lasting)]
+    places += [(index + 0.9, memory) for index, memory in enumerate(passing)]
+    places.sort(
+        key=lambda each: each[0] - _PLACES_PER_BOOST * use_boost(each[1]) - _PLACES_PER_SAYING * each[1].said_in
+    )
+    return [memory for _, memory in places]
+
+
+def _evidence(lesson: Memory) -> tuple[float, bool, float]:
+    """A lesson that was asked for by "remember that" has no sayings, and counts as much as one said twice."""
+    said = lesson.said_in or 2
+    return said + min(lesson.uses, 4) / 2, lesson.kind in LASTING_KINDS, lesson.created_at

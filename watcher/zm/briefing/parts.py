@@ -74,6 +74,7 @@ def list_memories(
 def _memory_line(memory: Memory, budget: Budget, size: int) -> tuple[str, bool]:
     labels = [memory.kind, *([memory.scope] if memory.scope != "project" else [])]
     labels += [f"by {as_data(one_line(memory.author))}"] if memory.author else []
+    labels += [f"said in {memory.said_in} sessions"] if memory.said_in > 1 else []
     labels += _doubts(memory)
     return _line(
         memory.id, memory.content[: size * 2], ", ".join([*labels, local_date(memory.created_at)]), budget, size

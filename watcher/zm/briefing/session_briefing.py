@@ -8,13 +8,14 @@ from zm.briefing.budget import Budget, Page
 from zm.briefing.candidates import BriefingCandidates
 from zm.briefing.parts import DATA_NOTICE, Briefing, list_memories, rule_line
 from zm.memory import fence
-from zm.store.records import Memory, Rule
+from zm.store.records import Memory, Rule, origin_of
 
 _RULES_SHARE = 0.3
 _COMMANDS_SHARE = 0.2
 _LOOPS_SHARE = 0.2
 _MEMORY_SHARE = 0.08  # Each.
 _PINNED_SHARE = 0.6
+_FILLED_BY_IMPORTS = 6000  # A notes file can be of any length, and its client may have read it already.
 _MOST_SKIPPED = 3
 _CLOSING_ROOM = 130
 _LINE_OVERHEAD = 100  # A memory's labels and id.
@@ -75,13 +76,20 @@ def compose_session_briefing(
     )
     page.lines += pinned_page.lines
     memories_room = page.room if caps.memories is None else caps.memories
-    memories_added = list_memories(page, briefing, "MEMORIES", memories, each=each, within=memories_room)
+    own = [memory for memory in memories if origin_of(memory) != "imported"]
+    imported, floor = [memory for memory in memories if origin_of(memory) == "imported"], page.room - memories_room
+    own_added = list_memories(page, briefing, "MEMORIES", own, each=each, within=memories_room)
+    floor = max(floor, budget.size - _FILLED_BY_IMPORTS) if caps.memories is None else floor
+    heading = "FROM NOTES that were imported" if own_added else "MEMORIES"
+    imports_added = list_memories(page, briefing, heading, imported, each=each, within=page.room - floor)
+    memories_added = own_added + imports_added
 
     for reason, ids in (
         ("A standing rule.", briefing.rule_ids),
         ("Pinned.", [memory.id for memory in pinned]),
         ("An open loop.", [memory.id for memory in loops[:loops_added]]),
-        ("Among the newest and most used.", [memory.id for memory in memories[:memories_added]]),
+        ("Among the newest and most used.", [memory.id for memory in own[:own_added] + imported[:imports_added]]),
+        ("Said in several sessions.", [memory.id for memory in own[:own_added] if memory.said_in > 1]),
     ):
         briefing.reasons |= dict.fromkeys(ids, reason)
     if is_update:

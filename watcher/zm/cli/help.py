@@ -4,7 +4,7 @@ import click
 
 SECTIONS = {
     "Every day": ["remember", "recall", "list", "status", "ui", "review", "brief", "receipt"],
-    "Earlier sessions": ["sessions", "search", "show", "resume", "blame", "how"],
+    "Earlier sessions": ["sessions", "search", "show", "resume", "blame", "how", "learn"],
     "Correcting": ["amend", "forget", "restore", "close", "rules"],
     "Setting up": ["install", "welcome", "capture", "pause", "backfill", "config", "completion", "model", "uninstall"],
     "Sharing": ["share", "init", "connect", "login", "project", "sync", "logout", "disconnect"],
@@ -66,6 +66,13 @@ import --dry-run CLAUDE.md
 init --storage local
 install claude codex
 install cursor --project . --dry-run
+learn on --with claude
+learn on --with http://localhost:11434/v1 --model qwen3:14b
+learn off
+learn run --dry-run
+learn run --requests requests
+learn run --answers answers
+learn status
 list --kind decision
 login
 login --token - < token.txt

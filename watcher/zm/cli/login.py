@@ -16,6 +16,10 @@ from zm.cli.uploads import HOW_TO_CHOOSE, describe_upload
 _KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "XDG_CURRENT_DESKTOP", "PYTHON_KEYRING_BACKEND")
 
 
+def keyring_variables() -> dict[str, str]:
+    return {name: os.environ[name] for name in _KEYRING_VARIABLES if os.environ.get(name)}
+
+
 @click.command()
 @click.option(
     "--token",
@@ -41,8 +45,7 @@ def login(
 
     def ask(**proof: object) -> Json:
         given = {"token": None, "all_projects": all_projects, "personal": personal, "yes": yes} | proof
-        environment = {name: os.environ[name] for name in _KEYRING_VARIABLES if os.environ.get(name)}
-        return call_with_progress("Signing in", "login", environment=environment, **given)
+        return call_with_progress("Signing in", "login", environment=keyring_variables(), **given)
 
     if token is not None:
         result = ask(token=sys.stdin.readline(4096) if token == "-" else token)

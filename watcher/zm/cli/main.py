@@ -32,6 +32,7 @@ _COMMANDS = {
     "history": ["blame", "how", "search", "sessions", "show"],
     "init": ["init"],
     "install": ["install"],
+    "learn": ["learn"],
     "login": ["login", "logout"],
     "logs": ["logs"],
     "memory": ["amend", "close", "list", "recall", "remember", "restore", "share"],

@@ -68,10 +68,15 @@ def _describe(result: Json) -> list[tuple[str, str]]:
         ("Stored", stored),
         ("Backlog", _describe_backlog(result["backlog"])),
         ("Search", search),
+        ("Learning", _describe_learning(result["learning"])),
         ("Backup", _describe_backup(result["backup"])),
         ("Server", describe_server(result)),
         *(_describe_syncing(result["server"]) if result["server"] else ()),
     ]
+
+
+def _describe_learning(learning: Json) -> str:
+    return f"on, with {learning['provider']}" if learning["on"] else "without a model; `zm learn` says how to add one"
 
 
 def _describe_syncing(server: Json) -> list[tuple[str, str]]:
@@ -88,7 +93,7 @@ def _describe_syncing(server: Json) -> list[tuple[str, str]]:
 def describe_server(result: Json) -> str:
     server = result["server"]
     if server is None:
-        return "none; everything stays on this machine"
+        return "none" if result.get("learning", {}).get("on") else "none; everything stays on this machine"
     obstacle = result["project"]["sync_obstacle"]
     teams = describe_roles(server["teams"])
     who = f", as {server['user']}" + (f" ({teams})" if teams else "") if server["user"] else ""

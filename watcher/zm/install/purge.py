@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+from zm.base.credentials import Credentials
 from zm.base.errors import InvalidInput
 from zm.base.files import locked, read_text_file, write_atomically
 from zm.base.formats import jsonc
@@ -17,7 +18,6 @@ from zm.install.record import read_installations
 from zm.memory.repository.record import RECORD_NAME
 from zm.memory.repository.set_aside import SET_ASIDE_NAME
 from zm.store.backups import list_backups
-from zm.sync.logins import Logins
 from zm_shims.launch import LOCATIONS_FILE
 
 # The store, its drafts and the stores that a restore has set aside, each with SQLite's companion files.
@@ -40,7 +40,8 @@ def purge_all(paths: Paths) -> list[tuple[Path, str]]:
     """Returns the files that the user might have expected to go, each with the reason why it stays."""
     # Consent goes first, or the next daemon would read the clients' transcripts in again.
     kept = _withdraw_consent(paths.ingest_file)
-    Logins(paths.login_file, paths.home).remove_all()
+    for file in (paths.login_file, paths.provider_login_file):
+        Credentials(file, paths.home).remove_all()
     ours = [paths.erasures_file, paths.data / RECORD_NAME, paths.data / SET_ASIDE_NAME]
     ours += [each.file for each in list_backups(paths)]
     ours += [file for file in paths.data.glob("*") if _STORE_FILE.fullmatch(file.name)]

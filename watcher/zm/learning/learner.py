@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from zm.base.errors import Conflict, InvalidInput, NotFound
 from zm.learning.contradiction import contradict
-from zm.learning.statements import is_correction, statements_in
+from zm.learning.statements import is_correction, makes_sense_alone, statements_in
 from zm.memory.curation import Curator
 from zm.memory.drafts import Draft, memory_from
 from zm.memory.kinds import KINDS, LOOP_KINDS
@@ -17,6 +17,7 @@ from zm.store.quotations import ERASED
 from zm.store.records import FROM_TURN, TAKEN_BACK, Memory, Turn
 
 INGESTED = "ingested"
+TAKEN_BACK_REASON = "Its prompt was taken back."
 
 _PROGRESS = "prompts learned from, up to row"
 _BATCH = 200
@@ -75,7 +76,7 @@ def _taken_back(memory: Memory) -> Memory:
     """It counts as gone from the moment it was said, so that the prompt which replaced its own can teach it again."""
     if memory.state not in ("current", "candidate") or memory.session_id is None or memory.scope == "team":
         return memory  # Someone has since made it their own.
-    gone = in_state("forgotten" if memory.state == "current" else "rejected", memory, "Its prompt was taken back.")
+    gone = in_state("forgotten" if memory.state == "current" else "rejected", memory, TAKEN_BACK_REASON)
     return replace(gone, state_changed_at=memory.created_at)
 
 
@@ -89,7 +90,7 @@ def source_of(turn: Turn) -> str:
 
 
 def _memories_in(turn: Turn, follows_answer: bool) -> list[Memory]:
-    found = [(statement.content, statement.kind, False) for statement in statements_in(turn.text)]
+    found = [(each.content, each.kind, not makes_sense_alone(each.content)) for each in statements_in(turn.text)]
     if follows_answer and is_correction(turn.text):
         found.append((turn.text, "convention", True))
     memories = []

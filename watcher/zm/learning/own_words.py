@@ -34,6 +34,11 @@ _INTRODUCES_OTHERS_WORDS = re.compile(
     rf"|\b(?:summari[sz]e|translate|proofread|rewrite|reword|rephrase|reply to) {_POINTS_AHEAD}\b",
     re.IGNORECASE,
 )
+_REPORTS_OTHERS_WORDS = re.compile(
+    r"(?i)(?<!\byou )(?<!\bI )\b(?:wrote|writes|said|says|sent|posted|forwarded|replied|emailed)(?: \w+){0,4}:"
+    r"|\b(?:summari[sz]e|translate|proofread|reply to) th(?:is|e following)\b|^(?:From|Subject): "
+)
+_ANSWERS_IN_LINE = re.compile(r" (?:<-+|-+>|=>) ")
 
 
 class Sentence(NamedTuple):
@@ -60,6 +65,22 @@ def own_sentences(message: str) -> Iterator[Sentence]:
             may_introduce = (end == len(line) or ":" in bare) and not CUE.search(bare.partition(":")[0])
             if may_introduce and (text.endswith(":") or _INTRODUCES_OTHERS_WORDS.search(bare)):
                 return
+
+
+def was_pasted(message: str, position: int) -> bool:
+    """Returns whether this place in a message is in a block of code or in a quoted line."""
+    line = message[message.rfind("\n", 0, position) + 1 : position + 40].partition("\n")[0]
+    is_fenced = message.count("```", 0, position) % 2 == 1 and "```" in message[position:]
+    # People type on at the end of a line that they have pasted.
+    return is_fenced or bool(line.lstrip().startswith(">") and not _ANSWERS_IN_LINE.search(line))
+
+
+def may_be_anothers(message: str, position: int) -> bool:
+    """Returns whether this place looks like a program's output, or follows words such as "Ann wrote:"."""
+    *above, line = message[:position].split("\n")[-200:]
+    opening = line + message[position : position + 40].partition("\n")[0]
+    is_output = _PASTED_LINE.match(opening) and not (_BULLET.match(opening) or _ANSWERS_IN_LINE.search(line))
+    return bool(is_output or any(_REPORTS_OTHERS_WORDS.search(each[:500]) for each in (*above, line)))
 
 
 def without_quotations(text: str) -> str:

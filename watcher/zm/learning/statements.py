@@ -58,6 +58,18 @@ _LEANS_ON_CONTEXT = re.compile(
     r"(?i)^(?:it|that|they|those|these)\b|\b(?:(?:like|do) (?:this|that)|th(?:is|at) way)\W*$"
     r"|^this\b(?! (?:project|(?:mono)?repo|repository|code ?base|app|application|service|package|library|team|machine))"
 )
+# These point at something that was on the screen. A statement that has one can only be a candidate.
+_POINTS_AT_SOMETHING = re.compile(
+    r"(?i)^(?:\w+[ ,]+){0,3}(?:it|them|him|her)\b(?! (?:is|'s) (?:fine|ok|okay|better|best|important|safe)\b)"
+    r"(?<!when it)(?<!if it)|^(?:they|this|that|these|those)\b(?! (?:project|\w*repo\w*|code ?base|app\w*|service))"
+    r"|\b(?:this|that|these|those)(?: ones?| way| approach| file| function| part| thing| stuff| kind| style| too)?"
+    r"(?: (?:again|instead|here|there|anymore|first))?\s*(?:[.!,;]|$)"
+    r"|\bth(?:is|at|ese|ose) (?:ones?|way|approach|files?|functions?|things?|format|pattern|style|flags?|folders?)\b"
+    r"|\bthe (?:first|second|third|last|other|same|new|old|\w+er) (?:ones?|way|option|approach|thing|version)\b"
+    r"(?! (?:as|of|that))"
+    r"|\bthe (?:former|latter|above)\b|\boption (?:\d|[A-D])\b|\bdo the same\b(?! as)"
+    r"|\b(?:as|like) (?:before|above|earlier|(?:I|we|you) (?:said|did|discussed|just))\b|\byou just\b"
+)
 
 _CORRECTION = re.compile(
     r"^(?:no+|nope|wrong|stop)\b[,.!:—-]\s|^(?:actually,? )?(?:please )?(?:don't|do not|never|stop \w+ing)\b"
@@ -78,10 +90,14 @@ def statements_in(message: str) -> list[Statement]:
     for sentence in own_sentences(message) if CUE.search(message) else ():
         if sentence.text.endswith("?") or not (request := _request_in(sentence.text)):
             continue
-        for said in filter(_stands_alone, _points(request.content, sentence)):
+        for said in filter(_says_something, _points(request.content, sentence)):
             kind = "convention" if _IS_RULE.search(said) else request.kind
             found.append(Statement(_as_sentence(said), "preference" if _IS_PREFERENCE.search(said) else kind))
     return found
+
+
+def makes_sense_alone(statement: str) -> bool:
+    return not _POINTS_AT_SOMETHING.search(without_quotations(statement))
 
 
 def is_correction(message: str) -> bool:
@@ -133,7 +149,7 @@ def _points(said: str, sentence: Sentence) -> list[str]:
     return [f"{lead}: {item}" if lead else item for item in sentence.listed if not item.endswith("?")]
 
 
-def _stands_alone(said: str) -> bool:
+def _says_something(said: str) -> bool:
     telling = [word for word in words(said) if word not in STOP_WORDS]
     is_vague = _LEANS_ON_CONTEXT.search(said) or _IS_UNSETTLED.search(without_quotations(said))
     return len(telling) >= 2 and len(said) <= _LONGEST_STATEMENT and not is_vague

@@ -33,6 +33,9 @@ class Embedder(Worker):
             return 0
         return self._store.memories.count_without_vector() + self._store.conversations.count_without_vector()
 
+    def is_at_work(self) -> bool:
+        return not (self._encoder.absence or self.failure)
+
     def retry(self) -> None:
         self.failure = None
         self.wake()

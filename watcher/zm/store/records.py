@@ -12,6 +12,8 @@ Vector: TypeAlias = "NDArray[np.float32]"
 
 Mark = Literal["pinned", "with-paths", "with-commands", "disputed", "candidate"]
 
+Origin = Literal["saved", "learned", "imported"]
+
 EVERYWHERE = ""  # The project id of memories that hold in every project.
 FROM_TURN = "turn "  # Begins the source of a memory that was learned from a turn. The turn's key follows.
 # In the key of a row that adds to its record's own, and at the end of two kinds of them.
@@ -70,6 +72,7 @@ class Memory:
     team: str | None = None  # On a team server, in the team scope.
     author: str | None = None  # None if it is the user's own.
     before: tuple[str, ...] = ()  # Commands, such as `git push`. It is shown when the agent runs one.
+    said_in: int = field(default=0, compare=False, metadata={"stored": False})  # Sessions, where it is known.
     stale: bool = field(default=False, metadata={"stored": False})  # It depends on the checkout that asks.
     # The project in which a new memory is being saved, whatever its scope. The outbox keeps it for personal ones.
     saved_in: str | None = field(default=None, compare=False, metadata={"stored": False})
@@ -78,6 +81,25 @@ class Memory:
 def turn_that_taught(memory: Memory) -> str | None:
     """Returns the key of the turn that the memory, or its first wording, was learned from."""
     return memory.source.removeprefix(FROM_TURN) if memory.source and memory.source.startswith(FROM_TURN) else None
+
+
+def origin_of(memory: Memory) -> Origin:
+    """A file in the repository is a source too, but somebody chose to share it."""
+    if memory.source is None or memory.scope == "team":
+        return "saved"
+    return "learned" if turn_that_taught(memory) else "imported"
+
+
+@dataclass(frozen=True, slots=True)
+class Saying:
+    """Where in a turn the person said a lesson."""
+
+    memory_id: str
+    turn_key: str
+    session_id: str
+    at: float
+    start: int
+    end: int
 
 
 class NewMemory(NamedTuple):
@@ -128,6 +150,7 @@ class View:
     project_ids: tuple[str, ...] | None
     kinds: tuple[str, ...] | None = None
     scopes: tuple[str, ...] | None = None
+    origin: Origin | None = None  # Only a machine's store narrows by it, and only in `newest`.
 
 
 @dataclass(slots=True)

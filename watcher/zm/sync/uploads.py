@@ -150,7 +150,7 @@ class UploadPolicy:
         key = self.account_key()
         if key is None or not self._store.journal.note(_SIGNED_IN_EARLIER):
             return
-        urls = self._logins.urls()
+        urls = self._logins.names()
         is_signed_in = endpoint_from(settings.server_url) in urls if settings.server_url else bool(urls)
         # A backup from that time brings the note back, but not the choice.
         is_first_time = not self._choices.file.exists()

@@ -117,6 +117,8 @@ def _follow_up(core: Core, client: Client, event: Event) -> None:
         core.consent.search_ignored_folders()
     if event.moment in (Moment.STOP, Moment.END, Moment.BEFORE_COMPACTION):
         core.announce(SessionKey(client.name, event.session_id), event.transcript)
-    elif event.moment == Moment.SESSION_START:
+    if event.moment in (Moment.END, Moment.SESSION_START):  # A start often follows an end that was not reported.
+        core.asker.wake()
+    if event.moment == Moment.SESSION_START:
         core.syncer.wake()
         core.briefing_files.refresh()

@@ -87,6 +87,7 @@ def backfill(context: Context, request: Backfill) -> Json:
         report = core.backfill.run(transcripts, lambda done, total: context.report("Reading transcripts", done, total))
     finally:
         core.learning.note_turns([])
+        core.asker.wake()
     return {
         "sessions": len(report.sessions),
         "turns": report.turns,

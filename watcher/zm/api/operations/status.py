@@ -87,6 +87,8 @@ def _from_store(context: Context, request: Status, faults: dict[str, list[str]])
     faults["memory files"] += core.repository.read(place, project.id)[:10] if not verdict.marker else []
     faults["capture"] += list(core.follower.failures.values())[:3]
     faults["embedding"] += filter(None, [core.embedder.failure])
+    learning = core.asker.grants.state()
+    faults["learning"] += [f"Learning with a model is held up. {learning.failure}"] if learning.failure else []
     faults["briefing files"] += core.briefing_files.failures.values()
     totals, last_seen = core.store.conversations.totals(), core.store.sessions.last_seen()
     last_captured, withheld = core.store.conversations.last_captured(), core.store.conversations.withheld_folders()
@@ -101,6 +103,7 @@ def _from_store(context: Context, request: Status, faults: dict[str, list[str]])
     return {
         **remote,
         "pause": describe_pause(context),
+        "learning": {"on": learning.grant is not None, "provider": learning.grant and learning.grant.provider},
         "backlog": {**core.follower.backlog()._asdict(), "spooled_events": count_spooled(context.paths)},
         "backup": {
             "last": to_iso(backups[0].made_at) if backups else None,

@@ -7,7 +7,7 @@ from zm.store.checkout_view import CheckoutView, current_view, note_changing, no
 from zm.store.local.memories import RULES, SqliteMemories
 from zm.store.local.rows import LISTED, listed
 from zm.store.matching import Evidence, Query
-from zm.store.records import Mark, Memory, NewMemory, Rule, View
+from zm.store.records import Mark, Memory, NewMemory, Rule, View, origin_of
 
 _HAS_MARK: dict[Mark, Callable[[Memory], object]] = {
     "pinned": lambda memory: memory.pinned,
@@ -98,4 +98,5 @@ def _merged(checkout: CheckoutView, stored: list[Memory], is_wanted: Callable[[M
 
 def _is_in(view: View, memory: Memory) -> bool:
     filters = ((memory.project_id, view.project_ids), (memory.kind, view.kinds), (memory.scope, view.scopes))
-    return all(allowed is None or label in allowed for label, allowed in filters)
+    is_of_origin = view.origin in (None, origin_of(memory))
+    return is_of_origin and all(allowed is None or label in allowed for label, allowed in filters)

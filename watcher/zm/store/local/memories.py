@@ -30,6 +30,8 @@ _MARKED = {
     "disputed": "INDEXED BY memories_disputed WHERE dispute_id IS NOT NULL AND state = 'current'",
     "candidate": "INDEXED BY memories_proposed WHERE state = 'candidate'",
 }
+# As in the index `memories_by_origin`, and in `origin_of`.
+_ORIGIN = "iif(source IS NULL OR scope = 'team', 'saved', iif(source GLOB 'turn *', 'learned', 'imported'))"
 
 
 class SqliteMemories:
@@ -62,7 +64,10 @@ class SqliteMemories:
 
     def newest(self, view: View, limit: int) -> list[Memory]:
         condition, values = _current_in(view)
-        newest = f"SELECT number FROM memories WHERE {condition} ORDER BY +number DESC LIMIT ?"
+        if view.origin:
+            condition, values = f"{_ORIGIN} = ? AND {condition}", [view.origin, *values]
+        index = "INDEXED BY memories_by_origin" if view.origin else ""
+        newest = f"SELECT number FROM memories {index} WHERE {condition} ORDER BY +number DESC LIMIT ?"
         return self._database.records(MEMORIES, f"number IN ({newest}) ORDER BY number DESC", *values, limit)
 
     def marked(self, mark: Mark, project_ids: Sequence[str], limit: int) -> list[Memory]:
@@ -177,6 +182,12 @@ def write_memories(connection: sqlite3.Connection, added: Sequence[NewMemory], c
             f"{MEMORIES.set_all} WHERE id = ? RETURNING number", [*MEMORIES.row(memory), memory.id]
         )
         numbers += [number for (number,) in updated]
+        if memory.superseded_by and memory.source:  # An amendment keeps the source, and so the words that it came from.
+            connection.execute(
+                "INSERT OR IGNORE INTO sayings SELECT id, turn_key, sayings.session_id, at, start, end "
+                "FROM sayings, memories WHERE memory_id = ? AND id = ? AND source = ?",
+                (memory.id, memory.superseded_by, memory.source),
+            )
     return numbers
 
 

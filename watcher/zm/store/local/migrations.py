@@ -248,6 +248,24 @@ MIGRATIONS: dict[str, str] = {
         ALTER TABLE facts ADD COLUMN folder TEXT NOT NULL DEFAULT '';
         CREATE INDEX facts_by_project ON facts (project_id, kind, at)
     """,
+    "lessons": """
+        CREATE TABLE read_by_model (key TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+        CREATE TABLE sayings (
+            memory_id TEXT NOT NULL,
+            turn_key TEXT NOT NULL,
+            session_id TEXT NOT NULL,
+            at REAL NOT NULL,
+            start INTEGER NOT NULL,
+            end INTEGER NOT NULL,
+            PRIMARY KEY (memory_id, turn_key)
+        ) STRICT;
+        CREATE INDEX sayings_by_turn ON sayings (turn_key);
+        CREATE INDEX memories_by_origin ON memories (
+            iif(source IS NULL OR scope = 'team', 'saved', iif(source GLOB 'turn *', 'learned', 'imported')),
+            project_id,
+            kind
+        ) WHERE state = 'current'
+    """,
 }
 
 

@@ -15,6 +15,7 @@ from zm.store.local.erasing.rewriting import Rewriter
 from zm.store.local.history import History
 from zm.store.local.journal import UsageJournal
 from zm.store.local.ledger import Ledger
+from zm.store.local.lessons import Lessons
 from zm.store.local.projects import Projects
 from zm.store.local.sessions import Sessions
 from zm.store.local.syncing.replica import Replica
@@ -31,6 +32,7 @@ class Store:
         self.history = History(self._database)
         self.browsing = Browsing(self._database)
         self.journal = UsageJournal(self._database)
+        self.lessons = Lessons(self._database, self.memories)
         self.ledger = Ledger(self._database)
         self.replica = Replica(self._database, self.memories)
         self.rewriter = Rewriter(self._database, self.memories, self._note_change_in_bulk)

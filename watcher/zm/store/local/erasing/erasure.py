@@ -253,10 +253,15 @@ def _in_full(connection: sqlite3.Connection, erasure: Erasure, memories: Sequenc
     if erasure.field == "project_id":  # An older copy may have them under the id that the project had then.
         only_there = "SELECT session_id FROM work GROUP BY 1 HAVING min(project_id) = ?1 AND max(project_id) = ?1"
         sessions.update(column_of(connection, only_there, erasure.value))
+    turn_keys = {*erasure.turn_keys, *filter(None, (_turn_to_drop(connection, each) for each in memories))}
+    if erasure.field == "id":  # The person said it there in other words, which no search for its own would find.
+        turn_keys.update(
+            column_of(connection, f"SELECT turn_key FROM sayings WHERE memory_id IN {LISTED}", listed(ids))
+        )
     return erasure._replace(
         memory_ids=sorted(ids),
         session_ids=sorted(sessions),
-        turn_keys=sorted({*erasure.turn_keys, *filter(None, (_turn_to_drop(connection, each) for each in memories))}),
+        turn_keys=sorted(turn_keys),
         fingerprints=sorted({*erasure.fingerprints, *_fingerprints(connection, erasure, memories, ids)}),
     )
 

@@ -11,6 +11,10 @@ from zm.store.local.rows import LISTED, column_of, listed
 from zm.store.records import Memory
 
 _RENAMED = "renamed "
+_PLACES_OF_A_MEMORY = (
+    *("memories WHERE id", "rules WHERE memory_id", "sayings WHERE memory_id"),
+    *("links WHERE source", "links WHERE target"),
+)
 
 
 def delete_memories(connection: sqlite3.Connection, memories: Sequence[Memory]) -> None:
@@ -19,7 +23,7 @@ def delete_memories(connection: sqlite3.Connection, memories: Sequence[Memory]) 
         [(words_of(memory), memory.id) for memory in memories],
     )
     ids = {memory.id for memory in memories}
-    for place in ("memories WHERE id", "rules WHERE memory_id", "links WHERE source", "links WHERE target"):
+    for place in _PLACES_OF_A_MEMORY:
         connection.execute(f"DELETE FROM {place} IN {LISTED}", [listed(ids)])
     remove_memories(connection, ids)
 
@@ -99,4 +103,5 @@ def unindex_turns(connection: sqlite3.Connection, condition: str, value: str) ->
     )
     for table in ("turn_vectors", "turns_to_embed"):
         connection.execute(f"DELETE FROM {table} WHERE number IN (SELECT number {chosen})", [value])
+    connection.execute(f"DELETE FROM sayings WHERE turn_key IN (SELECT key {chosen})", [value])
     withdraw_turns(connection, condition, value)

@@ -183,6 +183,7 @@ def _rename(connection: sqlite3.Connection, old_id: str, new_id: str) -> None:
         "rules": ("memory_id",),
         "links": ("source", "target"),
         "usage": ("memory_id",),
+        "sayings": ("memory_id",),
         "deliveries": ("whole_ids", "clipped_ids", "reasons", "text"),
     }
     for table, columns in mentions.items():
