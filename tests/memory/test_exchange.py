@@ -3,7 +3,7 @@ import json
 import pytest
 
 from support.mcp_client import McpClient
-from zm.memory.markdown import points_in
+from zm.memory.imports.markdown import points_in
 
 GUIDANCE = """# CLAUDE.md
 

@@ -43,6 +43,7 @@ from zm.learning.lessons.adopting import Adopter
 from zm.learning.lessons.taking import AnswerTaker
 from zm.learning.worker import LearningWorker
 from zm.memory.curation import Curator
+from zm.memory.imports.following import FollowedNotes
 from zm.memory.memories import MemoryService
 from zm.memory.repository.file_sync import MemoryFileSync
 from zm.memory.review import Review
@@ -99,6 +100,16 @@ class Core:
         learner = Learner(self.store, self.memories, self.curator)
         self.learning = LearningWorker(learner, self.usage, foreground, self.embedder.wake)
 
+        self.sources = Sources(paths)
+        self.followed_notes = FollowedNotes(
+            self.store,
+            self.memories,
+            self.curator,
+            self.consent,
+            lambda place: self.sources.notes_folders(place) if settings().follow_client_notes else (),
+            self.embedder.wake,
+        )
+
         self.syncer = Syncer(
             self.store,
             self.projects,
@@ -111,7 +122,14 @@ class Core:
         )
         history = FromHistory(self.store, self.encoder, self.projects, self.consent.is_project_ignored, title_of)
         self.briefer = Briefer(
-            self.store, self.encoder, self.memories, title_of, self.syncer.warning, self.repository, history
+            self.store,
+            self.encoder,
+            self.memories,
+            title_of,
+            self.syncer.warning,
+            self.repository,
+            self.followed_notes,
+            history,
         )
         self.briefing_files = BriefingFiles(paths, self.projects, self.consent, self.briefer, settings)
         self.awaited_commands = AwaitedCommands(paths.state, self.store.memories)
@@ -124,7 +142,9 @@ class Core:
         self.services = Services(
             self.store,
             self.encoder,
-            LocalDirectory(self.store, self.projects, self.consent, self.repository, self.syncer.uploads),
+            LocalDirectory(
+                self.store, self.projects, self.consent, self.repository, self.followed_notes, self.syncer.uploads
+            ),
             self.memories,
             self.curator,
             self.rules,
@@ -132,7 +152,6 @@ class Core:
             self.embedder.wake,
         )
 
-        self.sources = Sources(paths)
         self.mirror = Mirror(paths.state, self.consent)
         self.forms = [client.transcripts for client in CLIENTS.values()]
         self.tailer = Tailer(self.store, self.consent, self.projects, foreground)

@@ -16,6 +16,7 @@ from zm.briefing.parts import Briefing
 from zm.briefing.session_briefing import compose_session_briefing
 from zm.briefing.task_briefing import Decision, compose_memories, decide
 from zm.memory import fence
+from zm.memory.imports.following import FollowedNotes
 from zm.memory.memories import MemoryService, visible_from
 from zm.memory.repository.file_sync import MemoryFileSync
 from zm.memory.sketches import covers
@@ -42,8 +43,10 @@ class Briefer:
         title_of: Callable[[str], str],
         server_warning: Callable[[Settings], str],
         repository: MemoryFileSync,
+        followed_notes: FollowedNotes,
         history: FromHistory,
     ) -> None:
+        self._followed_notes = followed_notes
         self._repository = repository
         self._server_warning = server_warning
         self._store = store
@@ -153,6 +156,7 @@ class Briefer:
         )
 
     def _candidates(self, audience: Audience) -> BriefingCandidates:
+        self._followed_notes.read(audience.place, audience.project.id)
         skipped = self._repository.read(audience.place, audience.project.id)
         candidates, staleness = self.candidate_cache.of(audience.project.id), self._staleness(audience)
         memories = sorted(staleness.judged(candidates.memories), key=lambda memory: memory.stale)

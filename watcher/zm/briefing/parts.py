@@ -73,6 +73,9 @@ def list_memories(
 
 def _memory_line(memory: Memory, budget: Budget, size: int) -> tuple[str, bool]:
     labels = [memory.kind, *([memory.scope] if memory.scope != "project" else [])]
+    labels += (
+        [f"in {as_data(clip(one_line(', '.join(memory.paths[:3])), 60)).replace(']', ')')}"] if memory.paths else []
+    )
     labels += [f"by {as_data(one_line(memory.author))}"] if memory.author else []
     labels += [f"said in {memory.said_in} sessions"] if memory.said_in > 1 else []
     labels += _doubts(memory)

@@ -21,8 +21,8 @@ _MOST_FAULTS_SHOWN = 50
 def import_files(files: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Import memories from JSON Lines or Markdown, such as CLAUDE.md, AGENTS.md or Claude Code's memory folder.
 
-    FILE may be a folder, or - for standard input. What is known, or was forgotten, is skipped. An edited line
-    disputes its older version. Standing rules come only from an export that you name or pipe in.
+    FILE may be a folder, or - for standard input. What is known, or was forgotten, is skipped. Importing Markdown
+    again follows its edits and deletions. Standing rules come only from an export that you name or pipe in.
     """
     text = sys.stdin.buffer.read().decode(errors="replace") if "-" in files else None
     result = call_with_progress(
@@ -39,8 +39,11 @@ def import_files(files: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     lines += [f"Skipped {counted(len(faults), 'bad line')}."] if faults else []
     lines += [f"As a standing rule: {one_line(rule['text'])}" for rule in result["rules"]]
     replaced = sum(edit["replaced"] for edit in result["edited"])
-    lines += [f"Replacing {replaced:,} whose heading or case has changed."] if replaced else []
+    lines += [f"Replacing {replaced:,} whose text or heading has changed."] if replaced else []
+    lines += [f"Retiring {len(result['removed']):,} whose text was deleted."] if result["removed"] else []
     show(result, as_json, *lines)
+    for file, names in list(result["ignored_fields"].items())[:_MOST_FAULTS_SHOWN]:
+        note(f"{file}: ignored {'the field' if len(names) == 1 else 'the fields'} {', '.join(names)}.")
     for edit in [edit for edit in result["edited"] if not edit["replaced"]][:_MOST_FAULTS_SHOWN]:
         outcome = "would be" if dry_run else "is now"
         note(f"{edit['source']} looks like an edit of {edit['old_id']}, which {outcome} disputed. See `zm review`.")

@@ -50,9 +50,15 @@ def memory_lines(memories: Sequence[Json], characters: int = 2000) -> list[str]:
         + f"from {each['client']} {age(each['created_at'])}"
         + "".join(f", {flag.upper()}" for flag in ("pinned", "stale", "disputed") if each.get(flag))
         + "\n"
-        + indented(clip(each["content"], characters))
+        + "\n".join([indented(clip(each["content"], characters)), *evidence_lines(each, 1)])
         for each in memories
     ]
+
+
+def evidence_lines(memory: Json, most: int) -> list[str]:
+    said = memory.get("said", [])
+    lines = [f'  Session {each["short_id"]}, turn {each["turn"]}: "{clip(each["quote"], 160)}"' for each in said[:most]]
+    return [*lines[:-1], f"{lines[-1]} (and {len(said) - most} more)"] if len(said) > most else lines
 
 
 def describe_roles(roles: Mapping[str, str]) -> str:

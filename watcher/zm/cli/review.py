@@ -6,11 +6,11 @@ import click
 
 from zm.base.text import clip
 from zm.cli.connection import Json, call
-from zm.cli.output import age, indented, json_option, say, show
+from zm.cli.output import age, evidence_lines, indented, json_option, say, show
 from zm.cli.progress import call_with_progress
 
 _QUESTIONS = {
-    "candidates": "CANDIDATE: you corrected an agent. Should this be remembered?",
+    "candidates": "CANDIDATE: this comes from something that you said. Should it be remembered?",
     "disputed": "DISPUTED: does this still hold?",
     "stale": "STALE: its files have changed or gone. Does this still hold?",
 }
@@ -76,6 +76,7 @@ def _outcome(result: Json) -> str:
 def _describe(question: str, memory: Json) -> str:
     lines = [question, f"{memory['id']}  from {memory['client']} {age(memory['created_at'])}"]
     lines.append(indented(clip(memory["content"], 2000)))
+    lines += evidence_lines(memory, 3)
     lines += [f"Objection: {memory['dispute_reason']}"] if memory["disputed"] else []
     lines += [indented(clip(memory["dispute_with_content"], 500))] if "dispute_with_content" in memory else []
     lines += [f"Paths: {', '.join(memory['paths'])}"] if memory["paths"] else []

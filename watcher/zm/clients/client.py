@@ -124,6 +124,7 @@ class Client:
     mcp_names: tuple[str, ...] = ()  # As it introduces itself to an MCP server.
     payload: PayloadFields = PayloadFields()  # noqa: RUF009 (a tuple)
     opening: Opening | None = None
+    notes_folders: Callable[[Path, str], Sequence[Path]] = lambda _home, _main_checkout: ()  # Of its own memory.
     has_plugin_route: bool = False
     refuses_comments: bool = False  # In its JSON files.
     # From a tool call's metadata and the relay's environment.

@@ -9,8 +9,8 @@ from zm.api.context import Context
 from zm.api.operation import operation
 from zm.api.requests import NoArguments
 from zm.api.results import Json, memory_json, rule_json
-from zm.memory.import_formats import STANDARD_INPUT, Reading, exported
-from zm.memory.importing import Importer
+from zm.memory.imports.formats import STANDARD_INPUT, Reading, exported
+from zm.memory.imports.importer import Importer
 from zm.memory.memories import visible_from
 from zm.projects.checkout_paths import paths_in_project
 
@@ -30,7 +30,7 @@ def import_files(context: Context, request: ImportFiles) -> Json:
     if request.text is not None:
         reading.read_text(request.text, Path(STANDARD_INPUT))
     importer = Importer(core.store, core.memories, core.curator, context.report)
-    added, rules, edits = importer.run(reading.arrivals, project_id, dry_run=dry_run)
+    added, rules, edits, removed = importer.run(reading, dry_run=dry_run)
     core.embedder.wake()
     known = len(reading.arrivals) - len(added)
     return {
@@ -43,6 +43,8 @@ def import_files(context: Context, request: ImportFiles) -> Json:
             {"old_id": old.id, "memory_id": new.id, "source": new.source, "replaced": replaces}
             for old, new, replaces in edits
         ],
+        "removed": [memory.id for memory in removed],
+        "ignored_fields": reading.ignored_fields,
         "dry_run": dry_run,
         **({"memories": [memory_json(memory) for memory in added]} if dry_run else {}),
     }

@@ -5,11 +5,12 @@ import os
 from pydantic import BaseModel
 
 from zm.api.context import Context
+from zm.api.history.evidence import with_evidence
 from zm.api.operation import Needs, operation
 from zm.api.requests import Count, Kind, Text
-from zm.api.results import Json, memory_json
+from zm.api.results import Json
 from zm.api.scopes import view_for
-from zm.memory.importing import file_of
+from zm.memory.imports.importer import file_of
 from zm.memory.staleness import Staleness
 from zm.store.records import Memory
 
@@ -29,7 +30,7 @@ def list_memories(context: Context, request: ListMemories) -> Json:
     if request.source:
         memories = [each for each in memories if _is_from(each, request.source, context)]
     shown = Staleness(context.core.memories, context.place, context.project.id).judged(memories[: request.k])
-    return {"memories": list(map(memory_json, shown)), "total": len(memories)}
+    return {"memories": [with_evidence(context.core.store, each) for each in shown], "total": len(memories)}
 
 
 def _is_from(memory: Memory, file: str, context: Context) -> bool:

@@ -4,9 +4,10 @@ from dataclasses import replace
 from typing import Literal
 
 from zm.api.context import Context
+from zm.api.history.evidence import with_evidence
 from zm.api.operation import Needs, operation
 from zm.api.requests import Kind, NoArguments, OneMemory
-from zm.api.results import Json, memory_json
+from zm.api.results import Json
 from zm.memory.curation import Amendment
 from zm.store.records import Memory
 
@@ -17,7 +18,7 @@ def list_for_review(context: Context, request: NoArguments) -> Json:
 
     def described(memory: Memory) -> Json:
         rival = context.core.store.memories.get(memory.dispute_with) if memory.dispute_with else None
-        return memory_json(memory) | ({"dispute_with_content": rival.content} if rival else {})
+        return with_evidence(context.core.store, memory) | ({"dispute_with_content": rival.content} if rival else {})
 
     return {name: list(map(described, memories)) for name, memories in waiting._asdict().items()}
 

@@ -85,6 +85,7 @@ def _from_store(context: Context, request: Status, faults: dict[str, list[str]])
     project = core.projects.find(place) if verdict.marker or faults["store"] else core.projects.attach(place)
     faults["consent"] += [f"{core.consent.fault}. Capture is off until it is fixed."] if core.consent.fault else []
     faults["memory files"] += core.repository.read(place, project.id)[:10] if not verdict.marker else []
+    faults["memory files"] += core.followed_notes.failures.values()
     faults["capture"] += list(core.follower.failures.values())[:3]
     faults["embedding"] += filter(None, [core.embedder.failure])
     learning = core.asker.grants.state()

@@ -1,6 +1,8 @@
 """Claude Code."""
 
+import re
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from zm import NAME
@@ -16,6 +18,7 @@ from zm.clients.records import optional_string
 from zm.clients.toolset import Outcome
 from zm.sessions.events import Capabilities, Moment, Profile, Reply, ToolUse
 
+_LONGEST_PROJECT_NAME = 200
 # Not after a compaction: the session start that announces one comes first.
 _HOOKS = {
     Moment.SESSION_START: None,
@@ -76,6 +79,15 @@ def _config(setup: Setup) -> list[ConfigEntry]:
     ]
 
 
+def _notes_folders(home: Path, main_checkout: str) -> list[Path]:
+    """It names a project after its main checkout, and cuts a long name short before a hash."""
+    name = re.sub(r"[^A-Za-z0-9]", lambda found: "-" * utf16_units(found[0]), main_checkout)
+    if len(name) <= _LONGEST_PROJECT_NAME:
+        return [home / "projects" / name / "memory"]
+    found = list(home.glob(f"projects/{name[:_LONGEST_PROJECT_NAME]}-*/memory"))
+    return found if len(found) == 1 else []
+
+
 CLIENT = Client(
     profile=Profile(
         name="claude",
@@ -95,6 +107,7 @@ CLIENT = Client(
     limits=("Lines for you, such as the receipt, show only in the terminal interface.",),
     moments=_HOOKS,
     has_plugin_route=True,
+    notes_folders=_notes_folders,
     refuses_comments=True,
     programs=("claude",),
     opening=Opening(("--",), ("--resume", "{}")),

@@ -1,19 +1,14 @@
-"""Takes memories from Markdown: notes, CLAUDE.md, AGENTS.md and Claude Code's own memory files."""
+"""Takes memories from Markdown: notes, CLAUDE.md, AGENTS.md and clients' rules."""
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
-
-from zm.base.errors import InvalidInput
 from zm.base.text import one_line
-from zm.memory.front_matter import fields_in, split_text
+from zm.memory.imports.blocks import Block, blocks_in
 from zm.memory.kinds import LOOP_KINDS
 
-_CLAUDE_FIELD = re.compile(r"^[ \t]*((?:type|description):.*)", re.MULTILINE)  # The type may stand under `metadata`.
-_CLAUDE_KINDS = {"user": "preference", "feedback": "convention", "project": "fact", "reference": "reference"}
 _KINDS_BY_HEADING = {
     # An open loop nags until it is closed, so its heading must say that and nothing else.
     r"^(?:(?:open|pending|remaining|outstanding|current) )?(?:to[- ]?do|task)s?(?: list)?$": "task",
@@ -33,13 +28,15 @@ _POINTS_AHEAD = re.compile(r"(?i)\b(?:following|these|below)\b")
 _IS_PROCEDURE = re.compile(r"(?i)\b(?:checklist|workflow|template|before)\b")
 _BOLD_LINE = re.compile(r"(\*\*|__)([^*_\n]{1,80}(?<![.!]))\1:?")
 _BELOW_EVERY_HEADING = 7
-_ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f]")
-_TYPESET_BULLET = re.compile(r"^( *)[•◦▪] ", re.MULTILINE)
+_IN_ORDER = re.compile(r"(?i)\b(?:checklist|steps|procedure|in (?:this )?order)\b")
+_NUMBER = re.compile(r"(\d+)[.)]")
+_STEP_HEADING = re.compile(r"(?i)step \d")
 _LIST_MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")
 _CHECK_BOX = re.compile(r"\[([ xX])\]\s+")
 # Lines that only point to another file: an import, or an entry in Claude Code's index.
 _POINTER = re.compile(r"@\S+|\[[^\]]+\]\([^)]+\.md\)(?:\s*[-—–:].*)?|This file provides guidance to .*", re.DOTALL)
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_MOST_BETWEEN_STEPS = 6
+_TABLE_CHARACTERS = 4000
 
 
 class Point(NamedTuple):
@@ -49,12 +46,6 @@ class Point(NamedTuple):
     kind: str
 
 
-class _Block(NamedTuple):
-    type: str
-    text: str
-    node: SyntaxTreeNode
-
-
 class _Section(NamedTuple):
     level: int
     title: str  # Empty where it says nothing about what follows.
@@ -62,36 +53,9 @@ class _Section(NamedTuple):
 
 
 def points_in(text: str, default_kind: str) -> Iterator[Point]:
-    """Yields a point for each list item, paragraph and table. A Claude Code memory file is one whole."""
-    parts = split_text(text)
-    if parts.opening:
-        fields = _claude_fields(parts.front_matter)
-        if kind := _CLAUDE_KINDS.get(fields.get("type", "")):
-            yield Point(1, "", parts.body.strip() or fields.get("description", ""), kind)
-            return
-        text = "\n" * (text.count("\n") - parts.body.count("\n")) + parts.body
-    text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
-    text = _TYPESET_BULLET.sub(r"\1- ", _ODD_SPACE.sub(" ", text))
-    yield from _points(text, default_kind)
-
-
-def _claude_fields(front_matter: str) -> dict[str, str]:
-    """Models write these files, and not always as valid YAML, so each line is read by itself."""
-    fields = {}
-    for line in _CLAUDE_FIELD.findall(front_matter):
-        name, _, as_written = line.partition(":")
-        try:
-            value = fields_in(line).get(name)
-        except InvalidInput:
-            value = None
-        fields[name] = value if isinstance(value, str) else as_written.strip()
-    return fields
-
-
-def _points(text: str, default_kind: str) -> Iterator[Point]:
-    lines, nodes = text.split("\n"), SyntaxTreeNode(MarkdownIt().enable("table").parse(text)).children
-    blocks = [_Block(node.type, _source(node, lines), node) for node in nodes if node.type != "hr"]
-    has_one_title = sum(node.tag == "h1" for node in nodes) == 1
+    """Yields a point for each list item, paragraph, table and procedure."""
+    blocks = _with_steps_joined(list(blocks_in(text)))
+    has_one_title = sum(block.level == 1 for block in blocks) == 1
     sections, introduction = [_Section(0, "", default_kind)], ""
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         if heading := _heading(block):
@@ -110,15 +74,57 @@ def _points(text: str, default_kind: str) -> Iterator[Point]:
         else:
             titles = " > ".join(each.title for each in sections if each.title)
             context = " ".join(filter(None, [titles and f"{titles}:", introduction]))
-            items = block.node.children if _is_list(block) else [block.node]
-            yield from filter(None, (_point(item, lines, context, sections[-1].kind) for item in items))
+            parts = _parts_of(block, context, sections[-1].kind)
+            yield from filter(None, (_point(part, context, sections[-1].kind) for part in parts))
             if not (following and _is_same_series(introduction, block, following)):
                 introduction = ""
 
 
-def _heading(block: _Block) -> tuple[int, str] | None:
-    if block.type == "heading":
-        return int(block.node.tag[1]), block.node.children[0].content.strip(" :") if block.node.children else ""
+def _with_steps_joined(blocks: list[Block]) -> list[Block]:
+    """Code between two steps ends a list for the parser, and steps may be headings, yet it is one procedure."""
+    joined: list[Block] = []
+    open_at, next_number, step_level = None, 0, 0
+    for block in blocks:
+        number = int(found[1]) if block.type == "ordered_list" and (found := _NUMBER.match(block.text)) else 0
+        if step_level and not 0 < block.level < step_level + (not _STEP_HEADING.match(block.text)):
+            joined[-1].text += f"\n{block.text}"
+            continue
+        step_level = block.level if _STEP_HEADING.match(block.text) else 0
+        between: list[Block] = joined[open_at + 1 :] if open_at is not None else []
+        is_its_code = block.is_code and not between and bool(joined) and joined[-1].text.endswith(":")
+        if open_at is not None and (is_its_code or (number == next_number and len(between) <= _MOST_BETWEEN_STEPS)):
+            text = "\n".join(each.text for each in (*joined[open_at:], block))
+            joined[open_at:] = [Block("procedure", joined[open_at].lines, text)]
+        else:
+            joined.append(Block("procedure", block.lines, block.text) if step_level else block)
+            is_over = block.level or len(between) >= _MOST_BETWEEN_STEPS
+            open_at = len(joined) - 1 if number else None if is_over else open_at
+        next_number = number + len(block.items) if number else next_number
+    return joined
+
+
+def _parts_of(block: Block, context: str, kind: str) -> list[Block]:
+    """Numbered decisions and tasks stand each for itself. Other numbered items may depend on their order."""
+    if block.type == "table" and len(block.text) > _TABLE_CHARACTERS:
+        return list(_table_parts(block))
+    is_ordered = block.type == "ordered_list" and kind not in ("decision", *LOOP_KINDS)
+    is_to_do = "[ ]" in block.text and not _IS_PROCEDURE.search(context)
+    if len(block.items) > 1 and (is_ordered or _IN_ORDER.search(context)) and kind not in LOOP_KINDS and not is_to_do:
+        return [Block("procedure", block.lines, block.text)]
+    return block.items or [block]
+
+
+def _table_parts(table: Block) -> Iterator[Block]:
+    """Each part repeats the table's head."""
+    names, rule, *rows = table.text.split("\n")
+    at_once = max(len(rows) * _TABLE_CHARACTERS // len(table.text), 1)
+    for part, run in groupby(enumerate(rows), key=lambda each: each[0] // at_once):
+        yield Block("table", [table.lines[0] + part * at_once], "\n".join([names, rule, *(row for _, row in run)]))
+
+
+def _heading(block: Block) -> tuple[int, str] | None:
+    if block.level:
+        return block.level, block.text.strip(" :")
     bold = block.type == "paragraph" and _BOLD_LINE.fullmatch(block.text)
     return (_BELOW_EVERY_HEADING, bold[2].strip(" :")) if bold else None
 
@@ -132,41 +138,32 @@ def _section(level: int, title: str, outer_kind: str, default_kind: str, *, is_t
     return _Section(level, "" if is_mute else title, kind or inherited)
 
 
-def _introduces(block: _Block, following: _Block) -> bool:
+def _introduces(block: Block, following: Block) -> bool:
     if block.type != "paragraph":
         return False
     if heading := _heading(following):
         return block.text.endswith(":") and heading[0] > 2
     is_label = len(block.text) < 80 and block.text[-1:].isalpha()
-    leads_to_list = _is_list(following) and (is_label or _POINTS_AHEAD.search(block.text))
+    leads_to_list = following.is_list and (is_label or _POINTS_AHEAD.search(block.text))
     return block.text.rstrip("*_").endswith(":") or bool(leads_to_list and _WARNS.search(block.text))
 
 
-def _is_same_series(introduction: str, block: _Block, following: _Block) -> bool:
-    if _is_list(block):
-        return _is_list(following)
+def _is_same_series(introduction: str, block: Block, following: Block) -> bool:
+    if block.is_list:
+        return following.is_list
     is_plain = block.type == following.type == "paragraph" and not following.text.rstrip("*_").endswith(":")
     return is_plain and bool(_WARNS.search(introduction) and _POINTS_AHEAD.search(introduction))
 
 
-def _is_list(block: _Block) -> bool:
-    return block.type.endswith("_list")
-
-
-def _point(node: SyntaxTreeNode, lines: list[str], context: str, kind: str) -> Point | None:
-    text = _source(node, lines)
-    if node.type == "list_item" and (marker := _LIST_MARKER.match(f"{text} ")):
+def _point(block: Block, context: str, kind: str) -> Point | None:
+    text = block.text
+    if block.type == "list_item" and (marker := _LIST_MARKER.match(f"{text} ")):
         text = text[marker.end() :]
     if box := _CHECK_BOX.match(text):
         text, kind = text[box.end() :] if box[1] == " " else "", kind if _IS_PROCEDURE.search(context) else "task"
     if not any(map(str.isalnum, text)) or _POINTER.fullmatch(text):
         return None
-    if node.type == "paragraph" or [child.type for child in node.children] == ["paragraph"]:
+    if block.type == "paragraph" or block.parts == 1:
         text = one_line(text)
-    separator = "\n" if node.type in ("fence", "code_block", "table") else " "
-    return Point((node.map or [0])[0] + 1, context and context + separator, text, kind)
-
-
-def _source(node: SyntaxTreeNode, lines: list[str]) -> str:
-    start, end = node.map or (0, 0)
-    return "\n".join(lines[start:end]).strip()
+    separator = "\n" if block.is_code or block.type in ("table", "procedure") else " "
+    return Point(block.lines[0] + 1, context and context + separator, text, kind)

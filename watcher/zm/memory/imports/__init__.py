@@ -1,0 +1,1 @@
+"""Memories from files that people already keep: notes, rules files and exports."""
