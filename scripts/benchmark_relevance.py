@@ -1,6 +1,7 @@
 """How well search and the task briefing find what they should, through a real daemon in a scratch home.
 
-DATA is a folder with locomo-first-five.json, briefing-set.json and claude-sessions/. Figures are percentages.
+DATA is a folder with locomo-first-five.json, briefing-set.json, blind-cues.json and claude-sessions/.
+Figures are percentages.
 Run with the Python of `scripts/test --all --set-up-only`: .venv/bin/python scripts/benchmark_relevance.py DATA
 """
 

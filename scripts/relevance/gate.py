@@ -23,14 +23,13 @@ def measure_gate(data, with_model, sizes):
             print_row(name, str(len(project.ids)), *figures[name])
         _print_pooled("own", figures)
 
-        for name, labelled in sets.items():
-            if "cues" in labelled["facts"][0]:
-                cued = _Project(machine, f"{name}-cues", labelled, with_cues=True)
-                print_row(f"{name}, cues", str(len(cued.ids)), *cued.figures(prompts), cued.without_fact())
+        cued = {name: _Project(machine, f"{name}-cues", labelled, with_cues=True) for name, labelled in sets.items()}
+        _print_pooled("own, cues", {name: project.figures(prompts) for name, project in cued.items()})
 
-        merged = {name: _Project(machine, "merged", labelled) for name, labelled in sets.items()}
-        total = sum(len(project.ids) for project in merged.values())
-        _print_pooled(f"{total}, all sets", {name: project.figures(prompts) for name, project in merged.items()})
+        for label, with_cues in (("merged", False), ("merged, cues", True)):
+            merged = {name: _Project(machine, label, labelled, with_cues) for name, labelled in sets.items()}
+            total = sum(len(project.ids) for project in merged.values())
+            _print_pooled(f"{total}, {label}", {name: each.figures(prompts) for name, each in merged.items()})
 
         documentation, saved = python_documentation() if sizes else [], 0
         for size in sorted(sizes):
@@ -86,12 +85,12 @@ class _Project:
 
 
 def _labelled_sets(data):
-    shop = json.loads((data / "briefing-set.json").read_text())
-    cues = json.loads((_HERE / "briefing-set-cues.json").read_text())["cues"]
-    if len(cues) == len(shop["facts"]):
-        shop["facts"] = [fact | {"cues": its} for fact, its in zip(shop["facts"], cues, strict=True)]
-    return {"shop": shop} | {
-        name: json.loads((_HERE / f"{name}.json").read_text()) for name in (*_TUNED_ON, *_HELD_OUT) if name != "shop"
+    files = {name: _HERE / f"{name}.json" for name in (*_TUNED_ON, *_HELD_OUT)} | {"shop": data / "briefing-set.json"}
+    sets, cues = {name: json.loads(file.read_text()) for name, file in files.items()}, data / "blind-cues.json"
+    by_text = json.loads(cues.read_text())
+    return {
+        name: each | {"facts": [fact | {"cues": by_text[fact["text"]]} for fact in each["facts"]]}
+        for name, each in sets.items()
     }
 
 

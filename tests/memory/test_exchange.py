@@ -167,17 +167,17 @@ def test_a_forgotten_point_stays_out_under_another_heading_case_or_scope(machine
         assert machine.json("import", write(machine, name, text))["imported"] == 0
 
 
-def test_a_renamed_heading_replaces_and_an_edited_line_disputes(machine):
+def test_a_renamed_heading_and_an_edited_line_replace(machine):
     for heading in ("Queue", "Work", "Jobs"):
         machine.zm("import", write(machine, "notes.md", f"## {heading}\n- Retry 3 times.\n- Celery runs them."))
     retries, celery = exported(machine)
     assert (retries["content"], celery["content"]) == ("Jobs: Retry 3 times.", "Jobs: Celery runs them.")
 
     file = write(machine, "notes.md", "## Jobs\n- Celery runs them.\n- Retry 5 times.\n- Mail goes by Postmark.")
-    assert retries["id"] in machine.run("import", file, "--dry-run").stderr
-    assert machine.json("review")["disputed"] == []
-    assert retries["id"] in machine.run("import", file).stderr
-    assert [each["id"] for each in machine.json("review")["disputed"]] == [retries["id"]]
+    assert [each["old_id"] for each in machine.json("import", file, "--dry-run")["edited"]] == [retries["id"]]
+    assert machine.recalled("retry") == ["Jobs: Retry 3 times."]
+    machine.zm("import", file)
+    assert machine.recalled("retry") == ["Jobs: Retry 5 times."]
 
 
 def test_markdown_and_folders_never_give_a_rule(machine):
@@ -221,5 +221,6 @@ def test_imported_paths_are_made_relative_to_the_checkout(machine):
         "<!-- Licence -->\n---\ntype: 'feedback'\nname: [unclosed\n---\nBe terse: always",
     ],
 )
-def test_the_front_matter_of_a_claude_memory_is_read_as_models_write_it(front_matter):
-    assert [(each.text, each.kind) for each in points_in(front_matter, "fact")] == [("Be terse: always", "convention")]
+def test_the_front_matter_of_a_claude_memory_is_read_as_models_write_it(machine, front_matter):
+    machine.zm("import", write(machine, "terse.md", front_matter))
+    assert [(each["content"], each["kind"]) for each in exported(machine)] == [("Be terse: always", "convention")]

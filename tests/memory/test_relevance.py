@@ -150,3 +150,46 @@ def test_the_gate_tightens_in_a_crowd(machine):
     assert briefed(machine, vague) == []
     assert briefed(machine, ABOUT_HOLDS) == [HOLDS]
     assert briefed(machine, notes[0])[0] == notes[0]
+
+
+SUBJECTS = ["invoices", "webhooks", "thumbnails", "passwords", "currencies", "vouchers", "backups", "newsletters"]
+
+
+@with_and_without_model
+def test_a_memory_that_mentions_everything_gives_way_to_the_specific_one(machine, has_model):
+    machine = machine.with_model() if has_model else machine
+    words = f"{HOLDS} Why vanish during checkout".replace(".", "").split()
+    for number in range(30):
+        lines = [
+            f"Chapter {number} has {word} among the {SUBJECTS[at % 8]}, at some length."
+            for at, word in enumerate(words)
+        ]
+        machine.remember(" ".join(lines))
+    everything = " ".join(f"The {each} are handled by a service of their own." for each in SUBJECTS) + f" {HOLDS}"
+    machine.remember(HOLDS)
+    machine.remember(everything)
+    assert machine.recalled(ABOUT_HOLDS)[0] == HOLDS
+    assert briefed(machine, HOLDS)[0] == HOLDS
+
+
+def test_a_long_memory_is_found_and_shown_by_its_last_part(machine):
+    filler = " ".join(
+        f"The {each} of region {n} are handled by a service of their own." for n in range(6) for each in SUBJECTS
+    )
+    machine.with_model().remember(f"{filler} {HOLDS} Doctors are paid monthly by bank transfer.")
+    assert HOLDS in machine.zm("brief", "--prompt", ABOUT_HOLDS)
+    assert machine.recalled("physicians' salaries")
+    assert briefed(machine, "Make the live preview refresh when a stylesheet changes") == []
+
+
+@pytest.mark.parametrize(
+    ("memory", "related", "unrelated"),
+    [
+        ("По пятницам релизов не бывает, и это навсегда", "Бывают ли релизы по пятницам", "Это не стихи, и не по теме"),
+        ("請求書の金額は整数で保存してください", "請求書の金額を計算して", "詩を書いてください"),
+        ("这个发票的金额是整数", "发票金额怎么保存", "请把这个诗写成是英文的"),
+    ],
+)
+def test_a_prompt_gets_nothing_for_its_script_alone(machine, memory, related, unrelated):
+    machine.with_model().remember(memory)
+    assert (briefed(machine, related), briefed(machine, unrelated)) == ([memory], [])

@@ -37,6 +37,8 @@ WITH_MODEL = (
     "memory/test_memories.py::test_erase_leaves_no_byte",
     "memory/test_memories.py::test_search_is_by_keyword_and_says_so",
     "memory/test_relevance.py::test_a_handful_on_one_subject",
+    "memory/test_relevance.py::test_a_long_memory",
+    "memory/test_relevance.py::test_a_prompt_gets_nothing_for_its_script",
     "memory/test_relevance.py::test_a_shared_name_says_more",
     "memory/test_relevance.py::test_cues_reach_a_prompt",
     "memory/test_relevance.py::test_the_gate_tightens",

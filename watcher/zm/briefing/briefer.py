@@ -14,7 +14,7 @@ from zm.briefing.commands import waiting_for
 from zm.briefing.from_history import FromHistory
 from zm.briefing.parts import Briefing
 from zm.briefing.session_briefing import compose_session_briefing
-from zm.briefing.task_briefing import Decision, compose_memories, decide
+from zm.briefing.task_briefing import Decision, as_shown, compose_memories, decide
 from zm.memory import fence
 from zm.memory.imports.following import FollowedNotes
 from zm.memory.memories import MemoryService, visible_from
@@ -108,7 +108,7 @@ class Briefer:
         briefing = compose_memories(
             [fence.TASK_MARK, audience.project_line],
             "MEMORIES that may bear on this prompt",
-            [each.assessment.memory for each in decisions if each.held_back_because is None],
+            [as_shown(each.assessment, audience.budget) for each in decisions if each.held_back_because is None],
             audience.budget,
             settings.brief_task_chars,
             closing=pointers,

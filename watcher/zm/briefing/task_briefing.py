@@ -1,12 +1,14 @@
 """What a prompt gets: the few memories that bear on it, or nothing."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from zm.briefing.budget import Budget, Page
 from zm.briefing.parts import DATA_NOTICE, Briefing, list_memories
 from zm.memory import fence
 from zm.memory.memories import use_boost
+from zm.search.passages import from_passage
 from zm.search.relevance import Assessment
 from zm.store.records import Memory
 
@@ -27,8 +29,11 @@ def decide(assessments: list[Assessment], already_shown: Collection[str]) -> lis
     def rank(each: Assessment) -> tuple[bool, bool, float]:
         return each.passes, not each.memory.stale, each.score * use_boost(each.memory) - each.threshold
 
+    ranked = sorted(assessments, key=rank, reverse=True)
+    # Long memories may mention everything. While short ones pass, only the best long one has a place, and the last.
+    short = [each for each in ranked if each.passes and each.passage is None][: _MOST - 1]
     decisions = []
-    for place, each in enumerate(sorted(assessments, key=rank, reverse=True)):
+    for place, each in enumerate([*short, *(each for each in ranked if each not in short)]):
         reason = None
         if not each.passes:
             reason = "below the threshold"
@@ -38,6 +43,12 @@ def decide(assessments: list[Assessment], already_shown: Collection[str]) -> lis
             reason = "already in this context window"
         decisions.append(Decision(each, reason))
     return decisions
+
+
+def as_shown(assessment: Assessment, budget: Budget) -> Memory:
+    """A memory that is too long to be shown whole is shown from the passage that bears on the prompt."""
+    memory = assessment.memory
+    return replace(memory, content=from_passage(memory.content, assessment.passage, budget.share(_MEMORY_SHARE)))
 
 
 def compose_memories(

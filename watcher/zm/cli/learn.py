@@ -119,7 +119,7 @@ def _plan_lines(plan: Json) -> list[str]:
         return [f"Nothing is waiting. Sessions that are captured later would go to {to}.", *plan["withheld"]]
     cues = f" and {counted(plan['without_cues'], 'memory', 'memories')}" if plan["without_cues"] else ""
     return [
-        f"{counted(plan['sessions'], 'session')}{cues} of {counted(plan['projects'], 'project')} make "
+        f"{counted(plan['sessions'], 'session')}{cues} of {counted(plan['projects'], 'project')}: "
         f"{counted(plan['requests'], 'request')}, about {plan['characters']:,} characters, for {to}.",
         f"At most {plan['daily_budget']:,} characters go in a day.",
         *plan["withheld"],

@@ -57,7 +57,11 @@ def memory_lines(memories: Sequence[Json], characters: int = 2000) -> list[str]:
 
 def evidence_lines(memory: Json, most: int) -> list[str]:
     said = memory.get("said", [])
-    lines = [f'  Session {each["short_id"]}, turn {each["turn"]}: "{clip(each["quote"], 160)}"' for each in said[:most]]
+    lines = [
+        f"  Session {each['short_id']}, turn {each['turn']}"
+        + ("" if each["quote"] == memory["content"] else f': "{clip(each["quote"], 160)}"')
+        for each in said[:most]
+    ]
     return [*lines[:-1], f"{lines[-1]} (and {len(said) - most} more)"] if len(said) > most else lines
 
 

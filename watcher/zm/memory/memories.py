@@ -12,7 +12,8 @@ from zm.memory.drafts import MAX_COMMANDS, MAX_CUES, MAX_PATHS, Draft, cues_from
 from zm.memory.kinds import LOOP_KINDS
 from zm.memory.known import bar, can_fold, is_known
 from zm.memory.succession import inherited_rule, note_own_statement, released_by, undisputed
-from zm.search.encoder import MEMORY_TOKENS, Encoder
+from zm.search.encoder import Encoder
+from zm.search.passages import focused
 from zm.search.ranking import make_query, resembles, search_score
 from zm.store.checkout_view import belongs_in_files
 from zm.store.matching import Evidence
@@ -79,7 +80,7 @@ class MemoryService:
         """Saves deliberately. An exact repeat of a current memory folds into it."""
         memory = memory_from(draft)
         digest = digest_of(memory.content)
-        vector = self._encoder.embed_row([memory.content, *memory.cues], MEMORY_TOKENS)
+        vector = self._encoder.embed_memory([memory.content, *memory.cues])
         with self._stored.changing():
             replaced = [self.get(memory_id) for memory_id in draft.supersedes]
             same = self._stored.with_digest(digest, memory.project_id)
@@ -148,10 +149,11 @@ class MemoryService:
 
     def recall(self, text: str, view: View, limit: int) -> list[Hit]:
         query = make_query(text, self._encoder)
-        hits = [
-            Hit(memory, search_score(query, memory.content, evidence) * use_boost(memory), evidence)
-            for memory, evidence in self._stored.match(query, view, limit + 50)
-        ]
+        hits = []
+        for memory, whole in self._stored.match(query, view, limit + 50):
+            evidence = focused(query, memory, whole)
+            score = search_score(query, memory.content, evidence, whole) * use_boost(memory)
+            hits.append(Hit(memory, score, evidence))
         hits.sort(key=lambda hit: (hit.score, hit.memory.created_at), reverse=True)
         return [hit for hit in hits if hit.score > 0][:limit]
 

@@ -2,14 +2,17 @@
 
 import logging
 import time
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from zm.base import heap
 from zm.base.errors import ZmError
 from zm.base.priority import Foreground, lower_this_thread
 from zm.base.worker import Worker
-from zm.search.encoder import MEMORY_TOKENS, TURN_TOKENS, Encoder
+from zm.search.encoder import TURN_TOKENS, Encoder
 from zm.store.local.store import Store
 from zm.store.protocol import Embeddable
+from zm.store.records import Vector
 
 log = logging.getLogger(__name__)
 
@@ -49,8 +52,9 @@ class Embedder(Worker):
     def step(self) -> float | None:
         """Embeds one batch, of memories as long as there are any."""
         memories, turns = self._store.memories, self._store.conversations
+        embed_turn = partial(self._encoder.embed_row, max_tokens=TURN_TOKENS)
         try:
-            if self._embed(memories, MEMORY_TOKENS) or self._embed(turns, TURN_TOKENS):
+            if self._embed(memories, self._encoder.embed_memory) or self._embed(turns, embed_turn):
                 self.failure = None
                 return 0
         except Exception as error:
@@ -65,11 +69,11 @@ class Embedder(Worker):
         lower_this_thread()
         super()._run()
 
-    def _embed(self, rows: Embeddable, max_tokens: int) -> bool:
+    def _embed(self, rows: Embeddable, embed: Callable[[Sequence[str]], "Vector | None"]) -> bool:
         vectors = []
         for number, texts in rows.without_vector(_BATCH):
             self._foreground.give_way()
-            vector = self._encoder.embed_row(texts, max_tokens)
+            vector = embed(texts)
             if vector is None:
                 return False
             vectors.append((number, vector))

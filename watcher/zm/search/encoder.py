@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from zm.search.model_files import ModelFiles, files_in
+from zm.search.passages import spans_of
 from zm.search.shop_talk import SHOP_TALK
 from zm.store.records import Vector
 
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
 _NOT_DOWNLOADED = "the embedding model is not downloaded; run `zm model download`"
 _PROMPT_TOKENS = 64
 _CUE_TOKENS = 48
-_CUES_WEIGHT = 0.7  # Of all the cues together, against 1 for the text.
+_CUE_WEIGHT = 0.5  # Of each, against 1 for the text.
+_MOST_PASSAGES = 64  # Later ones are found by their words.
 _NEAREST_SHOP_TALK = 3
 
 MEMORY_TOKENS = 256
@@ -69,9 +71,18 @@ class Encoder:
         text, *cues = texts
         vector = self._model.embed(text, max_tokens)
         if cues:
-            vector = vector + _CUES_WEIGHT * self._model.embed_each(cues, _CUE_TOKENS).mean(axis=0)
+            vector = vector + _CUE_WEIGHT * self._model.embed_each(cues, _CUE_TOKENS).sum(axis=0)
             vector /= float(vector @ vector) ** 0.5
         return vector
+
+    def embed_memory(self, texts: Sequence[str]) -> "Vector | None":
+        """Returns the vector of a memory and its cues. For a long one, those of its passages follow as further rows."""
+        whole, passages = self.embed_row(texts, MEMORY_TOKENS), spans_of(texts[0])[:_MOST_PASSAGES]
+        if whole is None or self._model is None or not passages:
+            return whole
+        import numpy as np
+
+        return np.vstack([whole, self._model.embed_each([texts[0][start:end] for start, end in passages], TURN_TOKENS)])
 
     def lacks(self, word: str) -> bool:
         """Returns whether the model has to spell the word out of pieces."""

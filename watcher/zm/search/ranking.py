@@ -24,14 +24,14 @@ def make_query(text: str, encoder: Encoder) -> Query:
     return Query(text, search_terms(text[:4000]), encoder.embed(text, _QUERY_TOKENS))
 
 
-def search_score(query: Query, text: str, evidence: Evidence) -> float:
-    """Scores a memory for a search that someone asked for. Zero means that it is not worth showing."""
-    if not is_match(evidence):
+def search_score(query: Query, text: str, evidence: Evidence, whole: Evidence) -> float:
+    """Scores a memory by the evidence of its best passage and of its whole text. Zero is not worth showing."""
+    if not is_match(evidence if evidence.similarity is None else whole):
         return 0.0
     # A text that awaits its vector is assumed to be as close in meaning as it is in words.
     similarity = evidence.coverage / 2 if evidence.similarity is None else max(evidence.similarity, 0)
     score = similarity + _KEYWORD_WEIGHT * evidence.coverage
-    if share := verbatim_share(query, text, evidence):
+    if share := verbatim_share(query, text, whole):
         score += _VERBATIM_BONUS * (1 + share) / 2
     return score
 

@@ -5,6 +5,8 @@ import re
 from typing import NamedTuple
 
 from zm.search.encoder import Encoder
+from zm.search.passages import focused
+from zm.search.scripts import weight_in_other_script
 from zm.search.shop_talk import is_everyday
 from zm.search.terms import search_terms
 from zm.store.matching import CorpusStats, Evidence, Query
@@ -16,7 +18,6 @@ _OPENING_LINES = re.compile(r".{40}[^\n]*", re.DOTALL)
 _CANDIDATES = 24  # In a large store, the nearest dozen may all belong to one crowd.
 _ASSESSED = 12
 
-_WORDS_WEIGHT = 1.8
 _EVERYDAY_WORD = 0.6
 _UNKNOWN_WORD = 1.5  # Usually a name or jargon, which has one sense and which the vector conveys badly.
 _LONE_WORD_SHARE = 0.5  # One word in common is often the same word in another sense.
@@ -26,12 +27,10 @@ _TOPIC_WEIGHT = 3
 _USUAL_LEAN = -0.03  # Of a prompt that is about the project.
 _MOST_FOR_TOPIC = 0.25
 _FEW_MEMORIES = 10  # So few say little about what the project's topic is.
+_ORDINARINESS_WEIGHT = 0.2
 
-# The gate is an absolute score, never a rank: the best of a bad lot must stay out.
-_THRESHOLD = 0.34
-_PER_TENFOLD = 0.06  # The more memories, the closer the nearest comes by luck.
-_PER_EXTRA_CHANCE = 0.05  # Cues, and a second passage, each give luck another try.
-_CROWDING_WEIGHT = 2
+_USUAL_STORE = 40
+_PER_EXTRA_CHANCE = 0.05  # A prompt's second end gives luck another try.
 _USUAL_CROWDING = 0.18
 _MOST_FOR_CROWDING = 0.7  # A near quotation passes in any crowd.
 
@@ -40,11 +39,27 @@ _PER_TENFOLD_WITHOUT_MODEL = 0.1
 _SMALL_STORE = 50
 
 
+class _Gate(NamedTuple):
+    """It is an absolute score, never a rank: the best of a bad lot must stay out."""
+
+    words: float
+    topic: float
+    threshold: float  # In a store of the usual size.
+    per_tenfold: float  # The more memories, the closer the nearest comes by luck.
+    crowding: float  # Where many memories resemble this one, being near it is no distinction.
+
+
+_PLAIN = _Gate(words=1.5, topic=1, threshold=0.355, per_tenfold=0.06, crowding=1.2)
+# Cues make the vector more telling, and bring many more words to match by chance.
+_CUED = _Gate(words=0.9, topic=0.7, threshold=0.36, per_tenfold=0.125, crowding=0.7)
+
+
 class Assessment(NamedTuple):
     memory: Memory
     score: float
     threshold: float
     basis: str  # What the score is made of, for a person.
+    passage: int | None = None  # Of a long memory.
 
     @property
     def passes(self) -> bool:
@@ -59,11 +74,11 @@ def assess(stored: Memories, encoder: Encoder, prompt: str, view: View) -> list[
         query = Query(passage, terms, encoder.embed_prompt(passage), {term: _weight(term, encoder) for term in terms})
         ordinariness = 0.0 if query.vector is None else encoder.ordinariness(query.vector)
         assessed += [
-            _assessed(memory, evidence, ordinariness, len(passages) if memory.cues else len(passages) - 1)
+            _assessed(memory, focused(query, memory, evidence), ordinariness, len(passages) - 1)
             for memory, evidence in stored.match(query, view, _CANDIDATES)
         ]
     best: dict[str, Assessment] = {}
-    for each in sorted(assessed, key=lambda each: (each.passes, each.score), reverse=True):
+    for each in sorted(assessed, key=lambda each: (each.passes, each.passage is None, each.score), reverse=True):
         best.setdefault(each.memory.id, each)
     return list(best.values())[:_ASSESSED]
 
@@ -84,24 +99,26 @@ def _opening(text: str) -> str:
 def _weight(word: str, encoder: Encoder) -> float:
     if is_everyday(word):
         return _EVERYDAY_WORD
-    # In other scripts the model knows hardly any word.
-    return _UNKNOWN_WORD if word.isascii() and encoder.lacks(word) else 1
+    if not word.isascii():
+        return weight_in_other_script(word)
+    return _UNKNOWN_WORD if encoder.lacks(word) else 1
 
 
 def _assessed(memory: Memory, evidence: Evidence, ordinariness: float, extra_chances: int) -> Assessment:
-    corpus, words = evidence.corpus, _shared_words(evidence)
+    corpus, words, gate = evidence.corpus, _shared_words(evidence), _CUED if memory.cues else _PLAIN
     basis = f"holds {evidence.coverage:.0%} of the prompt's rare words"
     if evidence.similarity is None:
-        score, least = words, _THRESHOLD_WITHOUT_MODEL
-        raised = _PER_TENFOLD_WITHOUT_MODEL * _tenfolds(corpus, _SMALL_STORE)
+        score, least = words, _THRESHOLD_WITHOUT_MODEL + _PER_EXTRA_CHANCE * bool(memory.cues)
+        raised = _PER_TENFOLD_WITHOUT_MODEL * math.log10(max(corpus.population / _SMALL_STORE, 1))
     else:
-        topic = _topic(corpus, ordinariness)
-        score, least = evidence.similarity + _WORDS_WEIGHT * words + topic, _THRESHOLD
-        raised = _PER_TENFOLD * _tenfolds(corpus, _FEW_MEMORIES) + _crowding(corpus)
+        topic = gate.topic * _topic(corpus, ordinariness) - _ORDINARINESS_WEIGHT * ordinariness
+        score, least = evidence.similarity + gate.words * words + topic, gate.threshold
+        raised = gate.per_tenfold * math.log10(max(corpus.population, _FEW_MEMORIES) / _USUAL_STORE)
+        raised += min(gate.crowding * max(corpus.near_memory - _USUAL_CROWDING, 0), _MOST_FOR_CROWDING)
         basis = f"similarity {evidence.similarity:.2f}, {basis}, topic {topic:+.2f}"
     if raised >= 0.005:
         basis += f"; threshold {raised:+.2f} among {corpus.population:,} memories"
-    return Assessment(memory, score, least + raised + _PER_EXTRA_CHANCE * extra_chances, basis)
+    return Assessment(memory, score, least + raised + _PER_EXTRA_CHANCE * extra_chances, basis, evidence.passage)
 
 
 def _shared_words(evidence: Evidence) -> float:
@@ -117,12 +134,3 @@ def _topic(corpus: CorpusStats, ordinariness: float) -> float:
     lean = _TOPIC_WEIGHT * (corpus.near_query - ordinariness - _USUAL_LEAN)
     certainty = (corpus.population - 1) / (corpus.population + _FEW_MEMORIES)
     return certainty * min(max(lean, -_MOST_FOR_TOPIC), _MOST_FOR_TOPIC)
-
-
-def _tenfolds(corpus: CorpusStats, beyond: int) -> float:
-    return math.log10(max(corpus.population / beyond, 1))
-
-
-def _crowding(corpus: CorpusStats) -> float:
-    """Where many memories resemble this one, being near it is no distinction."""
-    return min(_CROWDING_WEIGHT * max(corpus.near_memory - _USUAL_CROWDING, 0), _MOST_FOR_CROWDING)

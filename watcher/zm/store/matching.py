@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from zm.store.records import Vector
 
+LONG_CHARACTERS = 400  # A longer memory is matched passage by passage.
+
 
 @dataclass(frozen=True, slots=True)
 class Query:
@@ -22,6 +24,7 @@ class CorpusStats:
     query_weight: float = 1.0  # The query's idf mass, in words that only one memory holds.
     near_query: float = 0.0  # The similarity to the query of the nearest tenth of them, without the very nearest.
     near_memory: float = 0.0  # The similarity of this memory's own neighbours to it.
+    term_weights: tuple[float, ...] = ()  # Of the query's terms, in their order.
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,3 +35,4 @@ class Evidence:
     coverage: float  # Share of the query's idf mass that the text holds.
     terms_matched: int
     corpus: CorpusStats = CorpusStats()
+    passage: int | None = None  # Of a long memory, the one that answers best.

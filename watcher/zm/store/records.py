@@ -105,7 +105,7 @@ class Saying:
 class NewMemory(NamedTuple):
     memory: Memory
     digest: str
-    vector: "Vector | None"
+    vector: "Vector | None"  # For a long memory it has further rows, one for each passage.
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,7 @@ from zm.base.text import clip, one_line, storable
 from zm.briefing.audience import Audience
 from zm.memory.memories import Hit
 from zm.memory.staleness import Staleness
+from zm.search.passages import from_passage
 from zm.search.snippets import snippet
 from zm.search.terms import search_terms
 from zm.sessions.receipt import BY_TOOL
@@ -57,8 +58,20 @@ def recall(context: Context, request: Recall) -> Json:
         for of, link, other in _linked(context, [hit.memory for hit in hits], view)
     ]
     _note_shown(context, [hit.memory.id for hit in hits])
-    memories = _fitted_for(context, [hit_json(hit) for hit in hits], "content", request.max_chars)
+    memories = _fitted_for(context, _hits_json(context, hits, request.max_chars), "content", request.max_chars)
     return {"memories": memories, "related": related, **_reading_json(context)}
+
+
+def _hits_json(context: Context, hits: list[Hit], characters: int) -> list[Json]:
+    """A memory that will be cut short for an agent goes on from the passage that was found."""
+    rows = [hit_json(hit) for hit in hits]
+    for row, hit, cut in zip(rows, hits, fitted(rows, "content", characters), strict=True):
+        if cut.get("truncated") and not context.caller.is_person:
+            row |= {
+                "content": from_passage(row["content"], hit.evidence.passage, len(cut["content"])),
+                "truncated": True,
+            }
+    return rows
 
 
 def _find_memories(context: Context, query: str, view: View, limit: int) -> list[Hit]:
@@ -113,7 +126,7 @@ def build_context(context: Context, request: BuildContext) -> Json:
     return {
         "rules": [rule_json(rule) for rule in rules],
         "handoff": _handoff(context),
-        "memories": fitted([hit_json(hit) for hit in hits], "content", characters // 2),
+        "memories": fitted(_hits_json(context, hits, characters // 2), "content", characters // 2),
         "linked_memories": rows_of(linked.values()),
         "recent": rows_of(recent),
         "open_loops": rows_of(loops),

@@ -1,6 +1,6 @@
 """Makes memories and candidates of checked lessons. It never makes a rule, pins or shares."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -17,16 +17,17 @@ from zm.memory.memories import MemoryService, in_state, visible_from
 from zm.search.encoder import Encoder
 from zm.store.local.store import Store
 from zm.store.quotations import ERASED
-from zm.store.records import EVERYWHERE, Memory, Saying, View, turn_that_taught
+from zm.store.records import EVERYWHERE, Memory, Saying, Turn, View, origin_of, turn_that_taught
 
 _MOST_COMPARED = 400
 _MOST_RECALLED = 5
-_SAME_POINT = 0.66
-_LIKE_A_REJECTED_ONE = 0.55  # Lower, since to bring back what the user has refused is worse than to miss a lesson.
-_SAME_SUBJECT = 0.5
+_SAME_POINT = 0.65
+_LIKE_A_REJECTED_ONE = 0.52  # Lower, since to bring back what the user has refused is worse than to miss a lesson.
+_NEAR_A_REJECTED_ONE = 0.42
 _SESSIONS_TO_CONFIRM = 2
 _LIVE = ("current", "candidate")
-_IN_DOUBT = "Its words may not be the user's own, or may not make sense alone."
+_IN_DOUBT = "Its words may not be the user's own, may not make sense alone, or may have been rejected before."
+_NO_LESSON = "A model has read its turn, and made no lesson of it."
 
 
 class Adopter:
@@ -36,30 +37,47 @@ class Adopter:
         self._curator = curator
         self._likeness = Likeness(encoder)
 
-    def adopt(self, lesson: Lesson, action: str, label: str | None, project_id: str) -> Memory | None:
-        """Returns the memory or candidate that now stands for the lesson, or None if it is refused."""
-        known = self._known(lesson, project_id)
+    def adopt(self, lesson: Lesson, action: str, label: str | None, siblings: Collection[str]) -> Memory | None:
+        """Returns the memory or candidate that now stands for the lesson, or None if it is refused.
+
+        `siblings` are the ids of what the same answer has given, which the model has told apart from this lesson.
+        """
+        known = self._known(lesson, lesson.said[0].turn.project_id)
         named = next((each for each in known if action != "add" and label_of(each) == (label or "").strip("[] ")), None)
         try:
             if named and action == "repeat":
                 return self._repeat(named, lesson) if named.state in _LIVE else None
-            if not lesson.text or ERASED in lesson.text or self._was_put_away(lesson, known):
+            put_away = self._likeness_to_put_away(lesson, known) if lesson.text else 1
+            if ERASED in lesson.text or put_away >= _LIKE_A_REJECTED_ONE:
                 return None
+            lesson = lesson._replace(is_in_doubt=lesson.is_in_doubt or put_away >= _NEAR_A_REJECTED_ONE)
             # A correction that was kept word for word is no rival of the lesson that is made of it.
             live = [each for each in known if each.state in _LIVE and not self._is_raw(each)]
             if named in live and named:
                 return self._reverse(named, lesson)
-            return self._add_or_merge(lesson, live)
+            return self._add_or_merge(lesson, [each for each in live if each.id not in siblings])
         except (Conflict, InvalidInput, NotFound):  # Nothing is left of it once redacted, or the user was quicker.
             return None
+
+    def drop_guesses(self, turns: Sequence[Turn]) -> None:
+        """Rejects the corrections that were kept word for word, now that a model has read their turns."""
+        texts = {turn.key: turn.text.strip() for turn in turns}
+        for guess in self._store.memories.marked("candidate", [turns[0].project_id], 1 << 30):
+            if texts.get(turn_that_taught(guess) or "") == guess.content and self._is_raw(guess):
+                with suppress(NotFound):
+                    self._memories.change(guess.id, lambda memory: in_state("rejected", memory, _NO_LESSON))
 
     def _known(self, lesson: Lesson, project_id: str) -> list[Memory]:
         stored, view = self._store.lessons, visible_from(project_id, [each for each in KINDS if each not in LOOP_KINDS])
         found = [each for home in (project_id, EVERYWHERE) for each in stored.learned_or_put_away(home, _MOST_COMPARED)]
         found += [hit.memory for hit in self._memories.recall(lesson.text, view, _MOST_RECALLED)] if lesson.text else []
-        return list({each.id: each for each in found if each.state_reason != TAKEN_BACK_REASON}.values())
 
-    def _was_put_away(self, lesson: Lesson, known: Sequence[Memory]) -> bool:
+        def is_users_choice(memory: Memory) -> bool:
+            return memory.state_reason not in (TAKEN_BACK_REASON, _NO_LESSON) and origin_of(memory) != "imported"
+
+        return list({each.id: each for each in found if each.state in _LIVE or is_users_choice(each)}.values())
+
+    def _likeness_to_put_away(self, lesson: Lesson, known: Sequence[Memory]) -> float:
         """Its opposite is another lesson, and may be the very reason why it was put away."""
         spans = {each.turn.key: each for each in lesson.said}
         same_words = {
@@ -67,26 +85,22 @@ class Adopter:
             for each in self._store.lessons.sayings_in(spans)
             if each.start < spans[each.turn_key].end and spans[each.turn_key].start < each.end
         }
-        return any(
-            each.id in same_words
-            or (turn_that_taught(each) in spans and not self._store.lessons.sayings_of(each.id))
-            or (
-                self._likeness.of(lesson.text, each.content) >= _LIKE_A_REJECTED_ONE
-                and not contradict(lesson.text, each.content)
-            )
-            for each in known
-            if each.state not in _LIVE
-        )
+
+        def likeness(gone: Memory) -> float:
+            is_same_turn = turn_that_taught(gone) in spans and not self._store.lessons.sayings_of(gone.id)
+            if gone.id in same_words or is_same_turn:
+                return 1
+            found = self._likeness.of(lesson.text, gone.content)
+            return _NEAR_A_REJECTED_ONE if found >= _SAME_POINT and contradict(lesson.text, gone.content) else found
+
+        return max((likeness(each) for each in known if each.state not in _LIVE), default=0)
 
     def _add_or_merge(self, lesson: Lesson, live: Sequence[Memory]) -> Memory | None:
         """A model that was not shown the known lessons cannot name the one that it repeats or reverses."""
-        alike = sorted(((self._likeness.of(lesson.text, each.content), each) for each in live), key=lambda x: -x[0])
-        for likeness, other in alike[:3]:
-            if likeness >= _SAME_SUBJECT and contradict(lesson.text, other.content):
-                return self._reverse(other, lesson)
-            if likeness >= _SAME_POINT:
-                return self._reword(other, lesson)
-        return self._add(lesson, is_current=self._is_confirmed(lesson))
+        nearest = max(live, key=lambda each: self._likeness.of(lesson.text, each.content), default=None)
+        if nearest is None or self._likeness.of(lesson.text, nearest.content) < _SAME_POINT:
+            return self._add(lesson, is_current=self._is_confirmed(lesson))
+        return (self._reverse if contradict(lesson.text, nearest.content) else self._reword)(nearest, lesson)
 
     def _repeat(self, known: Memory, lesson: Lesson) -> Memory:
         if not lesson.is_in_doubt:

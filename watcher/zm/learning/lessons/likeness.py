@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from zm.search.encoder import Encoder
-from zm.search.passages import is_latin
+from zm.search.scripts import is_latin
 from zm.search.terms import STOP_WORDS, words
 
 _TOKENS = 96

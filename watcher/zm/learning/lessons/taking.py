@@ -54,8 +54,11 @@ class AnswerTaker:
         digest = "\n".join(digest_lines(self._store.lessons, request.turns))
         lessons = [(lesson, each) for each in answer.lessons if (lesson := checked(each, turns, digest))]
         tally.refused += len(answer.lessons) - len(lessons)
+        siblings: list[str] = []
         for lesson, proposal in sorted(lessons, key=lambda each: each[0].said[-1].turn.at):
-            if memory := self._adopter.adopt(lesson, proposal.action, proposal.known, request.project_id):
-                tally.touched[memory.id] = None
+            if memory := self._adopter.adopt(lesson, proposal.action, proposal.known, siblings):
+                siblings.append(memory.id)
             else:
                 tally.refused += 1
+        tally.touched |= dict.fromkeys(siblings)
+        self._adopter.drop_guesses(request.turns)

@@ -86,8 +86,8 @@ class Scores:
         self.terms_matched[found] += 1
         self.query_weight += weight
 
-    def best(self, limit: int) -> Numbers:
-        combined = self.matched_weight * np.float32(KEYWORD_WEIGHT / (self.query_weight or 1))
+    def best(self, limit: int, trust_in_words: "Vector | float" = 1.0) -> Numbers:
+        combined = self.matched_weight * trust_in_words * np.float32(KEYWORD_WEIGHT / (self.query_weight or 1))
         np.add(combined, self.similarity, out=combined, where=~np.isnan(self.similarity))
         return highest(combined, np.flatnonzero(self.visible & (combined > 0)), limit)
 

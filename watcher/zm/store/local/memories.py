@@ -210,7 +210,7 @@ def words_of(memory: Memory) -> str:
 def _packed(vector: Vector) -> bytes:
     from zm.store.index.scoring import pack
 
-    return pack(vector)
+    return b"".join(map(pack, vector.reshape(-1, vector.shape[-1])))
 
 
 def _current_in(view: View) -> tuple[str, list[str]]:

@@ -2,21 +2,24 @@
 
 import sqlite3
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from zm.store.index.passage_vectors import DIMENSIONS, PassageVectors
 from zm.store.index.scoring import UNSEEN, Numbers, Scores, all_holders, highest, rarity, visible_among
 from zm.store.index.vector_table import VectorTable
-from zm.store.matching import CorpusStats, Evidence, Query
+from zm.store.matching import LONG_CHARACTERS, CorpusStats, Evidence, Query
 from zm.store.records import Vector, View
 
-_ROWS = "SELECT number, state, project_id, kind, scope, vector FROM memories"
+_ROWS = "SELECT number, state, project_id, kind, scope, vector, length(content) FROM memories"
 _BLOCK = 1024
 _NOT_CURRENT = 0
 _ALL_COMPARED_UP_TO = 2000
 _BY_SIGNS, _BY_WORDS, _SAMPLE = 800, 200, 500
 _COMMON_FROM = 200
+_TRUST_IN_LONG_TEXTS = 0.5
 _MOST_COMMON_WORDS = 1000
 # A memory's neighbours are sought only among this many nearest the query, which spares a second scan.
 _VICINITY = 256
@@ -31,12 +34,15 @@ class MemoryIndex:
         self._group_numbers: dict[tuple[str, str, str], int] = defaultdict(lambda: len(self._group_numbers) + 1)
         self._groups = np.zeros(0, np.int32)
         self._vectors = VectorTable()
+        self._trust_in_words = np.zeros(0, np.float32)  # Less in a long text, where they may lie far apart.
+        self._passages = PassageVectors()
         self._common_words: dict[str, NDArray[np.int32]] = {}
         self._load(connection.execute(f"{_ROWS} WHERE state = 'current'"))
 
     def refresh(self, connection: sqlite3.Connection, number: int) -> None:
         if number < len(self._groups):
             self._groups[number] = _NOT_CURRENT
+        self._passages.drop(number)
         if connection.execute("SELECT 1 FROM memories WHERE number = ? AND vector IS NULL", [number]).fetchone():
             self._common_words.clear()  # It may have new cues.
         self._load(connection.execute(f"{_ROWS} WHERE number = ? AND state = 'current'", [number]))
@@ -48,16 +54,21 @@ class MemoryIndex:
             wanted[group] = all(allowed is None or label in allowed for label, allowed in filters)
         scores = Scores.over(wanted[self._groups])
         population = int(scores.visible.sum())
+        weights = []
         for term in query.terms:
             found = visible_among(self._holders(connection, term), scores.visible)
             weight = rarity(len(found), population + UNSEEN) / rarity(1, population + UNSEEN)
-            scores.add_term(found, weight * query.term_weights.get(term, 1))
+            weights.append(weight * query.term_weights.get(term, 1))
+            scores.add_term(found, weights[-1])
         near_query = 0.0 if query.vector is None else self._compare(scores, query.vector, limit)
-        best = scores.best(limit)
-        crowding = self._crowding(scores, best)
+        passages = {} if query.vector is None else self._passages.lift(scores, query.vector)
+        best = scores.best(limit, self._trust_in_words)
+        crowding, corpus = self._crowding(scores, best), CorpusStats(population, scores.query_weight, near_query)
         return {
-            number: scores.evidence(
-                number, CorpusStats(population, scores.query_weight, near_query, crowding.get(number, 0))
+            number: replace(
+                scores.evidence(number),
+                corpus=replace(corpus, near_memory=crowding.get(number, 0), term_weights=tuple(weights)),
+                passage=passages.get(number),
             )
             for number in best.tolist()
         }
@@ -99,15 +110,19 @@ class MemoryIndex:
     def _load(self, rows: sqlite3.Cursor) -> None:
         while chunk := rows.fetchmany(_BLOCK):
             self._make_room(max(row[0] for row in chunk))
-            for number, _, project_id, kind, scope, _ in chunk:
+            for number, _, project_id, kind, scope, vectors, length in chunk:
                 self._groups[number] = self._group_numbers[project_id, kind, scope]
-            if packed := {row[0]: row[5] for row in chunk if row[5]}:
+                self._trust_in_words[number] = 1 if length <= LONG_CHARACTERS else _TRUST_IN_LONG_TEXTS
+                if length > LONG_CHARACTERS and vectors:
+                    self._passages.put(number, vectors[DIMENSIONS:])
+            if packed := {row[0]: row[5][:DIMENSIONS] for row in chunk if row[5]}:
                 self._vectors.put(list(packed), list(packed.values()))
 
     def _make_room(self, number: int) -> None:
         missing = (number // _BLOCK + 1) * _BLOCK - len(self._groups)
         if missing > 0:
             self._groups = np.pad(self._groups, (0, missing))
+            self._trust_in_words = np.pad(self._trust_in_words, (0, missing))
             self._vectors.make_room(len(self._groups))
 
 

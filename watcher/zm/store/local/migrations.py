@@ -259,6 +259,7 @@ MIGRATIONS: dict[str, str] = {
             end INTEGER NOT NULL,
             PRIMARY KEY (memory_id, turn_key)
         ) STRICT;
+        UPDATE memories SET vector = NULL WHERE cues != '[]' OR length(content) > 400;
         CREATE INDEX sayings_by_turn ON sayings (turn_key);
         CREATE INDEX memories_by_origin ON memories (
             iif(source IS NULL OR scope = 'team', 'saved', iif(source GLOB 'turn *', 'learned', 'imported')),

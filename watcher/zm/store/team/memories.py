@@ -196,8 +196,8 @@ class MemberMemories:
         self._projects.keep(holder, memory.project_id)
         if memory.state == "current":
             self._index(number, memory)
-            if new.vector is not None:
-                self._sql.set_vector("memory_index", number, new.vector)
+            if new.vector is not None:  # The server keeps none for passages.
+                self._sql.set_vector("memory_index", number, new.vector.reshape(-1, new.vector.shape[-1])[0])
         if memory.pinned:
             self._pin(memory)
         note_change(self._sql, memory.id, holder)

@@ -5,7 +5,7 @@ from heapq import nlargest
 from itertools import compress
 
 from zm.store.index.scoring import KEYWORD_WEIGHT, UNSEEN, rarity
-from zm.store.matching import Evidence, Query
+from zm.store.matching import CorpusStats, Evidence, Query
 from zm.store.team.databases.sql import ALL_COMPARED_UP_TO, Sql, Where
 
 _COMMON_FROM = 200  # A word's holders are counted no further, and it is then taken to be in a tenth of the rows.
@@ -26,7 +26,7 @@ def best_memories(sql: Sql, where: Where, query: Query, limit: int) -> dict[int,
     found, scores = {}, {}
     for number, (similarity, holds) in sql.examine(list(candidates), query.terms, query.vector).items():
         coverage = sum(compress(weights, holds)) / (sum(weights) or 1)
-        found[number] = Evidence(similarity, coverage, sum(holds))
+        found[number] = Evidence(similarity, coverage, sum(holds), CorpusStats(term_weights=tuple(weights)))
         scores[number] = max(similarity or 0, 0) + KEYWORD_WEIGHT * coverage
     return {number: found[number] for number in nlargest(limit, found, key=lambda each: (scores[each], each))}
 
