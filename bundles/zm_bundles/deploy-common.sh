@@ -178,6 +178,7 @@ deploy() {
 import shlex, sys
 print(f"#!/bin/sh\nexec {shlex.quote(sys.executable)} -I -m zm \"$@\"")' >"$launcher"
         chmod 700 "$launcher"
+        "$environment/bin/python" -I -m zm.install.upgrading # Notes the clone's remote, for `zm upgrade`.
         if is_bundle && [ -d "$scripts/model" ]; then
             cp -R "$scripts/model" "$data/"
         fi

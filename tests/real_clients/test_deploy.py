@@ -5,11 +5,20 @@ import sys
 from support.machine import CHECKOUT, NETWORK, model_folder
 from support.real_clients import drive
 from support.team_server import TeamServer
+from zm import __version__
 
 
 def test_the_deploy_scripts_leave_an_installation_that_outlives_the_checkout(new_machine):
     machine = new_machine("it's my $HOME")
     checkout = shutil.copytree(CHECKOUT, machine.root / "check out", ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    origin = machine.root / "origin"
+    shutil.copytree(checkout, origin)
+    for folder, steps in (
+        (origin, [["add", "-A"], ["commit", "-qm", "All"]]),
+        (checkout, [["remote", "add", "origin", origin.as_uri()]]),
+    ):
+        for step in (["init", "-q"], *steps):
+            machine.git(*step, cwd=folder)
     environment = machine.env | NETWORK | {"PYTHON": sys.executable, "HF_HUB_CACHE": str(model_folder().parents[2])}
     with TeamServer(new_machine()) as server:
         for client, flags in (("claude", []), ("codex", ["--server", server.url])):
@@ -31,6 +40,25 @@ def test_the_deploy_scripts_leave_an_installation_that_outlives_the_checkout(new
     machine.zm("Prices are integer cents.")
     for client in ("claude", "codex"):
         assert "Prices are integer cents." in drive(machine, client, "Hello there").first
+
+    # An upgrade comes from the clone's remote, and one that fails changes nothing.
+    version, hook = origin / "watcher/zm/__init__.py", machine.hook_command("claude", "Stop")
+    assert "not there" in machine.refusal("upgrade", checkout)
+    (origin / "watcher/zm/daemon/app.py").write_text("raise SystemExit\n")
+    machine.git("commit", "-qam", "Break the daemon", cwd=origin)
+    assert "does not work" in machine.refusal("upgrade", env=NETWORK) and machine.recalled("prices")
+    machine.git("reset", "-q", "--hard", "HEAD~1", cwd=origin)
+    version.write_text(version.read_text().replace(__version__, "9.0.0"))
+    machine.git("commit", "-qam", "A new version", cwd=origin)
+    (machine.home / ".claude/rules/zero-memory.md").unlink()
+    assert (
+        machine.json("upgrade", "--server", env=NETWORK)["version"]
+        == machine.json("status")["daemon"]["version"]
+        == "9.0.0"
+    )
+    assert (machine.home / ".claude/rules/zero-memory.md").exists() and machine.hook_command("claude", "Stop") == hook
+    assert "Prices are integer cents." in machine.hook("claude", "SessionStart", "new").for_model
+    assert machine.json("admin", "list-users")["users"] == []
 
 
 def test_an_exported_bundle_installs_with_no_network_and_refuses_what_does_not_fit(new_machine):

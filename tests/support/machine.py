@@ -79,7 +79,7 @@ class Machine:
             input=stdin,
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=300,
         )
 
     def expect_relay(self):

@@ -25,7 +25,7 @@ class Run:
 
     def __init__(self, client, bodies, output, is_aside=None):
         is_aside = is_aside or partial(is_summary_request, client)
-        self.output = output
+        self.output, self.bodies = output, [body for body in bodies if not is_aside(body)]
         self.summary_requests = [_text(body) for body in bodies if is_aside(body)]
         self.requests = [_text(body) for body in bodies if not is_aside(body)]
 

@@ -90,6 +90,10 @@ LONG = (
     "guard/test_limits.py::test_no_shape_takes_much_memory",
     "install/test_at_once.py::test_commands_that_run_at_once",
     "install/test_round_trip.py::test_yaml",
+    "learning/test_asking.py::test_a_change_of_mind",
+    "learning/test_asking.py::test_a_key_goes",
+    "learning/test_asking.py::test_welcome",
+    "learning/test_lessons.py::test_answers_fit_in_another_home",
     "memory/test_exchange.py::test_rules_disputes_kinds_and_scopes",
     "memory/test_large_index.py",
     "repository/test_checkouts.py::test_each_checkout_sees_what_was_done",
@@ -114,6 +118,9 @@ LONG = (
     "server/test_syncing.py::test_machines_give_back",
     "server/test_syncing.py::test_someone_who_is_removed",
     "server/test_syncing.py::test_two_rewrites_of_one_memory",
+    "server/test_two_machines.py",
+    "staying_true/test_moving.py::test_a_project_without_a_remote",
+    "staying_true/test_moving.py::test_everything_moves",
     "viewer/test_viewer_pages.py::test_a_port_in_use",
 )
 

@@ -82,7 +82,8 @@ def _from_store(store: Snapshot, manifest: Manifest, hint: str | None, settings:
     return compose_boot(
         replace(manifest, problems=(*manifest.problems, *skipped)),
         sorted(
-            staleness.judged([*candidates.pinned, *candidates.loops, *candidates.memories]), key=lambda each: each.stale
+            staleness.to_brief([*candidates.pinned, *candidates.loops, *candidates.memories]),
+            key=lambda each: each.stale,
         ),
         staleness.judged_rules(candidates.rules),
         limits,

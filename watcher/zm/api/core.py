@@ -20,6 +20,7 @@ from zm.base.worker import Worker
 from zm.briefing.briefer import Briefer
 from zm.briefing.cache import BriefingCache
 from zm.briefing.commands import AwaitedCommands
+from zm.briefing.freshening import Freshener
 from zm.briefing.from_history import FromHistory
 from zm.briefing.hook_responder import HookResponder
 from zm.briefing.notices import Notices
@@ -42,19 +43,21 @@ from zm.learning.learner import Learner
 from zm.learning.lessons.adopting import Adopter
 from zm.learning.lessons.taking import AnswerTaker
 from zm.learning.worker import LearningWorker
+from zm.memory.branch_following import BranchFollower
 from zm.memory.curation import Curator
 from zm.memory.imports.following import FollowedNotes
 from zm.memory.memories import MemoryService
 from zm.memory.repository.file_sync import MemoryFileSync
 from zm.memory.review import Review
 from zm.memory.rules import Rules
+from zm.projects.places import Place
 from zm.projects.registry import ProjectRegistry
 from zm.search.embedding import Embedder
 from zm.search.encoder import Encoder
 from zm.sessions.usage import UsageDetector
 from zm.store.backups import all_copies
 from zm.store.local.store import Store
-from zm.store.records import SessionKey, Turn
+from zm.store.records import Project, SessionKey, Turn
 from zm.sync.worker import Syncer
 from zm.upkeep.backing_up import BackupMaker
 from zm.upkeep.erasing import Eraser
@@ -95,9 +98,10 @@ class Core:
         self.memories = MemoryService(self.store, self.encoder, on_changed=self._note_change)
         self.curator = Curator(self.store, self.memories)
         self.rules = Rules(self.store, on_changed=self.cache.drop_mentions)
-        self.review = Review(self.store.memories, self.memories)
+        self.review = Review(self.store, self.memories)
+        self.branches = BranchFollower(self.store.memories, self.memories, self.projects)
         self.usage = UsageDetector(self.store, self.memories)
-        learner = Learner(self.store, self.memories, self.curator)
+        learner = Learner(self.store, self.memories, self.curator, self.branches)
         self.learning = LearningWorker(learner, self.usage, foreground, self.embedder.wake)
 
         self.sources = Sources(paths)
@@ -109,6 +113,8 @@ class Core:
             lambda place: self.sources.notes_folders(place) if settings().follow_client_notes else (),
             self.embedder.wake,
         )
+
+        freshener = Freshener(self.repository, self.followed_notes, self.branches, self.review)
 
         self.syncer = Syncer(
             self.store,
@@ -127,14 +133,14 @@ class Core:
             self.memories,
             title_of,
             self.syncer.warning,
-            self.repository,
-            self.followed_notes,
+            freshener,
+            self.review,
             history,
         )
         self.briefing_files = BriefingFiles(paths, self.projects, self.consent, self.briefer, settings)
         self.awaited_commands = AwaitedCommands(paths.state, self.store.memories)
         reminders = Reminders(self.store)
-        tool_notes = ToolNotes(self.store, self.memories, self.briefer, reminders)
+        tool_notes = ToolNotes(self.store, self.memories, self.briefer, reminders, self._open_project)
         notices = Notices(self.store, self.review, title_of)
         self.hook_responder = HookResponder(
             self.store, self.projects, self.consent, self.briefer, tool_notes, reminders, notices, self.cache
@@ -142,9 +148,7 @@ class Core:
         self.services = Services(
             self.store,
             self.encoder,
-            LocalDirectory(
-                self.store, self.projects, self.consent, self.repository, self.followed_notes, self.syncer.uploads
-            ),
+            LocalDirectory(self.store, self.projects, self.consent, self.repository, freshener, self.syncer.uploads),
             self.memories,
             self.curator,
             self.rules,
@@ -171,7 +175,9 @@ class Core:
             LearningConsent(paths),
             self.consent,
             Backlog(self.store, self.projects, self.consent),
-            AnswerTaker(self.store, self.memories, Adopter(self.store, self.memories, self.curator, self.encoder)),
+            AnswerTaker(
+                self.store, self.memories, Adopter(self.store, self.memories, self.curator, self.encoder, self.branches)
+            ),
             partial(provider_for, paths),
             settings,
             self._prepare_to_learn,
@@ -187,6 +193,9 @@ class Core:
                 "Erasing": self.eraser.finish,
                 "Scrubbing": self.scrubber.scrub_if_due,
                 "Renewing briefing files": self.briefing_files.refresh,  # A pause ends with no event.
+                "Following branches": self.branches.follow,
+                "Ending memories": self.review.retire_ended,
+                "Erasing old sessions": lambda: self.eraser.erase_old_if_due(settings().keep_sessions_days),
                 "Backing up": self._back_up,
                 "Pruning mirror files": lambda: self.mirror.prune(self.store.conversations),
             }
@@ -242,6 +251,13 @@ class Core:
         if session.client in CLIENTS:
             self.announce(session, None)
         self.follower.catch_up(CAPTURE_WAIT_SECONDS)
+
+    def _open_project(self, place: Place) -> Project | None:
+        return (
+            None
+            if self.consent.ignore_marker(place, is_urgent=True)
+            else self.projects.get(self.projects.find(place).id)
+        )
 
     def _note_change(self, memory_id: str) -> None:
         self.repository.note_change(memory_id)

@@ -4,6 +4,7 @@ import contextvars
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 
+import orjson
 from pydantic import BaseModel, ValidationError
 
 from zm import __version__
@@ -15,6 +16,8 @@ from zm.base import clock
 from zm.base.errors import InvalidInput, NotFound, ZmError, problems_in
 from zm.base.text import clip, storable
 from zm.base.times import use_zone
+from zm.sessions.receipt import TOOL_RESULT, estimate_tokens
+from zm.store.records import Delivery
 from zm.store.replication import SAVING_IN
 
 
@@ -64,6 +67,9 @@ def _run_on_machine(context: Context, operation: Operation, request: BaseModel) 
     with suppress(ZmError):  # Some operations work while the store does not open.
         context.core.briefing_files.refresh()
         context.core.awaited_commands.refresh()
+        if operation.in_project and not context.caller.is_person and (session := context.attachment.session):
+            tokens = estimate_tokens(orjson.dumps(reply).decode())
+            context.core.store.sessions.record(session, Delivery(TOOL_RESULT, clock.now(), tokens))
     return reply
 
 

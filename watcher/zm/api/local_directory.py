@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from zm.api.services import Attachment, Caller
 from zm.base.errors import Forbidden, InvalidInput
+from zm.briefing.freshening import Freshener
 from zm.consent.decisions import Consent
-from zm.memory.imports.following import FollowedNotes
 from zm.memory.repository.file_sync import MemoryFileSync
 from zm.memory.teams import choose_team
 from zm.projects.places import Place, locate
@@ -21,7 +21,7 @@ class LocalDirectory:
     _projects: ProjectRegistry
     _consent: Consent
     _repository: MemoryFileSync
-    _followed_notes: FollowedNotes
+    _freshener: Freshener
     _uploads: UploadPolicy
 
     def attach(self, caller: Caller, hint: str | None, thread: str | None) -> Attachment:
@@ -43,8 +43,7 @@ class LocalDirectory:
         # Programs with no working directory of their own start servers in the root folder.
         project = self._projects.attach(place) if place.folder != "/" else None
         if project:
-            self._repository.read(place, project.id)
-            self._followed_notes.read(place, project.id)
+            self._freshener.freshen(place, project.id, hurried=False)
         if session is None or session.client != caller.client:
             session = self._calling_session(caller, own_place)
         return Attachment(

@@ -38,6 +38,9 @@ def memory_json(memory: Memory) -> Json:
         "disputed": memory.dispute_id is not None,
         # Left out when empty, to spare the model's context.
         **{name: value for name in _OPTIONAL_FIELDS if (value := getattr(memory, name))},
+        **({"until": to_iso(memory.until)} if memory.until else {}),
+        **({"branch": memory.branch, "branch_state": memory.branch_state} if memory.branch else {}),
+        **({"still_holds_off_that_branch": clip(memory.elsewhere, 400)} if memory.elsewhere else {}),
         **({"pinned": True} if memory.pinned else {}),
     }
 

@@ -8,6 +8,7 @@ from zm.base import clock
 from zm.base.errors import InvalidInput
 from zm.base.settings import Settings
 from zm.base.times import DAY, to_iso
+from zm.memory.review import describe_reversal
 from zm.store.records import EVERYWHERE, View
 from zm.sync.choices import Choice, account_key
 from zm.sync.health import Trouble
@@ -121,3 +122,10 @@ def sound_settings(context: Context) -> Settings:
     if context.loaded.file_fault:
         raise InvalidInput(f"Fix this first: {context.loaded.file_fault}")
     return context.settings
+
+
+def reversals(context: Context) -> list[str]:
+    """Describes the user's team memories that someone has retired, in the projects that may be read."""
+    found = context.core.review.reversals()
+    readable = context.core.services.directory.readable_projects() if found else []
+    return [describe_reversal(each) for each in found if each.memory.project_id in readable][:5]

@@ -30,7 +30,8 @@ class Settings(BaseSettings):
         (), description="Projects kept off the server: folders, with all below them, or remotes. See `zm project`."
     )
     team_projects: Names = Field((), description="Projects where a memory with no scope goes to the team.")
-    upload_turns: bool = Field(False, description="Also send captured turns to the server, for your own search there.")
+    upload_turns: bool = Field(False, description="Also send captured turns to the server, for your own use.")
+    download_turns: bool = Field(True, description="Keep here the turns that your other machines have uploaded.")
     sync_interval_seconds: float = Field(30, ge=0.1, le=3600, description="Time between looks for others' changes.")
     server_ca_file: str | None = Field(None, description="Certificates to trust for the server, beside the system's.")
     server_proxy: str | None = Field(None, description="An HTTP proxy through which to reach the server.")
@@ -80,6 +81,9 @@ class Settings(BaseSettings):
         (), description="More protected paths, as in .gitignore, between commas. !PATTERN lifts a protection."
     )
     guard_allow: Annotated[tuple[GuardRule, ...], NoDecode] = Field((), description="The guard's rules that are off.")
+    keep_sessions_days: Annotated[int, Field(ge=1)] | None = Field(
+        None, description="Erase sessions that are older, and keep the memories. Default: keep them for good."
+    )
     backups: bool = Field(True, description="Back the store up automatically.")
     scan_interval_seconds: float = Field(
         15, ge=0.1, le=3600, description="Time between scans for changes that no file event announced."

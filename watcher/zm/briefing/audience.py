@@ -1,7 +1,7 @@
 """Whom a briefing is for, and how much room it has."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from zm.base.settings import Settings
 from zm.briefing.budget import Budget, utf8_bytes
@@ -25,11 +25,15 @@ class Audience:
     can: Capabilities = _NO_CLIENT
     session: Session | None = None
     reads_later: bool = False
+    room_taken: int = 0
+
+    def with_less_room(self, other_text: str) -> "Audience":
+        return replace(self, room_taken=self.can.measure(other_text) + 1) if other_text else self
 
     @property
     def budget(self) -> Budget:
         size = min(self.settings.brief_hook_budget_chars, self.can.context_limit - OFFLINE_HEADER_SIZE)
-        return Budget(size, self.can.measure)
+        return Budget(size - self.room_taken, self.can.measure)
 
     @property
     def caps(self) -> Caps:

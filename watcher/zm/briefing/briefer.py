@@ -11,14 +11,15 @@ from zm.briefing.audience import Audience
 from zm.briefing.budget import Budget
 from zm.briefing.candidates import BriefingCandidates, CandidateCache
 from zm.briefing.commands import waiting_for
+from zm.briefing.corrections import reversal_lines
+from zm.briefing.freshening import Freshener
 from zm.briefing.from_history import FromHistory
 from zm.briefing.parts import Briefing
 from zm.briefing.session_briefing import compose_session_briefing
 from zm.briefing.task_briefing import Decision, as_shown, compose_memories, decide
 from zm.memory import fence
-from zm.memory.imports.following import FollowedNotes
 from zm.memory.memories import MemoryService, visible_from
-from zm.memory.repository.file_sync import MemoryFileSync
+from zm.memory.review import Review
 from zm.memory.sketches import covers
 from zm.memory.staleness import Staleness
 from zm.search.encoder import Encoder
@@ -42,12 +43,12 @@ class Briefer:
         memories: MemoryService,
         title_of: Callable[[str], str],
         server_warning: Callable[[Settings], str],
-        repository: MemoryFileSync,
-        followed_notes: FollowedNotes,
+        freshener: Freshener,
+        review: Review,
         history: FromHistory,
     ) -> None:
-        self._followed_notes = followed_notes
-        self._repository = repository
+        self._freshener = freshener
+        self._review = review
         self._server_warning = server_warning
         self._store = store
         self._encoder = encoder
@@ -62,7 +63,7 @@ class Briefer:
         """`beside` is a task briefing that has to share the one reply, and its budget."""
         (lines, sessions), commands = (
             self.history.handoff(audience, own=after_compaction),
-            self.history.command_lines(audience),
+            [*reversal_lines(self._review.reversals(audience.project.id)), *self.history.command_lines(audience)],
         )
         header = "\n".join(filter(None, [audience.project_line, self._server_warning(audience.settings)]))
         compose = partial(compose_session_briefing, header, handoff=lines, caps=audience.caps, commands=commands)
@@ -83,9 +84,9 @@ class Briefer:
         )
         return _sharing_budget(compose, candidates, audience.budget, beside)
 
-    def subagent_briefing(self, audience: Audience) -> Briefing:
+    def subagent_briefing(self, audience: Audience, besides: Collection[str] = ()) -> Briefing:
         """A subagent gets only rules and memories. The hand-off and open loops are its parent's business."""
-        size, candidates = audience.settings.brief_subagent_chars, self._candidates(audience)
+        size, candidates = audience.settings.brief_subagent_chars, self._candidates(audience).without(besides)
         if not size or not (candidates.rules or candidates.pinned or candidates.memories):
             return Briefing()
         budget = replace(audience.budget, size=min(size, audience.budget.size))
@@ -97,11 +98,13 @@ class Briefer:
         text, settings = fence.without_briefings(storable(prompt)).strip(), audience.settings
         if settings.brief_task_chars == 0 or not is_substantive(text, settings.ack_words):
             return Briefing(audience.project_line), []
-        self._repository.read(audience.place, audience.project.id)
+        self.freshen(audience)
         assessed = assess(self._store.memories, self._encoder, text, visible_from(audience.project.id))
         staleness = self._staleness(audience)
         assessed = [
-            each._replace(memory=staleness.judged([each.memory])[0]) if each.passes else each for each in assessed
+            each._replace(memory=staleness.judged([each.memory])[0]) if each.passes else each
+            for each in assessed
+            if staleness.may_brief(each.memory)
         ]
         decisions = decide(assessed, already_shown)
         pointers, sessions = self.history.pointers(audience, text)
@@ -123,7 +126,7 @@ class Briefer:
 
     def file_briefing(self, audience: Audience, paths: Sequence[str], already_shown: Collection[str]) -> Briefing:
         """`paths` are relative to the checkout."""
-        self._repository.read(audience.place, audience.project.id)
+        self.freshen(audience)
         candidates = self.candidate_cache.with_paths(audience.project.id)
         if not candidates:
             return Briefing()
@@ -135,7 +138,7 @@ class Briefer:
 
         staleness = self._staleness(audience)
         older = [memory for memory in candidates[_MOST_FOLLOWED:] if is_about_them(memory)]
-        found = [memory for memory in staleness.judged(candidates[:_MOST_FOLLOWED] + older) if is_about_them(memory)]
+        found = [memory for memory in staleness.to_brief(candidates[:_MOST_FOLLOWED] + older) if is_about_them(memory)]
         # Those that name the very file come before those that name its folder.
         found.sort(key=lambda memory: (memory.stale, set(memory.paths).isdisjoint(paths)))
         heading = f"MEMORIES about {fence.as_data(clip(one_line(', '.join(paths)), 200))}"
@@ -145,29 +148,33 @@ class Briefer:
 
     def waiting_for(self, audience: Audience, tool: ToolUse) -> list[Memory]:
         """Returns the memories that name a command which this call runs."""
-        self._repository.read(audience.place, audience.project.id)
+        self.freshen(audience)
         waiting = waiting_for(tool, self.candidate_cache.with_commands(audience.project.id), audience.place)
-        return self._staleness(audience).judged(waiting) if waiting else []
+        return self._staleness(audience).to_brief(waiting) if waiting else []
 
     def anchor(self, audience: Audience) -> Briefing:
-        self._repository.read(audience.place, audience.project.id)
-        return compose_anchor(
-            audience.project_line, self.candidate_cache.of(audience.project.id), audience.budget.measure
-        )
+        return compose_anchor(audience.project_line, self._candidates(audience), audience.budget.measure)
 
     def _candidates(self, audience: Audience) -> BriefingCandidates:
-        self._followed_notes.read(audience.place, audience.project.id)
-        skipped = self._repository.read(audience.place, audience.project.id)
+        skipped = self.freshen(audience, with_notes=True)
         candidates, staleness = self.candidate_cache.of(audience.project.id), self._staleness(audience)
-        memories = sorted(staleness.judged(candidates.memories), key=lambda memory: memory.stale)
+        memories = sorted(
+            staleness.judged(candidates.memories), key=lambda each: each.stale or each.branch_state == "deleted"
+        )
+        loops = staleness.to_brief(candidates.loops)
         return replace(
             candidates,
             rules=staleness.judged_rules(candidates.rules),
-            pinned=staleness.judged(candidates.pinned),
-            loops=staleness.judged(candidates.loops),
+            pinned=staleness.to_brief(candidates.pinned),
+            loops=loops,
+            loop_count=candidates.loop_count - len(candidates.loops) + len(loops),
             memories=memories,
             skipped=skipped,
         )
+
+    def freshen(self, audience: Audience, *, with_notes: bool = False) -> tuple[str, ...]:
+        is_hurried = audience.session is not None
+        return self._freshener.freshen(audience.place, audience.project.id, hurried=is_hurried, with_notes=with_notes)
 
     def _staleness(self, audience: Audience) -> Staleness:
         return Staleness(self._memories, audience.place, audience.project.id, hurried=audience.session is not None)

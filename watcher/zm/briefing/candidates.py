@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import zip_longest
 
 from zm.memory.kinds import LASTING_KINDS, LOOP_KINDS, PASSING_KINDS
+from zm.memory.lifetime import has_ended, is_dormant
 from zm.memory.memories import homes_seen_from, use_boost, visible_from
 from zm.store.checkout_view import CheckoutView, current_view
 from zm.store.protocol import Memories
@@ -51,7 +52,12 @@ class CandidateCache:
         self._cached_marked = lru_cache(maxsize=32)(self._gather_marked)
 
     def of(self, project_id: str | None) -> BriefingCandidates:
-        return self._cached(project_id, self._stored.version, current_view())
+        """Leaves out those that have ended, and dormant tasks."""
+        candidates = self._cached(project_id, self._stored.version, current_view())
+        over = {each.id for each in (*candidates.pinned, *candidates.memories) if each.until and has_ended(each)}
+        over |= {each.id for each in candidates.loops if has_ended(each) or is_dormant(each)}
+        rules = [rule for rule in candidates.rules if not (rule.memory and has_ended(rule.memory))]
+        return replace(candidates.without(over), rules=rules) if over or rules != candidates.rules else candidates
 
     def with_paths(self, project_id: str) -> list[Memory]:
         return self._cached_marked("with-paths", project_id, self._stored.version, current_view())

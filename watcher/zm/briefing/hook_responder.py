@@ -13,6 +13,7 @@ from zm.base.times import DAY
 from zm.briefing.audience import Audience
 from zm.briefing.briefer import Briefer
 from zm.briefing.cache import BriefingCache
+from zm.briefing.corrections import Corrections
 from zm.briefing.notices import Notice, Notices
 from zm.briefing.parts import Briefing, project_line
 from zm.briefing.reminders import Reminders
@@ -50,6 +51,7 @@ class HookResponder:
     _cache: BriefingCache
 
     def __post_init__(self) -> None:
+        self._corrections = Corrections(self._store)
         self._locks = [threading.Lock() for _ in range(_SESSION_LOCKS)]
 
     def handle(self, client: Profile, event: Event, settings: Settings, send: Callable[[Reply], None]) -> None:
@@ -150,12 +152,15 @@ class HookResponder:
             return self._open_window(audience, session, beside=task if task.shown_ids or task.sessions else None)
         shown = self._store.sessions.shown_whole(session)
         shown = shown if event.held_ids is None else shown & event.held_ids
-        briefing, _ = self._briefer.task_briefing(audience, event.prompt, shown)
+        self._briefer.freshen(audience)
+        corrections = Briefing() if event.may_go_unheard else self._corrections.due(session, audience.budget)
+        audience = audience.with_less_room(corrections.text)
+        briefing, _ = self._briefer.task_briefing(audience, event.prompt, shown.union(corrections.shown_ids))
         if reminder := self._reminders.at_prompt(audience.settings, session, event.prompt):
             briefing.text += f"\n{reminder}"
         if (since := windows.take_owed_update(session)) is not None:
             briefing = self._briefer.update(audience, session, since, beside=briefing)
-        return _Answer(briefing)
+        return _Answer(briefing.followed_by(corrections))
 
     def _open_window(self, audience: Audience, session: Session, beside: Briefing | None = None) -> _Answer:
         session.briefed_at = clock.now()

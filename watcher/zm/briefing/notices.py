@@ -8,7 +8,7 @@ from zm.base import clock
 from zm.base.text import counted
 from zm.base.times import DAY
 from zm.briefing.audience import Audience
-from zm.memory.review import Review
+from zm.memory.review import Review, describe_reversal
 from zm.sessions.events import Event, Moment, Start
 from zm.sessions.receipt import receipt_for, saved_by
 from zm.store.local.store import Store
@@ -17,6 +17,7 @@ from zm.store.records import Session
 _REVIEW_NOTICE_DAYS = 7
 _LOOK_AGAIN_SECONDS = 3600
 _LAST_REVIEW_NOTICE = "last review notice"
+_LAST_REVERSAL_NOTICE = "last notice of a reversal in"
 
 
 class Notice(NamedTuple):
@@ -37,11 +38,13 @@ class Notices:
                 latest = self._store.sessions.latest(session.project_id, 2)
                 last = next((other for other in latest if other.key != session.key), None)
                 receipt = self._receipt(last, f"last session ({self._title_of(last.client)})") if last else []
-                return receipt + self._awaiting_review(audience)
+                return receipt + self._reversals(audience) + self._awaiting_review(audience)
             case Moment.STOP:
-                return self._new_saves(session)
+                return self._new_saves(session) + self._reversals(audience)
             case Moment.END:
-                return self._receipt(session, "this session") + self._awaiting_review(audience)
+                return (
+                    self._receipt(session, "this session") + self._reversals(audience) + self._awaiting_review(audience)
+                )
         return []
 
     def _new_saves(self, session: Session) -> list[Notice]:
@@ -58,6 +61,15 @@ class Notices:
         return [
             Notice(f"zero-memory, {which}: {summary}.", lambda: self._store.sessions.mark_receipt_shown(session.key))
         ]
+
+    def _reversals(self, audience: Audience) -> list[Notice]:
+        journal, last = self._store.journal, f"{_LAST_REVERSAL_NOTICE} {audience.project.id}"
+        new = [each for each in self._review.reversals(audience.project.id) if each.at > (journal.note(last) or 0)]
+        if not new:
+            return []
+        more = f", and so {'was 1 other' if len(new) == 2 else f'were {len(new) - 1} others'}" if len(new) > 1 else ""
+        text = f"zero-memory: your {describe_reversal(new[0])}{more}. See `zm review`."
+        return [Notice(text, lambda: journal.set_note(last, max(each.at for each in new)))]
 
     def _awaiting_review(self, audience: Audience) -> list[Notice]:
         now, journal = clock.now(), self._store.journal
@@ -77,6 +89,8 @@ class Notices:
                 (waiting.candidates, ["candidate"]),
                 (waiting.disputed, ["disputed memory", "disputed memories"]),
                 (waiting.stale, ["stale memory", "stale memories"]),
+                (waiting.abandoned, ["memory of a deleted branch", "memories of deleted branches"]),
+                (waiting.dormant, ["old task"]),
             )
             if items
         ]

@@ -1,8 +1,12 @@
 """What the agent is told before a tool's call or beside its result."""
 
+import os
 import zlib
+from collections.abc import Callable
+from dataclasses import replace
 
 from zm.base import clock
+from zm.base.files import is_within
 from zm.base.shell.steps import files_viewed, only_looks
 from zm.base.text import clip, one_line, storable
 from zm.briefing.audience import Audience
@@ -16,10 +20,11 @@ from zm.learning.fixes import Fix, known_fix
 from zm.memory import fence
 from zm.memory.memories import MemoryService
 from zm.projects.checkout_paths import within_checkout
+from zm.projects.places import Place, locate
 from zm.sessions.events import ToolKind, ToolUse
 from zm.sessions.windows import is_first, note_told, told_to
 from zm.store.local.store import Store
-from zm.store.records import Session
+from zm.store.records import Project, Session
 from zm_shims.offline import describe_age
 
 _HELD_BACK = (
@@ -29,7 +34,16 @@ _HELD_BACK = (
 
 
 class ToolNotes:
-    def __init__(self, store: Store, memories: MemoryService, briefer: Briefer, reminders: Reminders) -> None:
+    def __init__(
+        self,
+        store: Store,
+        memories: MemoryService,
+        briefer: Briefer,
+        reminders: Reminders,
+        open_project: Callable[[Place], Project | None],
+    ) -> None:
+        """`open_project` returns the project of a place, if it is known and not ignored."""
+        self._open_project = open_project
         self._store = store
         self._memories = memories
         self._briefer = briefer
@@ -88,7 +102,32 @@ class ToolNotes:
             return earlier
         shown = told_to(session, subagent) if subagent else self._store.sessions.shown_whole(session)
         briefing = self._briefer.file_briefing(audience, paths[:50], shown.union(earlier.shown_ids))
+        for below, inside in self._repositories_below(audience, paths[:50]):
+            briefing = briefing.followed_by(self._of_repository(below, session, inside, shown, subagent))
         return earlier.followed_by(_for_subagent(briefing, session, subagent) if subagent else briefing)
+
+    def _repositories_below(self, audience: Audience, paths: list[str]) -> list[tuple[Audience, list[str]]]:
+        """For a session that started above its repositories: the first that it reaches into, with the paths."""
+        files = [] if audience.place.common_git_dir else [os.path.join(audience.place.root, path) for path in paths]
+        for file in files:
+            place = locate(os.path.dirname(file))
+            if place.common_git_dir and (project := self._open_project(place)):
+                inside = [within_checkout(each, place) for each in files if is_within(each, place.root)]
+                return [(replace(audience, place=place, project=project), inside)]
+        return []
+
+    def _of_repository(
+        self, audience: Audience, session: Session, paths: list[str], shown: set[str], subagent: str | None
+    ) -> Briefing:
+        """Its briefing comes once, since the session's own was about the folder above."""
+        is_new = is_first(session, f"{audience.project.id} for {subagent or f'window {session.window}'}")
+        about_files = self._briefer.file_briefing(audience, paths, shown)
+        opening = (
+            self._briefer.subagent_briefing(audience, besides=shown.union(about_files.shown_ids))
+            if is_new
+            else Briefing()
+        )
+        return opening.followed_by(about_files)
 
     def _about_error(self, audience: Audience, session: Session, tool: ToolUse) -> str:
         # Where the client gives no exit status, an error in a log that is being read must not pass for a failure.

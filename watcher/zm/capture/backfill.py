@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from zm.base.errors import InvalidInput, NotFound
+from zm.base.files import is_within
 from zm.capture.bare import UNKNOWN_FOLDER
 from zm.capture.entries import TranscriptFormat
 from zm.capture.follower import Follower
@@ -84,6 +85,18 @@ class Backfill:
                 yield progress
         except (FileNotFoundError, PermissionError) as error:
             report.unreadable.append(f"{path}: {error.strerror}")
+
+    def begun_in(self, transcripts: Transcripts, name: str) -> dict[str, TranscriptFormat]:
+        """Returns those whose sessions began in this folder or below it, or in a checkout of this remote."""
+        found = {}
+        for path, form in transcripts.items():
+            origin = self._tailer.bare.origin(path, form) if form.bare else first_origin(path, form)
+            place = locate(origin.folder) if origin and origin.folder != UNKNOWN_FOLDER else None
+            if place and (
+                name in (place.main_root, place.remote) or (is_within(place.root, name) and not place.common_git_dir)
+            ):
+                found[path] = form
+        return found
 
     def count_waiting(self, transcripts: Transcripts) -> int:
         """The sessions that a run would add to, judged by where each began."""

@@ -48,8 +48,17 @@ def receipt(session: str | None, as_json: bool) -> None:
         f"  Saved     {counted(result['saved'], 'memory', 'memories')}",
         f"  Loops     {result['loops_opened']} opened, {result['loops_closed']} closed",
         f"  Captured  {counted(result['turns_captured'], 'turn')}",
-        f"  Injected  about {counted(result['tokens_injected'], 'token')}",
+        f"  Injected  about {counted(result['tokens_injected'], 'token')}{_describe_tokens(result)}",
     )
+
+
+def _describe_tokens(receipt: Json) -> str:
+    parts = {
+        "the tool list and instructions": receipt["tokens_of_tool_list"],
+        "tools' results": receipt["tokens_of_tool_results"],
+    }
+    named = [f"{count:,} for {name}" for name, count in parts.items() if count]
+    return f", with {' and '.join(named)}" if named else ""
 
 
 def _describe_use(receipt: Json) -> str:

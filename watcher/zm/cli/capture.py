@@ -29,11 +29,11 @@ def describe_consent(consent: Json) -> str:
 
 def switch_capture(action: str, *, everywhere: bool) -> Json:
     return call_with_progress(
-        "Looking at transcripts", "capture", action=action, all=everywhere, environment=_client_homes()
+        "Looking at transcripts", "capture", action=action, all=everywhere, environment=client_homes()
     )
 
 
-def _client_homes() -> dict[str, str]:
+def client_homes() -> dict[str, str]:
     """Each client's variable for moving its home ends in one of these ways."""
     return {
         name: os.path.abspath(value)
@@ -87,7 +87,7 @@ def backfill(paths: tuple[str, ...], as_json: bool) -> None:
     capture off, or under an ignore marker, stays out.
     """
     result = call_with_progress(
-        "Finding transcripts", "backfill", paths=[os.path.abspath(path) for path in paths], environment=_client_homes()
+        "Finding transcripts", "backfill", paths=[os.path.abspath(path) for path in paths], environment=client_homes()
     )
     lines = [f"Added {counted(result['turns'], 'turn')} from {counted(result['sessions'], 'session')}."]
     if result["skipped_lines"]:
@@ -112,10 +112,12 @@ def backfill(paths: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def sync(as_json: bool) -> None:
     """Wait until capture, embedding and the exchange with a team server have caught up."""
-    result = call_with_progress("Catching up", "sync", environment=_client_homes(), prints_notice=not as_json)
+    result = call_with_progress("Catching up", "sync", environment=client_homes(), prints_notice=not as_json)
     show(result, as_json, *[] if result["rejected"] else ["Up to date."])
     if result["notice"]:
         note(result["notice"])
+    for reversal in result["reversals"]:
+        note(f"Your {reversal}. See `zm review`.")
     if result["held"]:
         note(describe_held(result["held"]))
     for each in result["rejected"]:

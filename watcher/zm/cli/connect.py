@@ -4,6 +4,7 @@ import click
 
 from zm.cli.connection import call
 from zm.cli.login import describe_logout
+from zm.cli.moving import adopt
 from zm.cli.output import json_option, show
 from zm.cli.progress import call_with_progress
 from zm.cli.uploads import OBSTACLES, describe_upload
@@ -45,12 +46,15 @@ def disconnect(as_json: bool) -> None:
     )
 
 
-@click.command()
+@click.group(invoke_without_command=True, commands=[adopt])
 @click.option("--sync/--no-sync", default=None, help="Whether its memories go to the team server.")
 @click.option("--default-scope", type=click.Choice(["project", "team"]), help="For a memory saved with no scope.")
 @json_option
-def project(sync: bool | None, default_scope: str | None, as_json: bool) -> None:
-    """Show or change how this project uses the team server."""
+@click.pass_context
+def project(context: click.Context, sync: bool | None, default_scope: str | None, as_json: bool) -> None:
+    """Show or change how this project uses the team server, or join another folder's records to it."""
+    if context.invoked_subcommand:
+        return
     result = call("configure_project", sync=sync, default_scope=default_scope)
     lines = [
         f"{result['name']} ({result['remote'] or result['id']})",

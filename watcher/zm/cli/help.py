@@ -9,7 +9,7 @@ SECTIONS = {
     "Setting up": ["install", "welcome", "capture", "pause", "backfill", "config", "completion", "model", "uninstall"],
     "Sharing": ["share", "init", "connect", "login", "project", "sync", "logout", "disconnect"],
     "For other programs": ["boot", "wrap", "mcp", "import", "export"],
-    "Upkeep": ["doctor", "logs", "backup", "scrub", "daemon", "bundle"],
+    "Upkeep": ["doctor", "logs", "backup", "scrub", "daemon", "upgrade", "bundle"],
     "Running a team server": ["serve", "admin"],
 }
 
@@ -58,8 +58,10 @@ daemon uninstall
 disconnect
 doctor --fix
 export > memories.jsonl
+export --all > everything.jsonl
 forget ID
 forget --erase --session ID
+forget --erase --before 2026-01-01 --dry-run
 how
 how lint
 import --dry-run CLAUDE.md
@@ -84,9 +86,12 @@ pause 1h
 pause off
 project --no-sync
 project --default-scope team
+project adopt ~/old/shop
+project adopt upstream
 recall "how are prices stored"
 receipt
 remember --kind decision "Prices are integer cents; floats once put invoices a cent off."
+remember --until 2027-03-31 "Staging is down, so skip the smoke tests."
 restore ID
 resume
 resume 3f9a1c2e --in codex
@@ -115,6 +120,8 @@ ui
 ui --no-open --port 8700
 uninstall codex
 uninstall --all --purge
+upgrade
+upgrade ~/src/zero-memory --server
 welcome
 wrap aider --model sonnet
 wrap --file-flag --context my-agent

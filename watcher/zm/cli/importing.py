@@ -3,15 +3,19 @@
 import json
 import os
 import sys
+from contextlib import suppress
 
 import click
 
+from zm.base.export_frame import is_whole_export
 from zm.base.text import clip, counted, one_line
 from zm.cli import completers
+from zm.cli.moving import export_all, import_all
 from zm.cli.output import json_option, note, show
 from zm.cli.progress import call_with_progress
 
 _MOST_FAULTS_SHOWN = 50
+_START_BYTES = 1 << 16
 
 
 @click.command("import")
@@ -21,10 +25,17 @@ _MOST_FAULTS_SHOWN = 50
 def import_files(files: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Import memories from JSON Lines or Markdown, such as CLAUDE.md, AGENTS.md or Claude Code's memory folder.
 
-    FILE may be a folder, or - for standard input. What is known, or was forgotten, is skipped. Importing Markdown
+    FILE may be a folder, the output of `zm export --all`, or - for standard input.
+    What is known, or was forgotten, is skipped. Importing Markdown
     again follows its edits and deletions. Standing rules come only from an export that you name or pipe in.
     """
-    text = sys.stdin.buffer.read().decode(errors="replace") if "-" in files else None
+    starts = {file: _start_of(file) for file in files}
+    if whole := next((file for file in files if is_whole_export(starts[file])), None):
+        if len(files) > 1:
+            raise click.UsageError(f"{whole} is a whole export. Import it by itself.")
+        import_all(whole, starts[whole], dry_run=dry_run, as_json=as_json)
+        return
+    text = (starts["-"] + sys.stdin.buffer.read()).decode(errors="replace") if "-" in files else None
     result = call_with_progress(
         "Importing",
         "import_files",
@@ -53,13 +64,27 @@ def import_files(files: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
         raise SystemExit(1)
 
 
+def _start_of(file: str) -> bytes:
+    if file == "-":
+        return sys.stdin.buffer.read(_START_BYTES)
+    with suppress(OSError), open(file if os.path.isfile(file) else os.devnull, "rb") as opened:
+        return opened.read(_START_BYTES)
+    return b""
+
+
 @click.command()
+@click.option("--all", "everything", is_flag=True, help="Every project's memories and sessions, for another machine.")
 @json_option
-def export(as_json: bool) -> None:
+def export(everything: bool, as_json: bool) -> None:
     """Print this project's current memories, and your personal and core ones, as JSON Lines.
 
     Each line carries its memory's standing rule and dispute, if it has them.
     """
+    if everything and as_json:
+        raise click.UsageError("--all always prints JSON Lines. Leave out --json.")
+    if everything:
+        export_all()
+        return
     result = call_with_progress("Exporting", "export")
     show(result, as_json)
     for memory in () if as_json else result["memories"]:

@@ -46,6 +46,7 @@ _COMMANDS = {
     "status": ["status"],
     "ui": ["ui"],
     "uninstall": ["uninstall"],
+    "upgrade": ["upgrade"],
     "welcome": ["welcome"],
 }
 _MODULES = {name: module for module, names in _COMMANDS.items() for name in names}
@@ -53,7 +54,7 @@ _HINTS = {
     "help": "Use `zm --help`, or `zm COMMAND --help`.",
     "version": "Use `zm --version`.",
 }
-_OPTIONS_WITH_VALUES = ("--kind", "--scope", "--team", "--path", "--cue", "--before", "--supersedes")
+_OPTIONS_WITH_VALUES = ("--kind", "--scope", "--team", "--path", "--cue", "--before", "--until", "--supersedes")
 
 
 class _Zm(click.Group):

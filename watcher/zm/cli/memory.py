@@ -31,6 +31,7 @@ _team_option = click.option("--team", metavar="NAME", help="Share it with this t
 )
 @click.option("--cue", "cues", multiple=True, metavar="TEXT", help="A task for which it matters, in other words.")
 @click.option("--before", multiple=True, metavar="COMMAND", help="Show it before the agent runs this, e.g. 'git push'.")
+@click.option("--until", metavar="DATE", help="It ends by itself after that day: 2027-03-31, tomorrow or 2w.")
 @click.option("--pin", is_flag=True, help="Put it in every session briefing.")
 @click.option("--supersedes", multiple=True, metavar="ID", help="The memory that this one replaces.")
 @json_option
@@ -43,6 +44,7 @@ def remember(
     paths: tuple[str, ...],
     cues: tuple[str, ...],
     before: tuple[str, ...],
+    until: str | None,
     pin: bool,
     supersedes: tuple[str, ...],
     as_json: bool,
@@ -58,6 +60,7 @@ def remember(
         "paths": paths,
         "cues": cues,
         "before": before,
+        "until": until,
         "pinned": pin,
         "links": [{"dst": memory_id, "type": "supersedes"} for memory_id in supersedes],
     }
@@ -86,6 +89,8 @@ def remember(
 )
 @click.option("--cue", "cues", multiple=True, metavar="TEXT", help="Replaces its cues.")
 @click.option("--before", multiple=True, metavar="COMMAND", help="Replaces its commands. '' leaves none.")
+@click.option("--until", metavar="DATE", help="Its last day. 'never' takes its end away.")
+@click.option("--scope", type=click.Choice(SCOPES), help="Moves it there.")
 @click.option("--pin/--unpin", "pinned", default=None, help="A pinned memory is in every session briefing.")
 @json_option
 def amend(
@@ -94,17 +99,23 @@ def amend(
     paths: tuple[str, ...],
     cues: tuple[str, ...],
     before: tuple[str, ...],
+    scope: str | None,
     as_json: bool,
     **fields: object,
 ) -> None:
     """Correct a memory. New text gets a new id, and supersedes the old."""
     arguments = {"memory_id": memory_id, "content": text, "paths": paths or None, "cues": cues or None, **fields}
     result = call("amend_memory", before=list(filter(None, before)) if before else None, **arguments)
-    show(
-        result,
-        as_json,
-        f"Amended {memory_id}" + (f"; it is now {result['memory_id']}." if result["superseded"] else "."),
-    )
+    if scope:
+        _move(result["memory_id"], scope)
+        result["memory"]["scope"] = scope
+    done = f"Amended {memory_id}" + (f"; it is now {result['memory_id']}." if result["superseded"] else ".")
+    show(result, as_json, done, *[result["note"]] if "note" in result else [])
+
+
+def _move(memory_id: str, scope: str) -> None:
+    if failed := call("move_memories", memory_ids=[memory_id], scope=scope)["failed"]:
+        raise ZmError(failed[0]["error"])
 
 
 @click.command(cls=QueryCommand)
@@ -153,9 +164,7 @@ def restore(memory_id: str, as_json: bool) -> None:
 def share(memory_id: str, team: str | None, undo: bool, as_json: bool) -> None:
     """Move a memory to the team scope, so that teammates get it in this repository."""
     if undo:
-        result = call("move_memories", memory_ids=[memory_id], scope="project")
-        if result["failed"]:
-            raise ZmError(result["failed"][0]["error"])
+        _move(memory_id, "project")
         show({"memory_id": memory_id, "scope": "project", "shared": False}, as_json, f"{memory_id} is private.")
         return
     result = call("share", memory_id=memory_id, scope=f"team.{team or ''}")

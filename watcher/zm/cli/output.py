@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import click
 
 from zm.base.text import clip, printable
-from zm.base.times import from_iso
+from zm.base.times import from_iso, local_date
 from zm.cli.connection import Json
 from zm_shims.offline import describe_age
 
@@ -48,6 +48,12 @@ def memory_lines(memories: Sequence[Json], characters: int = 2000) -> list[str]:
         f"{each['id']}  {each['kind']}, {each['scope']}, "
         + (f"by {each['author']}, " if each.get("author") else "")
         + f"from {each['client']} {age(each['created_at'])}"
+        + (
+            f", on the {'unmerged' if each['branch_state'] == 'open' else 'deleted'} branch {each['branch']}"
+            if each.get("branch_state") in ("open", "deleted")
+            else ""
+        )
+        + (f", until {local_date((from_iso(each['until']) or 1) - 1)}" if "until" in each else "")
         + "".join(f", {flag.upper()}" for flag in ("pinned", "stale", "disputed") if each.get(flag))
         + "\n"
         + "\n".join([indented(clip(each["content"], characters)), *evidence_lines(each, 1)])

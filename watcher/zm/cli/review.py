@@ -13,9 +13,17 @@ _QUESTIONS = {
     "candidates": "CANDIDATE: this comes from something that you said. Should it be remembered?",
     "disputed": "DISPUTED: does this still hold?",
     "stale": "STALE: its files have changed or gone. Does this still hold?",
+    "abandoned": "ABANDONED: its branch was deleted, and no merge was found. Does this hold all the same?",
+    "dormant": "OLD TASK: nobody has touched it for months, so it is no longer briefed. Is it still open?",
+    "reversed": "REVERSED: the team no longer has this memory of yours. Accept brings it back, and reject lets it go.",
 }
 _ANSWERS = {"a": "accept", "e": "edit", "r": "reject", "s": "skip", "q": "quit"}
-_OUTCOMES = {"current": "is a current memory", "rejected": "is rejected", "forgotten": "is forgotten"}
+_OUTCOMES = {
+    "current": "is a current memory",
+    "rejected": "is rejected",
+    "forgotten": "is forgotten",
+    "superseded": "stays replaced",
+}
 
 
 @click.command()
@@ -31,7 +39,7 @@ def review(
     only_list: bool,
     as_json: bool,
 ) -> None:
-    """Decide on candidates, and on disputed and stale memories. Agents never see a candidate until you accept it."""
+    """Decide on candidates, and on memories that may no longer hold. Agents see no candidate until you accept it."""
     decisions: list[tuple[str, str, str | None]] = [("accept", memory_id, None) for memory_id in accepted]
     decisions += [("edit", memory_id, text) for memory_id, text in edited]
     decisions += [("reject", memory_id, None) for memory_id in rejected]
@@ -79,5 +87,8 @@ def _describe(question: str, memory: Json) -> str:
     lines += evidence_lines(memory, 3)
     lines += [f"Objection: {memory['dispute_reason']}"] if memory["disputed"] else []
     lines += [indented(clip(memory["dispute_with_content"], 500))] if "dispute_with_content" in memory else []
+    heir = memory.get("replaced_by")
+    lines += [f"{heir.get('author', 'You')} replaced it with:", indented(clip(heir["content"], 500))] if heir else []
+    lines += [f"Branch: {memory['branch']}"] if memory.get("branch_state") in ("open", "deleted") else []
     lines += [f"Paths: {', '.join(memory['paths'])}"] if memory["paths"] else []
     return "\n".join(lines) + "\n"

@@ -1,7 +1,5 @@
 """What `zm serve` and `zm admin` share: the server's database, and the extra that it needs."""
 
-import shlex
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from importlib.util import find_spec
@@ -27,8 +25,7 @@ database_option = click.option(
 @contextmanager
 def opened(url: str | None, connections: int = 1) -> Iterator["Database"]:
     if not all(map(find_spec, ("argon2", "psycopg", "psycopg_pool"))):
-        command = shlex.join([sys.executable, "-m", "pip", "install", ".[server]"])
-        raise ZmError(f"The team server needs the server extra. In a clone of zero-memory, run: {command}")
+        raise ZmError("The team server needs the server extra. `zm upgrade --server` adds it.")
     from zm.store.team.databases.opening import open_database
 
     with closing(open_database(url, find_paths().server_file, connections)) as database:

@@ -61,6 +61,11 @@ def _describe(result: Json) -> list[tuple[str, str]]:
     in_use = [client for client in result["clients"] if client["installed"] or client["last_capture"]]
     return [
         ("Project", f"{project['name']} ({project['remote'] or project['root']})"),
+        *(
+            ("Hint", f"More is recorded under {each}; `zm project adopt {each}` joins it to this project")
+            for each in project["could_adopt"]
+        ),
+        *(("Reversed", f"your {each}; see `zm review`") for each in result["reversals"]),
         ("Capture", describe_consent(project) + (_UNREAD if project["has_unread_history"] else "")),
         *([("Paused", pause)] if (pause := describe_pause(result["pause"])) else []),
         *((client["title"], _describe_client(client)) for client in in_use),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from zm.base.errors import Conflict, InvalidInput, NotFound
 from zm.learning.contradiction import contradict
 from zm.learning.statements import is_correction, makes_sense_alone, statements_in
+from zm.memory.branch_following import BranchFollower
 from zm.memory.curation import Curator
 from zm.memory.drafts import Draft, memory_from
 from zm.memory.kinds import KINDS, LOOP_KINDS
@@ -14,7 +15,7 @@ from zm.memory.memories import MemoryService, in_state, visible_from
 from zm.memory.succession import undisputed
 from zm.store.local.store import Store
 from zm.store.quotations import ERASED
-from zm.store.records import FROM_TURN, TAKEN_BACK, Memory, Turn
+from zm.store.records import FROM_TURN, TAKEN_BACK, Memory, SessionKey, Turn
 
 INGESTED = "ingested"
 TAKEN_BACK_REASON = "Its prompt was taken back."
@@ -27,7 +28,8 @@ _MOST_COMPARED = 10
 class Learner:
     """Works from stored turns, so all that it sees has consent, and a crash loses nothing."""
 
-    def __init__(self, store: Store, memories: MemoryService, curator: Curator) -> None:
+    def __init__(self, store: Store, memories: MemoryService, curator: Curator, branches: BranchFollower) -> None:
+        self._branches = branches
         self._store = store
         self._memories = memories
         self._curator = curator
@@ -50,6 +52,7 @@ class Learner:
     def _learn(self, said: Memory, turn: Turn) -> list[Memory]:
         # A guess never overrules a forget. Nor does a conversation handed over by a tool, whose age nobody knows.
         may_overrule = said.state == "current" and not turn.key.startswith(f"{turn.client}:{INGESTED} ")
+        said = on_its_branch(said, turn, self._store, self._branches)
         added = self._memories.take_in([said], turn.project_id, said_at=turn.at if may_overrule else 0)
         if said.state == "current":
             with suppress(Conflict, NotFound):  # One of them was retired meanwhile.
@@ -70,6 +73,15 @@ class Learner:
                     self._curator.dispute(own, other, _reason(other))
             elif self._curator.dispute(other, own, _reason(own)) and own.dispute_with == other.id:
                 self._memories.change(own.id, undisputed)
+
+
+def on_its_branch(memory: Memory, turn: Turn, store: Store, branches: BranchFollower) -> Memory:
+    """A fact or a decision may hold only on the branch at hand. How someone likes to work holds on any."""
+    work = store.conversations.work_of(SessionKey(turn.client, turn.session_id), turn.project_id)
+    branch = (
+        branches.open_branch(turn.project_id, work.branch) if work and memory.kind in ("fact", "decision") else None
+    )
+    return replace(memory, branch=branch, branch_state="open", branch_commit="") if branch else memory
 
 
 def _taken_back(memory: Memory) -> Memory:

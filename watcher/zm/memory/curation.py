@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
+from zm.base import clock
 from zm.base.errors import Conflict, Forbidden, InvalidInput
 from zm.base.ids import new_id
 from zm.base.text import trimmed_lines
 from zm.memory.drafts import Draft, digest_of, home_of, memory_from, safe
 from zm.memory.known import bar
+from zm.memory.lifetime import is_dormant
 from zm.memory.memories import MemoryService, in_state
-from zm.memory.sketches import sketches_of
+from zm.memory.sketches import SKETCHED, sketches_of
 from zm.memory.succession import undisputed
+from zm.store.checkout_view import belongs_in_files
 from zm.store.protocol import MemoryStore
-from zm.store.records import Link, Memory, View
+from zm.store.records import Link, Memory, View, unlanded_branch
 
 LINK_TYPES = ("relates_to", "supersedes", "contradicts", "derived_from")
 
@@ -27,6 +31,7 @@ class Amendment:
     cues: Sequence[str] | None = None
     pinned: bool | None = None
     before: Sequence[str] | None = None
+    until: float | None = None  # 0 takes its end away.
 
 
 class Curator:
@@ -54,6 +59,8 @@ class Curator:
             source=old.source,
             team=old.team,
             is_correction=True,
+            until=old.until if wanted.until is None else wanted.until or None,
+            branch=unlanded_branch(old),
         )
         new = memory_from(draft)
         is_same_text = trimmed_lines(new.content) == trimmed_lines(old.content)
@@ -62,7 +69,13 @@ class Curator:
             self._memories.change(
                 old.id,
                 lambda known: replace(
-                    known, kind=new.kind, paths=new.paths, sketches=sketches, before=new.before, pinned=new.pinned
+                    known,
+                    kind=new.kind,
+                    paths=new.paths,
+                    sketches=sketches,
+                    before=new.before,
+                    pinned=new.pinned,
+                    until=new.until,
                 ),
             )
             return self._memories.get(old.id)
@@ -71,6 +84,8 @@ class Curator:
                 f"{old.id} is by {old.author}, and only its author can change its cues, spacing or final full stop."
             )
         saved = self._memories.remember(draft).memory
+        if saved.branch and saved.branch == old.branch:
+            self._memories.change(saved.id, lambda known: replace(known, branch_commit=old.branch_commit))
         if wanted.pinned is False:
             self._memories.change(saved.id, lambda known: replace(known, pinned=False))
         return self._memories.get(saved.id)
@@ -121,7 +136,11 @@ class Curator:
             if scope == "team" and before.state != "current":
                 raise Conflict(f"{before.id} is {before.state}, so it cannot be shared.")
             bar(self._store, before)
-            self._memories.change(before.id, lambda known: replace(known, scope=scope, project_id=home, team=team))
+            keeps_branch = home == before.project_id and (scope != "team" or team)
+            on_no_branch: dict[str, Any] = {} if keeps_branch else {"branch": None, "branch_state": None}
+            self._memories.change(
+                before.id, lambda known: replace(known, scope=scope, project_id=home, team=team, **on_no_branch)
+            )
             for rule in self._store.memories.rules(View((before.project_id,))):
                 if rule.memory_id == before.id:
                     self._store.memories.save_rule(replace(rule, project_id=home))
@@ -129,20 +148,28 @@ class Curator:
         return True
 
     def accept(self, memory_id: str, checkout: str | None) -> None:
-        """A candidate becomes a memory, a dispute is dropped, and a stale memory is taken to hold as things now are."""
+        """A candidate becomes a memory, a dispute is dropped, and any other is taken to hold as things now are."""
 
         def accepted(memory: Memory) -> Memory:
             if memory.state in ("candidate", "rejected"):
                 return in_state("current", memory)
             if memory.state != "current":
                 raise Conflict(f"{memory.id} is {memory.state}, and awaits no review. `zm restore` brings it back.")
+            sketches = sketches_of(memory.paths, checkout) if checkout else memory.sketches
             return replace(
-                undisputed(memory), sketches=sketches_of(memory.paths, checkout) if checkout else memory.sketches
+                undisputed(memory),
+                sketches=sketches | {SKETCHED: []} if belongs_in_files(memory) and memory.paths else sketches,
+                branch_state="landed" if memory.branch_state == "deleted" else memory.branch_state,
+                state_changed_at=clock.now() if is_dormant(memory) else memory.state_changed_at,
             )
 
         self._memories.change(memory_id, accepted)
 
     def reject(self, memory_id: str) -> None:
+        """What was replaced only on an abandoned branch is back."""
+        memory = self._memories.get(memory_id)
+        for old in self._memories.replaced_by(memory) if memory.branch_state == "deleted" else ():
+            self._memories.restore(old.id)
         self._memories.change(
             memory_id,
             lambda memory: in_state("rejected" if memory.state in ("candidate", "rejected") else "forgotten", memory),

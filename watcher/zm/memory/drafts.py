@@ -40,6 +40,8 @@ class Draft:
     memory_id: str | None = None
     is_candidate: bool = False
     team: str | None = None
+    until: float | None = None
+    branch: str | None = None
     is_correction: bool = False  # Then even other spacing makes it a new version of what it supersedes.
 
 
@@ -96,6 +98,9 @@ def memory_from(draft: Draft) -> Memory:
     if not content.replace(REDACTED, "").strip():
         raise InvalidInput("secret_content_rejected: nothing is left once secrets are removed. Save where it is kept.")
     paths = tuple(dict.fromkeys(safe(path, 4096) for path in draft.paths))
+    # A memory file travels with its branch by itself.
+    has_branch = home != EVERYWHERE and (draft.scope != "team" or draft.team)
+    branch = safe(draft.branch, 300) if draft.branch and has_branch else None
     return Memory(
         id=draft.memory_id or new_id("mem"),
         content=content,
@@ -116,4 +121,7 @@ def memory_from(draft: Draft) -> Memory:
         state="candidate" if draft.is_candidate else "current",
         team=draft.team,
         saved_in=draft.project_id,
+        until=draft.until,
+        branch=branch,
+        branch_state=branch and "open",
     )

@@ -26,13 +26,23 @@ def was_barred_unredacted(store: MemoryStore, as_written: str, project_id: str) 
     return any(store.journal.note(f"barred {home} {each}") for home in (EVERYWHERE, project_id) for each in digests)
 
 
-def is_known(store: MemoryStore, memory: Memory, project_id: str | None, *, said_at: float | None = None) -> bool:
-    """Ignores scope and heading. What a person said counts as new if they said it after it was put away."""
+def is_known(
+    store: MemoryStore,
+    memory: Memory,
+    project_id: str | None,
+    *,
+    said_at: float | None = None,
+    spares_history: bool = False,
+) -> bool:
+    """Ignores scope and heading. What a person said counts as new if they said it after it was put away.
+
+    With `spares_history`, only a text that was put away after this memory was made keeps it out.
+    """
     digest, homes = digest_of(memory.content), {EVERYWHERE, memory.project_id, project_id or EVERYWHERE}
     put_away_at = [store.journal.note(key) for home in homes for key in _bars(memory, home)]
     for known in store.memories.alike(digest, memory.gist, list(homes)):
         is_same_text = digest_of(known.content) == digest
-        if known.state == "current":
+        if known.state == "current" and not (spares_history and memory.state != "current"):
             # A file may hold the same text for another scope. A person who says it again means the same thing.
             if said_at is not None or (is_same_text and can_fold(memory, known)):
                 return True
@@ -40,6 +50,7 @@ def is_known(store: MemoryStore, memory: Memory, project_id: str | None, *, said
             put_away_at.append(clock.now() if memory.state == "candidate" or is_same_text else None)
         elif is_same_text or not _lives_on(store, known):
             put_away_at.append(known.state_changed_at)
+    said_at = max(memory.created_at, memory.state_changed_at or 0) + 1 if spares_history else said_at
     return any(at is not None and (said_at is None or said_at <= at) for at in put_away_at)
 
 

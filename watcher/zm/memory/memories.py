@@ -11,6 +11,7 @@ from zm.base.redaction import REDACTED
 from zm.memory.drafts import MAX_COMMANDS, MAX_CUES, MAX_PATHS, Draft, cues_from, digest_of, memory_from, safe
 from zm.memory.kinds import LOOP_KINDS
 from zm.memory.known import bar, can_fold, is_known
+from zm.memory.lifetime import has_ended, is_dormant
 from zm.memory.succession import inherited_rule, note_own_statement, released_by, undisputed
 from zm.search.encoder import Encoder
 from zm.search.passages import focused
@@ -155,7 +156,7 @@ class MemoryService:
             score = search_score(query, memory.content, evidence, whole) * use_boost(memory)
             hits.append(Hit(memory, score, evidence))
         hits.sort(key=lambda hit: (hit.score, hit.memory.created_at), reverse=True)
-        return [hit for hit in hits if hit.score > 0][:limit]
+        return [hit for hit in hits if hit.score > 0 and not has_ended(hit.memory)][:limit]
 
     def resembling(self, memory: Memory, view: View) -> list[Hit]:
         """Returns the memories that this one might replace."""
@@ -195,7 +196,15 @@ class MemoryService:
             self.note_repeated(memory)
         if memory.state in ("candidate", "rejected"):
             raise Conflict(f"{memory_id} was never more than a guess. `zm review --accept ID` makes it a memory.")
+        if has_ended(memory):
+            self.change(memory_id, lambda ended: replace(ended, until=None))
         return self._move_to("current", memory_id)
+
+    def replaced_by(self, memory: Memory) -> list[Memory]:
+        """Returns what the memory was saved to replace, as against its own earlier wordings."""
+        links = self._store.journal.links_of([memory.id])
+        targets = (link.target for link in links if (link.source, link.type) == (memory.id, "supersedes"))
+        return [old for old in map(self._stored.get, targets) if old and old.superseded_by == memory.id]
 
     def close_loop(self, memory_id: str) -> bool:
         memory = self.get(memory_id)
@@ -251,4 +260,8 @@ def _folded(memory: Memory, known: Memory) -> Memory:
         before=tuple(dict.fromkeys(known.before + memory.before))[-MAX_COMMANDS:],
         sketches=known.sketches | memory.sketches,
         pinned=known.pinned or memory.pinned,
+        until=memory.until or (None if has_ended(known) else known.until),
+        # To say it on the trunk too is to say that it holds there.
+        branch_state="landed" if known.branch_state and not memory.branch else known.branch_state,
+        state_changed_at=clock.now() if is_dormant(known) else known.state_changed_at,
     )

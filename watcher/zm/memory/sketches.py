@@ -10,6 +10,7 @@ from functools import lru_cache
 from zm.base.files import Signature, is_within
 
 SKETCHED_FILES = 5
+SKETCHED = ""  # Among the sketches of a memory file, says that they have been made, whatever came of it.
 
 _SKETCH_LINES = 24
 _BYTES_READ = 1 << 20
@@ -36,8 +37,12 @@ def sketches_of(paths: Sequence[str], checkout: str) -> dict[str, list[int]]:
     for path in paths:
         files = files_of(path, checkout, SKETCHED_FILES)
         if files is None or files or os.path.exists(os.path.join(checkout, path)):
-            sketches[path] = sorted(set().union(*map(line_hashes, files or ())))[:_SKETCH_LINES]
+            sketches[path] = sketch_from(set().union(*map(line_hashes, files or ())))
     return sketches
+
+
+def names_something(path: str, checkout: str) -> bool:
+    return files_of(path, checkout, 1) != [] if is_glob(path) else os.path.lexists(os.path.join(checkout, path))
 
 
 def kept_share(sketch: Sequence[int], *files: str) -> float:
@@ -57,9 +62,17 @@ def line_hashes(file: str) -> set[int]:
         if _version(file) is None:
             return set()
         with open(file, "rb") as opened:
-            lines = opened.read(_BYTES_READ).splitlines()
+            return hashes_in(opened.read(_BYTES_READ))
     except OSError:
         return set()
+
+
+def sketch_from(hashes: set[int]) -> list[int]:
+    return sorted(hashes)[:_SKETCH_LINES]
+
+
+def hashes_in(content: bytes) -> set[int]:
+    lines = content[:_BYTES_READ].splitlines()
     return {zlib.crc32(bare) & 0xFFFFF for line in lines if len(bare := b"".join(line.split())) > 2}
 
 

@@ -1,16 +1,22 @@
-"""Whether the files that a memory is about are still what they were, and where they have moved."""
+"""Whether a memory holds in one checkout now: by its files, and where they have moved; its branch; and its age."""
 
 import os
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 
+from zm.base.errors import ZmError
+from zm.memory.kinds import LOOP_KINDS
+from zm.memory.lifetime import has_ended, is_dormant
 from zm.memory.memories import MemoryService
 from zm.memory.renames import Renames
-from zm.memory.sketches import SKETCHED_FILES, files_of, is_glob, kept_share
+from zm.memory.repository.sketching import sketches_from_history
+from zm.memory.sketches import SKETCHED, SKETCHED_FILES, files_of, is_glob, kept_share
 from zm.projects.places import Place
-from zm.store.records import Memory, Rule
+from zm.store.checkout_view import all_checkouts, belongs_in_files, collecting_changes
+from zm.store.records import Memory, Rule, unlanded_branch
 
 _REWRITTEN_BELOW = 0.4
 # A hook cannot afford to search the checkout each time for a file that is simply gone.
@@ -22,7 +28,7 @@ class Staleness:
 
     def __init__(self, memories: MemoryService | None, place: Place, project_id: str, *, hurried: bool = False) -> None:
         self._memories = memories
-        self._root = place.root
+        self._root, self._branch = place.root, place.branch
         self._project_id = project_id
         self._hurried = hurried
         self._deadline = time.monotonic() + (0.15 if hurried else 10)
@@ -30,22 +36,50 @@ class Staleness:
         self._recent = _recent_answers(place.root, int(time.monotonic() // _HURRIED_ANSWERS_LAST_SECONDS))
 
     def judged(self, memories: Iterable[Memory]) -> list[Memory]:
-        """Returns the same memories, flagged where stale. A rename is followed, and saved."""
-        return [
-            self._judge(each) if each.sketches and each.project_id == self._project_id else each for each in memories
-        ]
+        """Returns the same memories as they are from here: flagged where stale, or of another branch."""
+        seen = (self._from_this_branch(each) if each.branch else each for each in memories)
+        return [self._judge(each) if each.paths and each.project_id == self._project_id else each for each in seen]
+
+    def to_brief(self, memories: Iterable[Memory]) -> list[Memory]:
+        """Returns those that may be offered unasked, judged."""
+        return self.judged(filter(self.may_brief, memories))
+
+    def may_brief(self, memory: Memory) -> bool:
+        is_task_elsewhere = memory.kind in LOOP_KINDS and unlanded_branch(memory) not in (None, self._branch)
+        return not (is_task_elsewhere or has_ended(memory) or is_dormant(memory))
 
     def judged_rules(self, rules: Iterable[Rule]) -> list[Rule]:
         return [replace(rule, memory=self.judged([rule.memory])[0]) if rule.memory else rule for rule in rules]
 
+    def _from_this_branch(self, memory: Memory) -> Memory:
+        if unlanded_branch(memory) in (None, self._branch):
+            return memory
+        replaced = self._memories.replaced_by(memory) if self._memories else []
+        holding = [old.content for old in replaced if unlanded_branch(old) != memory.branch]
+        return replace(memory, elsewhere=" ".join(holding))
+
+    def _sketched(self, memory: Memory) -> Memory:
+        """A memory file brings no sketches, so they are made once, from git's history."""
+        if memory.sketches or not belongs_in_files(memory) or (seconds := self._deadline - time.monotonic()) <= 0:
+            return memory
+        sketches = sketches_from_history(memory, self._root, seconds)
+        if sketches and self._memories:
+            with suppress(ZmError), all_checkouts(), collecting_changes(None):
+                self._memories.change(
+                    memory.id, partial(_with_sketches, paths=memory.paths, sketches=sketches), sync=False
+                )
+        return replace(memory, sketches=sketches or {})
+
     def _judge(self, memory: Memory) -> Memory:
-        is_stale = False
+        memory, is_stale = self._sketched(memory), False
         for path, sketch in memory.sketches.items():
+            if path == SKETCHED:
+                continue
             share = self._glob_share(path, sketch) if is_glob(path) else self._share(path, sketch)
             if share is not None:
                 is_stale |= share < _REWRITTEN_BELOW
             elif moved_to := self._find(path, sketch, memory.created_at):
-                if self._memories:
+                if self._memories and not belongs_in_files(memory):  # That would differ from its file.
                     # Another machine may be on a branch without the rename, and follows it by itself.
                     self._memories.change(memory.id, partial(_renamed, old=path, new=moved_to), sync=False)
                 memory = _renamed(memory, path, moved_to)
@@ -83,6 +117,10 @@ class Staleness:
 @lru_cache(maxsize=16)
 def _recent_answers(_root: str, _period: int) -> dict[tuple[object, ...], float | None]:
     return {}
+
+
+def _with_sketches(memory: Memory, paths: tuple[str, ...], sketches: dict[str, list[int]]) -> Memory:
+    return replace(memory, sketches=sketches) if memory.paths == paths else memory
 
 
 def _renamed(memory: Memory, old: str, new: str) -> Memory:

@@ -9,6 +9,8 @@ from zm.base import path_patterns
 from zm.base.files import Signature, is_within, signature, upwards
 from zm.base.text import storable
 
+TRUNKS = ("main", "master", "trunk", "develop")
+
 _SECTION = re.compile(r'\s*\[\s*([\w.-]+)(?:\s+"(.*?)")?\s*\](.*)')
 _URL_SETTING = re.compile(r'\s*url\s*=\s*(?:"(.*?)"|([^#;]*))', re.IGNORECASE)
 _NETWORK_URL = re.compile(
@@ -72,7 +74,7 @@ def _real_home(home: str) -> str:
 def is_default_branch(place: Place) -> bool:
     """Whether the checkout is on the branch that work lands on, or on none."""
     remote_head = _read_line(f"{place.common_git_dir}/refs/remotes/origin/HEAD").partition("refs/remotes/origin/")[2]
-    return place.branch in (None, remote_head, "main", "master", "trunk", "develop")
+    return place.branch in (None, remote_head, *TRUNKS)
 
 
 def is_remote_named_by(entry: str, remote: str | None) -> bool:
@@ -119,8 +121,19 @@ def _read_line(path: str) -> str:
         return ""
 
 
+def remotes_of(place: Place) -> dict[str, str]:
+    """Returns all of a checkout's remotes, by their names."""
+    config = f"{place.common_git_dir}/config"
+    return _remotes(config, signature(config)) if place.common_git_dir else {}
+
+
+def _remote(config: str, version: Signature | None) -> str | None:
+    remotes = _remotes(config, version)
+    return remotes.get("origin") or next(iter(remotes.values()), None)
+
+
 @lru_cache(maxsize=256)
-def _remote(config: str, _version: Signature | None) -> str | None:
+def _remotes(config: str, _version: Signature | None) -> dict[str, str]:
     urls: dict[str, str] = {}
     name = None
     try:
@@ -131,6 +144,6 @@ def _remote(config: str, _version: Signature | None) -> str | None:
                 if name and (setting := _URL_SETTING.match(line)) and (url := setting[1] or setting[2].strip()):
                     urls.setdefault(name, url)
     except OSError:
-        return None
-    chosen = urls.get("origin") or next(iter(urls.values()), None)
-    return normalise_remote(storable(chosen), os.path.dirname(config).removesuffix("/.git")) if chosen else None
+        return {}
+    folder = os.path.dirname(config).removesuffix("/.git")
+    return {name: normalise_remote(storable(url), folder) for name, url in urls.items()}

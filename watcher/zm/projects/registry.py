@@ -6,7 +6,7 @@ import re
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, takewhile
 from typing import NamedTuple
 
 from zm.base import path_patterns
@@ -51,8 +51,33 @@ class ProjectRegistry:
 
     def find_shared(self, shared: Project) -> Project | None:
         """The project here that a team server knows as this one."""
-        same = (each for each in self.all() if shared.remote and each.remote == shared.remote)
-        return next(same, self._projects.get(shared.id))
+        return (self._with_remote(shared.remote) if shared.remote else None) or self._projects.get(
+            self._adopted.get(shared.id, shared.id)
+        )
+
+    def known_as(self, name: str) -> Project | None:
+        """Returns the project that was recorded under this folder or remote, here or on a machine that exported it."""
+        return self._with_remote(name) or self.at(name) or self.get((self._imported | self._adopted).get(name, ""))
+
+    def other_names(self, project_id: str) -> list[str]:
+        names = (self._imported | self._adopted).items()
+        return [name for name, owner in names if owner == project_id and not name.startswith("proj.")]
+
+    def note_other_names(self, project_id: str, names: Sequence[str]) -> None:
+        """They are another machine's, so they decide nothing here."""
+        with self._lock:
+            self._stored.save_names(project_id, names, is_adopted=False)
+            self._reload()
+
+    def join(self, project: Project, name: str, other: Project | None) -> None:
+        """From now on that folder or remote is this project's, with all that the other project had."""
+        with self._lock:
+            place = locate(name) if os.path.isabs(name) else None
+            names = [name, place.remote if place else None, *([other.remote, other.id] if other else [])]
+            self._stored.save_names(project.id, list(filter(None, names)), is_adopted=True)
+            checkout = Checkout(name, project.id, marks_of(place)) if place else None
+            self._stored.save(project, checkout, absorbing=other.id if other else None)
+            self._reload()
 
     def adopt(self, shared: Project) -> Project:
         """Records a project that a team server knows, and that may have no checkout here yet."""
@@ -134,10 +159,22 @@ class ProjectRegistry:
         self._projects = {project.id: project for project in projects}
         self._ever_seen = checkouts
         self._checkouts = {checkout.root: checkout for checkout in checkouts}
+        names = self._stored.other_names()
+        self._adopted = {name: project_id for name, project_id, is_adopted in names if is_adopted}
+        self._imported = {name: project_id for name, project_id, is_adopted in names if not is_adopted}
+
+    def _with_remote(self, remote: str) -> Project | None:
+        same = (each for each in self._projects.values() if each.remote == remote)
+        return next(same, self._projects.get(self._adopted.get(remote, "")))
 
     def _identify(self, place: Place) -> _Identity:
         marks = marks_of(place)
         at_path = self._checkouts.get(place.main_root)
+        if at_path is None and not os.path.isdir(place.main_root):  # A session may have begun below the top.
+            gone = takewhile(lambda folder: not os.path.isdir(folder), upwards(place.main_root))
+            at_path = next(
+                (self._checkouts[each] for each in gone if each in self._adopted and each in self._checkouts), None
+            )
         if at_path and not os.path.isdir(place.main_root):
             return _Identity(self._projects[at_path.project_id], at_path)
         same = at_path if at_path and set(marks) & set(at_path.marks) else self._moved_from(place, marks)
@@ -152,7 +189,7 @@ class ProjectRegistry:
     def _was_displaced(self, before: Checkout, place: Place, marks: tuple[str, ...]) -> bool:
         """Whether a stranger stands at this path. A folder that was only restored or rebuilt is not one."""
         remote = self._projects[before.project_id].remote
-        if remote:
+        if remote and before.root not in self._adopted:
             return remote != place.remote
         has_moved = any(set(other.marks) & set(before.marks) for other in self._ever_seen if other.root != before.root)
         return has_moved or (has_repository_mark(before.marks) and has_repository_mark(marks))
@@ -165,8 +202,7 @@ class ProjectRegistry:
         return None
 
     def _for_new_remote(self, place: Place, earlier: Project | None) -> tuple[Project | None, str | None]:
-        known = next((project for project in self._projects.values() if project.remote == place.remote), None)
-        if known:
+        if known := self._with_remote(place.remote or ""):
             return known, earlier.id if earlier and not earlier.remote else None
         # A repository that gains or changes its remote keeps its memories, unless another clone still has the old one.
         if earlier and not (

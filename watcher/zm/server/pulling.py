@@ -6,9 +6,22 @@ from pydantic import ValidationError
 
 from zm.base.errors import problems_in
 from zm.store.team.store import MemberStore
-from zm.sync.wire import BATCH_BYTES, BATCH_ITEMS, Entry, Identity, Pull, Pulled, shared_rule
+from zm.sync.wire import (
+    BATCH_BYTES,
+    BATCH_ITEMS,
+    AskHistory,
+    Entry,
+    History,
+    Identity,
+    Pull,
+    Pulled,
+    SharedTurn,
+    shared_rule,
+)
 
 log = logging.getLogger(__name__)
+
+_MOST_ERASED = 5000
 
 
 def pull(store: MemberStore, identity: Identity, asked: Pull) -> Pulled:
@@ -41,6 +54,21 @@ def pull(store: MemberStore, identity: Identity, asked: Pull) -> Pulled:
             log.error("%s cannot be sent: %s", memory_id, problems_in(error))
     page.erased = list(filter(store.erasures.was_erased, page.gone))
     page.more = size > BATCH_BYTES or len(changes) == BATCH_ITEMS
+    return page
+
+
+def history(store: MemberStore, asked: AskHistory) -> History:
+    """Returns the member's own uploaded turns, and the keys of those that have since been erased."""
+    erased, projects = store.conversations.erased_after(asked.erased_after, _MOST_ERASED), store.projects.all()
+    page, size = History(erased=list(erased.values()), erased_after=max(erased, default=asked.erased_after)), 0
+    for project_id in asked.after.keys() & projects.keys():
+        for number, (turn, branch, is_scripted) in store.conversations.after(
+            project_id, asked.after[project_id], BATCH_ITEMS
+        ):
+            if size > BATCH_BYTES:
+                return page
+            page.turns.append(SharedTurn.of(turn, projects[project_id], branch, is_scripted))
+            page.after[project_id], size = number, size + len(turn.text) + 300
     return page
 
 

@@ -14,13 +14,14 @@ from zm.base.errors import InvalidInput, problems_in
 from zm.server.backend import Backend
 from zm.server.directory import Defaults
 from zm.server.gate import visitor_of
-from zm.server.pulling import pull
+from zm.server.pulling import history, pull
 from zm.server.pushing import Pushing
 from zm.server.upkeep import embed_some
 from zm.store.team.databases.sql import Sql
 from zm.store.team.databases.wiping import is_wipe_owed
 from zm.store.team.identity.accounts import Accounts
 from zm.store.team.store import MemberStore
+from zm.store.team.turns import Uploaded
 from zm.sync import wire
 
 Body = TypeVar("Body", bound=BaseModel)
@@ -40,6 +41,7 @@ def sync_routes(backend: Backend) -> list[Route]:
     return [
         route("/sync/identity", wire.Nothing, lambda sql, store, _: _identity(sql, store)),
         route("/sync/pull", wire.Pull, lambda sql, store, body: pull(store, _identity(sql, store), body)),
+        route("/sync/history", wire.AskHistory, lambda _sql, store, body: history(store, body)),
         route("/sync/push", wire.Push, partial(_push, backend)),
         route("/sync/turns", wire.Turns, partial(_turns, backend)),
     ]
@@ -55,8 +57,8 @@ def _push(backend: Backend, sql: Sql, store: MemberStore, body: wire.Push) -> wi
 def _turns(backend: Backend, sql: Sql, store: MemberStore, body: wire.Turns) -> wire.Nothing:
     for turn in body.added:
         store.projects.introduce(turn.project.project())
-    store.conversations.add([turn.turn() for turn in body.added])
-    _follow_up(backend, sql, has_erased=bool(store.conversations.erase(body.erased)))
+    store.conversations.add([Uploaded(each.turn(), each.branch, each.is_scripted) for each in body.added])
+    _follow_up(backend, sql, has_erased=bool(store.conversations.erase(body.erased, set(body.for_good))))
     return wire.Nothing()
 
 

@@ -11,6 +11,8 @@ from zm.store.records import Memory, SessionKey, Usage
 
 BY_TOOL = "tool"  # The kind of a delivery that the agent asked for.
 CLOSED_LOOP = "closed-loop"  # The kind of an empty delivery that notes who closed one.
+RETIRED = "retired"  # The kind of one whose reasons name a memory that the session has itself retired.
+TOOL_RESULT = "tool-result"  # The kind of one that counts the tokens of a tool's result.
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,9 @@ class Receipt:
     loops_opened: int = 0
     loops_closed: int = 0
     turns_captured: int = 0
-    tokens_injected: int = 0
+    tokens_injected: int = 0  # All that a request has grown by, of which the next two are parts.
+    tokens_of_tool_list: int = 0  # With the server's instructions and the rule.
+    tokens_of_tool_results: int = 0
 
     def summary(self) -> str:
         """The summary is empty if the session got nothing but the project line."""
@@ -52,7 +56,7 @@ def receipt_for(store: Store, session: SessionKey) -> Receipt:
 
 def receipt_from(store: MemoryStore, session: SessionKey, usage: Sequence[Usage]) -> Receipt:
     deliveries, saved = store.sessions.deliveries(session), saved_by(store, session)
-    by_hook = [each for each in deliveries if each.kind not in (BY_TOOL, CLOSED_LOOP)]
+    by_hook = [each for each in deliveries if each.kind not in (BY_TOOL, CLOSED_LOOP, RETIRED, TOOL_RESULT)]
     shown, controls = [each.used for each in usage if each.shown], [each.used for each in usage if not each.shown]
     return Receipt(
         briefed=len({memory_id for each in by_hook for memory_id in each.whole_ids + each.clipped_ids}),
@@ -63,5 +67,6 @@ def receipt_from(store: MemoryStore, session: SessionKey, usage: Sequence[Usage]
         loops_opened=sum(memory.kind in LOOP_KINDS for memory in saved),
         loops_closed=sum(each.kind == CLOSED_LOOP for each in deliveries),
         turns_captured=store.conversations.count_turns(session),
-        tokens_injected=sum(each.tokens for each in by_hook),
+        tokens_injected=sum(each.tokens for each in deliveries),
+        tokens_of_tool_results=sum(each.tokens for each in deliveries if each.kind == TOOL_RESULT),
     )

@@ -8,7 +8,7 @@ import orjson
 from zm.base.files import write_atomically
 from zm.store.records import Erasure
 
-_FIELDS = ("id", "session_id", "project_id", "withdrawal")
+_FIELDS = ("id", "session_id", "project_id", "withdrawal", "old_sessions")
 
 
 def render(erasure: Erasure) -> str:

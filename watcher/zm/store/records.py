@@ -19,6 +19,7 @@ FROM_TURN = "turn "  # Begins the source of a memory that was learned from a tur
 # In the key of a row that adds to its record's own, and at the end of two kinds of them.
 DETAIL_KEY, ANSWER_KEY, SCRIPTED_KEY = "#", "#answer", "#scripted"
 TAKEN_BACK = "taken back "  # Begins a note about a memory whose turn was rewound. The memory's id follows.
+REVERSED = "reversed "  # Likewise for one of the user's team memories that was retired on the server.
 # Notes that hold the version of the redaction rules which the store, and all the other files, were last scrubbed with.
 SCRUBBED, COPIES_SCRUBBED = "scrubbed with rules", "scrubbed copies with rules"
 
@@ -72,6 +73,12 @@ class Memory:
     team: str | None = None  # On a team server, in the team scope.
     author: str | None = None  # None if it is the user's own.
     before: tuple[str, ...] = ()  # Commands, such as `git push`. It is shown when the agent runs one.
+    until: float | None = None  # When it ends by itself.
+    branch: str | None = None  # The one that it was saved on, unless that is the one that work lands on.
+    branch_state: str | None = None  # open, landed or deleted
+    branch_commit: str | None = None  # That branch's work, as this machine last saw it.
+    # Set where it is seen from another branch: to the text that it has replaced, which still holds there, if any.
+    elsewhere: str | None = field(default=None, metadata={"stored": False})
     said_in: int = field(default=0, compare=False, metadata={"stored": False})  # Sessions, where it is known.
     stale: bool = field(default=False, metadata={"stored": False})  # It depends on the checkout that asks.
     # The project in which a new memory is being saved, whatever its scope. The outbox keeps it for personal ones.
@@ -81,6 +88,10 @@ class Memory:
 def turn_that_taught(memory: Memory) -> str | None:
     """Returns the key of the turn that the memory, or its first wording, was learned from."""
     return memory.source.removeprefix(FROM_TURN) if memory.source and memory.source.startswith(FROM_TURN) else None
+
+
+def unlanded_branch(memory: Memory) -> str | None:
+    return memory.branch if memory.branch_state in ("open", "deleted") else None
 
 
 def origin_of(memory: Memory) -> Origin:
@@ -311,9 +322,9 @@ class Totals(NamedTuple):
 
 
 class Erasure(NamedTuple):
-    """One memory, all of a session or of a project, or what a team server has taken back. It holds no erased text."""
+    """One memory, a session, a project or its old sessions, or what a server has taken back. It holds no text."""
 
-    field: Literal["id", "session_id", "project_id", "withdrawal"]
+    field: Literal["id", "session_id", "project_id", "withdrawal", "old_sessions"]
     value: str
     at: float
     # What goes besides. A store adds what it finds, so that the erasure reaches as far in every copy.

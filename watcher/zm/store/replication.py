@@ -11,7 +11,21 @@ Role: TypeAlias = Literal["reader", "writer", "admin"]
 # What changes independently of the rest. Where two machines changed the same part, the later to arrive holds.
 # "audience" goes with a change of place that takes the memory into a team or out of one.
 Part: TypeAlias = Literal[
-    "new", "kind", "files", "cues", "before", "state", "dispute", "place", "audience", "pin", "rule", "links", "erase"
+    "new",
+    "kind",
+    "files",
+    "cues",
+    "before",
+    "state",
+    "dispute",
+    "place",
+    "audience",
+    "pin",
+    "rule",
+    "links",
+    "erase",
+    "until",
+    "branch",
 ]
 Cursor: TypeAlias = dict[str, str]  # Only the server reads it.
 
@@ -29,6 +43,8 @@ FIELDS: dict[Part, tuple[str, ...]] = {
     "dispute": ("dispute_id", "dispute_reason", "dispute_with"),
     "place": ("scope", "project_id", "team"),
     "pin": ("pinned",),
+    "until": ("until",),
+    "branch": ("branch", "branch_state"),
 }
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from zm.store.local.syncing.replica import Replica
 from zm.sync import wire
+from zm.sync.downloading import Downloader
 from zm.sync.health import AccountRemoved, AnotherServer, ReadOnly, Trouble
 from zm.sync.link import PROBE_SECONDS, Link
 from zm.sync.receiving import Receiver
@@ -23,6 +24,7 @@ class Exchange:
     _replica: Replica
     _sender: Sender
     _receiver: Receiver
+    _downloader: Downloader
     _report: Callable[[str, int], None]  # A step's name, and how many items it has done.
     is_server_wiping: bool = False  # By its last answer.
 
@@ -44,6 +46,7 @@ class Exchange:
             while self._sender.send_turn_erasures(uploads_turns()):
                 self.is_server_wiping = identify(self._link).is_wiping
             self._repeat("Sending turns", lambda: uploads_turns() and self._sender.send_turns())
+            self._repeat("Receiving turns", self._downloader.take_page)
         except AccountRemoved:
             self._receiver.lose_account()
             raise

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from zm.base.ids import new_id
 from zm.projects.registry import ProjectRegistry
 from zm.store.local.store import Store
-from zm.store.records import EVERYWHERE, Turn
+from zm.store.records import EVERYWHERE, SCRIPTED_KEY, SessionKey, Turn
 from zm.store.replication import AGAIN, Allowance, Part, Pending
 from zm.sync import wire
 from zm.sync.health import TooLarge, Trouble
@@ -63,7 +63,8 @@ class Sender:
         """A turn from which a quotation or a secret was cut is dropped, and then sent again as it is now."""
         withdrawn = self._store.replica.turns.to_withdraw(wire.BATCH_ITEMS)
         if withdrawn:
-            body = wire.Turns(added=[], erased=list(withdrawn)).model_dump_json().encode()
+            gone = [key for key in withdrawn if not self._store.conversations.holds(key)]
+            body = wire.Turns(added=[], erased=list(withdrawn), for_good=gone).model_dump_json().encode()
             self._link.call("/sync/turns", body, wire.Nothing)
             homes = self._allowance().homes if uploads_turns else ()
             cleaned = [turn for turn in withdrawn.values() if turn and turn.project_id in homes]
@@ -118,7 +119,13 @@ class Sender:
 
     def _turn(self, turn: Turn) -> str | None:
         project = self._projects.get(turn.project_id)
-        return wire.SharedTurn.of(turn, project).model_dump_json() if project else None
+        work = self._store.conversations.work_of(SessionKey(turn.client, turn.session_id), turn.project_id)
+        is_scripted = turn.role == "user" and self._store.conversations.holds(turn.key + SCRIPTED_KEY)
+        return (
+            wire.SharedTurn.of(turn, project, work.branch if work else None, is_scripted).model_dump_json()
+            if project
+            else None
+        )
 
     def _settle(self, pending: Pending, change: wire.Change, outcome: wire.Outcome) -> None:
         replica = self._store.replica

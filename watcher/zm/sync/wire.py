@@ -92,6 +92,9 @@ class Entry(BaseModel):
     dispute_id: Label | None = None
     dispute_reason: Remark | None = None
     dispute_with: MemoryId | None = None
+    until: Annotated[float, Field(gt=0, lt=1e11)] | None = None
+    branch: Label | None = None
+    branch_state: Literal["open", "landed", "deleted"] | None = None
     rule: SharedRule | None = None
     links: list[tuple[MemoryId, Label]] = Field([], max_length=_MOST_LINKS)
 
@@ -146,6 +149,9 @@ class Entry(BaseModel):
             dispute_id=self.dispute_id,
             dispute_reason=self.dispute_reason,
             dispute_with=self.dispute_with,
+            until=self.until,
+            branch=self.branch,
+            branch_state=self.branch and self.branch_state,
         )
 
     def stored_links(self) -> list[Link]:
@@ -224,11 +230,13 @@ class SharedTurn(BaseModel):
     at: Time
     role: Label
     text: Annotated[str, AfterValidator(lambda text: safe(text, MAX_CONTENT_CHARACTERS))]
+    branch: Label | None = None  # Its session's.
+    is_scripted: bool = False
 
     @classmethod
-    def of(cls, turn: Turn, project: Project) -> Self:
+    def of(cls, turn: Turn, project: Project, branch: str | None, is_scripted: bool) -> Self:
         copied = {name: getattr(turn, name) for name in cls.model_fields if hasattr(turn, name)}
-        return cls(**copied, project=Repository.of(project))
+        return cls(**copied, project=Repository.of(project), branch=branch, is_scripted=is_scripted)
 
     def turn(self) -> Turn:
         project_id = self.project.project().id
@@ -238,3 +246,19 @@ class SharedTurn(BaseModel):
 class Turns(BaseModel):
     added: list[SharedTurn] = Field([], max_length=BATCH_ITEMS)
     erased: list[Annotated[str, AfterValidator(storable)]] = Field([], max_length=BATCH_ITEMS)
+    for_good: list[str] = Field([], max_length=BATCH_ITEMS)  # Those of `erased` that no cleaned turn will replace.
+
+
+Number = Annotated[int, Field(ge=0, lt=1 << 62)]
+
+
+class AskHistory(BaseModel):
+    after: dict[Label, Number] = Field(
+        default={}, max_length=10_000
+    )  # By project, the last turn that has been received.
+    erased_after: Number = 0
+
+
+class History(AskHistory):
+    turns: list[SharedTurn] = []
+    erased: list[Annotated[str, AfterValidator(storable)]] = []

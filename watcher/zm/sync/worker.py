@@ -16,6 +16,7 @@ from zm.base.priority import Foreground
 from zm.base.settings import LoadedSettings, Settings
 from zm.base.worker import Worker
 from zm.consent.decisions import Consent
+from zm.projects.places import locate
 from zm.projects.registry import ProjectRegistry
 from zm.store.local.store import Store
 from zm.sync.choices import Choices
@@ -148,7 +149,7 @@ class Syncer(Worker):
         url = settings().settings.server_url or ""
         while not self._exchanging.acquire(timeout=1):
             report("Waiting for the server", 0)
-        version = self._store.memories.version
+        version = self._store.memories.version, self._store.conversations.version_of()
         try:
             self._exchange_patiently(settings, report)
             self._faults[url], self.synced_at = None, clock.now()
@@ -157,10 +158,11 @@ class Syncer(Worker):
             raise
         finally:
             self._exchanging.release()
-            if self._store.memories.version != version:
+            if (self._store.memories.version, self._store.conversations.version_of()) != version:
                 self._after_changes()
 
     def _exchange_patiently(self, settings: SettingsNow, report: Report) -> None:
+        from zm.sync.downloading import Downloader
         from zm.sync.exchange import Exchange
         from zm.sync.sending import Sender
 
@@ -186,7 +188,8 @@ class Syncer(Worker):
         self.uploads.carry_over(current())
         self._projects.notice_new_remotes()
         sender = Sender(self._store, self._projects, link, lambda: self.uploads.allowance(current()), receiver)
-        exchange = Exchange(link, self._store.replica, sender, receiver, note_progress)
+        downloader = Downloader(self._store, self._projects, link, lambda: self._downloading(current()))
+        exchange = Exchange(link, self._store.replica, sender, receiver, downloader, note_progress)
         for waits_left in reversed(range(_MOST_WAITS_WHEN_BUSY)):
             try:
                 exchange.run(lambda: current().upload_turns)
@@ -200,6 +203,12 @@ class Syncer(Worker):
         self._consent.refresh()
         if self._consent.fault:  # Every project has counted as denied.
             raise InvalidInput(f"Projects are not sent to the team server until this is fixed: {self._consent.fault}")
+
+    def _downloading(self, settings: Settings) -> list[str]:
+        """Returns the projects that sync, lie on this machine, and in which capture has not been refused."""
+        projects = self.uploads.syncing_projects(settings, self.uploads.choice()) if settings.download_turns else []
+        places = {each.id: list(map(locate, self._projects.roots(each))) for each in projects}
+        return [each for each, own in places.items() if own and not any(map(self._consent.is_refused, own))]
 
     def _try_exchange(self) -> bool:
         try:

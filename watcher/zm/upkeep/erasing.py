@@ -3,14 +3,16 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from zm.base import clock
 from zm.base.errors import StoreError, ZmError
 from zm.base.paths import Paths
 from zm.base.priority import Foreground
+from zm.base.times import DAY
 from zm.memory import erasing
 from zm.memory.repository.file_sync import MemoryFileSync
 from zm.store import erasure_record
@@ -22,6 +24,8 @@ from zm.store.quotations import Quotations, fingerprints_of
 from zm.store.records import Erased, Erasure, Memory
 
 log = logging.getLogger(__name__)
+
+_AGED_AT = "old sessions erased at"
 
 
 @dataclass
@@ -74,6 +78,19 @@ class Eraser:
         if file_fault:
             raise ZmError(f"It is erased, but not from every memory file. {file_fault}")
         return Outcome(memories, erased, finished)
+
+    def erase_sessions(self, session_ids: Collection[str]) -> Outcome:
+        """Keeps the memories that they made."""
+        return self.erase(Erasure("old_sessions", min(session_ids), clock.now(), session_ids=sorted(session_ids)))
+
+    def erase_old_if_due(self, days: int | None) -> None:
+        """An erasure rewrites the store and its backups, so this is done once a day."""
+        last = self._store.journal.note(_AGED_AT) if days else None
+        if days and (last is None or abs(clock.now() - last) >= DAY):
+            old = self._store.history.sessions_before(clock.now() - days * DAY, None)
+            if old:
+                self.erase_sessions(old)
+                self._store.journal.set_note(_AGED_AT, clock.now())
 
     def repeat_missed(self) -> bool:
         """Returns whether the store now has any erasure to finish."""

@@ -115,6 +115,8 @@ def _follow_up(core: Core, client: Client, event: Event) -> None:
     if event.moment in (Moment.SESSION_START, Moment.PROMPT, Moment.STOP):
         core.consent.persist()  # So that the ledger knows the clock by which this turn's records are stamped.
         core.consent.search_ignored_folders()
+    if event.moment in (Moment.STOP, Moment.END):  # The branch may be squashed and deleted before the next look.
+        core.branches.follow()
     if event.moment in (Moment.STOP, Moment.END, Moment.BEFORE_COMPACTION):
         core.announce(SessionKey(client.name, event.session_id), event.transcript)
     if event.moment in (Moment.END, Moment.SESSION_START):  # A start often follows an end that was not reported.

@@ -8,7 +8,7 @@ from zm.api.context import Context
 from zm.api.hooks.spool import replay_spool
 from zm.api.operation import operation
 from zm.api.results import Json, search_mode
-from zm.api.sync_state import describe_project, rejections, sync_notes
+from zm.api.sync_state import describe_project, rejections, reversals, sync_notes
 from zm.base.errors import InvalidInput, ZmError
 from zm.capture.backfill import transcripts_at
 from zm.capture.transcripts import oldest_first
@@ -130,6 +130,7 @@ def sync(context: Context, request: Sync) -> Json:
     return {
         "synced": not rejected,
         "rejected": rejected,
+        "reversals": reversals(context),
         **sync_notes(context, prints_notice=request.prints_notice),
         **search_mode(core.encoder),
     }

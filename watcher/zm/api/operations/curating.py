@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from zm.api.context import Context
 from zm.api.operation import Effect, Needs, tool
-from zm.api.operations.saving import Commands
+from zm.api.operations.saving import Commands, named_paths, note_retired
 from zm.api.requests import Attached, Kind, OneMemory, Text
 from zm.api.results import Json, memory_json
 from zm.api.scopes import Target, reach_note, write_target
@@ -15,7 +15,7 @@ from zm.base.errors import InvalidInput, ZmError
 from zm.base.text import one_line
 from zm.memory.curation import Amendment
 from zm.memory.drafts import Draft, home_of, safe
-from zm.projects.checkout_paths import paths_in_project
+from zm.memory.lifetime import NO_END, end_named
 from zm.store.records import EVERYWHERE, Link, Memory
 
 
@@ -26,6 +26,7 @@ class Amend(OneMemory):
     cues: list[Text] | None = Field(None, max_length=3)
     before: Commands | None = None
     pinned: bool | None = None
+    until: str | None = Field(None, description="A date, or never.")
 
 
 @tool(Effect.OVERWRITES, needs=Needs.MODEL)
@@ -33,8 +34,11 @@ def amend_memory(context: Context, request: Amend) -> Json:
     """Correct a memory. New content gets a new id, and supersedes the old."""
     attachment = context.attachment
     old = context.services.memories.get(request.memory_id)
-    paths = None if request.paths is None else paths_in_project(request.paths, context.caller.folder, attachment.place)
-    wanted = Amendment(request.content, request.kind, paths, request.cues, request.pinned, request.before)
+    paths, warning = (None, "") if request.paths is None else named_paths(context, request.paths)
+    until = (
+        None if request.until is None else 0 if request.until.strip().lower() in NO_END else end_named(request.until)
+    )
+    wanted = Amendment(request.content, request.kind, paths, request.cues, request.pinned, request.before, until)
     core, is_reworded = context.local_core, request.content is not None or request.cues is not None
     if core and old.team and is_reworded and context.caller.settings.server_url:
         context.services.directory.team_for(
@@ -45,7 +49,10 @@ def amend_memory(context: Context, request: Amend) -> Json:
         memory = context.services.curator.amend(old.id, wanted, context.caller.client, attachment.checkout_of(old))
         if core and attachment.project_id and memory.project_id == EVERYWHERE and memory.id != old.id:
             core.store.replica.note_origin(memory.id, attachment.project_id)
+    if memory.id != old.id:
+        note_retired(context, old.id)
     return {
+        **({"note": warning} if warning else {}),
         "memory_id": memory.id,
         "superseded": old.id if memory.id != old.id else None,
         "memory": memory_json(memory),
@@ -145,7 +152,9 @@ def _move(context: Context, memory_id: str, target: Target) -> None:
         context.services.curator.move(memory_id, *target)
         return
     copy = Draft(old.content, old.client, target.project_id, old.kind, "team", old.session_id, old.paths, cues=old.cues)
-    context.services.memories.remember(replace(copy, before=old.before, supersedes=[old.id], created_at=old.created_at))
+    context.services.memories.remember(
+        replace(copy, before=old.before, until=old.until, supersedes=[old.id], created_at=old.created_at)
+    )
 
 
 def _take_back(context: Context, memory: Memory, target: Target, earlier_ids: list[str]) -> None:

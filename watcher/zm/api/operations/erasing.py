@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from zm.api.context import Context
+from zm.api.history.describing import Described
 from zm.api.operation import Needs, operation
 from zm.api.operations.receipts import named_session
 from zm.api.requests import NoArguments
@@ -16,12 +17,15 @@ from zm.base import clock
 from zm.base.errors import InvalidInput, NotFound
 from zm.base.ids import checked_memory_id
 from zm.base.redaction import redact
+from zm.base.times import to_local_iso
 from zm.capture.transcripts import oldest_first
 from zm.install.layout import briefing_files
 from zm.install.record import lost_projects
 from zm.memory.repository.entry import LARGEST_BYTES
 from zm.memory.repository.storage import MEMORIES
 from zm.projects.places import locate
+from zm.search.periods import period_named
+from zm.sessions.finding import Found
 from zm.store.backups import all_copies
 from zm.store.copies import has_memory
 from zm.store.records import Erasure
@@ -73,6 +77,34 @@ def erase(context: Context, request: Erase) -> Json:
         "unsent": unsent_withdrawals(context),
         "lost_projects": lost_projects(each for each, _ in briefing_files(context.paths)),
     }
+
+
+class EraseOld(BaseModel):
+    before: str
+    dry_run: bool = False
+
+
+@operation(needs=Needs.TURNS, in_project=False)
+def erase_old(context: Context, request: EraseOld) -> Json:
+    core = context.core
+    before, project = period_named(request.before, "before")[0], core.projects.find(context.place)
+    old = core.store.history.sessions_before(before, project.id)
+    works = [each for each in core.store.history.work_in([project.id]) if each.session_id in old]
+    result = {
+        "before": to_local_iso(before),
+        "sessions": len(old),
+        "turns": sum(old.values()),
+        "latest": [Described(context).session(Found(each)) for each in works[:5]] if request.dry_run else [],
+        "dry_run": request.dry_run,
+        "erased": not request.dry_run,
+    }
+    if request.dry_run or not old:
+        return result | {"damaged_copies": [], "unsent": []}
+    try:
+        finished = core.eraser.erase_sessions(old).finished
+    finally:
+        core.housekeeping.wake()
+    return result | {"damaged_copies": finished.notes_on_damaged_copies(), "unsent": unsent_withdrawals(context)}
 
 
 class Scrub(BaseModel):

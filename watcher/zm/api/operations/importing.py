@@ -11,6 +11,7 @@ from zm.api.requests import NoArguments
 from zm.api.results import Json, memory_json, rule_json
 from zm.memory.imports.formats import STANDARD_INPUT, Reading, exported
 from zm.memory.imports.importer import Importer
+from zm.memory.lifetime import has_ended
 from zm.memory.memories import visible_from
 from zm.projects.checkout_paths import paths_in_project
 
@@ -54,5 +55,5 @@ def import_files(context: Context, request: ImportFiles) -> Json:
 def export(context: Context, request: NoArguments) -> Json:
     stored, view = context.core.store.memories, visible_from(context.project.id)
     rules = {rule.memory_id: rule for rule in stored.rules(view)}
-    own = [memory for memory in reversed(stored.newest(view, 1 << 40)) if not memory.author]
+    own = [memory for memory in reversed(stored.newest(view, 1 << 40)) if not (memory.author or has_ended(memory))]
     return {"memories": [exported(memory, rules.get(memory.id)) for memory in own]}

@@ -11,6 +11,7 @@ from zm.api.requests import Count, Kind, Text
 from zm.api.results import Json
 from zm.api.scopes import view_for
 from zm.memory.imports.importer import file_of
+from zm.memory.lifetime import has_ended
 from zm.memory.staleness import Staleness
 from zm.store.records import Memory
 
@@ -26,7 +27,7 @@ class ListMemories(BaseModel):
 def list_memories(context: Context, request: ListMemories) -> Json:
     """The newest comes first."""
     stored, view = context.core.store.memories, view_for(context, request.scopes, request.kinds)
-    memories = stored.newest(view, stored.count(view))
+    memories = [each for each in stored.newest(view, stored.count(view)) if not has_ended(each)]
     if request.source:
         memories = [each for each in memories if _is_from(each, request.source, context)]
     shown = Staleness(context.core.memories, context.place, context.project.id).judged(memories[: request.k])

@@ -22,7 +22,7 @@ from zm.search.snippets import snippet
 from zm.search.terms import search_terms
 from zm.sessions.receipt import BY_TOOL
 from zm.store.checkout_view import is_in_sight
-from zm.store.records import Delivery, Link, Memory, Session, SessionKey, View
+from zm.store.records import Delivery, Link, Memory, Session, SessionKey, View, unlanded_branch
 
 _TOKENS_PER_MEMORY = 200
 _STALE_PENALTY = 0.7
@@ -100,7 +100,8 @@ def build_context(context: Context, request: BuildContext) -> Json:
         attachment = context.attachment = _with_thread(context, request.conversation_id)
     rows = min(max(request.max_tokens // _TOKENS_PER_MEMORY, 3), 24)
     candidates, view = context.services.candidate_cache.of(attachment.project_id), view_for(context, request.scopes)
-    loops = _judged(context, candidates.loops[:rows])
+    branch = attachment.place.branch if attachment.place else None
+    loops = _judged(context, [each for each in candidates.loops if unlanded_branch(each) in (None, branch)][:rows])
     listed = {rule.memory_id for rule in candidates.rules} | {loop.id for loop in loops}
     hits = [hit for hit in _find_memories(context, request.topic, view, rows) if hit.memory.id not in listed]
     listed |= {hit.memory.id for hit in hits}

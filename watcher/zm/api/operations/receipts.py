@@ -5,15 +5,18 @@ from dataclasses import asdict, replace
 from pydantic import AwareDatetime, BaseModel, Field
 
 from zm.api.context import Context
-from zm.api.operation import Effect, Needs, operation, tool
+from zm.api.operation import Effect, Needs, operation, tool, tool_list_as_sent
 from zm.api.requests import Attached
 from zm.api.results import Json
 from zm.base import clock
 from zm.base.errors import NotFound
 from zm.base.times import to_iso
-from zm.clients.table import title_of
+from zm.briefing.instructions import instructions_for, memory_first_rule
+from zm.clients.table import CLIENTS, title_of
+from zm.install.record import is_installed
 from zm.memory.kinds import LOOP_KINDS
-from zm.sessions.receipt import Receipt, receipt_for, receipt_from
+from zm.memory.memories import visible_from
+from zm.sessions.receipt import Receipt, estimate_tokens, receipt_for, receipt_from
 from zm.store.records import EVERYWHERE, SessionKey
 
 
@@ -64,7 +67,24 @@ def _receipt(context: Context, session: SessionKey) -> Receipt:
     if context.local_core is None:
         return receipt_from(context.services.store, session, usage=[])
     context.local_core.usage.judge(session)
-    return receipt_for(context.local_core.store, session)
+    return whole_receipt(context, session)
+
+
+def whole_receipt(context: Context, key: SessionKey) -> Receipt:
+    """Also counts what an installation adds to every request, whether or not the agent calls a tool."""
+    receipt, session = receipt_for(context.core.store, key), context.core.store.sessions.get(key)
+    client = CLIENTS.get(key.client)
+    if not (session and client and is_installed(context.paths.installs_file, key.client, session.folder)):
+        return receipt
+    if client.only_in_projects:  # Such a client has no tools.
+        return receipt
+    project, rules = (
+        context.core.projects.get(session.project_id),
+        context.core.store.memories.rules(visible_from(session.project_id)),
+    )
+    instructions = instructions_for(project, rules, capped=client.profile.can.instructions_are_capped)
+    standing = estimate_tokens(tool_list_as_sent() + instructions + memory_first_rule())
+    return replace(receipt, tokens_injected=receipt.tokens_injected + standing, tokens_of_tool_list=standing)
 
 
 class LastReceipt(BaseModel):

@@ -1,5 +1,6 @@
 """Saves and retires memories."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Annotated, Literal
 
@@ -15,9 +16,12 @@ from zm.base.errors import Forbidden
 from zm.base.text import clip
 from zm.base.times import DAY
 from zm.memory.drafts import Draft
+from zm.memory.lifetime import NO_END, end_named
 from zm.memory.memories import visible_from
+from zm.memory.sketches import names_something
 from zm.projects.checkout_paths import paths_in_project
-from zm.sessions.receipt import CLOSED_LOOP
+from zm.projects.places import is_default_branch
+from zm.sessions.receipt import CLOSED_LOOP, RETIRED
 from zm.store.records import Delivery, Memory, View
 
 # Models often give a lone command without its list.
@@ -43,6 +47,7 @@ class Remember(Attached):
         description="Always give 3: requests that would need this, as a user types them, in other words than content.",
     )
     before: Commands = Field([], description="Show it before these commands run, e.g. git push.")
+    until: Text | None = Field(None, description="Its last day, if it is temporary: 2027-03-31.")
     pinned: bool = Field(False, description="Always brief it. Only when the user asks for that.")
     links: list[LinkTo] = Field([], max_length=10, description="supersedes retires the memory that this one replaces.")
 
@@ -64,6 +69,8 @@ def remember(context: Context, request: Remember) -> Json:
     links = [(link.type, context.services.memories.get(link.dst).id) for link in request.links]
     if not context.caller.is_person:
         _refuse_to_replace_rules(context, {other for link_type, other in links if link_type == "supersedes"})
+    paths, warning = named_paths(context, request.paths)
+    place = attachment.place if project_id == attachment.project_id else None
     draft = Draft(
         content=request.content,
         client=context.caller.client,
@@ -71,13 +78,15 @@ def remember(context: Context, request: Remember) -> Json:
         kind=request.kind,
         scope=scope,
         session_id=attachment.session_id,
-        paths=paths_in_project(request.paths, context.caller.folder, attachment.place),
+        paths=paths,
         checkout=attachment.checkout if project_id == attachment.project_id else None,
         cues=request.cues,
         before=request.before,
         pinned=request.pinned,
         supersedes=[other for link_type, other in links if link_type == "supersedes"],
         team=team,
+        until=end_named(request.until) if request.until and request.until.lower() not in NO_END else None,
+        branch=place.branch if place and not is_default_branch(place) else None,
     )
     with context.services.store.memories.changing() if links else nullcontext():
         saved = context.services.memories.remember(draft)
@@ -86,6 +95,9 @@ def remember(context: Context, request: Remember) -> Json:
         for link_type, other in links:
             context.services.curator.link(memory.id, other, link_type)
     context.credit([other for link_type, other in links if link_type != "contradicts"])
+    if context.runtime and memory.branch_state == "open":
+        context.core.branches.follow(project_id)
+    note = " ".join(filter(None, [note, warning]))
     return {
         "memory_id": memory.id,
         "kind": memory.kind,
@@ -98,6 +110,30 @@ def remember(context: Context, request: Remember) -> Json:
         **({} if saved.deduplicated else _similar(context, memory, project_id)),
         "session": attachment.as_json(),
     }
+
+
+def named_paths(context: Context, given: Sequence[str]) -> tuple[list[str], str]:
+    """Returns them in the form in which they are kept, and a warning about any that names nothing."""
+    place = context.attachment.place
+    paths, missing = paths_in_project(given, context.caller.folder, place), []
+    for index, path in enumerate(paths if place else ()):
+        root = place.root if place else ""
+        if not names_something(path, root):
+            (from_top,) = paths_in_project([given[index]], root, place)
+            paths[index] = from_top if names_something(from_top, root) else path
+            missing += [] if paths[index] != path else [clip(path, 120)]
+    return (
+        paths,
+        f"Warning: no file or folder matches {', '.join(missing[:5])}. Amend it if that is a mistake."
+        if missing
+        else "",
+    )
+
+
+def note_retired(context: Context, memory_id: str) -> None:
+    """So that the session is not told of its own change."""
+    if context.runtime and (session := context.attachment.session):
+        context.core.store.sessions.record(session, Delivery(RETIRED, clock.now(), 0, reasons={memory_id: ""}))
 
 
 def _refuse_to_replace_rules(context: Context, replaced_ids: set[str]) -> None:
@@ -129,10 +165,9 @@ class Forget(OneMemory):
 @tool(Effect.OVERWRITES)
 def forget(context: Context, request: Forget) -> Json:
     """Retire a memory that is wrong or no longer holds. restore_memory undoes it."""
-    return {
-        "memory_id": request.memory_id,
-        "invalidated": context.services.memories.forget(request.memory_id, request.reason),
-    }
+    is_invalidated = context.services.memories.forget(request.memory_id, request.reason)
+    note_retired(context, request.memory_id)
+    return {"memory_id": request.memory_id, "invalidated": is_invalidated}
 
 
 @tool(Effect.OVERWRITES)
@@ -153,4 +188,5 @@ def close_loop(context: Context, request: OneMemory) -> Json:
     if closed and session:
         context.services.store.sessions.record(session, Delivery(CLOSED_LOOP, clock.now(), 0))
         context.credit([request.memory_id])
+        note_retired(context, request.memory_id)
     return {"memory_id": request.memory_id, "closed": closed}

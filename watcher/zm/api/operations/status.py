@@ -15,7 +15,7 @@ from zm.api.operation import operation
 from zm.api.operations.pausing import describe_pause
 from zm.api.requests import NoArguments
 from zm.api.results import Json, search_mode
-from zm.api.sync_state import describe_project, describe_server
+from zm.api.sync_state import describe_project, describe_server, reversals
 from zm.base import path_patterns
 from zm.base.disk import obstacle_to_writing
 from zm.base.errors import ZmError
@@ -25,7 +25,8 @@ from zm.base.times import DAY, to_iso
 from zm.clients.table import CLIENTS
 from zm.install.record import read_installations
 from zm.memory.memories import visible_from
-from zm.store.records import View
+from zm.projects.places import remotes_of
+from zm.store.records import Project, View
 
 _DAYS_AN_ERROR_IS_SHOWN = 7
 
@@ -103,6 +104,7 @@ def _from_store(context: Context, request: Status, faults: dict[str, list[str]])
             faults["server"].append("The team server has refused a change. `zm sync` says which, and why.")
     return {
         **remote,
+        "reversals": reversals(context),
         "pause": describe_pause(context),
         "learning": {"on": learning.grant is not None, "provider": learning.grant and learning.grant.provider},
         "backlog": {**core.follower.backlog()._asdict(), "spooled_events": count_spooled(context.paths)},
@@ -120,6 +122,7 @@ def _from_store(context: Context, request: Status, faults: dict[str, list[str]])
             "reason": verdict.reason,
             "has_unread_history": verdict.capture and any(is_within(folder, place.root) for folder in withheld),
             "marker": verdict.marker,
+            "could_adopt": [] if verdict.marker else _could_adopt(context, project),
             "refused_by": policy.refusals(core.consent.reach(place)) if verdict.reason == "denylisted" else [],
             **describe_project(context, project.id),
             "memories": core.store.memories.count(visible_from(project.id)),
@@ -144,6 +147,21 @@ def _from_store(context: Context, request: Status, faults: dict[str, list[str]])
         },
         **search_mode(core.encoder),
     }
+
+
+def _could_adopt(context: Context, own: Project) -> list[str]:
+    """Returns the names of other records that seem to be this project's: its upstream, or an import."""
+    core, projects = context.core, context.core.projects
+    others = {name: projects.known_as(remote) for name, remote in remotes_of(context.place).items()}
+    for each in projects.all():
+        if each.name == own.name and not (each.remote or any(map(os.path.isdir, projects.roots(each)))):
+            others[next(iter([*projects.roots(each), *projects.other_names(each.id)]), each.id)] = each
+    return [
+        name
+        for name, other in others.items()
+        if other and other.id != own.id and not core.consent.is_project_ignored(other)
+        if core.store.memories.count(View((other.id,))) or core.store.conversations.recent_work(other.id, 0, 1)
+    ]
 
 
 def _doubtful_refusals(file: Path, entries: Iterable[str], known_roots: Sequence[str]) -> Iterator[str]:

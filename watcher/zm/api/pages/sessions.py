@@ -5,13 +5,14 @@ from dataclasses import asdict
 
 from zm.api.context import Context
 from zm.api.operation import Needs, operation
+from zm.api.operations.receipts import whole_receipt
 from zm.api.pages.scope import PagedQuery, ViewerScope, paging
 from zm.api.results import Json
 from zm.base.errors import NotFound
 from zm.base.text import clip
 from zm.base.times import to_iso
 from zm.clients.table import CLIENTS, title_of
-from zm.sessions.receipt import CLOSED_LOOP, receipt_for
+from zm.sessions.receipt import CLOSED_LOOP, TOOL_RESULT
 from zm.store.local.browsing import SessionRow
 from zm.store.records import Delivery, SessionKey, Turn
 
@@ -61,7 +62,7 @@ def session_page(context: Context, request: SessionQuery) -> Json:
     others = [(at, event) for at, event in _events(scope, key, turns) if since <= at < until]
     return {
         "session": _described(scope, row),
-        "receipt": asdict(receipt_for(core.store, key)),
+        "receipt": asdict(whole_receipt(context, key)),
         "events": _interleaved(turns, others),
         "has_hooks": key.client in CLIENTS and core.store.sessions.get(key) is not None,
         **paging(number, _TURNS_PER_PAGE, row.turns),
@@ -83,6 +84,8 @@ def _events(scope: ViewerScope, key: SessionKey, turns: list[Turn]) -> list[tupl
     prompted_at, window = [turn.at for turn in turns if turn.role == "user"], None
     for its_window, delivery in scope.core.store.browsing.deliveries(key):
         at = delivery.at
+        if delivery.kind == TOOL_RESULT:
+            continue
         if delivery.kind == "prompt":
             at = max([at, *(each for each in prompted_at if abs(each - at) <= _PROMPT_HOOK_SECONDS)][:2])
         # Only a hook says what a window follows.

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from zm.base.errors import Conflict, InvalidInput, NotFound
 from zm.learning.contradiction import contradict
-from zm.learning.learner import TAKEN_BACK_REASON, source_of
+from zm.learning.learner import TAKEN_BACK_REASON, on_its_branch, source_of
 from zm.learning.lessons.checking import Lesson
 from zm.learning.lessons.likeness import Likeness
 from zm.learning.lessons.requests import label_of
+from zm.memory.branch_following import BranchFollower
 from zm.memory.curation import Curator
 from zm.memory.drafts import Draft, memory_from
 from zm.memory.kinds import KINDS, LOOP_KINDS
@@ -31,7 +32,10 @@ _NO_LESSON = "A model has read its turn, and made no lesson of it."
 
 
 class Adopter:
-    def __init__(self, store: Store, memories: MemoryService, curator: Curator, encoder: Encoder) -> None:
+    def __init__(
+        self, store: Store, memories: MemoryService, curator: Curator, encoder: Encoder, branches: BranchFollower
+    ) -> None:
+        self._branches = branches
         self._store = store
         self._memories = memories
         self._curator = curator
@@ -151,6 +155,7 @@ class Adopter:
             is_candidate=not is_current,
         )
         memory = replace(memory_from(draft), state_reason=_IN_DOUBT if lesson.is_in_doubt else None)
+        memory = on_its_branch(memory, turn, self._store, self._branches)
         raw = [
             each
             for each in self._store.memories.marked("candidate", [turn.project_id], _MOST_COMPARED)

@@ -23,8 +23,9 @@ from zm.base.times import from_iso, to_iso
 from zm.memory.drafts import Draft, gist_of, memory_from, safe
 from zm.memory.front_matter import split_text
 from zm.memory.imports.rule_files import GUIDANCE_FILES, paths_of, read_front_matter
+from zm.memory.lifetime import written_end
 from zm.memory.rules import rule_from
-from zm.store.records import EVERYWHERE, Memory, Rule
+from zm.store.records import EVERYWHERE, Memory, Rule, unlanded_branch
 from zm_shims.offline import IGNORE_MARKER
 
 MAX_FILE_BYTES = 64 << 20
@@ -64,6 +65,8 @@ class _Line(BaseModel, extra="allow"):
     cues: list[str] = []
     before: list[str] | str = []
     pinned: bool = False
+    until: str | None = None
+    branch: str | None = None
     source: str | None = None
     sketches: dict[str, list[int]] | None = None
     gist: str | None = Field(None, pattern="^[0-9a-f]{32}$")
@@ -82,6 +85,7 @@ class Arrival(NamedTuple):
 def exported(memory: Memory, rule: Rule | None) -> dict[str, Any]:
     line = {name: getattr(memory, name, None) for name in _Line.model_fields}
     line["created_at"] = to_iso(memory.created_at)
+    line["until"], line["branch"] = memory.until and to_iso(memory.until), unlanded_branch(memory)
     line["gist"] = memory.gist != gist_of(memory.content) and memory.gist
     if rule:
         is_everywhere = rule.project_id == EVERYWHERE
@@ -162,6 +166,9 @@ class Reading:
         created_at = from_iso(line.created_at)
         if line.created_at and created_at is None:
             raise InvalidInput("created_at: not an ISO 8601 time.")
+        until = written_end(line.until) if line.until else None
+        if line.until and until is None:
+            raise InvalidInput("until: not an ISO 8601 date.")
         memory_id = line.id if isinstance(line.id, str) and MEMORY_ID.fullmatch(line.id) else None
         draft = Draft(
             content=line.content,
@@ -178,6 +185,8 @@ class Reading:
             source=line.source if memory_id else line.source or source,
             created_at=created_at,
             memory_id=memory_id,
+            until=until,
+            branch=line.branch,
         )
         memory = memory_from(draft)
         sketches = memory.sketches

@@ -59,7 +59,10 @@ def compare(contents: Contents, stored: Memories, project_id: str, record: FileR
             known = max(retired, key=lambda each: each.state_changed_at or 0, default=None)
         if known:
             back = known if known.state == "current" else in_state("current", known)
-            labelled = replace(back, kind=entry.kind, paths=entry.paths, before=entry.before, source=name, sketches={})
+            labelled = replace(
+                back, kind=entry.kind, paths=entry.paths, before=entry.before, until=entry.until, source=name
+            )
+            labelled = labelled if entry.paths == known.paths else replace(labelled, sketches={})
             filed.append(Filed(labelled, known))
         elif record.is_erased(project_id, entry.content):
             ending = printed(name.rpartition("/")[2][-_NAME_ENDING:])
@@ -75,7 +78,7 @@ def view_of(comparison: Comparison, record: FileRecord, *, is_global: bool) -> C
     overrides = {each.memory.id: each.memory for each in reversed(comparison.filed) if each.memory != each.stored}
     shown_ids = {each.memory.id for each in comparison.filed}
     for memory in comparison.current:
-        if not memory.author and (is_global or memory.id in record.stranded):
+        if not memory.author and (is_global or memory.id in record.stranded or memory.id in record.shared_on):
             shown_ids.add(memory.id)
     shown_ids -= overrides.keys()
     left_out = tuple(each for each in comparison.current if each.id not in shown_ids)
@@ -97,6 +100,7 @@ def _arrival(stored: Memories, project_id: str, name: str, entry: Entry) -> Memo
         paths=entry.paths,
         cues=entry.cues,
         before=entry.before,
+        until=entry.until,
         source=name,
         gist=digest_of(entry.content.casefold()),
         author=AUTHOR,

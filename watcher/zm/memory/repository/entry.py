@@ -10,6 +10,7 @@ from zm.base.text import trimmed_lines
 from zm.base.times import from_iso, to_iso
 from zm.memory.drafts import Draft, memory_from
 from zm.memory.front_matter import LINE_END, Parts, fields_in, split_text
+from zm.memory.lifetime import written_end
 from zm.store.records import Memory
 
 LARGEST_BYTES = 32_000
@@ -25,6 +26,7 @@ class Entry(NamedTuple):
     cues: tuple[str, ...]
     before: tuple[str, ...]
     created_at: float | None
+    until: float | None
 
 
 def key_of(memory: Entry | Memory) -> str:
@@ -69,7 +71,11 @@ def parse_entry(raw: bytes) -> Entry:
     kind, paths = "".join(_texts(fields, "kind")).lower() or "fact", _paths(fields)
     cues, before = _texts(fields, "cues"), _texts(fields, "before")
     memory = memory_from(Draft(text, "", None, kind, "core", paths=paths, cues=cues, before=before))
-    return Entry(memory.content, memory.kind, memory.paths, memory.cues, memory.before, from_iso(fields.get("date")))
+    until = "".join(_texts(fields, "until"))
+    if until and written_end(until) is None:
+        raise InvalidInput("its until is not a date such as 2027-03-31")
+    labels = memory.kind, memory.paths, memory.cues, memory.before
+    return Entry(memory.content, *labels, from_iso(fields.get("date")), written_end(until))
 
 
 def render_entry(memory: Memory) -> bytes:
@@ -81,11 +87,16 @@ def render_entry(memory: Memory) -> bytes:
         "paths": list(shareable_paths(memory.paths)),
         "cues": list(memory.cues),
         "before": list(memory.before),
+        "until": written_until(memory),
     }
     front = yaml.safe_dump(
         {name: value for name, value in fields.items() if value}, allow_unicode=True, sort_keys=False
     )
     return f"---\n{front}---\n\n{memory.content}\n".encode()
+
+
+def written_until(memory: Memory) -> str:
+    return f"{to_iso(memory.until)[:19]}Z" if memory.until else ""
 
 
 def shareable_paths(paths: tuple[str, ...]) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from zm.memory.repository.record import FileRecord
 from zm.memory.repository.storage import chosen_storage, uses_files
 from zm.memory.repository.stranded import check_stranded
 from zm.memory.repository.writer import FileWriter, Request
-from zm.projects.places import Place
+from zm.projects.places import Place, is_default_branch
 from zm.projects.registry import ProjectRegistry
 from zm.store.checkout_view import (
     CheckoutView,
@@ -173,6 +173,10 @@ class MemoryFileSync:
             unread = {each.id for each in comparison.current if not each.author}
         held = {each.memory.id for each in comparison.filed} | (before & (unread | pending))
         self._record.hold(place.root, held)
+        for memory_id, branch in list(self._record.shared_on.items()):
+            has_landed = memory_id in held and is_default_branch(place)
+            if has_landed or (branch == place.branch and memory_id in before - held):  # Or the user has deleted it.
+                self._record.note_shared_on(memory_id, None)
         for memory_id in before - held:  # It may be in this checkout's cached briefing.
             self._on_changed(memory_id)
 
@@ -184,7 +188,8 @@ class MemoryFileSync:
             elif memory != stored and (stored.state != "current" or record.holders_of(memory.id) == [place.root]):
                 changed.append(memory)
         for memory in comparison.current:
-            if record.holders_of(memory.id) or memory.id in record.stranded or (is_global and not memory.author):
+            is_kept = memory.id in record.stranded or memory.id in record.shared_on or (is_global and not memory.author)
+            if is_kept or record.holders_of(memory.id):
                 continue
             if has_had_file(memory):
                 changed.append(in_state("forgotten", memory, FILE_GONE))

@@ -52,6 +52,8 @@ class FileRecord:
         self._erased: set[str] = set()
         self.stranded: dict[str, Stranded] = {}
         self.unshared: dict[str, Unshared] = {}  # By memory id, as is `stranded`.
+        # The branch on which each of the user's own memories was shared, until its file has reached the trunk.
+        self.shared_on: dict[str, str] = {}
         self.set_aside = SetAsideFiles(data_folder)
         self.version = self._saved_version = 0
         # Without the record, each checkout is recorded anew when it is next read.
@@ -61,6 +63,7 @@ class FileRecord:
             self._holdings = {root: _Holding(mark, frozenset(ids)) for root, (mark, ids) in saved["holdings"].items()}
             self.stranded = {memory_id: Stranded(*each) for memory_id, each in saved["stranded"].items()}
             self.unshared = {memory_id: Unshared(*each) for memory_id, each in saved["unshared"].items()}
+            self.shared_on = dict(saved["shared_on"])
 
     def save(self) -> None:
         if self.version == self._saved_version:
@@ -68,6 +71,7 @@ class FileRecord:
         content = {
             "holdings": {root: [mark, sorted(ids)] for root, (mark, ids) in self._holdings.items()},
             "stranded": {memory_id: list(each) for memory_id, each in self.stranded.items()},
+            "shared_on": self.shared_on,
             "erased": sorted(self._erased),
             "unshared": {memory_id: list(each) for memory_id, each in self.unshared.items()},
         }
@@ -122,6 +126,11 @@ class FileRecord:
         for memory_id in memory_ids:
             if self.stranded.pop(memory_id, None):
                 self.version += 1
+
+    def note_shared_on(self, memory_id: str, branch: str | None) -> None:
+        if self.shared_on.get(memory_id) != branch:
+            self.shared_on = {key: each for key, each in (self.shared_on | {memory_id: branch or ""}).items() if each}
+            self.version += 1
 
     def note_unshared(self, memory_id: str, project_id: str, wording_ids: Iterable[str]) -> None:
         self.unshared[memory_id] = Unshared(project_id, sorted(set(wording_ids)))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from zm.base.errors import InvalidInput
 from zm.base.text import trimmed_lines
 from zm.memory.front_matter import LINE_END, Parts, fields_in
-from zm.memory.repository.entry import key_of, parse_entry, shareable_paths, split_file, with_line_ends
+from zm.memory.repository.entry import key_of, parse_entry, shareable_paths, split_file, with_line_ends, written_until
 from zm.store.records import Memory
 
 _COMMENT = re.compile(r"#[^\r\n]*")
@@ -41,6 +41,8 @@ def rewritten(raw: bytes, memory: Memory) -> bytes:
         changed["cues"] = list(memory.cues)
     if entry.before != memory.before:
         changed["before"] = list(memory.before)
+    if entry.until != memory.until:
+        changed["until"] = written_until(memory)
     if not parts.opening and parts.body.startswith(("---", "<!--", "\ufeff")):  # The text would be misread.
         changed["kind"] = memory.kind
     for name, value in changed.items():

@@ -14,7 +14,7 @@ from zm.memory.repository.folder import printed
 from zm.memory.repository.record import FileRecord
 from zm.memory.repository.rewriting import rewritten
 from zm.memory.repository.storage import chosen_storage, uses_files
-from zm.projects.places import Place
+from zm.projects.places import Place, is_default_branch
 from zm.store.checkout_view import Changes, belongs_in_files
 from zm.store.protocol import Memories
 from zm.store.records import Memory
@@ -68,17 +68,25 @@ class FileWriter:
             return
         is_filed = _had_file(before)
         if before and is_filed and not replaced and not self._is_asked_for(before, memory):
-            is_relabelled = (before.kind, before.paths, before.before) != (memory.kind, memory.paths, memory.before)
+            is_relabelled = _labels_of(before) != _labels_of(memory)
             if is_relabelled and (holder := self._holder_of(memory)):
                 self._write(memory, holder, [])
         elif place := self._destination(memory, replaced):
             self._write(memory, place, replaced)
+            changes = self._request.changes
+            earlier = [before, *(changes[each] for each in changes if self._heir_id(each) == memory.id)]
+            if any(each and not belongs_in_files(each) for each in earlier) and not is_default_branch(place):
+                self._record.note_shared_on(memory.id, place.branch)
         elif not is_filed:
             asked_from = self._request.checkouts.get(memory.project_id)
             if memory.author or not (replaced or (asked_from and chosen_storage(asked_from) == "global")):
                 raise InvalidInput("this checkout keeps no memory files; see `zm init`")
             self._note_unshared(memory, replaced)
             self._make_private(memory)
+
+    def _heir_id(self, memory_id: str) -> str | None:
+        memory = self._stored.get(memory_id)
+        return memory.superseded_by if memory else None
 
     def _note_unshared(self, memory: Memory, filed: list[Memory]) -> None:
         """A private memory names no file, so its wordings in other checkouts are noted for a later erasure."""
@@ -129,8 +137,7 @@ class FileWriter:
         self._written_in[memory.id] = place
         self._record.hold(place.root, self._record.held_in(place.root) | {memory.id})
         self._record.allow_again(memory.project_id, memory.content)
-        # Sketches would have it follow a rename, and so differ from its file.
-        if (written := replace(memory, source=safe(names[0], 4096), sketches={})) != memory:
+        if (written := replace(memory, source=safe(names[0], 4096))) != memory:
             self._stored.save(changed=[written], sync=False)
 
     def _create(self, memory: Memory, place: Place) -> list[str]:
@@ -150,6 +157,7 @@ class FileWriter:
         if place and not twins:
             self._remove(before, place)
         self._record.settle([memory.id])
+        self._record.note_shared_on(memory.id, None)
         if not belongs_in_files(memory):
             self._note_unshared(before, [before])
             self._stored.save(changed=[replace(memory, source=None)], sync=False)
@@ -180,6 +188,10 @@ class FileWriter:
 
     def _make_private(self, memory: Memory) -> None:
         self._stored.save(changed=[replace(memory, scope="project", source=None)])
+
+
+def _labels_of(memory: Memory) -> tuple[object, ...]:
+    return memory.kind, memory.paths, memory.before, memory.until
 
 
 def _is_shared(memory: Memory) -> bool:

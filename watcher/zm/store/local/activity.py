@@ -23,7 +23,8 @@ class Activity:
         )
         rows = self._database.rows(
             f"SELECT number, EXISTS ({answered_before}), {TURNS.columns} FROM turns "
-            f"WHERE number > ? AND role = 'user' AND {IS_A_PERSONS} ORDER BY number LIMIT ?",
+            f"WHERE number > ? AND role = 'user' AND {IS_A_PERSONS} "
+            "AND key NOT IN (SELECT key FROM read_by_model) ORDER BY number LIMIT ?",
             number,
             limit,
         )

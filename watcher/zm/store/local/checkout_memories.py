@@ -89,7 +89,9 @@ def _as_filed(memory: Memory) -> Memory:
     filed = checkout.overrides.get(memory.id) if checkout else None
     if filed is None:
         return memory
-    return replace(memory, kind=filed.kind, paths=filed.paths, before=filed.before, source=filed.source)
+    return replace(
+        memory, kind=filed.kind, paths=filed.paths, before=filed.before, until=filed.until, source=filed.source
+    )
 
 
 def _merged(checkout: CheckoutView, stored: list[Memory], is_wanted: Callable[[Memory], object]) -> list[Memory]:

@@ -27,6 +27,14 @@ class History:
         condition = "session_id BETWEEN ? AND ? ORDER BY last_at DESC"
         return select_work(self._database, condition, beginning, beginning + _LAST_CHARACTER)
 
+    def sessions_before(self, time: float, project_id: str | None) -> dict[str, int]:
+        """Returns the number of turns of each session that has done nothing since, and nothing in another project."""
+        query = (
+            "SELECT session_id, (SELECT count(*) FROM turns WHERE turns.session_id = work.session_id) FROM work "
+            "GROUP BY 1 HAVING max(last_at) < ?1 AND (?2 IS NULL OR min(project_id = ?2))"
+        )
+        return dict(self._database.rows(query, time, project_id))
+
     def short_id(self, session_id: str) -> str:
         """Returns a beginning that no other session's id has."""
         neighbours = self._database.rows(

@@ -54,6 +54,9 @@ class Lessons:
             listed(origins),
         )
 
+    def is_read(self, key: str) -> bool:
+        return bool(self._database.rows("SELECT 1 FROM read_by_model WHERE key = ?", key))
+
     def mark_read(self, keys: Collection[str]) -> None:
         """Takes the keys of turns, or the ids of memories."""
         with self._database.write(durable=True) as connection:

@@ -2,16 +2,17 @@
 
 import sqlite3
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import orjson
 
+from zm.base import clock
 from zm.store.index.keywords import indexed_form
 from zm.store.local.database import Database
-from zm.store.local.rows import OF_SESSION, Table, slots
+from zm.store.local.rows import LISTED, OF_SESSION, Table, listed, slots
 from zm.store.local.syncing import outbox
 from zm.store.matching import Evidence, Query
 from zm.store.records import Mark, Memory, NewMemory, Rule, SessionKey, Vector, View
@@ -75,6 +76,19 @@ class SqliteMemories:
             f"{MEMORIES.select} {_MARKED[mark]} AND project_id IN ({slots(project_ids)}) ORDER BY number DESC LIMIT ?"
         )
         return list(map(MEMORIES.record, self._database.rows(query, *project_ids, limit)))
+
+    def not_landed(self) -> list[Memory]:
+        query = f"{MEMORIES.select} INDEXED BY memories_not_landed WHERE branch_state IN ('open', 'deleted')"
+        return list(map(MEMORIES.record, self._database.rows(f"{query} AND state = 'current' ORDER BY +number DESC")))
+
+    def with_an_end(self) -> list[Memory]:
+        query = f"{MEMORIES.select} INDEXED BY memories_by_end WHERE until IS NOT NULL AND state = 'current'"
+        return list(map(MEMORIES.record, self._database.rows(query)))
+
+    def holding_among(self, memory_ids: Collection[str]) -> set[str]:
+        """Returns the ids of those that are current, and have not reached their end."""
+        query = f"SELECT id FROM memories WHERE id IN {LISTED} AND +state = 'current' AND ifnull(until > ?, 1)"
+        return set(self._database.column(query, listed(memory_ids), clock.now()))
 
     def awaited_commands(self) -> set[str]:
         """Returns the commands that current memories of any project come before."""

@@ -267,6 +267,17 @@ MIGRATIONS: dict[str, str] = {
             kind
         ) WHERE state = 'current'
     """,
+    "branches_and_ends": """
+        ALTER TABLE memories ADD COLUMN until REAL;
+        ALTER TABLE memories ADD COLUMN branch TEXT;
+        ALTER TABLE memories ADD COLUMN branch_state TEXT;
+        ALTER TABLE memories ADD COLUMN branch_commit TEXT;
+        CREATE INDEX memories_by_end ON memories (until) WHERE until IS NOT NULL;
+        CREATE INDEX memories_not_landed ON memories (project_id) WHERE branch_state IN ('open', 'deleted');
+        CREATE TABLE other_names (
+            name TEXT PRIMARY KEY, project_id TEXT NOT NULL, is_adopted INTEGER NOT NULL
+        ) STRICT, WITHOUT ROWID
+    """,
 }
 
 

@@ -1,6 +1,6 @@
 """Projects, and the folders where they were seen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from zm.store.local.database import Database
 from zm.store.local.rows import Table
@@ -10,7 +10,18 @@ from zm.store.records import Checkout, Project
 PROJECTS = Table("projects", Project)
 CHECKOUTS = Table("checkouts", Checkout, marks=tuple)
 
-_TABLES_BY_PROJECT = ("checkouts", "memories", "rules", "links", "turns", "facts", "work", "sessions", "consent_claims")
+_TABLES_BY_PROJECT = (
+    "checkouts",
+    "memories",
+    "rules",
+    "links",
+    "turns",
+    "facts",
+    "work",
+    "sessions",
+    "consent_claims",
+    "other_names",
+)
 
 
 class Projects:
@@ -21,6 +32,18 @@ class Projects:
     def all(self) -> tuple[list[Project], list[Checkout]]:
         """Checkouts come in the order in which they were saved. A root has one for each project that stood there."""
         return self._database.records(PROJECTS, "1"), self._database.records(CHECKOUTS, "1 ORDER BY rowid")
+
+    def other_names(self) -> list[tuple[str, str, bool]]:
+        """Returns each further folder or remote of a project, and whether it was adopted or only came by import."""
+        return [
+            (name, project_id, bool(is_adopted))
+            for name, project_id, is_adopted in self._database.rows("SELECT * FROM other_names")
+        ]
+
+    def save_names(self, project_id: str, names: Collection[str], *, is_adopted: bool) -> None:
+        with self._database.write(durable=True) as connection:
+            statement = f"INSERT OR {'REPLACE' if is_adopted else 'IGNORE'} INTO other_names VALUES (?, ?, ?)"
+            connection.executemany(statement, [(name, project_id, is_adopted) for name in names])
 
     def save(self, project: Project, checkout: Checkout | None, *, absorbing: str | None = None) -> None:
         """Saves both. All that belongs to the project `absorbing` becomes this project's."""

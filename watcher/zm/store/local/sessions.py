@@ -52,6 +52,17 @@ class Sessions:
         query = f"SELECT value FROM deliveries, json_each(whole_ids) WHERE {OF_SESSION} AND window = ?"
         return set(self._database.column(query, *session.key, session.window))
 
+    def ever_shown(self, session: Session) -> set[str]:
+        """Returns those that it may still go by: after a compaction, a summary can hold any earlier one."""
+        shown = "SELECT value FROM deliveries, json_each({}) WHERE client = ?1 AND session_id = ?2 AND window >= ?3"
+        query = " UNION ".join(map(shown.format, ("whole_ids", "clipped_ids")))
+        return set(self._database.column(query, *session.key, 0 if session.compacted else session.window))
+
+    def retired_by(self, key: SessionKey, kind: str) -> set[str]:
+        """Returns the ids that deliveries of this kind name among their reasons."""
+        query = f"SELECT key FROM deliveries, json_each(reasons) WHERE {OF_SESSION} AND kind = ?"
+        return set(self._database.column(query, *key, kind))
+
     def deliveries(self, key: SessionKey) -> list[Delivery]:
         return self._database.records(DELIVERIES, f"{OF_SESSION} ORDER BY at", *key)
 

@@ -7,6 +7,7 @@ from zm.base import clock
 from zm.base.errors import StoreError
 from zm.store.local.activity import Activity
 from zm.store.local.browsing import Browsing
+from zm.store.local.bulk import Bulk
 from zm.store.local.checkout_memories import CheckoutMemories
 from zm.store.local.conversations import Conversations
 from zm.store.local.database import Database
@@ -33,6 +34,7 @@ class Store:
         self.browsing = Browsing(self._database)
         self.journal = UsageJournal(self._database)
         self.lessons = Lessons(self._database, self.memories)
+        self.bulk = Bulk(self._database)
         self.ledger = Ledger(self._database)
         self.replica = Replica(self._database, self.memories)
         self.rewriter = Rewriter(self._database, self.memories, self._note_change_in_bulk)

@@ -68,6 +68,7 @@ _MEMORIES_IN = {
         )
     """,
     "withdrawal": "id = ?1",
+    "old_sessions": "0 AND ?1",
 }
 
 
@@ -106,8 +107,13 @@ class Erasing:
             erasure = _in_full(connection, erasure, memories)
             delete_memories(connection, memories)
             _tell_server(connection, erasure, memories)
+            keeps_memories = erasure.field == "old_sessions"
+            of_sessions = f"SELECT * FROM sayings WHERE ? AND session_id IN {LISTED}"
+            sayings = connection.execute(of_sessions, (keeps_memories, listed(erasure.session_ids))).fetchall()
             turns = delete_turns(connection, erasure.turn_keys)
             turns += delete_conversations(connection, "session_id", erasure.session_ids)
+            # How often a lesson was said still counts.
+            connection.executemany("INSERT OR IGNORE INTO sayings VALUES (?, ?, ?, ?, ?, ?)", sayings)
             if erasure.field in ("session_id", "project_id"):
                 turns += delete_conversations(connection, erasure.field, [erasure.value])
             names = [f"{erasure.field} {erasure.value}", _mark_of(erasure), *erasure.turn_keys]
@@ -124,6 +130,18 @@ class Erasing:
         """Deletes the memories that the team server no longer gives to this user."""
         if memories:
             self.delete(Erasure("withdrawal", memories[0].id, clock.now(), token=os.urandom(8).hex()), memories)
+
+    def withdraw_turns(self, keys: Sequence[str]) -> None:
+        """Deletes turns that another of the user's machines has erased, and each session that has no others."""
+        held = self._database.column(f"SELECT key FROM turns WHERE key IN {LISTED}", listed(keys)) if keys else []
+        if held:
+            emptied = self._database.column(
+                "SELECT session_id FROM turns WHERE session_id IN "
+                f"(SELECT session_id FROM turns WHERE key IN {LISTED}) GROUP BY 1 HAVING min(key IN {LISTED})",
+                *[listed(held)] * 2,
+            )
+            token = os.urandom(8).hex()
+            self.delete(Erasure("withdrawal", held[0], clock.now(), held, session_ids=emptied, token=token), [])
 
     def has_done(self, erasure: Erasure) -> bool:
         """Returns whether the erasure's rows were deleted from this store."""

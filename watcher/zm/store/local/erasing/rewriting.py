@@ -27,7 +27,7 @@ _ROWS_CHANGED_AT_ONCE = 100
 _TEXTS = {
     "turns": ("text",),
     "facts": ("subject", "detail", "signature", "folder"),
-    "memories": ("state_reason", "dispute_reason"),
+    "memories": ("state_reason", "dispute_reason", "branch"),
     "rules": ("text", "applies_when"),
     "links": ("source", "target", "type"),
     "work": ("branch",),

@@ -19,7 +19,7 @@ from zm.store.replication import FIELDS
 # These lose rows only to an erasure, which both stores have had. Elsewhere a missing row is a later change.
 _ONLY_GROW = (
     *("projects", "checkouts", "links", "facts", "work", "sessions", "deliveries", "usage"),
-    *("erased", "ignore_spans", "pauses", "sessions_off", "origins", "merged_projects", "read_by_model"),
+    *("erased", "ignore_spans", "pauses", "sessions_off", "origins", "merged_projects", "read_by_model", "other_names"),
 )
 _NOTES_THAT_ONLY_GROW = "key GLOB 'barred *' OR key GLOB 'renamed *' OR key GLOB 'replaced *'"
 _NUMBERED = {"memories": "id", "turns": "key"}

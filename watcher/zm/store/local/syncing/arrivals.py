@@ -3,10 +3,11 @@
 import sqlite3
 from dataclasses import replace
 
+from zm.base import clock
 from zm.store.local.journal import LINKS
 from zm.store.local.memories import RULES, read_memory, write_memories
 from zm.store.local.syncing import outbox
-from zm.store.records import NewMemory
+from zm.store.records import REVERSED, NewMemory
 from zm.store.replication import FIELDS, Incoming, with_parts
 
 
@@ -33,4 +34,7 @@ def take(connection: sqlite3.Connection, arrival: Incoming) -> list[int]:
     if known is None:
         return write_memories(connection, [NewMemory(memory, arrival.digest, None)], [])
     merged = with_parts(replace(known, author=memory.author), memory, FIELDS.keys() - waiting.keys())
+    is_reversed = known.state == "current" and merged.state in ("superseded", "forgotten")
+    if is_reversed and merged.team and not merged.author:
+        connection.execute("REPLACE INTO notes VALUES (?, ?)", (REVERSED + memory.id, clock.now()))
     return write_memories(connection, [], [merged])

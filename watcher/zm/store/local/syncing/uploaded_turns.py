@@ -1,7 +1,7 @@
 """Keeps track of the turns that a team server has been sent, and of those that it must drop again."""
 
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from zm.store.local.conversations import TURNS
 from zm.store.local.database import Database
@@ -13,6 +13,7 @@ _SENT_UP_TO = """max(
     ifnull((SELECT turns_sent FROM account), 0),
     ifnull((SELECT number FROM turn_cursors WHERE turn_cursors.project_id = {}), 0)
 )"""
+_RECEIVED = "turns received of "
 
 
 class UploadedTurns:
@@ -45,6 +46,17 @@ class UploadedTurns:
                 [(project_id, up_to) for project_id in project_ids],
             )
 
+    def received(self) -> dict[str, int]:
+        """Returns up to which of the server's numbers this machine has had each project's turns."""
+        query = (
+            f"SELECT substr(key, {len(_RECEIVED) + 1}), CAST(value AS INTEGER) FROM notes WHERE key GLOB '{_RECEIVED}*'"
+        )
+        return dict(self._database.rows(query))
+
+    def note_received(self, numbers: Mapping[str, int]) -> None:
+        with self._database.write() as connection:
+            connection.executemany(f"REPLACE INTO notes VALUES ('{_RECEIVED}' || ?, ?)", numbers.items())
+
     def to_withdraw(self, limit: int) -> dict[str, Turn | None]:
         """Returns the keys of turns that the server must drop, each with the cleaned turn that replaces it, if any."""
         with self._database.read() as connection:
@@ -63,6 +75,7 @@ class UploadedTurns:
 def start_over(connection: sqlite3.Connection) -> None:
     """The server may lack turns that were sent, and may hold some that were withdrawn."""
     connection.execute("DELETE FROM turn_cursors")
+    connection.execute(f"DELETE FROM notes WHERE key GLOB '{_RECEIVED}*'")
     connection.execute("INSERT OR IGNORE INTO turns_to_withdraw (key) SELECT key FROM withdrawn_turns")
 
 

@@ -126,6 +126,13 @@ MIGRATIONS: dict[str, str] = {
         UPDATE turns SET (project_id, position, said_at) = ({order_in_record});
         CREATE INDEX turns_in_order ON turns (holder, project_id, session_id, position, said_at, number)
     """,
+    "turns_for_other_machines": """
+        ALTER TABLE turns ADD COLUMN branch TEXT;
+        ALTER TABLE turns ADD COLUMN is_scripted INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX turns_by_arrival ON turns (holder, project_id, number);
+        CREATE TABLE erased_turns (number {serial}, holder TEXT NOT NULL, key TEXT NOT NULL, UNIQUE (holder, key));
+        CREATE INDEX erased_turns_in_order ON erased_turns (holder, number)
+    """,
 }
 
 

@@ -17,7 +17,17 @@ from zm.store.team.turns import delete_turns
 
 _USER_NAME = re.compile(r"\w[\w.@+-]{0,63}")
 _TEAM_NAME = re.compile(r"\w[\w-]{0,63}")
-_TABLES_BY_HOLDER = ("projects", "pins", "rules", "links", "notes", "applied", "threads", "erasure_claims")
+_TABLES_BY_HOLDER = (
+    "projects",
+    "pins",
+    "rules",
+    "links",
+    "notes",
+    "applied",
+    "threads",
+    "erasure_claims",
+    "erased_turns",
+)
 
 
 class User(NamedTuple):

@@ -1,0 +1,1 @@
+"""Moves all memories and sessions to another machine, through one file."""
