@@ -17,6 +17,7 @@ from zm.store.team import turn_index
 from zm.store.team.access import Member
 from zm.store.team.databases.opening import open_database
 from zm.store.team.store import MemberStore
+from zm.store.team.turns import Uploaded
 
 WORDS = ["invoice", "refund", "queue", "deploy", "canary", "cache", "token", "schema", "walrus", "quokka", "=>"]
 PROJECTS = [Project(f"proj.000000000{number}.shop", "shop", None) for number in range(2)]
@@ -58,7 +59,7 @@ def stores(empty_database, machine):
             store = MemberStore(sql, Member(name, {}))
             for project in PROJECTS:
                 store.projects.introduce(project)
-            store.conversations.add(own_turns)
+            store.conversations.add([Uploaded(turn, None, False) for turn in own_turns])
         texts = {turn.key: turn.text for turn in turns}
         for number, key in sql.rows("SELECT number, key FROM turns"):
             sql.set_vector("turn_index", number, unit_vector(texts.get(key, key)))

@@ -40,6 +40,8 @@ def is_known(
     """
     digest, homes = digest_of(memory.content), {EVERYWHERE, memory.project_id, project_id or EVERYWHERE}
     put_away_at = [store.journal.note(key) for home in homes for key in _bars(memory, home)]
+    if spares_history and any(at is not None and memory.created_at <= at for at in put_away_at):
+        return True
     for known in store.memories.alike(digest, memory.gist, list(homes)):
         is_same_text = digest_of(known.content) == digest
         if known.state == "current" and not (spares_history and memory.state != "current"):
