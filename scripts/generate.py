@@ -169,7 +169,7 @@ def tools():
         names = sorted(schema["properties"], key=lambda name: name not in required)
         return ", ".join(f"**`{name}`**" if name in required else f"`{name}`" for name in names)
 
-    rows = [[f"`{name}`", arguments(each.input_schema()), each.description] for name, each in TOOLS.items()]
+    rows = [[f"`{name}`", arguments(each.input_schema), each.description] for name, each in TOOLS.items()]
     return table(["Tool", "Arguments (required in bold)", "Does"], rows)
 
 

@@ -35,6 +35,10 @@ find_python() {
     refusal="zero-memory needs Python 3.11 or later. Install it, or name it with PYTHON=/path/to/python."
     # One that is newer than 3.14 comes last, since onnxruntime may have no build for it.
     usual=$(python3 -c 'import sys; print("python3" * (sys.version_info < (3, 15)))' 2>/dev/null) || usual=''
+    # On an Intel Mac and on macOS 13, its last build is for 3.13.
+    if [ "$(uname -s)" = Darwin ] && { [ "$(uname -m)" = x86_64 ] || [ "$(uname -r | cut -d. -f1)" -lt 23 ]; }; then
+        usual='python3.13 python3.12 python3.11'
+    fi
     for candidate in ${PYTHON:+"$PYTHON"} $usual python3.14 python3.13 python3.12 python3.11 python3 python; do
         "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || continue
         status=0
@@ -64,6 +68,14 @@ fail_to_install() {
     if [ ! -e "$1/site" ] && "$1/bin/python" -c 'import sys; sys.exit(sys.version_info < (3, 15))'; then
         rm -r "$1" # Or the next run would use this Python again.
         fail "pip could not install zero-memory on a Python this new. Name 3.11 to 3.14 with PYTHON=/path/to/python."
+    fi
+    if [ -e "/lib/ld-musl-$(uname -m).so.1" ] && [ -f /etc/alpine-release ]; then
+        fail "pip could not install zero-memory: onnxruntime has no build for Alpine's C library. Use a glibc system."
+    fi
+    if [ ! -e "$1/site" ] && [ "$(uname -s)" = Darwin ] &&
+        "$1/bin/python" -c 'import sys; sys.exit(sys.version_info < (3, 14))'; then
+        rm -r "$1"
+        fail "pip could not install zero-memory. An Intel Mac or macOS 13 needs PYTHON= to name 3.11 to 3.13."
     fi
     fail "pip could not install zero-memory; its message is above."
 }
@@ -176,7 +188,10 @@ deploy() {
         # pip's own launcher does not survive every character that a home folder's name can hold.
         "$environment/bin/python" -I -c '
 import shlex, sys
-print(f"#!/bin/sh\nexec {shlex.quote(sys.executable)} -I -m zm \"$@\"")' >"$launcher"
+python = shlex.quote(sys.executable)
+gone = "zm: the Python that it was installed with has been removed. Run the deploy script again; your memories stay."
+print(f"#!/bin/sh\n[ -x {python} ] || {{ echo {shlex.quote(gone)} >&2; exit 1; }}\nexec {python} -I -m zm \"$@\"")
+' >"$launcher"
         chmod 700 "$launcher"
         "$environment/bin/python" -I -m zm.install.upgrading # Notes the clone's remote, for `zm upgrade`.
         if is_bundle && [ -d "$scripts/model" ]; then

@@ -51,11 +51,11 @@ def main() -> None:
 
             connection = start_and_connect(state, DEADLINE_SECONDS)
         reply = ask(connection, request(b"hook", [client, event], payload))
-    except (OSError, ValueError):
+    except (OSError, ValueError) as error:
         allow(1.8 if event == b"before-tool" else 0.3, leave)
         from zm_shims.offline import answer_offline
 
-        reply = answer_offline(state, client.decode(), event.decode(), payload)
+        reply = answer_offline(state, client.decode(), event.decode(), payload, error)
     allow(0.1, leave)
     while reply:
         reply = reply[posix.write(1, reply) :]

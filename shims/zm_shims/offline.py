@@ -62,9 +62,10 @@ def describe_age(seconds: float) -> str:
     return "just now"
 
 
-def answer_offline(state_folder: bytes, client: str, event: str, raw_payload: bytes) -> bytes:
-    with contextlib.suppress(OSError):
-        start_in_background(state_folder)
+def answer_offline(state_folder: bytes, client: str, event: str, raw_payload: bytes, cause: Exception) -> bytes:
+    if not isinstance(cause, PermissionError):  # A daemon that is started in a sandbox would stay confined.
+        with contextlib.suppress(OSError):
+            start_in_background(state_folder)
     with open(os.path.join(os.path.dirname(__file__), "dialects.json"), "rb") as file:
         dialect = json.load(file)[client]
     try:

@@ -6,6 +6,7 @@ It outlives the daemon. Calls that were in flight get an error; the next message
 import _socket
 import json
 import os
+import re
 import select
 import sys
 import time
@@ -22,11 +23,18 @@ _ATTEMPTS = 3
 START_SECONDS = 10
 ANSWER_SECONDS = 30
 REPLAY_ID = "zm-relay-replay"
+_INVALID_REQUEST, _INTERNAL_ERROR = -32600, -32603
+# A message's own id stands before its parameters or after them.
+_ID, _OTHERS = rb'"id"\s*:\s*(-?\d{1,20}|"[^"\\]{0,200}")', rb'\s*"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*'
+_ID_FIRST, _ID_LAST = rb"\A\s*\{(?:%s,)*\s*%s\s*[,}]" % (_OTHERS, _ID), rb"%s\s*(?:,%s)*\}\s*\Z" % (_ID, _OTHERS)
+_END_BYTES = 1000
 
 
 class Relay:
     def __init__(self, state: bytes) -> None:
         self._state = state
+        self._folder = _working_folder()
+        self._main_checkout = _main_checkout(self._folder)
         self._daemon: _socket.socket | None = None
         self._from_daemon = b""
         self._handshake: list[dict[str, Any]] = []
@@ -46,7 +54,8 @@ class Relay:
                 if not chunk:
                     sources = []
                 *lines, from_client = (from_client + (chunk or b"\n")).split(b"\n")
-                from_client = from_client[: MAX_BODY_BYTES + 1]
+                if len(from_client) > MAX_BODY_BYTES + _END_BYTES:
+                    from_client = from_client[:MAX_BODY_BYTES] + from_client[-_END_BYTES:]
                 for line in filter(bytes.strip, lines):
                     self._forward(line)
             elif self._in_flight and time.monotonic() - min(self._in_flight.values()) > ANSWER_SECONDS:
@@ -55,8 +64,15 @@ class Relay:
 
     def _forward(self, line: bytes) -> None:
         if len(line) > MAX_BODY_BYTES:
-            _refuse(None, f"A message is limited to {MAX_BODY_BYTES >> 20} MiB.")
+            _print(error_reply(id_in(line), _INVALID_REQUEST, f"A message is limited to {MAX_BODY_BYTES >> 20} MiB."))
             return
+        if line.lstrip().startswith(b"["):
+            _refuse_batch(line)
+            return
+        if self._main_checkout and not self._in_flight and not os.path.isdir(self._folder):
+            # The worktree was removed after its merge, and the session goes on.
+            self._folder, self._main_checkout = self._main_checkout, None
+            self._hang_up("")
         message = _parse(line)
         method, call_id = message.get("method"), message.get("id")
         if method == "notifications/cancelled":
@@ -91,7 +107,7 @@ class Relay:
         self._daemon = daemon
         daemon.settimeout(ACKNOWLEDGE_SECONDS)
         session_ids = [name + b"=" + value for name, value in os.environb.items() if name.endswith(b"_SESSION_ID")]
-        daemon.sendall(request(b"mcp", [os.getcwdb(), *session_ids]))
+        daemon.sendall(request(b"mcp", [self._folder, *session_ids]))
         try:
             if daemon.recv(100) != ACKNOWLEDGEMENT:
                 raise ConnectionError("the daemon stopped")
@@ -133,7 +149,8 @@ class Relay:
             self._daemon.close()
         self._daemon, self._from_daemon, self._replaying = None, b"", False
         for call_id in self._in_flight:
-            _refuse(call_id, f"zero-memory is unavailable: {cause}. Try again; `zm status` says more.")
+            reason = f"zero-memory is unavailable: {cause}. Try again; `zm status` says more."
+            _print(error_reply(call_id, _INTERNAL_ERROR, reason))
         self._in_flight.clear()
 
 
@@ -145,8 +162,44 @@ def _parse(line: bytes) -> dict[str, Any]:
     return message if isinstance(message, dict) else {}
 
 
-def _refuse(call_id: str | int | None, reason: str) -> None:
-    _print(json.dumps({"jsonrpc": "2.0", "id": call_id, "error": {"code": -32603, "message": reason}}).encode())
+def _working_folder() -> bytes:
+    try:
+        return os.getcwdb()
+    except FileNotFoundError:
+        return os.environb.get(b"PWD", b"/")
+
+
+def _main_checkout(folder: bytes) -> bytes | None:
+    """Returns it if the folder lies in a linked worktree."""
+    while not os.path.lexists(dot_git := os.path.join(folder, b".git")) and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+    try:
+        with open(dot_git, "rb") as file:
+            main, is_linked, _ = file.read(4096).removeprefix(b"gitdir: ").partition(b"/.git/worktrees/")
+    except OSError:
+        return None
+    return os.path.normpath(os.path.join(folder, main)) if is_linked else None
+
+
+def id_in(line: bytes) -> str | int | None:
+    """Finds the id of a message that cannot be parsed."""
+    found = re.search(_ID_FIRST, line[:_END_BYTES]) or re.search(_ID_LAST, line[-_END_BYTES:])
+    if found is None:
+        return None
+    return found[1][1:-1].decode(errors="replace") if found[1].startswith(b'"') else int(found[1])
+
+
+def error_reply(call_id: object, code: int, reason: str) -> bytes:
+    return json.dumps({"jsonrpc": "2.0", "id": call_id, "error": {"code": code, "message": reason}}).encode()
+
+
+def _refuse_batch(line: bytes) -> None:
+    batch = _parse(b'{"batch": %s}' % line).get("batch", [])
+    ids = [each["id"] for each in batch if isinstance(each, dict) and "id" in each]
+    refusals = [
+        error_reply(each, _INVALID_REQUEST, "Send each request on a line of its own.") for each in ids or [None]
+    ]
+    _print(b"[%s]" % b",".join(refusals) if ids else refusals[0])
 
 
 def _print(line: bytes) -> None:

@@ -6,6 +6,7 @@ from zm.base.ids import new_id
 from zm.briefing.budget import Budget, utf8_bytes, utf16_units
 from zm.briefing.candidates import BriefingCandidates
 from zm.briefing.handoff import HANDOFF_SHARE, handoff_lines
+from zm.briefing.instructions import instructions_for
 from zm.briefing.session_briefing import Caps, compose_session_briefing
 from zm.briefing.task_briefing import compose_memories
 from zm.memory.fence import CLOSE, OPEN, SESSION_MARK, TASK_MARK, without_briefings
@@ -91,3 +92,11 @@ def test_ids_end_in_their_time():
         earlier = new_id("mem")
         clock.tick()
         assert earlier.partition(".")[2] < new_id("mem").partition(".")[2]
+
+
+def test_a_client_without_hooks_gets_each_rule_whole_or_not_at_all():
+    texts = [f"Rule {number}: deploy {'carefully, ' * 20}but never on Fridays." for number in range(20)]
+    rules = [Rule(f"mem_{number}", "", text, False, 0) for number, text in enumerate(texts)]
+    instructions = instructions_for(None, rules, capped=True, is_briefed=False)
+    assert 0 < instructions.count("Rule ") == instructions.count("never on Fridays.") < 20
+    assert "20 standing rules" in instructions and len(instructions.encode()) <= 2000

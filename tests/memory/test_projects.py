@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from zm.projects.places import normalise_remote
+from zm.projects.remotes import normalise_remote
 
 FACT = "The wombat service owns billing."
 

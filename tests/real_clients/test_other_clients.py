@@ -1,4 +1,4 @@
-"""Gemini CLI, Copilot CLI, OpenCode and Pi, seen in their requests. Outside CI, OpenCode 2, Kilo and Cline too."""
+"""The other clients that CI drives, seen in their requests. Outside CI, OpenCode 2, Kilo and Cline too."""
 
 import pytest
 
@@ -65,7 +65,7 @@ def test_a_session_is_briefed_once_captured_and_handed_off(shop, client):
     assert facts == [("command", "sh check.sh", 1, 3), ("edit", "holds.py", 0, None)]
     assert shop.json("recall", "wombat")["memories"][0]["client"] == name
     assert shop.json("receipt")["saved"] == 1
-    if client in ("gemini", "copilot"):  # The others show lines only in their interfaces.
+    if client in ("gemini", "copilot", "qwen"):  # The others show lines only in their interfaces.
         assert "zero-memory saved 1 memory" in run.output
 
     handoff = shop.install("claude").hook("claude", "SessionStart").for_model
@@ -94,7 +94,7 @@ def test_in_a_project_a_call_can_be_refused(machine, client):
     machine.configure(pathRecall="deny", guard=True, briefMemoriesChars=0)
     machine.remember("New files need a licence header.", "--path", "new.py")
     machine.install(client, "--project", ".")
-    assert machine.git("status", "--porcelain").decode().split() in (["??", "AGENTS.md"], ["??", "GEMINI.md"])
+    assert machine.git("status", "--porcelain").decode().split() in ([], ["??", "AGENTS.md"], ["??", "GEMINI.md"])
     write = {"write": {"path": "new.py", "content": "x = 1\n"}}
     script = [write, {"shell": "ls new.py || echo $((6 * 7))absent"}, write, call("recall", query="licence")]
     run = drive_other(machine, client, "Go ahead.", [*GUARDED_STEPS, *script])
@@ -141,6 +141,7 @@ def test_a_subagents_prompt_is_not_taken_for_the_persons(shop, client):
     name, more = {
         "gemini": ("invoke_agent", {"agent_name": "generalist"}),
         "copilot": ("task", {"agent_type": "general-purpose", "name": "look", "mode": "sync"}),
+        "qwen": ("agent", {"subagent_type": "general-purpose", "run_in_background": False}),
         "opencode2": ("subagent", {"agent": "general"}),
     }.get(client, ("task", {"subagent_type": "general"}))
     answer = {"tool": {"name": "complete_task", "input": {"result": {"response": "Seven."}}}}
@@ -151,3 +152,17 @@ def test_a_subagents_prompt_is_not_taken_for_the_persons(shop, client):
     assert inner.count(BRIEFING) == is_briefed and run.last.count(BRIEFING) == 1
     assert (shop.captured(), shop.captured("assistant")) == (["Research the burrows."], ["Done."])
     assert shop.rows("SELECT count(*) FROM sessions") == [(1,)]
+
+
+def test_continues_command_line_gets_the_tools_and_the_rule(machine):
+    config = machine.home / ".continue/config.yaml"
+    machine.install("continue").remember(HOLDS)
+    assert not config.exists()
+    model = "{name: mock, provider: openai, model: gpt-4o, apiBase: MOCK_URL, apiKey: mock-key}"
+    config.write_text(own := f"name: mine  # too\nversion: 1.0.0\nschema: v1\nmodels:\n  - {model}\n")
+    assert "config.yaml" in machine.run("doctor").stdout.partition("FAIL")[2]
+    machine.zm("doctor", "--fix")
+    run = drive_other(machine, "continue", QUESTION, [call("recall", query="seat holds")])
+    assert "# Memory first" in run.first and HOLDS not in run.first and HOLDS in run.last
+    machine.zm("uninstall", "continue")
+    assert config.read_text() == own

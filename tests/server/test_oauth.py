@@ -214,3 +214,16 @@ def test_guessing_a_password_is_slowed_down(machine):
         page, name = Program(server.url).page(), server.user("dev").name
         answers = (HTTP.post(page, data={"name": name, "password": "a guess"}) for _ in range(25))
         assert 0 < int(next(each for each in answers if each.status_code == 429).headers["Retry-After"]) <= 60
+
+
+def test_each_redirect_names_the_issuer_and_the_challenge_its_scopes(one_server):
+    program, url = Program(one_server.url), one_server.url
+    metadata = HTTP.get(f"{url}/.well-known/oauth-authorization-server").json()
+    assert metadata["authorization_response_iss_parameter_supported"]
+    for response in (
+        HTTP.post(program.page(), data={"name": one_server.user("dev").name, "password": PASSWORD}),
+        HTTP.post(program.page(), data={"decision": "deny"}),
+        program.authorize(resource="https://other.example/mcp"),
+    ):
+        assert httpx.URL(response.headers["Location"]).params["iss"] == metadata["issuer"]
+    assert 'scope="mcp:read mcp:write"' in HTTP.post(f"{url}/mcp").headers["WWW-Authenticate"]

@@ -33,7 +33,7 @@ def declared():
             yield from (f"{name}: {label}" for label in labels)
             yield from (f"{name}: {labels[0]} {choice}" for choice in getattr(each.type, "choices", ()))
     for name, tool in TOOLS.items():
-        schema = tool.input_schema()
+        schema = tool.input_schema
         yield f"tool {name}: requires {', '.join(sorted(schema.get('required', ()))) or 'nothing'}"
         for argument, shape in schema["properties"].items():
             yield f"tool {name}: {argument} {shape['type']}"

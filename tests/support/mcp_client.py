@@ -6,7 +6,8 @@ import subprocess
 
 
 class McpClient:
-    def __init__(self, machine, name="test-client", cwd=None, env=None):
+    def __init__(self, machine, name="test-client", cwd=None, env=None, roots=None):
+        self.roots = roots
         machine.expect_relay()
         self.process = subprocess.Popen(
             [*machine.command, "mcp"],
@@ -16,7 +17,8 @@ class McpClient:
             stdout=subprocess.PIPE,
         )
         self._ids = itertools.count(1)
-        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": name, "version": "1"}}
+        hello = {"protocolVersion": "2025-06-18", "clientInfo": {"name": name, "version": "1"}}
+        hello["capabilities"] = {"roots": {}} if roots else {}
         self.instructions = self.request("initialize", hello)["result"]["instructions"]
         self.send({"method": "notifications/initialized"})
 
@@ -39,7 +41,8 @@ class McpClient:
     def request(self, method, params):
         request_id = next(self._ids)
         self.send({"id": request_id, "method": method, "params": params})
-        reply = self.receive()
+        while (reply := self.receive()).get("method") == "roots/list":
+            self.send({"id": reply["id"], "result": {"roots": [{"uri": root.as_uri()} for root in self.roots]}})
         assert reply["id"] == request_id
         return reply
 

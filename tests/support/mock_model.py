@@ -208,7 +208,8 @@ def chat_completion(step, call, streams, tokens=NORMAL_TOKENS):
     usage = {"prompt_tokens": tokens, "completion_tokens": 5, "total_tokens": tokens + 5}
 
     def envelope(kind, **choice):
-        head = {"id": "mock", "object": kind, "created": 0, "model": "mock", "usage": usage}
+        head = {"id": "mock", "object": kind, "created": 0, "model": "mock"}
+        head |= {"usage": usage} if "finish_reason" in choice else {}
         return json.dumps(head | {"choices": [{"index": 0, **choice}]})
 
     if not streams:

@@ -1,4 +1,4 @@
-"""Runs Gemini CLI, Copilot CLI, Pi, OpenCode, Kilo, Cline or Aider once, in a scratch home, against a scripted model.
+"""Runs a client other than Claude Code, Codex and Hermes once, in a scratch home, against a scripted model.
 
 The steps of a script are those of mock_model.py. Tools are picked from those that a request offers.
 """
@@ -17,7 +17,7 @@ from support.mock_model import NORMAL_TOKENS, Handler, MockModel, chat_completio
 from support.real_clients import PROGRAMS, Run, run_to_end
 from support.resources import need
 
-IN_CI = ["gemini", "copilot", "opencode", "pi"]
+IN_CI = ["gemini", "copilot", "opencode", "pi", "qwen"]
 OUTSIDE_CI = ["opencode2", "kilo", "cline"]
 # `scripts/test --more-clients` installs them, and sets this.
 HAS_MORE = bool(os.environ.get("MORE_CLIENTS"))
@@ -47,7 +47,13 @@ def _offered(body):
 def _is_side_request(body):
     """For a title or a summary. Copilot CLI and OpenCode 2 offer their tools there too."""
     last = json.dumps((body.get("messages") or body["contents"])[-1])
-    return not body.get("tools") or bool(re.search(r"detailed summary of|## Objective.*## Work State.*template", last))
+    return not body.get("tools") or bool(
+        re.search(r"detailed summary of|<state_snapshot>|## Objective.*## Work State.*template", last)
+    )
+
+
+def _summary_for(body):
+    return f"<state_snapshot>{_SUMMARY}</state_snapshot>" if "<state_snapshot>" in json.dumps(body) else _SUMMARY
 
 
 def _call(step, offered, cwd):
@@ -55,7 +61,7 @@ def _call(step, offered, cwd):
         return step["tool"]["name"], step["tool"].get("input", {})
     if "mcp" in step:
         tool, arguments = step["mcp"]["tool"], step["mcp"]["arguments"]
-        name = next((name for name in offered if re.search(rf"zero.memory[-_]+{tool}$", name)), None)
+        name = next((name for name in offered if re.search(rf"(?:^|zero.memory[-_]+){tool}$", name)), None)
         script = {"code": f'return await tools["zero-memory"].{tool}({json.dumps(arguments)})'}
         return (name, arguments) if name else ("execute", script)
     kind = next((kind for kind in _TOOL_NAMES if kind in step), None)
@@ -83,10 +89,11 @@ class _Handler(Handler):
             return
         with model.lock:
             model.requests.append(body)
-            step = {"text": _SUMMARY} if _is_side_request(body) else model.steps.pop(0) if model.steps else {}
+            step = {"text": _summary_for(body)} if _is_side_request(body) else model.steps.pop(0) if model.steps else {}
         call = _call(step, _offered(body), model.cwd)
         if "messages" in body:
-            tokens = 126_000 if step.get("compact") else NORMAL_TOKENS
+            # Qwen Code takes the size of the request for a summary as what that summary saves.
+            tokens = 126_000 if step.get("compact") or "<state_snapshot>" in step.get("text", "") else NORMAL_TOKENS
             self.reply(*chat_completion(step, call, body.get("stream"), tokens))
             return
         parts = [{"text": step.get("text", "Done.")}] if "text" in step or not call else []
@@ -154,6 +161,30 @@ def _pi(url, scratch, machine, cleanup):
     return arguments, {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"}
 
 
+def _qwen(url, scratch, machine, cleanup):
+    settings = {
+        "general": {"enableAutoUpdate": False},
+        "privacy": {"usageStatisticsEnabled": False},
+        "model": {"generationConfig": {"contextWindowSize": 150_000}},
+        "memory": {"enableManagedAutoMemory": False},
+    }
+    (scratch / "defaults.json").write_text(json.dumps(settings))
+    return ["--yolo", "--auth-type", "openai", "--model", _MODEL], {
+        "OPENAI_BASE_URL": f"{url}/v1",
+        "OPENAI_API_KEY": "mock-key",
+        "QWEN_CODE_SYSTEM_DEFAULTS_PATH": str(scratch / "defaults.json"),
+        "QWEN_CODE_NO_RELAUNCH": "true",
+    }
+
+
+def _continue(url, scratch, machine, cleanup):
+    """The test has written the user's config.yaml, with MOCK_URL for the model's address."""
+    file = machine.home / ".continue/config.yaml"
+    cleanup.callback(file.write_text, before := file.read_text())
+    file.write_text(before.replace("MOCK_URL", f"{url}/v1"))
+    return ["--auto"], {"CONTINUE_API_BASE": url, "CONTINUE_CLI_ENABLE_TELEMETRY": "0", "CONTINUE_METRICS_ENABLED": "0"}
+
+
 def _opencode_like(prefix, *arguments):
     def recipe(url, scratch, machine, cleanup):
         provider = {
@@ -203,6 +234,8 @@ _RECIPES = {  # With the flags for resuming, and those before the prompt.
     "gemini": (_gemini, ["--resume", "latest"], ["--prompt"]),
     "copilot": (_copilot, ["--continue"], ["--prompt"]),
     "pi": (_pi, ["--continue"], ["--print"]),
+    "qwen": (_qwen, ["--continue"], ["--prompt"]),
+    "continue": (_continue, None, ["--print"]),
     "opencode": (_opencode_like("OPENCODE"), ["--continue"], []),
     "opencode2": (_opencode_like("OPENCODE", "--standalone"), ["--continue"], []),
     "kilo": (_opencode_like("KILO", "--auto"), ["--continue"], []),
@@ -212,7 +245,7 @@ _RECIPES = {  # With the flags for resuming, and those before the prompt.
 
 
 def drive_other(machine, client, prompt, script=(), *, resume=False, flags=()):
-    program = _FOLDERS.get(client, PROGRAMS) / client
+    program = _FOLDERS.get(client, PROGRAMS) / {"continue": "cn"}.get(client, client)
     need("clients")
     if client in _FOLDERS:
         need("more-clients")

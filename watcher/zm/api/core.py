@@ -28,10 +28,11 @@ from zm.briefing.reminders import Reminders
 from zm.briefing.tool_notes import ToolNotes
 from zm.capture.backfill import Backfill
 from zm.capture.bare import files_of
-from zm.capture.entries import Entry
+from zm.capture.entries import Entry, TranscriptFormat
 from zm.capture.follower import Follower
 from zm.capture.mirror import Mirror
 from zm.capture.tailer import Tailer
+from zm.capture.transcripts import recognise
 from zm.clients.client import Client
 from zm.clients.lending import provider_for
 from zm.clients.table import CLIENTS, title_of
@@ -60,6 +61,7 @@ from zm.store.local.store import Store
 from zm.store.records import Project, SessionKey, Turn
 from zm.sync.worker import Syncer
 from zm.upkeep.backing_up import BackupMaker
+from zm.upkeep.correcting import correct_prompts, is_correction_due
 from zm.upkeep.erasing import Eraser
 from zm.upkeep.housekeeping import Housekeeping
 from zm.upkeep.scrubbing import Scrubber
@@ -192,6 +194,7 @@ class Core:
             {
                 "Erasing": self.eraser.finish,
                 "Scrubbing": self.scrubber.scrub_if_due,
+                "Correcting prompts": lambda: correct_prompts(self.store, self.forms, self._note_corrections),
                 "Renewing briefing files": self.briefing_files.refresh,  # A pause ends with no event.
                 "Following branches": self.branches.follow,
                 "Ending memories": self.review.retire_ended,
@@ -211,7 +214,8 @@ class Core:
         )
         if is_first_store:  # It holds nothing from before today's rules.
             self.scrubber.note_scrubbed()
-        if self.eraser.repeat_missed() or self.scrubber.is_due():
+            correct_prompts(self.store, [], self._note_corrections)
+        if self.eraser.repeat_missed() or self.scrubber.is_due() or is_correction_due(self.store):
             self.housekeeping.wake()
 
     def start(self) -> None:
@@ -227,11 +231,18 @@ class Core:
         """Has the session's transcript read. It may have grown, and may lie where nothing is watching."""
         form = CLIENTS[session.client].transcripts
         if transcript:
-            self.follower.announce(os.path.realpath(transcript), form)
+            path = os.path.realpath(transcript)
+            self.follower.announce(path, self._own_format(path) or form)
         elif form.bare:
             for folder in (source.folder for source in self.sources.all() if source.form is form):
                 for path in files_of(session.session_id, form, folder):
                     self.follower.announce(path, form)
+
+    def _own_format(self, path: str) -> TranscriptFormat | None:
+        """Clients copy and run each other's hooks, so whoever announces a transcript need not have written it."""
+        with suppress(OSError):
+            return self.follower.format_of(path) or (recognise(path, self.forms) if os.path.isfile(path) else None)
+        return None
 
     def take_entries(self, client: Client, entries: Sequence[Entry]) -> bool:
         """Mirrors the turns that came with a hook. Returns whether the plugin can let go of them."""
@@ -276,6 +287,10 @@ class Core:
         self.awaited_commands.refresh()
         self.briefing_files.refresh()
         self.embedder.wake()
+
+    def _note_corrections(self) -> None:
+        self.learning.catch_up()
+        self._renew_briefings()
 
     def _note_sync(self) -> None:
         self._note_arrivals()

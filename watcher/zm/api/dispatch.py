@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from zm import __version__
 from zm.api.context import Context
 from zm.api.operation import OPERATIONS, Needs, Operation
+from zm.api.repairing import repaired
 from zm.api.requests import memory_ids_in
 from zm.api.results import Json
 from zm.base import clock
@@ -44,7 +45,8 @@ def _find(name: str, *, is_person: bool) -> Operation:
 
 
 def _validated(operation: Operation, given: object, *, is_person: bool) -> BaseModel:
-    if isinstance(given, dict):  # Models often send null for an argument that they mean to leave out.
+    if isinstance(given, dict):
+        given = given if is_person else repaired(given, operation.input_schema)
         given = {key: value for key, value in given.items() if value is not None}
     try:
         return operation.request.model_validate(given, context={"is_person": is_person})

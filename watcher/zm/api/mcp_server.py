@@ -23,7 +23,7 @@ _LISTED = [
     types.Tool(
         name=name,
         description=tool.description,
-        input_schema=tool.input_schema(),
+        input_schema=tool.input_schema,
         annotations=types.ToolAnnotations(
             read_only_hint=tool.effect == Effect.READS,
             destructive_hint=tool.effect in (Effect.OVERWRITES, Effect.PUBLISHES),

@@ -51,6 +51,7 @@ class Operation:
     def description(self) -> str:
         return " ".join((self.handler.__doc__ or "").split())
 
+    @cached_property
     def input_schema(self) -> Json:
         return cast(Json, _simplified(self.request.model_json_schema(), None))
 
@@ -93,7 +94,7 @@ def tool(
 def tool_list_as_sent() -> str:
     """Returns the listed tools in the form in which a client sends them to its model."""
     tools = [
-        {"name": f"mcp__{NAME}__{name}", "description": each.description, "input_schema": each.input_schema()}
+        {"name": f"mcp__{NAME}__{name}", "description": each.description, "input_schema": each.input_schema}
         for name, each in OPERATIONS.items()
         if each.effect
     ]

@@ -2,13 +2,17 @@
 
 import fcntl
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from zm.base.errors import Forbidden, InvalidInput
+
+_WINDOWS_PATH = re.compile(r"(?:\\\\\?\\)?([A-Za-z]):(?=[\\/])|\\\\wsl(?:\$|\.localhost)\\[^\\]+")
 
 
 class Signature(NamedTuple):
@@ -92,6 +96,9 @@ def write_atomically(
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
+                if hasattr(fcntl, "F_FULLFSYNC"):  # On macOS, fsync leaves the data in the drive's own cache.
+                    with suppress(OSError):  # A network volume lacks it.
+                        fcntl.fcntl(file, fcntl.F_FULLFSYNC)
         if last_check:
             last_check()
         temporary.replace(target)
@@ -112,6 +119,37 @@ def locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def as_seen_from_wsl(path: str) -> str:
+    """Converts a path that a client on Windows has recorded. Any other is returned as it is."""
+    start = None if path.startswith("/") else _WINDOWS_PATH.match(path)
+    if start is None:
+        return path
+    return (f"/mnt/{start[1].lower()}" if start[1] else "") + path[start.end() :].replace("\\", "/")
+
+
+def real_path(path: str) -> str:
+    """Resolves links and, where the file system ignores case as those of macOS do, gives each name its own case."""
+    real = os.path.realpath(path)
+    parent, name = os.path.split(real)
+    try:
+        ignores_case = name != name.swapcase() and os.path.samefile(real, os.path.join(parent, name.swapcase()))
+    except OSError:
+        ignores_case = False
+    if not ignores_case:
+        return real if name != name.swapcase() or parent == real else os.path.join(real_path(parent), name)
+    parent = real_path(parent)
+    return os.path.join(parent, _name_as_listed(parent, name, os.stat(real).st_ino))
+
+
+@lru_cache(maxsize=1024)
+def _name_as_listed(folder: str, name: str, _inode: int) -> str:
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return name
+    return name if name in names else next((each for each in names if each.casefold() == name.casefold()), name)
 
 
 def upwards(folder: str) -> Iterator[str]:

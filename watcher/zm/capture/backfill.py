@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -9,12 +10,11 @@ from dataclasses import dataclass, field
 from zm.base.errors import InvalidInput, NotFound
 from zm.base.files import is_within
 from zm.capture.bare import UNKNOWN_FOLDER
-from zm.capture.entries import TranscriptFormat
+from zm.capture.entries import Origin, TranscriptFormat
 from zm.capture.follower import Follower
-from zm.capture.tailer import Progress, Tailer
+from zm.capture.tailer import Progress, Tailer, place_of
 from zm.capture.transcripts import first_origin, recognise, transcripts_under
 from zm.consent.decisions import Consent
-from zm.projects.places import locate
 from zm.store.local.conversations import Conversations
 from zm.store.records import Batch
 
@@ -30,6 +30,7 @@ class Report:
     turns: int = 0
     skipped_lines: int = 0
     without_consent: int = 0
+    unplaced: Counter[str] = field(default_factory=Counter)  # By client, the transcripts whose folder is not known.
     unreadable: list[str] = field(default_factory=list)
 
 
@@ -71,6 +72,9 @@ class Backfill:
                 if not waiting:
                     held.close()
             store()
+        for path, form in transcripts.items():
+            origin = self._tailer.bare.origin(path, form, by_path=True)
+            report.unplaced.update([form.client] if origin and origin.folder == UNKNOWN_FOLDER else [])
         cursors = map(self._stored.cursor, transcripts)
         report.without_consent = sum(bool(cursor and cursor.withheld_folders) for cursor in cursors)
         return report
@@ -90,8 +94,8 @@ class Backfill:
         """Returns those whose sessions began in this folder or below it, or in a checkout of this remote."""
         found = {}
         for path, form in transcripts.items():
-            origin = self._tailer.bare.origin(path, form) if form.bare else first_origin(path, form)
-            place = locate(origin.folder) if origin and origin.folder != UNKNOWN_FOLDER else None
+            origin = self._first_origin(path, form)
+            place = place_of(origin) if origin else None
             if place and (
                 name in (place.main_root, place.remote) or (is_within(place.root, name) and not place.common_git_dir)
             ):
@@ -106,13 +110,16 @@ class Backfill:
             cursor = self._stored.cursor(path)
             if cursor and not cursor.withheld_folders:
                 continue
-            origin = self._tailer.bare.origin(path, form) if form.bare else first_origin(path, form)
-            if origin and origin.folder != UNKNOWN_FOLDER:
+            if origin := self._first_origin(path, form):
                 if origin.folder not in capturing:
-                    capturing[origin.folder] = self._consent.verdict(locate(origin.folder)).capture
+                    capturing[origin.folder] = self._consent.verdict(place_of(origin)).capture
                 if capturing[origin.folder]:
                     waiting.add((form.client, origin.session_id))
         return len(waiting)
+
+    def _first_origin(self, path: str, form: TranscriptFormat) -> Origin | None:
+        origin = self._tailer.bare.origin(path, form, by_path=True) if form.bare else first_origin(path, form)
+        return origin if origin and origin.folder != UNKNOWN_FOLDER else None
 
 
 def transcripts_at(paths: Sequence[str], forms: Sequence[TranscriptFormat]) -> dict[str, TranscriptFormat]:

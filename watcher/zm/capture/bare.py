@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 
+from zm.base.files import signature
 from zm.capture.entries import Origin, TranscriptFormat
 from zm.capture.lines import MAX_LINE_BYTES
 from zm.consent.decisions import Consent
@@ -24,14 +25,17 @@ class BareTranscripts:
         # A file that has no cursor yet is younger than this.
         self.listed_at = self._saved = store.journal.note(_LISTED_AT) or 0.0
 
-    def origin(self, path: str, form: TranscriptFormat) -> Origin | None:
-        """Returns None unless the transcript is bare. Its folder is unknown until a hook has reported its session."""
+    def origin(self, path: str, form: TranscriptFormat, *, by_path: bool = False) -> Origin | None:
+        """Returns None unless the transcript is bare. Its folder is unknown until a hook has reported its session.
+
+        Only a hook names all of a workspace's folders, so the path counts just for a backfill of earlier sessions.
+        """
         session_id = form.bare.session_of(path) if form.bare else None
-        if session_id is None:
+        if form.bare is None or session_id is None:
             return None
         session = self._store.sessions.get(SessionKey(form.client, session_id))
         if session is None:
-            return Origin(session_id, UNKNOWN_FOLDER, None)
+            return Origin(session_id, (by_path and form.bare.folder_of(path)) or UNKNOWN_FOLDER, None)
         return Origin(session_id, session.folder, None, session.branch)
 
     def copied_length(self, path: str, form: TranscriptFormat) -> int:
@@ -55,11 +59,12 @@ class BareTranscripts:
                     self._openings[path] = hash(line)
         return self._openings.get(path)
 
-    def _started_at(self, path: str, form: TranscriptFormat) -> float:
+    def _started_at(self, path: str, form: TranscriptFormat) -> tuple[float, float]:
         """A session that no hook has reported is from before the install, or has been erased."""
         origin = self.origin(path, form)
         session = origin and self._store.sessions.get(SessionKey(form.client, origin.session_id))
-        return session.started_at if session else 0.0
+        version = signature(path)
+        return (session.started_at, 0) if session else (0, version.changed_ns if version else 0)
 
     def note_all_read(self, listed_at: float) -> None:
         self.listed_at = listed_at

@@ -3,6 +3,7 @@
 Each is keyed by its record and a suffix, and so can be added to a session that was stored without it.
 """
 
+import re
 from collections.abc import Iterable
 
 from zm.base.times import to_iso
@@ -10,6 +11,12 @@ from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Resul
 from zm.store.records import ANSWER_KEY, DETAIL_KEY, SCRIPTED_KEY
 
 _LIMIT_WORDS = ("limit", "quota", "billing", "credit", "429")
+# Where a client says what was pasted into a prompt, it is kept as a block of code with this fence.
+PASTE = re.compile(r"^````pasted\n.*?\n````$", re.DOTALL | re.MULTILINE)
+
+
+def as_paste(text: str) -> str:
+    return "\n````pasted\n" + text.strip("\n").replace("````", "```") + "\n````\n"
 
 
 def is_detail(entry: Entry) -> bool:

@@ -15,6 +15,8 @@ class Origin(NamedTuple):
     at: float | None
     branch: str | None = None
     session_folder: str | None = None  # Where the session began.
+    remote: str | None = None  # As the transcript names it, which places a session whose folder is gone.
+    roughly_at: float | None = None  # Dates a backfilled row that has no `at`. It is too coarse to judge consent by.
 
 
 class ActionKind(StrEnum):
@@ -43,7 +45,7 @@ class Message(NamedTuple):
     origin: Origin
     key: str
     role: str  # user, assistant, plan (its whole text) or summary (of a compaction)
-    text: str
+    text: str  # Empty for a record that an earlier version wrongly stored.
     # Where the key hashes redacted text: the key that it had if older rules left that text whole. It is never stored.
     former_key: str | None = None
 
@@ -95,6 +97,7 @@ class BareRecords:
     session_of: Callable[[str], str | None]  # From its path. None for a file that is no conversation.
     patterns: Sequence[str]  # Globs that find a session's file in a transcript folder, with {} for its id.
     is_provisional: Callable[[Record], bool]  # The client may yet take this last record back.
+    folder_of: Callable[[str], str | None] = lambda _path: None  # From its path, where no hook has said.
 
 
 @dataclass(frozen=True)
@@ -106,4 +109,5 @@ class TranscriptFormat:
     is_bulk: Callable[[bytes], bool] | None = None  # Whether a line surely holds nothing, and so need not be parsed.
     bare: BareRecords | None = None
     is_cut_to_rewind: bool = False  # The client takes turns back by shortening the file.
+    typed: Callable[[str], str] | None = None  # Finds the person's own words in a prompt that is stored already.
     is_mirror: bool = False  # The daemon writes it, from what the client's plugin sends.

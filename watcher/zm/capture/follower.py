@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from zm.base.errors import ZmError
@@ -28,6 +29,8 @@ _GATHER_SECONDS = 0.1
 _FEW_TRANSCRIPTS = 500
 _CPU_SHARE = 0.0002
 _LONGEST_PAUSE = 600
+_MOST_LOOKED_AT = 32
+_EVENT_SECONDS = 5  # A change that is older than this should have been reported.
 
 
 class Backlog(NamedTuple):
@@ -60,6 +63,8 @@ class Follower(Worker):
         self._read_versions: dict[str, Signature] = {}
         self._changed = threading.Condition()
         self._dirty: dict[str, TranscriptFormat] = {}
+        self._latest: dict[str, TranscriptFormat] = {}  # The transcripts that changed last.
+        self._has_missed_events = False
         self._held: set[str] = set()
         self._scan_wanted = True
         self._working = False
@@ -72,7 +77,17 @@ class Follower(Worker):
         """This transcript may have grown."""
         with self._changed:
             self._dirty[path] = form
+            self._latest.pop(path, None)
+            self._latest[path] = form
+            if len(self._latest) > _MOST_LOOKED_AT:
+                del self._latest[next(iter(self._latest))]
             self._changed.notify_all()
+
+    def format_of(self, path: str) -> TranscriptFormat | None:
+        """Returns the format in which this transcript has just been read, if that gave anything."""
+        form = self._latest.get(path)
+        cursor = self._stored.cursor(path) if form else None
+        return form if cursor and cursor.entries else None
 
     def request_scan(self) -> None:
         with self._changed:
@@ -87,6 +102,10 @@ class Follower(Worker):
             return True
         if any(map(os.path.isdir, self._unwatched)):
             self.request_scan()
+        # macOS reports no change to a file until it is closed, and Codex keeps its transcript open.
+        for path, form in list(self._latest.items()):
+            if path in self._read_versions and signature(path) not in (None, self._read_versions.get(path)):
+                self.announce(path, form)
         with self._changed:
             if self._is_idle():
                 return True
@@ -152,7 +171,7 @@ class Follower(Worker):
 
     def _pause_between_scans(self) -> float:
         """Where file events work, a scan is only a safety net, and a long history makes it rarer."""
-        is_needed = self.failures or self._watcher is None or self._watcher.has_failed
+        is_needed = self.failures or self._has_missed_events or self._watcher is None or self._watcher.has_failed
         return max(self._scan_interval(), 0 if is_needed else min(self._listing_seconds / _CPU_SHARE, _LONGEST_PAUSE))
 
     def _is_idle(self) -> bool:
@@ -165,10 +184,15 @@ class Follower(Worker):
         if consent_began is None:
             return  # Until someone consents, transcripts are not even listed.
         listed_at, in_force_since, sources = self._consent.now(), self._consent.in_force_since(), self._sources()
+        was_watching = self._watcher is not None
         if self.is_running:
             self._watch(sources)
         began = time.thread_time()
-        found = {path: (status, source.form) for source in sources for path, status in transcripts_under(source.folder)}
+        found = {
+            path: (status, source.form)
+            for source in sources
+            for path, status in transcripts_under(source.folder, partial(self._watch_link, source.form))
+        }
         offsets, outdated = self._stored.offsets(), self._stored.outdated()
         for path, (client, _) in offsets.items():
             if path not in found and client in self._forms:
@@ -186,6 +210,9 @@ class Follower(Worker):
                 # All of them, however old: only their lengths at a change of consent date what they hold.
                 self.announce(path, form)
             elif has_changed and (path in outdated or self._consent.clock.changed_at(status) + 1 >= consent_began):
+                # The system's watches can run out at any time, and nothing says so.
+                is_late = was_watching and path not in self._dirty and time.time() - status.st_ctime > _EVENT_SECONDS
+                self._has_missed_events |= is_late and path not in self._latest
                 self.announce(path, form)
         self._listing_seconds = time.thread_time() - began if len(found) > _FEW_TRANSCRIPTS else 0
         self._read_dirty()
@@ -203,6 +230,10 @@ class Follower(Worker):
         for source in sources:
             self._watcher.watch(source)
         self._unwatched = [source.folder for source in sources if not self._watcher.is_watching(source.folder)]
+
+    def _watch_link(self, form: TranscriptFormat, folder: str) -> None:
+        if self._watcher:
+            self._watcher.watch(Source(folder, form))
 
     def _read_dirty(self) -> None:
         """A batch from each file in turn, so that one huge transcript cannot starve the rest."""

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO, NamedTuple
 from zm.base.formats import fastjson
 
 MAX_LINE_BYTES = 32 << 20
+_MAX_DOCUMENT_BYTES = 128 << 20
 _FINGERPRINT_BYTES = 1024
 
 
@@ -19,6 +20,9 @@ class Line(NamedTuple):
 
 def lines_from(file: BinaryIO, offset: int, is_bulk: Callable[[bytes], bool] | None = None) -> Iterator[Line]:
     """Stops before a last line with no newline, unless that parses whole."""
+    if is_document(str(file.name)):
+        yield from _document(file) if offset == 0 else ()
+        return
     file.seek(offset)
     while raw := file.readline(MAX_LINE_BYTES):
         end = offset + len(raw)
@@ -37,6 +41,21 @@ def lines_from(file: BinaryIO, offset: int, is_bulk: Callable[[bytes], bool] | N
             return
         yield Line(offset, end, values)
         offset = end
+
+
+def is_document(path: str) -> bool:
+    """Whether the transcript is one JSON value, which its client writes anew at each change."""
+    return path.endswith(".json")
+
+
+def _document(file: BinaryIO) -> Iterator[Line]:
+    """One that does not parse may be half written, and is read again when it changes."""
+    file.seek(0)
+    raw = file.read(_MAX_DOCUMENT_BYTES)
+    try:
+        yield Line(0, len(raw), [fastjson.load(raw)])
+    except ValueError:
+        yield from [Line(0, os.fstat(file.fileno()).st_size, None)] if len(raw) == _MAX_DOCUMENT_BYTES else []
 
 
 def fingerprint(file: BinaryIO, offset: int) -> str:

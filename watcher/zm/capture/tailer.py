@@ -12,13 +12,13 @@ from zm.base.clock import FILE_CLOCK_SLACK_SECONDS
 from zm.base.priority import Foreground
 from zm.capture.bare import UNKNOWN_FOLDER, BareTranscripts
 from zm.capture.dating import Dating
-from zm.capture.entries import Entry, Origin, Reading, Record, TranscriptFormat, TranscriptReader
+from zm.capture.entries import Entry, Message, Origin, Reading, Record, TranscriptFormat, TranscriptReader
 from zm.capture.lines import fingerprint, lines_from
-from zm.capture.rereading import covered_details
+from zm.capture.rereading import corrections
 from zm.capture.rows import BatchBuilder, hides_something, is_summary
 from zm.consent.decisions import Consent
 from zm.consent.permits import ANY_TIME, Permit, Standing
-from zm.projects.places import Place, locate
+from zm.projects.places import Place, locate, with_remote_if_gone
 from zm.projects.registry import ProjectRegistry
 from zm.store.local.store import Store
 from zm.store.records import Batch, Cursor, SessionKey, Turn
@@ -64,7 +64,9 @@ class Tailer:
 
     def read(self, path: str, form: TranscriptFormat, *, reach_back: bool, rewind: bool) -> Progress:
         """The batch must be stored before this file is read again."""
-        stored, origin = self._stored.cursor(path), self.bare.origin(path, form)
+        stored, origin = self._stored.cursor(path), self.bare.origin(path, form, by_path=reach_back)
+        if stored and stored.client != form.client:  # It was taken for another client's, and so gave nothing.
+            stored = None
         if form.bare and origin is None:
             return Progress()
         cursor = stored or Cursor(path, form.client, read_at=self.bare.listed_at if origin else 0)
@@ -103,9 +105,9 @@ class Tailer:
         if progress.copied_entries:
             cursor.entries += progress.copied_entries
             cursor.withheld_up_to = max(cursor.withheld_up_to, cursor.entries)
-        progress.batch = self._admit(
-            entries[progress.copied_entries :], dating, status.st_ctime + FILE_CLOCK_SLACK_SECONDS
-        )
+        # A copy or a change of mode makes an old file's ctime new.
+        file_time = min(status.st_mtime, status.st_ctime) if reach_back else status.st_ctime
+        progress.batch = self._admit(entries[progress.copied_entries :], dating, file_time + FILE_CLOCK_SLACK_SECONDS)
         progress.batch.survivors = survivors
         if progress.at_end:
             cursor.read_at = began_at
@@ -113,22 +115,25 @@ class Tailer:
 
     def has_consent_for_withheld(self, path: str, form: TranscriptFormat) -> bool:
         """Whether a backfill would find anything before the cursor."""
-        cursor, origin = self._stored.cursor(path), self.bare.origin(path, form)
+        cursor, origin = self._stored.cursor(path), self.bare.origin(path, form, by_path=True)
         folders = cursor.withheld_folders if cursor else []
         if cursor and cursor.withheld_up_to and origin and origin.folder != UNKNOWN_FOLDER:
             folders = [origin.folder]
-        return any(self._consent.verdict(locate(folder)).capture for folder in folders)
+        # Only the transcript says which project a folder that is gone belonged to.
+        return any(not os.path.isdir(folder) or self._consent.verdict(locate(folder)).capture for folder in folders)
 
     def _reread(self, file: BinaryIO, form: TranscriptFormat, cursor: Cursor) -> Batch:
         """Adds what today's reader finds before the cursor, where that still has consent. The cursor stays there."""
-        batch, reading = Batch(cursor), reading_of(cursor.path, {})
+        batch, reading = Batch(cursor, is_correction=True), reading_of(cursor.path, {})
         builder, position = BatchBuilder(batch, cursor.client), 0
-        permit_for = cache(lambda *where: self._permit(Origin(*where), cursor.client, reach_back=True))
+        permit_for = cache(lambda origin: self._permit(origin, cursor.client, reach_back=True))
         entries = self._all_entries(file, form, reading, cursor.offset)
-        for entry in covered_details(entries, cursor, lambda key: self._stored.holds(builder.row_key(key))):
+        for entry in corrections(entries, cursor, lambda key: self._stored.row_under(builder.row_key(key))):
             origin = entry.origin
-            place, permit = permit_for(origin.session_id, origin.folder, None, None, origin.session_folder)
-            if origin.at is not None and permit.admits(origin.at, ANY_TIME):
+            place, permit = permit_for(origin._replace(at=None, branch=None))
+            if isinstance(entry, Message) and not entry.text:
+                batch.dropped_keys.append(builder.row_key(entry.key))
+            elif origin.at is not None and permit.admits(origin.at, ANY_TIME):
                 position = max(position + 1, int(origin.at * 1_000_000))
                 builder.add(entry, place, self._projects.attach(place).id, position, origin.at)
         cursor.reader_state, cursor.is_outdated = reading.state, False
@@ -196,7 +201,8 @@ class Tailer:
             if where not in permits:
                 permits[where] = self._permit(origin, cursor.client, reach_back=dating.reaches_back)
             place, permit = permits[where]
-            at = file_time if origin.at is None else origin.at
+            roughly_at = origin.roughly_at if dating.reaches_back else None
+            at = min(roughly_at or file_time, file_time) if origin.at is None else origin.at
             cursor.position = max(cursor.position + 1, int(at * 1_000_000))
             if permit.admits(origin.at, dating.period(origin.at)):
                 if place.root not in project_ids:
@@ -213,12 +219,17 @@ class Tailer:
         return batch
 
     def _permit(self, origin: Origin, client: str, *, reach_back: bool) -> tuple[Place, Permit]:
-        place = locate(origin.folder, origin.session_folder)
+        place = place_of(origin)
         session = self._sessions.get(SessionKey(client, origin.session_id))
         other_folders = session.other_folders if session else ()
         return place, self._consent.permit(
             place, reach_back=reach_back, other_folders=other_folders, session_id=origin.session_id
         )
+
+
+def place_of(origin: Origin) -> Place:
+    place = locate(origin.folder, origin.session_folder)
+    return with_remote_if_gone(place, origin.remote) if origin.remote else place
 
 
 def _is_provisional(is_provisional: Callable[[Record], bool], values: list[object]) -> bool:

@@ -1,15 +1,18 @@
 """Finding transcripts on disk, and telling whose they are."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
+from zm.base.files import is_within
 from zm.capture.entries import Message, Origin, TranscriptFormat
 from zm.capture.tailer import MALFORMED, reading_of, records_of
 
 _RECORDS_TO_PEEK = 200
+_DOCUMENT = re.compile(r"/chats/session-[^/]*\.json\Z")
 
 
 class Source(NamedTuple):
@@ -19,7 +22,14 @@ class Source(NamedTuple):
     form: TranscriptFormat
 
 
-def transcripts_under(folder: str) -> Iterator[tuple[str, os.stat_result]]:
+def may_be_transcript(path: str) -> bool:
+    return (path.endswith(".jsonl") or bool(_DOCUMENT.search(path))) and path.isprintable()
+
+
+def transcripts_under(
+    folder: str, on_link: Callable[[str], None] | None = lambda _folder: None
+) -> Iterator[tuple[str, os.stat_result]]:
+    """Yields real paths. `on_link` is told of each linked folder, in which no further link is followed."""
     try:
         with os.scandir(folder) as listing:
             children = list(listing)
@@ -28,9 +38,13 @@ def transcripts_under(folder: str) -> Iterator[tuple[str, os.stat_result]]:
     for child in children:
         with suppress(OSError):
             if child.is_dir(follow_symlinks=False):
-                yield from transcripts_under(child.path)
-            elif child.name.endswith(".jsonl") and child.is_file() and child.path.isprintable():
-                yield child.path, child.stat()
+                yield from transcripts_under(child.path, on_link)
+            elif child.is_dir():
+                if on_link and not is_within(folder, target := os.path.realpath(child.path)):
+                    on_link(target)
+                    yield from transcripts_under(target, None)
+            elif may_be_transcript(child.path) and child.is_file():
+                yield os.path.realpath(child.path) if child.is_symlink() else child.path, child.stat()
 
 
 def recognise(path: str, forms: Sequence[TranscriptFormat]) -> TranscriptFormat | None:

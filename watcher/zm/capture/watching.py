@@ -8,7 +8,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-from zm.capture.transcripts import Source
+from zm.capture.transcripts import Source, may_be_transcript
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class _Handler(events.FileSystemEventHandler):
         path = os.fsdecode(event.dest_path or event.src_path)
         if isinstance(event, events.EventsLostEvent | events.DirMovedEvent):
             self._on_doubt()
-        elif path.endswith(".jsonl") and path.isprintable():
+        elif may_be_transcript(path):
             self._on_file(path)
 
 

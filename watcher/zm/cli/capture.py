@@ -99,6 +99,8 @@ def backfill(paths: tuple[str, ...], as_json: bool) -> None:
             f"Left out {counted(result['without_consent'], 'transcript')} of projects without capture. "
             "Run `zm capture on` in a project, or `zm capture on --all`, to include them."
         )
+    for title, count in result["unplaced"].items():
+        lines.append(f"Left out {counted(count, 'chat')} of {title}: nothing says which folder they were about.")
     if result["was_refused_here"]:
         lines.append("What was said here while capture was switched off, or under an ignore marker, stays out.")
     show(result, as_json, *lines)

@@ -1,6 +1,7 @@
 """Calls the daemon, starting or replacing it if need be."""
 
 import _socket
+import errno
 import io
 import json
 import os
@@ -23,9 +24,17 @@ OnProgress = Callable[[str, int, int], None]
 
 _START_SECONDS = 20
 _SILENCE_SECONDS = 120
+_IN_A_SANDBOX = (
+    "This command runs in a sandbox that does not let it reach the daemon's socket. Use the zero-memory MCP tools, or "
+    "run it outside the sandbox."
+)
 
 
 class DaemonUnavailable(ZmError):
+    pass
+
+
+class InSandbox(DaemonUnavailable):
     pass
 
 
@@ -96,11 +105,18 @@ def _connect(paths: Paths) -> _socket.socket:
     except OSError as error:
         from zm.daemon import singleton
 
+        if error.errno in (errno.EPERM, errno.EACCES) and not error.filename and _is_ours(paths):
+            raise InSandbox(_IN_A_SANDBOX) from None
         singleton.refuse_if_held_elsewhere(paths)
         cause = f"{error.filename or paths.state}: {error.strerror}" if error.strerror else error
         cause = obstacle_to_writing(paths.state) or cause
         raise DaemonUnavailable(f"The daemon cannot be reached or started: {cause}.{_last_logged(paths)}") from None
     return connection
+
+
+def _is_ours(paths: Paths) -> bool:
+    """Whether the state folder's own mode is not what keeps this process out."""
+    return not paths.state.exists() or os.access(paths.state, os.X_OK)
 
 
 def _exchange(connection: _socket.socket, body: bytes, on_progress: OnProgress | None) -> Json:

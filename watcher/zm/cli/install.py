@@ -56,12 +56,14 @@ def install(
 ) -> None:
     """Add hooks, the MCP server and a rule to clients. With no CLIENT, offer those that are found.
 
-    The clients are claude, codex, cursor, hermes, gemini, copilot, opencode, pi, kilo, cline, vscode, windsurf, goose,
-    openclaw, continue, zed, roo, claude-desktop and cody. aider and git go into the current project.
+    The clients are claude, codex, cursor, hermes, gemini, copilot, opencode, pi, qwen, kilo, cline, vscode, devin,
+    windsurf, goose, openclaw, continue, zed, roo, claude-desktop and cody. aider and git go into the current
+    project.
 
     Only zero-memory's own entries are added to their files, and running it again changes nothing.
     """
     from zm.clients.table import clients_named
+    from zm.install.discovery import successors_found
     from zm.install.inspection import Inspection
     from zm.install.installer import Installer, carry_out
     from zm.install.layout import briefing_files
@@ -73,6 +75,8 @@ def install(
     clients = clients_named(names) if names else _offer(paths, takes_all=yes or dry_run, as_json=as_json)
     if not clients:
         return
+    if not config_file:
+        clients += successors_found(clients, paths.home, os.environ)
     config_path = config_file and os.path.abspath(config_file)
     wanted: list[Installation] = []
 

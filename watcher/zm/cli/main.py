@@ -1,5 +1,6 @@
 """The command's entry point."""
 
+import io
 import os
 import re
 import sys
@@ -112,6 +113,8 @@ def zm() -> None:
 
 def main() -> None:
     os.environ["HOME"] = real_home(os.environ)
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        sys.stdout.reconfigure(errors="backslashreplace")  # The terminal's encoding may lack a character.
     try:
         zm(prog_name="zm")
     except ZmError as error:

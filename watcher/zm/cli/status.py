@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
+from zm.base.paths import find_paths
 from zm.base.text import counted
 from zm.cli.capture import describe_consent
-from zm.cli.connection import DaemonUnavailable, Json
+from zm.cli.connection import DaemonUnavailable, InSandbox, Json
 from zm.cli.output import age, describe_roles, json_option, show
 from zm.cli.pause import describe_pause
 from zm.cli.progress import call_with_progress
@@ -33,12 +34,16 @@ def status(as_json: bool) -> None:
     """Show whether memory is working here, and what it holds."""
     try:
         result = _UNKNOWN | call_with_progress("Checking", "status", prints_notice=not as_json)
+    except InSandbox as error:
+        from zm.daemon.singleton import running_pid
+
+        pid = running_pid(find_paths())
+        result = _UNKNOWN | {"daemon": {"running": bool(pid), "pid": pid, "version": None}, "problems": [str(error)]}
     except DaemonUnavailable as error:
         result = _UNKNOWN | {"problems": [str(error)]}
     daemon = result["daemon"]
-    rows = [
-        ("Daemon", f"running, pid {daemon['pid']}, version {daemon['version']}" if daemon["pid"] else "not running")
-    ]
+    version = f"version {daemon['version']}" if daemon.get("version") else "out of reach from here"
+    rows = [("Daemon", f"running, pid {daemon['pid']}, {version}" if daemon["pid"] else "not running")]
     rows += _describe(result) if result["store"]["ok"] else []
     if last := result["last_error"]:
         remedy = "" if last["remedy"] in last["message"] else f". {last['remedy']}"

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 
 import click
 
+from zm.base.errors import InvalidInput
 from zm.cli import completers
 from zm.cli.confirmation import require_yes
 from zm.cli.file_changes import dry_run_option, listed, project_option, show_plan
@@ -33,7 +34,7 @@ def uninstall(
     from zm.clients.table import CLIENTS, clients_named, title_of
     from zm.daemon import singleton
     from zm.install.changes import installing
-    from zm.install.installer import Installer, carry_out
+    from zm.install.installer import Installer, carry_out, uninstall_obstacles
     from zm.install.purge import purge_all, what_a_purge_deletes
     from zm.install.record import lost_projects, read_installations
     from zm.install.service import remove_service
@@ -46,11 +47,16 @@ def uninstall(
     clients, installer = clients_named(names or CLIENTS), Installer(paths, os.environ)
     for folder in lost_projects(installer.record.installations):
         note(f"{folder} is gone. If it was moved, run `zm uninstall --all --project` on its new place.")
+    obstacles = uninstall_obstacles(paths, os.environ, clients, project)
+    clients = [client for client in clients if client.name not in obstacles]
+    left = [f"zero-memory stays in {title_of(name)}: {obstacle}" for name, obstacle in obstacles.items()]
+    if not clients:
+        raise InvalidInput("\n".join(left))
     changes = installer.plan_uninstall(clients, project)
     staying = ", ".join(dict.fromkeys(title_of(each.client) for each in installer.record.installations))
     doomed = what_a_purge_deletes(paths, staying) if purge else ""
     if dry_run:
-        show_plan(changes, as_json, *([f"The purge would delete {doomed}."] if purge else []))
+        show_plan(changes, as_json, *([f"The purge would delete {doomed}."] if purge else []), *left)
         return
     if purge:
         require_yes(yes, f"Delete {doomed}?")
@@ -67,9 +73,11 @@ def uninstall(
             note(str(error))
     changed = [str(file) for file in (*(change.file for change in changes), *unit_files)]
     show(
-        {"changed": changed, "purged": purge, "kept": [str(file) for file, _ in kept]},
+        {"changed": changed, "purged": purge, "left": obstacles, "kept": [str(file) for file, _ in kept]},
         as_json,
         *(["Removed zero-memory from:", *listed(changed)] if changed else ["Nothing to remove."]),
         "All memories, captured turns and consent are deleted." if purge else f"Your memories stay in {paths.data}.",
         *(f"{reason}: {file}" for file, reason in kept),
     )
+    if left:
+        raise InvalidInput("\n".join(left))

@@ -1,5 +1,6 @@
 """What a client's module provides. A client is a translation, never a fork: it holds no decisions of its own."""
 
+import json
 import shlex
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -20,6 +21,7 @@ WITH_FOLDER = f'{FOLDER_VARIABLE}="$PWD"'  # Before a hook whose payloads name n
 JSON_FILES = (".json", ".jsonc")
 YAML_FILES = (".yaml", ".yml")
 NOT_RUN = "**Not run**; built from its documentation"
+_PYTHON_IS_GONE = "zero-memory is off, because its Python has been removed. Run its deploy script again."
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,13 @@ class Commands:
             call = f"{shlex.join([*self.gate, self.awaited_file])} {call}"
         # Python exits with 2 if the shim has been deleted, and on that status clients drop the person's prompt.
         return f"{call} || {otherwise}"
+
+    def hook_that_warns(self, moment: Moment) -> str:
+        """As `hook`, for a client that shows a `systemMessage`. Only the shell can still say that Python has gone."""
+        if moment != Moment.SESSION_START:
+            return self.hook(moment)
+        python, warning = shlex.quote(self.shim[0]), shlex.quote(json.dumps({"systemMessage": _PYTHON_IS_GONE}))
+        return self.hook(moment, f"if [ -L {python} ] && [ ! -e {python} ]; then echo {warning}; fi")
 
     def shim_call(self, moment: Moment) -> str:
         return shlex.join([*self.shim, moment, self.state])
@@ -120,6 +129,7 @@ class Client:
     objection: Callable[[Setup], str | None] = lambda _setup: None  # Why it cannot be installed like this.
     runs_hooks_of: tuple[str, ...] = ()  # Other clients. `is_caller` then tells its payloads from theirs.
     is_caller: Callable[[Mapping[str, Any]], bool] = lambda _payload: False
+    successor: str | None = None  # The client that has taken its place, and is installed with it if the user has that.
     aliases: tuple[str, ...] = ()
     mcp_names: tuple[str, ...] = ()  # As it introduces itself to an MCP server.
     payload: PayloadFields = PayloadFields()  # noqa: RUF009 (a tuple)

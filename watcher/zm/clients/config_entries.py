@@ -24,6 +24,7 @@ class Server:
     table: tuple[str, ...]
     value: dict[str, Any]
     withdrawn: Mapping[str, Any] = field(default_factory=dict)  # What earlier versions wrote, and is taken out again.
+    is_listed: bool = False  # The table is a list, and each server in it has a `name`.
 
 
 @dataclass(frozen=True)

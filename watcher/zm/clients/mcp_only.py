@@ -45,6 +45,7 @@ def _client(
     limit: str,
     table: str = "mcpServers",
     rule: Callable[[Setup], list[ConfigEntry]] = lambda _setup: [],
+    tested: str = NOT_RUN,
     **fields: Any,
 ) -> Client:
     """`servers` is the file in the client's home, and `project_servers` is the one in a project."""
@@ -64,7 +65,7 @@ def _client(
 
     return Client(
         profile=Profile(name, title, unheard()),
-        tested=NOT_RUN,
+        tested=tested,
         limits=(limit,),
         default_home=home,
         config_suffixes=JSON_FILES,
@@ -76,9 +77,14 @@ def _client(
     )
 
 
-def _continue_rule(setup: Setup) -> list[ConfigEntry]:
-    folder = setup.project / ".continue" if setup.project else setup.home
-    return [rule_file(folder / f"rules/{NAME}.md", f"---\nname: {NAME}\nalwaysApply: true\n---\n\n")]
+def _continue_entries(setup: Setup) -> list[ConfigEntry]:
+    """Its command line reads servers only from config.yaml. One that we made would have no model, and break it."""
+    folder, config = setup.project / ".continue" if setup.project else setup.home, setup.home / "config.yaml"
+    server = {"name": NAME, **setup.commands.server(env={CLIENT_VARIABLE: "continue"})}
+    return [
+        rule_file(folder / f"rules/{NAME}.md", f"---\nname: {NAME}\nalwaysApply: true\n---\n\n"),
+        *([Server(config, ("mcpServers",), server, is_listed=True)] if config.is_file() and not setup.project else []),
+    ]
 
 
 def _zed_rule(setup: Setup) -> list[ConfigEntry]:
@@ -106,8 +112,11 @@ CLIENTS = (
         ".continue",
         f"mcpServers/{NAME}.json",
         f".continue/mcpServers/{NAME}.json",
-        "The server has a file of its own, so `config.yaml` is not touched.",
-        rule=_continue_rule,
+        "Its command line gets the tools only from your `config.yaml`, so run `zm install continue` again once that "
+        "exists, and without `--project`. The editor extension was not run.",
+        rule=_continue_entries,
+        tested="1.5.47, command line, driven in CI",
+        home_variable="CONTINUE_GLOBAL_DIR",
         programs=("cn",),
     ),
     _client(
@@ -127,9 +136,9 @@ CLIENTS = (
         f"{USER_FOLDER}/globalStorage/rooveterinaryinc.roo-cline",
         "settings/mcp_settings.json",
         ".roo/mcp.json",
-        "For a fork, or in another editor, give its `mcp_settings.json` with `--config`. The rule goes into "
-        "`~/.roo/rules` only if you have rules there, since the first would hide every project's `.roorules` and "
-        "`.clinerules`. Otherwise you are given it to paste.",
+        "Roo Code ended in May 2026. For a fork, or in another editor, give its `mcp_settings.json` with "
+        "`--config`. The rule goes into `~/.roo/rules` only if you have rules there, since the first would "
+        "hide every project's `.roorules` and `.clinerules`. Otherwise you are given it to paste.",
         rule=_roo_rule,
         aliases=("roo-code",),
     ),

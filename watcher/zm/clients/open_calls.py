@@ -19,10 +19,13 @@ class OpenCalls:
         self._calls: dict[str, list[str]] = state.setdefault("open_calls", {})
 
     def add(self, call_id: str, action: Action) -> Action:
-        self._calls[call_id] = [action.key, action.kind.value]
+        self.note(call_id, action.key, action.kind)
+        return action
+
+    def note(self, call_id: str, key: str, kind: ActionKind) -> None:
+        self._calls[call_id] = [key, kind.value]
         if len(self._calls) > _MOST:
             del self._calls[next(iter(self._calls))]
-        return action
 
     def take(self, call_id: Any) -> OpenCall | None:
         call = self._calls.pop(call_id, None)

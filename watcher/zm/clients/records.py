@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from zm.base.files import as_seen_from_wsl
 from zm.base.formats import fastjson
 
 
@@ -19,9 +20,10 @@ def identifier(value: object) -> str:
 
 
 def absolute_path(value: object) -> str:
-    if not isinstance(value, str) or not value.startswith("/") or len(value) > 4096 or "\0" in value:
+    path = as_seen_from_wsl(value) if isinstance(value, str) else ""
+    if not path.startswith("/") or len(path) > 4096 or "\0" in path:
         raise ValueError("not an absolute path")
-    return value
+    return path
 
 
 def transcript_path(value: object) -> str | None:

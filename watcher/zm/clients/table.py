@@ -11,6 +11,7 @@ from zm.clients import (
     codex,
     copilot,
     cursor,
+    devin,
     gemini,
     git,
     goose,
@@ -19,6 +20,7 @@ from zm.clients import (
     openclaw,
     opencode,
     pi,
+    qwen,
     vscode,
     windsurf,
 )
@@ -28,8 +30,8 @@ CLIENTS: dict[str, Client] = {
     client.name: client
     for client in (
         *(claude.CLIENT, codex.CLIENT, cursor.CLIENT, hermes.CLIENT),
-        *(gemini.CLIENT, copilot.CLIENT, opencode.OPENCODE, pi.CLIENT, opencode.KILO, cline.CLIENT),
-        *(vscode.CLIENT, windsurf.CLIENT, goose.CLIENT, openclaw.CLIENT),
+        *(gemini.CLIENT, copilot.CLIENT, opencode.OPENCODE, pi.CLIENT, qwen.CLIENT, opencode.KILO, cline.CLIENT),
+        *(vscode.CLIENT, devin.CLIENT, windsurf.CLIENT, goose.CLIENT, openclaw.CLIENT),
         *mcp_only.CLIENTS,
         *(aider.CLIENT, git.CLIENT),
     )

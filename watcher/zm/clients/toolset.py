@@ -1,5 +1,6 @@
 """A client's tools by their names, and what their calls mean to the core."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ from zm.sessions.events import ToolKind, ToolUse
 
 _OUR_RECALL = re.compile(r"zero.memory.{0,40}[-_](recall|build_context)\Z")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
-_PATH_KEYS = ("path", "file_path", "filePath", "notebook_path")
+_APPLIES_A_PATCH = re.compile(r"\s*(?:cd ([^&;\n]+?)\s*(?:&&|;|\n)\s*)?(?:cat <<.{1,20}\|\s*)?apply_?patch\b")
+_PATH_KEYS = ("path", "file_path", "filePath", "notebook_path", "target_notebook")
 _PATH_LISTS = ("files", "replacements")
 _PATCH_KEYS = ("patchText", "patch", "input", "command")
 _FOLDER_KEYS = ("workdir", "working_directory", "dir_path", "cwd")
@@ -78,7 +80,7 @@ class Toolset:
         """Returns what a call does, and to what. A call that is not worth recording, or is malformed, gives None."""
         if (name in self.shell or name in self.edit) and (tool := self.use(name, arguments)):
             if tool.command:
-                return ActionKind.COMMAND, tool.command
+                return command_or_patch(tool.command)
             return (ActionKind.EDIT, "\n".join(tool.paths)) if tool.paths else None
         if self.todos and name == self.todos[0]:
             given = embedded_object(arguments)
@@ -102,6 +104,15 @@ class Toolset:
             return [Message(origin, key, "assistant", happening.answer)]
         action = self.action(origin, key, happening.tool, happening.arguments)
         return [action, *happening.outcome.result(origin, key, action.kind)] if action else []
+
+
+def command_or_patch(command: str) -> tuple[ActionKind, str]:
+    """Some models apply their patches through the shell."""
+    applied = _APPLIES_A_PATCH.match(command) if "*** Begin Patch" in command else None
+    if applied and (files := _PATCHED_FILE.findall(command)):
+        folder = (applied[1] or "").strip("'\"")
+        return ActionKind.EDIT, "\n".join(os.path.join(folder, file.strip()) for file in files)
+    return ActionKind.COMMAND, command
 
 
 def our_reading_tool(name: object) -> str | None:

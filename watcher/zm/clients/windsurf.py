@@ -4,6 +4,7 @@ from typing import Any
 
 from zm import NAME
 from zm.base import clock
+from zm.base.files import read_text_file
 from zm.capture.entries import Origin
 from zm.capture.mirror import mirror_format, new_key
 from zm.clients.client import (
@@ -11,6 +12,7 @@ from zm.clients.client import (
     JSON_FILES,
     NOT_RUN,
     WITH_FOLDER,
+    Check,
     Client,
     Commands,
     PayloadFields,
@@ -18,7 +20,7 @@ from zm.clients.client import (
     unheard,
 )
 from zm.clients.config_entries import ConfigEntry, Hooks, Server
-from zm.clients.guidance import rule_block, rule_file, shared_rule
+from zm.clients.guidance import BLOCK, rule_block, rule_file, shared_rule
 from zm.clients.records import embedded_object, optional_string, session_and_folder
 from zm.clients.toolset import Happening, Toolset
 from zm.sessions.events import Event, Moment, Profile, Reply
@@ -32,6 +34,7 @@ _MOMENTS = {
     "post_cascade_response": Moment.STOP,
 }
 _TOOLS = Toolset(shell=("pre_run_command", "post_run_command"), edit=("pre_write_code", "post_write_code"))
+_GLOBAL_RULES, _RULE_CHARACTERS = "memories/global_rules.md", 6000
 _ANSWER_HEADING = "### Planner Response"
 
 
@@ -71,7 +74,7 @@ def _config(setup: Setup) -> list[ConfigEntry]:
         own_rule = rule_file(project / f".windsurf/rules/{NAME}.md", "---\ntrigger: always_on\n---\n\n")
         rule = shared_rule(project, "windsurf", otherwise=own_rule)
     else:
-        rule = [rule_block(setup.home / "memories/global_rules.md", "windsurf")]
+        rule = [rule_block(setup.home / _GLOBAL_RULES, "windsurf")]
     server = commands.server(env={CLIENT_VARIABLE: "windsurf"})
     return [
         Hooks((project / ".windsurf" if project else setup.home) / "hooks.json", hooks),
@@ -80,17 +83,27 @@ def _config(setup: Setup) -> list[ConfigEntry]:
     ]
 
 
+def _check_rule(setup: Setup) -> list[Check]:
+    file = setup.home / _GLOBAL_RULES
+    block = None if setup.project else BLOCK.search(read_text_file(file).text)
+    if block is None or block.end() <= _RULE_CHARACTERS:
+        return []
+    detail = f"Windsurf reads only {_RULE_CHARACTERS:,} characters of its global rules, and ours lie beyond them"
+    return [Check("rule", False, detail, f"Move the {NAME} block up in {file}, within its first 6,000 characters.")]
+
+
 CLIENT = Client(
     profile=Profile("windsurf", "Windsurf", unheard(blocks_tools=True)),
     tested=NOT_RUN,
     limits=(
-        "This is for the Cascade agent. Devin Local has hooks of its own, which are not installed.",
+        "This is for the Cascade agent, which Devin Desktop has dropped. Where Devin is found, it is installed too.",
         "The project is the folder in which it runs its hooks.",
-        "It reads 6,000 characters of global rules, and ours come last. With `--project`, the MCP server is still "
-        "registered for all projects.",
+        "With `--project`, the MCP server is still registered for all projects.",
     ),
     default_home=".codeium/windsurf",
     programs=("windsurf",),
+    successor="devin",
+    checks=_check_rule,
     config_suffixes=JSON_FILES,
     moments=dict.fromkeys(_MOMENTS.values()),
     parse_hook=_parse_hook,
@@ -98,5 +111,5 @@ CLIENT = Client(
     payload=PayloadFields("trajectory_id", others=()),
     transcripts=mirror_format("windsurf"),
     config=_config,
-    left_for_user=lambda _setup: ("Restart Windsurf.",),
+    left_for_user=lambda setup: ("Restart Windsurf.", *(each.remedy for each in _check_rule(setup))),
 )

@@ -69,7 +69,13 @@ def is_rules_only(marker: str | Path) -> bool:
 def allow_markers(place: Place) -> dict[str, os.stat_result]:
     """Returns the allow markers that the user has put here. One that came with a repository does not count."""
     paths = (os.path.join(folder, ALLOW_MARKER) for folder in folders_and_above(place))
-    return {path: os.lstat(path) for path in paths if (version := signature(path)) and not _is_tracked(path, version)}
+    return {path: os.lstat(path) for path in paths if (version := signature(path)) and _tracked_as(path, version) == ""}
+
+
+def unchecked_allow_markers(place: Place) -> list[str]:
+    """Returns those that do not count only because git will not say whether they came with the repository."""
+    paths = (os.path.join(folder, ALLOW_MARKER) for folder in folders_and_above(place))
+    return [path for path in paths if (version := signature(path)) and _tracked_as(path, version) is None]
 
 
 def is_checkout_of(root: str, place: Place, projects: ProjectRegistry) -> bool:
@@ -85,13 +91,14 @@ def _marker_as_listed(folder: str, _version: Signature) -> str | None:
     return ignore_marker_in(folder)
 
 
-def _is_tracked(marker: str, version: Signature) -> bool:
+def _tracked_as(marker: str, version: Signature) -> str | None:
+    """Returns nothing for a marker that git does not track, and None if git cannot say."""
     git_dir = locate(os.path.dirname(marker)).common_git_dir
-    return git_dir is not None and _git_lists(marker, version, signature(f"{git_dir}/index"))
+    settings = signature(os.path.expanduser("~/.gitconfig"))  # They say whether git trusts another user's repository.
+    return _git_lists(marker, version, signature(f"{git_dir}/index"), settings) if git_dir else ""
 
 
 @lru_cache(maxsize=256)
-def _git_lists(marker: str, *_versions: Signature | None) -> bool:
-    """A marker also counts as tracked when git cannot say."""
+def _git_lists(marker: str, *_versions: Signature | None) -> str | None:
     # The name's case is lost on macOS.
-    return git_output(os.path.dirname(marker), "ls-files", "--", f":(icase){ALLOW_MARKER}", seconds=5) != ""
+    return git_output(os.path.dirname(marker), "ls-files", "--", f":(icase){ALLOW_MARKER}", seconds=5)

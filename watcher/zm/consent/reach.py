@@ -9,8 +9,9 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property, lru_cache
 
 from zm.base import path_patterns
-from zm.base.files import is_within, upwards
-from zm.projects.places import Place, is_remote_named_by, locate
+from zm.base.files import is_within, real_path, upwards
+from zm.projects.places import Place, locate
+from zm.projects.remotes import is_remote_named_by
 
 _DEEPEST_SEARCH = 4
 _MOST_FOLDERS_SEARCHED = 1000
@@ -88,7 +89,7 @@ def _matches(glob: str, paths: Iterable[str]) -> bool:
 def _spellings(glob: str) -> frozenset[str]:
     """Returns the entry as it is written and with symbolic links resolved, since clients report either."""
     written = glob.rstrip("/") or glob
-    return frozenset([written, os.path.realpath(written)] if os.path.isabs(written) else [written])
+    return frozenset([written, real_path(written)] if os.path.isabs(written) else [written])
 
 
 class CheckoutFinder:

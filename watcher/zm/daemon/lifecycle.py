@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import resource
 import signal
 import sys
 import threading
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 
 _STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
 _SOCKET_CHECK_SECONDS = 5
+_OPEN_FILES = 4096
 
 
 def run_daemon(paths: Paths, start_lock: int | None = None) -> NoReturn:
@@ -34,6 +36,7 @@ def run_daemon(paths: Paths, start_lock: int | None = None) -> NoReturn:
     # A hook regains the interpreter many times, and each time waits this long for any busy thread.
     sys.setswitchinterval(0.0005)
     heap.share_one_heap()
+    _allow_more_files()
     make_private_folder(paths.state)
     if not singleton.take_lock(paths):
         if start_lock is None:
@@ -46,6 +49,15 @@ def run_daemon(paths: Paths, start_lock: int | None = None) -> NoReturn:
         log.exception("The daemon cannot run")
         status = 1
     os._exit(status)  # Threads are left mid-work, which is safe: all that they write is transactional.
+
+
+def _allow_more_files() -> None:
+    """macOS starts a process with a limit of 256, and each MCP client keeps a connection open."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if most == resource.RLIM_INFINITY else min(_OPEN_FILES, most)
+    if 0 <= allowed < wanted:
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 def _serve(paths: Paths, start_lock: int | None) -> int:

@@ -1,12 +1,17 @@
 """Serves MCP over one relay's connection."""
 
 import io
+import math
 import os
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, cast
 
 import anyio
+import orjson
+from anyio.from_thread import BlockingPortalProvider
+from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
@@ -22,9 +27,15 @@ from zm.base.formats import fastjson
 from zm.base.redaction import redact
 from zm.base.text import storable
 from zm.clients.client import CLIENT_VARIABLE, FOLDER_VARIABLE
+from zm.clients.records import embedded_object
 from zm.clients.table import CLIENTS, client_for_mcp
 from zm.daemon.server import Request
+from zm.projects.places import locate
 from zm_shims.daemon_socket import MAX_BODY_BYTES
+from zm_shims.relay import error_reply, id_in
+
+# All connections share one, since each loop takes three descriptors and macOS allows only 256.
+_EVENT_LOOP = BlockingPortalProvider()
 
 
 class _Lines:
@@ -33,6 +44,7 @@ class _Lines:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._unread = ""
+        self._writing = threading.Lock()
 
     def peek(self) -> str:
         self._unread = self.readline()
@@ -41,53 +53,78 @@ class _Lines:
     def readline(self) -> str:
         line, self._unread = self._unread, ""
         with suppress(OSError):
-            return line or self._request.stream.readline(MAX_BODY_BYTES + 1).decode(errors="replace")
-        return ""
+            while not line and (raw := self._request.stream.readline(MAX_BODY_BYTES + 1)):
+                line = self._well_formed(raw)
+        return line
 
     def write(self, text: str) -> None:
-        with suppress(OSError):  # Reading ends too, which closes the session.
+        with self._writing, suppress(OSError):  # Reading ends too, which closes the session.
             self._request.connection.sendall(text.encode())
 
     def flush(self) -> None:
         pass
+
+    def _well_formed(self, raw: bytes) -> str:
+        """The SDK does not answer a request that it cannot parse under its id, so the client would wait for ever."""
+        try:
+            line = orjson.dumps(fastjson.load(raw))
+            message = types.jsonrpc_message_adapter.validate_json(line)
+            if id_in(raw) is None or not isinstance(message, types.JSONRPCNotification):
+                return line.decode()
+        except (TypeError, ValueError):
+            pass
+        self.write(error_reply(id_in(raw), types.INVALID_REQUEST, "This is not a JSON-RPC request.").decode() + "\n")
+        return ""
 
 
 def serve(runtime: Runtime, request: Request) -> None:
     request.connection.settimeout(None)
     lines = _Lines(request)
     folder, variables = storable(request.fields[0]), request.variables(after_fields=1)
-    announced = _announced_name(lines.peek())
+    announced, offers_roots = _introduction(lines.peek())
     client = CLIENTS.get(variables.get(CLIENT_VARIABLE, "")) or client_for_mcp(announced)
     # A client that does not expand its own variables passes on their names.
-    if os.path.isabs(named := storable(variables.get(FOLDER_VARIABLE, ""))) and os.path.isdir(named):
-        folder = named
+    is_named = os.path.isabs(named := storable(variables.get(FOLDER_VARIABLE, ""))) and os.path.isdir(named)
+    folder = named if is_named else folder
+    # An editor may start its servers in the home or in its own folder, and name its workspace only when asked.
+    place, home = locate(folder), os.path.realpath(runtime.paths.home)
+    goes_by_roots = offers_roots and not is_named and (place.common_git_dir is None or place.root == home)
 
     def context_for(session_id: str | None = None, roots: tuple[str, ...] = ()) -> Context:
         name, settings = client.name if client else announced, runtime.settings(variables).settings
-        return Context(Caller(name, folder, settings, session_id, roots, variables), runtime)
+        workspace = next(filter(os.path.isdir, roots), folder) if goes_by_roots else folder
+        return Context(Caller(name, workspace, settings, session_id, roots, variables), runtime)
 
     def call(name: str, arguments: Json, metadata: Mapping[str, Any], roots: tuple[str, ...]) -> Json:
         stated = client.calling_session(metadata, variables) if client else None
-        return perform(context_for(storable(stated)[:200] if isinstance(stated, str) else None, roots), name, arguments)
+        context = context_for(storable(stated)[:200] if isinstance(stated, str) else None, roots)
+        for root in roots if goes_by_roots and name in TOOLS and not TOOLS[name].reads_workspace else ():
+            context.core.consent.refuse_if_ignored(locate(root))
+        return perform(context, name, arguments)
 
     async def call_in_thread(incoming: ServerRequestContext[Any], name: str, arguments: Json) -> Json:
-        roots = await roots_of(incoming.session) if name in TOOLS and TOOLS[name].reads_workspace else ()
+        needs_roots = goes_by_roots or (name in TOOLS and TOOLS[name].reads_workspace)
+        roots = await roots_of(incoming.session) if needs_roots else ()
         return await anyio.to_thread.run_sync(call, name, arguments, incoming.meta or {}, roots)
 
-    anyio.run(_run, make_server(mcp_instructions(context_for()), call_in_thread, "`zm logs` shows it."), lines)
+    instructions = mcp_instructions(context_for(), knows_project=not (goes_by_roots and place.root in (home, "/")))
+    with _EVENT_LOOP as loop:
+        loop.call(_run, make_server(instructions, call_in_thread, "`zm logs` shows it."), lines)
 
 
 async def _run(server: Server[Any], lines: _Lines) -> None:
+    anyio.to_thread.current_default_thread_limiter().total_tokens = (
+        math.inf
+    )  # Each connection keeps one thread reading.
     file = anyio.wrap_file(cast(io.TextIOWrapper, lines))
     async with stdio_server(file, file) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-def _announced_name(first_message: str) -> str:
-    """Both handshakes, `initialize` and `server/discover`, name the client."""
-    try:
-        params = fastjson.load(first_message.encode())["params"]
-        name = (params.get("clientInfo") or params["_meta"]["io.modelcontextprotocol/clientInfo"])["name"]
-        return " ".join(redact(name).split())[:60] or "mcp"
-    except (AttributeError, LookupError, TypeError, ValueError):
-        return "mcp"
+def _introduction(first_message: str) -> tuple[str, bool]:
+    """Returns the client's name, which both handshakes give, and whether it can be asked for its roots."""
+    params = embedded_object(embedded_object(first_message).get("params"))
+    about = params.get("clientInfo") or embedded_object(params.get("_meta")).get("io.modelcontextprotocol/clientInfo")
+    name = embedded_object(about).get("name")
+    announced = " ".join(redact(name).split())[:60] if isinstance(name, str) else ""
+    return announced or "mcp", "roots" in embedded_object(params.get("capabilities"))

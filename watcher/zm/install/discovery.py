@@ -1,7 +1,7 @@
 """Finds the clients that the user has."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from zm.clients.client import Client
@@ -19,3 +19,9 @@ def clients_found(user_home: Path, environment: Mapping[str, str]) -> list[Clien
             or any(shutil.which(program, path=environment.get("PATH")) for program in client.programs)
         )
     ]
+
+
+def successors_found(clients: Sequence[Client], user_home: Path, environment: Mapping[str, str]) -> list[Client]:
+    """Returns the clients that have taken the place of these on this machine, and are not among them."""
+    wanted = {client.successor for client in clients} - {client.name for client in clients}
+    return [client for client in clients_found(user_home, environment) if client.name in wanted]

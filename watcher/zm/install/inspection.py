@@ -114,7 +114,8 @@ class Inspection:
         return [_briefing_file(entry.file) for entry in self._entries if isinstance(entry, BriefingFile)]
 
     def mcp(self) -> list[Check]:
-        return [self._handshake(entry) for entry in self._settings if isinstance(entry, Server)]
+        checks = [self._handshake(entry) for entry in self._settings if isinstance(entry, Server)]
+        return sorted(checks, key=lambda check: check.ok)[:1]
 
     def _handshake(self, entry: Server) -> Check:
         server = merge.installed_server(editing.parse(read_text_file(entry.file).text, entry.file), entry)

@@ -40,6 +40,23 @@ def carry_out(
         return until_undisturbed(plan_and_apply)
 
 
+def uninstall_obstacles(
+    paths: Paths, environment: Mapping[str, str], clients: Sequence[Client], project: str | None
+) -> dict[str, str]:
+    """Returns, by client, why it cannot be cleaned. One broken file must not keep zero-memory in all the others."""
+    obstacles = {}
+    for client in clients:
+        try:
+            changes = Installer(paths, environment).plan_uninstall([client], project)
+        except InvalidInput as error:
+            obstacles[client.name] = str(error).replace("Nothing was changed: fix", "Fix")
+            continue
+        for folder in {Path(os.path.realpath(change.file)).parent for change in changes}:
+            if folder.exists() and not os.access(folder, os.W_OK):
+                obstacles[client.name] = f"{folder} is read-only. Make it writable, and run this again."
+    return obstacles
+
+
 class Installer:
     """An installer plans once, and then applies. `carry_out` does both under a lock."""
 

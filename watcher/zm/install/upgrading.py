@@ -18,7 +18,7 @@ from zm.base.errors import InvalidInput, NotFound, ZmError
 from zm.base.paths import Paths
 from zm.base.redaction import redact
 from zm.projects.git import git_output
-from zm.projects.places import is_network_url
+from zm.projects.remotes import is_network_url
 
 Step = Callable[[str], None]
 
@@ -55,7 +55,8 @@ def find_source(given: str | None) -> str:
 def upgrade(paths: Paths, source: str, *, with_server: bool, step: Step, stop_daemon: Callable[[], None]) -> str:
     """Returns the new version. Raises ZmError, and has then changed nothing."""
     extra = "[server]" if with_server or util.find_spec("psycopg") else ""
-    wanted = f"{source}{extra}" if os.path.isabs(source) else f"{NAME}{extra} @ {source}"
+    url = source.replace("file:///", "file://localhost/", 1)  # Older versions of pip refuse a URL without a host.
+    wanted = f"{source}{extra}" if os.path.isabs(source) else f"{NAME}{extra} @ {url}"
     own, new, old = (paths.data / name for name in ("venv", "venv.new", "venv.old"))
     install = ["install", "--quiet", "--no-color", "--disable-pip-version-check", wanted]
     try:

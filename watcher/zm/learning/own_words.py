@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from zm.base.text import one_line
+from zm.capture.details import PASTE
 from zm.search.terms import STOP_WORDS
 
 # Past this, all but the opening paragraph is taken for something pasted. It also bounds the time spent on a message.
@@ -48,7 +49,7 @@ class Sentence(NamedTuple):
 
 def own_sentences(message: str) -> Iterator[Sentence]:
     """Up to the first sign of pasted text, and none that begins inside a quotation."""
-    lines = _unwrapped(_own_lines(message))
+    lines = _unwrapped(_own_lines(PASTE.sub("", message).strip() if "````" in message else message))
     masked_lines = without_quotations("\n".join(lines)).split("\n")
     index = 0
     while index < len(lines):
@@ -71,6 +72,7 @@ def was_pasted(message: str, position: int) -> bool:
     """Returns whether this place in a message is in a block of code or in a quoted line."""
     line = message[message.rfind("\n", 0, position) + 1 : position + 40].partition("\n")[0]
     is_fenced = message.count("```", 0, position) % 2 == 1 and "```" in message[position:]
+    is_fenced = is_fenced or any(each.start() <= position < each.end() for each in PASTE.finditer(message))
     # People type on at the end of a line that they have pasted.
     return is_fenced or bool(line.lstrip().startswith(">") and not _ANSWERS_IN_LINE.search(line))
 

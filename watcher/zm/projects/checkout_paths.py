@@ -3,13 +3,14 @@
 import os
 from collections.abc import Sequence
 
-from zm.base.files import is_within
+from zm.base.files import as_seen_from_wsl, is_within
 from zm.base.text import storable
 from zm.projects.places import Place
 
 
 def within_checkout(path: str, place: Place) -> str:
     """Converts a path that a client reports."""
+    path = as_seen_from_wsl(path)
     if not path.startswith("/"):
         path = f"{place.folder}/{path}"
     elif is_within(path, place.named_as):

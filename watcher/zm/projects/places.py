@@ -5,17 +5,16 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from zm.base import path_patterns
-from zm.base.files import Signature, is_within, signature, upwards
+from zm.base.files import Signature, is_within, real_path, signature, upwards
 from zm.base.text import storable
+from zm.projects.git import git_output
+from zm.projects.remotes import resolve_remote
 
 TRUNKS = ("main", "master", "trunk", "develop")
 
 _SECTION = re.compile(r'\s*\[\s*([\w.-]+)(?:\s+"(.*?)")?\s*\](.*)')
 _URL_SETTING = re.compile(r'\s*url\s*=\s*(?:"(.*?)"|([^#;]*))', re.IGNORECASE)
-_NETWORK_URL = re.compile(
-    r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?([^/:]+)(?::\d*)?/+(.*)|(?:[^/:]*@)?([^/:]+):(?!//)(.*)", re.I
-)
+_IN_A_WORKTREE = re.compile(r".*/\.?worktrees/[^/]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +46,14 @@ def locate(folder: str, session_folder: str | None = None) -> Place:
     return place
 
 
+def with_remote_if_gone(place: Place, url: str) -> Place:
+    """A worktree or clone that has been removed still belongs to the project of the remote that it had."""
+    is_gone = place.common_git_dir is None and not os.path.isdir(place.root)
+    return replace(place, remote=resolve_remote(storable(url))) if is_gone else place
+
+
 def _locate(folder: str) -> Place:
-    real = storable(os.path.realpath(folder))
+    real = storable(real_path(folder))
     for root in upwards(real):
         git_dir = git_dir_of(root)
         if git_dir is None:
@@ -56,48 +61,33 @@ def _locate(folder: str) -> Place:
         if root != real and is_within(home := _real_home(os.path.expanduser("~")), root) and is_within(real, home):
             break  # A home that is a repository holds dotfiles. The folders in it have nothing to do with each other.
         common = _read_line(f"{git_dir}/commondir")
-        common_dir = os.path.realpath(os.path.join(git_dir, common)) if common else git_dir
+        common_dir = real_path(os.path.join(git_dir, common)) if common else git_dir
         main_root = root if not common else common_dir.removesuffix("/.git")
         head = _read_line(f"{git_dir}/HEAD")
-        # A repository in the reftable format keeps a dummy name here.
-        branch = head.partition("ref: refs/heads/")[2].removeprefix(".invalid") or None
+        branch = head.partition("ref: refs/heads/")[2] or None
+        if branch == ".invalid":  # A repository in the reftable format keeps a dummy name there.
+            branch = _branch_from_git(root, signature(f"{git_dir}/reftable/tables.list"))
+        if (worktree := _IN_A_WORKTREE.match(real, len(root))) and not os.path.isdir(top := real[: worktree.end()]):
+            root, branch = top, None  # Agents keep their worktrees inside the checkout, and remove them afterwards.
         config = f"{common_dir}/config"
         return Place(real, folder, root, main_root, common_dir, _remote(config, signature(config)), branch)
     return Place(real, folder, real, real)
 
 
+@lru_cache(maxsize=64)
+def _branch_from_git(root: str, _version: Signature | None) -> str | None:
+    return storable(git_output(root, "branch", "--show-current", seconds=2) or "").strip() or None
+
+
 @lru_cache(maxsize=1)
 def _real_home(home: str) -> str:
-    return os.path.realpath(home)
+    return real_path(home)
 
 
 def is_default_branch(place: Place) -> bool:
     """Whether the checkout is on the branch that work lands on, or on none."""
     remote_head = _read_line(f"{place.common_git_dir}/refs/remotes/origin/HEAD").partition("refs/remotes/origin/")[2]
     return place.branch in (None, remote_head, *TRUNKS)
-
-
-def is_remote_named_by(entry: str, remote: str | None) -> bool:
-    """Whether a refusal names this remote, in any spelling, or the owner or the host and owner that it lies under."""
-    if remote is None or os.path.isabs(remote) or "/" not in entry.replace(":", "/").strip("/*"):
-        return False
-    pattern = normalise_remote(entry) if is_network_url(entry.strip()) else entry.strip().removesuffix(".git")
-    return not pattern.startswith(("/", "~", "$")) and path_patterns.covers(pattern, upwards(f"/{remote}"))
-
-
-def is_network_url(text: str) -> bool:
-    return bool(_NETWORK_URL.fullmatch(text))
-
-
-def normalise_remote(url: str, relative_to: str = "/") -> str:
-    """Returns a name that is free of credentials, and the same for every way to reach the repository."""
-    url = url.strip()
-    if network := _NETWORK_URL.fullmatch(url):
-        host, path = network[1] or network[3], network[2] or network[4] or ""
-        remote = f"{host}/{path.partition('?')[0].lstrip('/')}".lower()
-    else:
-        remote = os.path.realpath(os.path.join(relative_to, url.removeprefix("file://")))
-    return remote.rstrip("/").removesuffix(".git").rstrip("/")
 
 
 def git_dir_of(folder: str) -> str | None:
@@ -132,7 +122,7 @@ def _remote(config: str, version: Signature | None) -> str | None:
     return remotes.get("origin") or next(iter(remotes.values()), None)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def _remotes(config: str, _version: Signature | None) -> dict[str, str]:
     urls: dict[str, str] = {}
     name = None
@@ -146,4 +136,4 @@ def _remotes(config: str, _version: Signature | None) -> dict[str, str]:
     except OSError:
         return {}
     folder = os.path.dirname(config).removesuffix("/.git")
-    return {name: normalise_remote(storable(url), folder) for name, url in urls.items()}
+    return {name: resolve_remote(storable(url), folder) for name, url in urls.items()}

@@ -11,12 +11,16 @@ from typing import NamedTuple
 
 from zm.base import path_patterns
 from zm.base.errors import InvalidInput
-from zm.base.files import upwards
+from zm.base.files import real_path, upwards
 from zm.base.text import clip
 from zm.projects.marks import has_repository_mark, marks_of
-from zm.projects.places import Place, is_remote_named_by, locate, normalise_remote
+from zm.projects.places import Place, locate
+from zm.projects.remotes import is_remote_named_by, normalise_remote, resolve_remote, respelt
 from zm.store.local.projects import Projects
 from zm.store.records import Checkout, Project
+
+# Copies of a repository share its marks. Among more than this many, a mark no longer tells which of them has moved.
+_MOST_SHARING_A_MARK = 8
 
 
 class _Identity(NamedTuple):
@@ -46,14 +50,17 @@ class ProjectRegistry:
             for each in seen:
                 if absorbing or self._projects.get(project.id) != project or self._checkouts.get(each.root) != each:
                     self._stored.save(project, each, absorbing=absorbing)
-                    self._reload()
+                    if absorbing or self._projects.get(project.id, project) != project:
+                        self._reload()
+                    else:
+                        self._note(project, each)
             return project
 
     def find_shared(self, shared: Project) -> Project | None:
         """The project here that a team server knows as this one."""
-        return (self._with_remote(shared.remote) if shared.remote else None) or self._projects.get(
-            self._adopted.get(shared.id, shared.id)
-        )
+        spellings = [shared.remote, normalise_remote(f"https://{shared.remote}")] if shared.remote else []
+        by_id = self._projects.get(self._adopted.get(shared.id, shared.id))
+        return next(filter(None, map(self._with_remote, spellings)), by_id)
 
     def known_as(self, name: str) -> Project | None:
         """Returns the project that was recorded under this folder or remote, here or on a machine that exported it."""
@@ -109,12 +116,14 @@ class ProjectRegistry:
     def roots(self, project: Project) -> list[str]:
         """Every folder where the project has been seen."""
         with self._lock:
-            return [each.root for each in self._checkouts.values() if each.project_id == project.id]
+            return [
+                root for root in self._seen_at.get(project.id, ()) if self._checkouts[root].project_id == project.id
+            ]
 
     def former_roots(self, project_id: str) -> list[str]:
         """Every folder where the project has been seen, even if another project stands there now."""
         with self._lock:
-            return [each.root for each in self._ever_seen if each.project_id == project_id]
+            return list(self._seen_at.get(project_id, ()))
 
     def named_by(self, project_id: str, names: Sequence[str], *, within: bool = False) -> list[str]:
         """Returns those of a setting's entries that are the project's id, its remote or its folder.
@@ -131,8 +140,8 @@ class ProjectRegistry:
             if within and (path_patterns.covers(name, above) or is_remote_named_by(name, project.remote)):
                 return True
             if os.path.isabs(path := os.path.expanduser(name)):
-                return os.path.realpath(path) in roots
-            return name == project.id or project.remote in (name.lower(), normalise_remote(name))
+                return real_path(path) in roots
+            return name == project.id or project.remote in (name.lower(), resolve_remote(name), respelt(name))
 
         return list(filter(is_named, names))
 
@@ -145,7 +154,7 @@ class ProjectRegistry:
             named = [
                 project
                 for project in self._projects.values()
-                if hint in (project.id, project.name, project.remote) or project.remote == normalise_remote(hint)
+                if hint in (project.id, project.name, project.remote) or project.remote == resolve_remote(hint)
             ]
         places = [locate(root) for project in named for root in self.roots(project)]
         places = [place for place in places if self.find(place).id == named[0].id]
@@ -157,15 +166,34 @@ class ProjectRegistry:
     def _reload(self) -> None:
         projects, checkouts = self._stored.all()
         self._projects = {project.id: project for project in projects}
-        self._ever_seen = checkouts
+        self._by_remote = {project.remote: project.id for project in reversed(projects) if project.remote}
         self._checkouts = {checkout.root: checkout for checkout in checkouts}
+        self._seen_at: dict[str, dict[str, Checkout]] = {}  # By project, and then by root.
+        self._marked: dict[str, list[Checkout]] = {}  # By mark, the latest last.
+        for checkout in checkouts:
+            self._index(checkout)
         names = self._stored.other_names()
         self._adopted = {name: project_id for name, project_id, is_adopted in names if is_adopted}
         self._imported = {name: project_id for name, project_id, is_adopted in names if not is_adopted}
 
+    def _note(self, project: Project, checkout: Checkout) -> None:
+        """Adds what has just been saved. Loading everything again would make a backfill quadratic."""
+        self._projects[project.id], self._checkouts[checkout.root] = project, checkout
+        if project.remote:
+            self._by_remote.setdefault(project.remote, project.id)
+        self._index(checkout)
+
+    def _index(self, checkout: Checkout) -> None:
+        roots = self._seen_at.setdefault(checkout.project_id, {})
+        if before := roots.pop(checkout.root, None):
+            for mark in before.marks:
+                self._marked[mark].remove(before)
+        roots[checkout.root] = checkout
+        for mark in checkout.marks:
+            self._marked.setdefault(mark, []).append(checkout)
+
     def _with_remote(self, remote: str) -> Project | None:
-        same = (each for each in self._projects.values() if each.remote == remote)
-        return next(same, self._projects.get(self._adopted.get(remote, "")))
+        return self._projects.get(self._by_remote.get(remote) or self._adopted.get(remote, ""))
 
     def _identify(self, place: Place) -> _Identity:
         marks = marks_of(place)
@@ -190,20 +218,23 @@ class ProjectRegistry:
         """Whether a stranger stands at this path. A folder that was only restored or rebuilt is not one."""
         remote = self._projects[before.project_id].remote
         if remote and before.root not in self._adopted:
-            return remote != place.remote
-        has_moved = any(set(other.marks) & set(before.marks) for other in self._ever_seen if other.root != before.root)
+            return place.remote not in (remote, respelt(remote))
+        has_moved = any(other.root != before.root for mark in before.marks for other in self._marked[mark])
         return has_moved or (has_repository_mark(before.marks) and has_repository_mark(marks))
 
     def _moved_from(self, place: Place, marks: tuple[str, ...]) -> Checkout | None:
-        for checkout in reversed(self._ever_seen):
-            shared = set(marks) & set(checkout.marks)
-            if shared and (checkout.root == place.main_root or not shared & set(marks_of(locate(checkout.root)))):
-                return checkout
+        for holders in (self._marked.get(mark, []) for mark in marks):
+            for checkout in reversed(holders) if len(holders) <= _MOST_SHARING_A_MARK else ():
+                shared = set(marks) & set(checkout.marks)
+                if checkout.root == place.main_root or not shared & set(marks_of(locate(checkout.root))):
+                    return checkout
         return None
 
     def _for_new_remote(self, place: Place, earlier: Project | None) -> tuple[Project | None, str | None]:
         if known := self._with_remote(place.remote or ""):
-            return known, earlier.id if earlier and not earlier.remote else None
+            # Earlier versions made a project of each spelling of a remote.
+            is_same = earlier and earlier != known and (not earlier.remote or respelt(earlier.remote) == place.remote)
+            return known, earlier.id if earlier and is_same else None
         # A repository that gains or changes its remote keeps its memories, unless another clone still has the old one.
         if earlier and not (
             earlier.remote and any(locate(root).remote == earlier.remote for root in self.roots(earlier))
@@ -222,9 +253,8 @@ class ProjectRegistry:
 
     def _new_project(self, place: Place) -> Project:
         """The id follows from the remote, so that every machine gives a repository the same one."""
-        seen = {checkout.project_id for checkout in self._ever_seen}
         choices = (project_for(place.remote or place.main_root, place.remote, attempt) for attempt in count())
-        return next(each for each in choices if each.id not in seen)
+        return next(each for each in choices if each.id not in self._seen_at)
 
 
 def project_for(identity: str, remote: str | None, attempt: int = 0) -> Project:

@@ -101,6 +101,8 @@ class Encoder:
             model = OnnxModel(files)
             self._shop_talk = model.embed_each(SHOP_TALK, 32)  # Also takes the first run, which is the slow one.
             self._model = model
+        except ImportError as error:
+            self.absence = f"{error.name} has no build for this Python; run the deploy script with Python 3.13"
         except Exception as error:  # onnxruntime's errors share no other base.
             self.absence = (
                 f"the embedding model in {files.tokenizer.parent} does not load ({type(error).__name__}); "

@@ -31,7 +31,8 @@ def make_app(backend: Backend, address: Address, requests_per_user: int) -> ASGI
     async def health(_request: Request) -> Response:
         about = {"name": NAME, "version": __version__}
         try:
-            await backend.run(lambda sql: sql.rows("SELECT id FROM server"))
+            # A restore that failed halfway leaves out just the tables that need pgvector.
+            await backend.run(lambda sql: sql.rows("SELECT id FROM server, memory_index, turn_index LIMIT 0"))
         except StoreError as error:
             return JSONResponse({"ok": False, **about}, failure_response(error).status_code)
         return JSONResponse({"ok": True, **about, "checkout": None, "search": backend.search_mode})

@@ -9,8 +9,8 @@ from zm.base.errors import InvalidInput
 from zm.base.text import clip, one_line
 from zm.memory.drafts import safe
 from zm.memory.teams import choose_team
-from zm.projects.places import is_network_url, normalise_remote
 from zm.projects.registry import project_for
+from zm.projects.remotes import is_network_url, normalise_remote
 from zm.store.records import Project
 from zm.store.team.store import MemberStore
 

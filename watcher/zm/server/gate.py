@@ -16,7 +16,7 @@ from zm.server.backend import Backend
 from zm.store.team.access import Member
 from zm.store.team.databases.sql import Sql
 from zm.store.team.identity.accounts import Accounts
-from zm.store.team.identity.grants import Grant, Grants
+from zm.store.team.identity.grants import SCOPES, Grant, Grants
 
 log = logging.getLogger(__name__)
 
@@ -106,6 +106,7 @@ class Gate:
 
     def _challenge(self, request: HTTPConnection, *, had_token: bool, was_removed: bool) -> Response:
         metadata = f'resource_metadata="{self.address.origin(request)}/.well-known/oauth-protected-resource/mcp"'
+        metadata += f', scope="{" ".join(SCOPES)}"'
         challenge = f'Bearer error="invalid_token", {metadata}' if had_token else f"Bearer {metadata}"
         body = {"error": "invalid_token", "error_description": "Sign in first.", "account_removed": was_removed}
         return JSONResponse(body, 401, {"WWW-Authenticate": challenge})

@@ -238,6 +238,11 @@ class Cursor:
     is_outdated: bool = False  # What lies before the offset was read by a version that kept less of it.
 
 
+class StoredRow(NamedTuple):
+    kind: str  # Of a tool call, or the role of a turn.
+    failed: bool | None
+
+
 @dataclass(slots=True)
 class Batch:
     """Everything read from one stretch of a transcript."""
@@ -252,6 +257,8 @@ class Batch:
     barred_keys: list[str] = field(default_factory=list)  # No row is ever stored under them, from any transcript.
     # Where a client takes turns back by cutting its file: the session, and the keys of the rows that are still in it.
     survivors: tuple[SessionKey, list[str]] | None = None
+    is_correction: bool = False  # Its tool calls take the place of those that are stored under the same keys.
+    dropped_keys: list[str] = field(default_factory=list)  # Of stored turns that nobody said.
 
 
 @dataclass(slots=True)

@@ -36,7 +36,7 @@ class Downloader:
         batch = Batch(None)
         for shared in (each for each in page.turns if each.project.id in homes):
             turn = replace(shared.turn(), project_id=homes[shared.project.id])
-            if not self._store.conversations.holds(turn.key):
+            if not self._store.conversations.row_under(turn.key):
                 of_session = turn.client, turn.session_id, turn.project_id
                 batch.turns.append(turn)
                 batch.work.append(Work(*of_session, shared.branch, turn.at))

@@ -2,6 +2,7 @@
 
 import os
 import ssl
+import sys
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -23,6 +24,10 @@ PROBE_SECONDS = 3
 _REQUEST_SECONDS = 60
 # Behind a load balancer, the next attempt reaches another server. Every request may safely be repeated.
 _ATTEMPTS = 3
+_LOCAL_NETWORK = (
+    "macOS may be keeping the daemon off the local network: allow Python under Privacy & Security, Local Network, or "
+    "run `zm daemon uninstall` and `zm daemon restart`"
+)
 
 
 class _Health(BaseModel):
@@ -88,6 +93,8 @@ class Link:
                     remedy = "Check the URL; for a private certificate authority, set serverCaFile"
                     raise Trouble("server-error", self.url, "fails the TLS check", remedy) from None
                 if not attempts_left:
+                    if sys.platform == "darwin" and "No route to host" in str(error):
+                        raise Trouble("server-down", self.url, "cannot be reached", _LOCAL_NETWORK) from None
                     raise Trouble("server-down", self.url, "cannot be reached") from None
             else:
                 if response.status_code != 502:

@@ -63,7 +63,7 @@ class Sender:
         """A turn from which a quotation or a secret was cut is dropped, and then sent again as it is now."""
         withdrawn = self._store.replica.turns.to_withdraw(wire.BATCH_ITEMS)
         if withdrawn:
-            gone = [key for key in withdrawn if not self._store.conversations.holds(key)]
+            gone = [key for key in withdrawn if not self._store.conversations.row_under(key)]
             body = wire.Turns(added=[], erased=list(withdrawn), for_good=gone).model_dump_json().encode()
             self._link.call("/sync/turns", body, wire.Nothing)
             homes = self._allowance().homes if uploads_turns else ()
@@ -120,7 +120,7 @@ class Sender:
     def _turn(self, turn: Turn) -> str | None:
         project = self._projects.get(turn.project_id)
         work = self._store.conversations.work_of(SessionKey(turn.client, turn.session_id), turn.project_id)
-        is_scripted = turn.role == "user" and self._store.conversations.holds(turn.key + SCRIPTED_KEY)
+        is_scripted = turn.role == "user" and bool(self._store.conversations.row_under(turn.key + SCRIPTED_KEY))
         return (
             wire.SharedTurn.of(turn, project, work.branch if work else None, is_scripted).model_dump_json()
             if project

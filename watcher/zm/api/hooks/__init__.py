@@ -117,7 +117,8 @@ def _follow_up(core: Core, client: Client, event: Event) -> None:
         core.consent.search_ignored_folders()
     if event.moment in (Moment.STOP, Moment.END):  # The branch may be squashed and deleted before the next look.
         core.branches.follow()
-    if event.moment in (Moment.STOP, Moment.END, Moment.BEFORE_COMPACTION):
+    # At a prompt too, since a client that runs into a limit reports no stop, and file events can be minutes late.
+    if event.moment in (Moment.PROMPT, Moment.STOP, Moment.END, Moment.BEFORE_COMPACTION):
         core.announce(SessionKey(client.name, event.session_id), event.transcript)
     if event.moment in (Moment.END, Moment.SESSION_START):  # A start often follows an end that was not reported.
         core.asker.wake()

@@ -8,7 +8,7 @@ from zm.api.operation import Needs, operation
 from zm.api.results import Json, memory_json, search_mode
 from zm.base.errors import ZmError
 from zm.briefing.audience import Audience
-from zm.briefing.instructions import instructions_for
+from zm.briefing.instructions import IN_THE_WORKSPACE, instructions_for
 from zm.briefing.task_briefing import Decision
 from zm.clients.table import CLIENTS
 from zm.consent.markers import is_rules_only
@@ -63,7 +63,7 @@ def _explained(decision: Decision, shown_ids: list[str]) -> Json:
     }
 
 
-def mcp_instructions(context: Context) -> str:
+def mcp_instructions(context: Context, *, knows_project: bool = True) -> str:
     """Returns what an MCP client is told as it connects. Connecting must leave no record of its folder."""
     client = CLIENTS.get(context.caller.client)
     is_capped = bool(client and client.profile.can.instructions_are_capped)
@@ -72,7 +72,7 @@ def mcp_instructions(context: Context) -> str:
             project = context.attachment.project
         except ZmError:  # Each call says what is wrong with the header that names it.
             project = None
-        return instructions_for(project, _rules_of(context, project), capped=is_capped)
+        return instructions_for(project, _rules_of(context, project), capped=is_capped, is_briefed=False)
     try:
         core, place = context.core, context.place
         if marker := core.consent.ignore_marker(place):
@@ -81,6 +81,8 @@ def mcp_instructions(context: Context) -> str:
             return "zero-memory is switched off in this project. Do not call its tools."
         if core.consent.is_paused(context.caller.variables):
             return "The user has paused zero-memory. Call its tools only when asked to."
+        if not knows_project:
+            return instructions_for(None, _rules_of(context, None), capped=is_capped, otherwise=IN_THE_WORKSPACE)
         project = core.projects.find(place) if place.folder != "/" else None
         if project and core.projects.get(project.id):
             core.repository.read(place, project.id)

@@ -12,6 +12,7 @@ from zm.api.sync_state import describe_project, rejections, reversals, sync_note
 from zm.base.errors import InvalidInput, ZmError
 from zm.capture.backfill import transcripts_at
 from zm.capture.transcripts import oldest_first
+from zm.clients.table import title_of
 from zm.consent import switch
 from zm.consent.policy import EVERY_PROJECT
 
@@ -94,6 +95,7 @@ def backfill(context: Context, request: Backfill) -> Json:
         "skipped_lines": report.skipped_lines,
         "transcripts": len(transcripts),
         "without_consent": report.without_consent,
+        "unplaced": {title_of(client): count for client, count in report.unplaced.items()},
         "unreadable": report.unreadable,
         "was_refused_here": core.consent.was_ever_refused(context.place),
         "fault": context.loaded.file_fault or core.consent.fault,

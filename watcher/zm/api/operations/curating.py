@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from zm.api.context import Context
 from zm.api.operation import Effect, Needs, tool
-from zm.api.operations.saving import Commands, named_paths, note_retired
+from zm.api.operations.saving import named_paths, note_retired
 from zm.api.requests import Attached, Kind, OneMemory, Text
 from zm.api.results import Json, memory_json
 from zm.api.scopes import Target, reach_note, write_target
@@ -24,7 +24,7 @@ class Amend(OneMemory):
     kind: Kind | None = None
     paths: list[Text] | None = None
     cues: list[Text] | None = Field(None, max_length=3)
-    before: Commands | None = None
+    before: list[Text] | None = None
     pinned: bool | None = None
     until: str | None = Field(None, description="A date, or never.")
 

@@ -15,7 +15,8 @@ from zm.base.errors import Conflict, Forbidden, NotFound
 from zm.base.files import is_within
 from zm.base.text import clip
 from zm.capture.transcripts import oldest_first
-from zm.projects.places import is_network_url, locate, normalise_remote, remotes_of
+from zm.projects.places import locate, remotes_of
+from zm.projects.remotes import is_network_url, resolve_remote
 from zm.store.records import Project, View
 from zm.upkeep.moving.exporting import Exporter, Place
 from zm.upkeep.moving.merging import Merger
@@ -108,7 +109,7 @@ def _named(context: Context, given: str) -> tuple[str, Project | None]:
         place = locate(path)
         return place.main_root, projects.get(projects.find(place).id) or projects.known_as(path)
     if given in remotes or is_network_url(given):
-        remote = remotes.get(given) or normalise_remote(given)
+        remote = remotes.get(given) or resolve_remote(given)
         return remote, projects.known_as(remote)
     if (known := projects.get(given)) or (known := projects.known_as(given.lower().removesuffix(".git"))):
         return known.remote or next(iter([*projects.roots(known), *projects.other_names(known.id)]), known.id), known

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field
 
 from zm.api.context import Context
 from zm.api.operation import Effect, Needs, tool
@@ -23,9 +23,6 @@ from zm.projects.checkout_paths import paths_in_project
 from zm.projects.places import is_default_branch
 from zm.sessions.receipt import CLOSED_LOOP, RETIRED
 from zm.store.records import Delivery, Memory, View
-
-# Models often give a lone command without its list.
-Commands = Annotated[list[Text], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 
 
 class LinkTo(BaseModel):
@@ -46,7 +43,7 @@ class Remember(Attached):
         max_length=3,
         description="Always give 3: requests that would need this, as a user types them, in other words than content.",
     )
-    before: Commands = Field([], description="Show it before these commands run, e.g. git push.")
+    before: list[Text] = Field([], description="Show it before these commands run, e.g. git push.")
     until: Text | None = Field(None, description="Its last day, if it is temporary: 2027-03-31.")
     pinned: bool = Field(False, description="Always brief it. Only when the user asks for that.")
     links: list[LinkTo] = Field([], max_length=10, description="supersedes retires the memory that this one replaces.")

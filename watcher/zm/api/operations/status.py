@@ -1,6 +1,7 @@
 """Reports outcomes and faults. This works while the store does not open."""
 
 import os
+import shlex
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,6 +24,7 @@ from zm.base.files import is_within
 from zm.base.logs import last_error
 from zm.base.times import DAY, to_iso
 from zm.clients.table import CLIENTS
+from zm.consent.markers import unchecked_allow_markers
 from zm.install.record import read_installations
 from zm.memory.memories import visible_from
 from zm.projects.places import remotes_of
@@ -78,6 +80,11 @@ def _from_store(context: Context, request: Status, faults: dict[str, list[str]])
         f"{paths.ingest_file}: {glob} matches nothing, since ~ is literal there. Write the full path."
         for glob in policy.allowlist or ()
         if glob.startswith("~/")
+    ]
+    faults["consent"] += [
+        f"{marker} does not count, since git cannot say whether it came with the repository. If that belongs to "
+        f"another user, as in a container, run `git config --global --add safe.directory {shlex.quote(place.root)}`."
+        for marker in unchecked_allow_markers(place)
     ]
     known = [root for project in core.projects.all() for root in core.projects.former_roots(project.id)]
     faults["consent"] += _doubtful_refusals(paths.ingest_file, policy.denials, known)

@@ -11,6 +11,7 @@ from zm.briefing.instructions import memory_first_rule
 from zm.capture.entries import TranscriptFormat
 from zm.clients import hook_json
 from zm.clients.claude.transcript import TOOLS, Reader, is_bulk, recognises
+from zm.clients.claude.typed_text import typed_text
 from zm.clients.client import Client, Opening, Setup
 from zm.clients.config_entries import ConfigEntry, Hooks, ListItem, Member, OwnFile, Server
 from zm.clients.marketplace import MARKETPLACE, PLUGIN_ID, PLUGIN_PATH, json_file, plugin_files
@@ -48,7 +49,8 @@ def _format_reply(moment: Moment, reply: Reply) -> bytes:
 
 def _config(setup: Setup) -> list[ConfigEntry]:
     every_call = {Moment.BEFORE_TOOL: "|".join(["Bash", "Read", *TOOLS.edit])}
-    hooks = hook_json.groups(_HOOKS | every_call if setup.commands.checks_every_call else _HOOKS, setup.commands)
+    matchers = _HOOKS | every_call if setup.commands.checks_every_call else _HOOKS
+    hooks = hook_json.groups(matchers, setup.commands, warns=True)
     # Without alwaysLoad the model sees only the tools' names until it searches for them.
     server = {"type": "stdio", **setup.commands.server(alwaysLoad=True)}
     if setup.project:
@@ -115,10 +117,12 @@ CLIENT = Client(
     mcp_names=("claude-code",),
     home_variable="CLAUDE_CONFIG_DIR",
     default_home=".claude",
-    parse_hook=partial(hook_json.parse_hook, _read_tool),
+    parse_hook=partial(hook_json.parse_hook, _read_tool, typed_text),
     format_reply=_format_reply,
     calling_session=lambda _metadata, environment: environment.get("CLAUDE_CODE_SESSION_ID"),
-    transcripts=TranscriptFormat("claude", lambda home: [home / "projects"], recognises, Reader, is_bulk),
+    transcripts=TranscriptFormat(
+        "claude", lambda home: [home / "projects"], recognises, Reader, is_bulk, typed=typed_text
+    ),
     config=_config,
     left_for_user=lambda _setup: (
         "Restart Claude Code. It asks before it first uses each memory tool. Allow remember, recall and the like for "

@@ -17,6 +17,7 @@ class PromptQueue:
     def __init__(self, state: dict[str, Any], earlier: Callable[[int], Record]) -> None:
         self._waiting: list[int] = state.setdefault("queued", [])
         self._handed_over: list[int] = state.setdefault("handed_over", [])
+        self._taken: list[int] = state.setdefault("taken_from_queue", [])
         self._earlier = earlier
 
     def note(self, record: Record, offset: int) -> None:
@@ -36,11 +37,20 @@ class PromptQueue:
         for offsets in (self._waiting, self._handed_over):
             offsets[:] = [each for each in offsets if self._text_at(each) not in text]
 
+    def was_taken(self, text: str) -> bool:
+        """Whether the queue's record has stood in for this prompt, because the model spoke before it was logged."""
+        is_queued_again = any(self._text_at(each) == text for each in self._waiting + self._handed_over)
+        same = [] if is_queued_again else [each for each in self._taken if self._text_at(each) == text]
+        if same:
+            self._taken.remove(same[0])
+        return bool(same)
+
     def take_unlogged(self) -> list[tuple[Record, str]]:
         """Is called when the model speaks: by then, a prompt that gets a record of its own has got it."""
         if not self._handed_over:
             return []
         records = [self._earlier(offset) for offset in self._handed_over]
+        self._taken[:] = [*self._taken, *self._handed_over][-_MOST_WAITING:]
         self._handed_over.clear()
         return [(record, _prompt(record)) for record in records]
 

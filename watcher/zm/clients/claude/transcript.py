@@ -9,7 +9,14 @@ from zm.capture import details
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Reading, Record, Result
 from zm.clients.claude.queue import PromptQueue
 from zm.clients.claude.rewinds import Rewinds
-from zm.clients.claude.typed_text import approved_plan, refusal_comment, slash_command, summary_in, typed_text
+from zm.clients.claude.typed_text import (
+    approved_plan,
+    ended_task,
+    refusal_comment,
+    slash_command,
+    summary_in,
+    typed_text,
+)
 from zm.clients.open_calls import OpenCall, OpenCalls
 from zm.clients.records import absolute_path, embedded_object, identifier, optional_string, text_blocks
 from zm.clients.toolset import Toolset
@@ -30,12 +37,18 @@ TOOLS = Toolset(
     todos=("TodoWrite", "content"),
 )
 _EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b\n?")
+_IN_BACKGROUND = re.compile(
+    r"Command (?:running in background|was manually backgrounded|.{0,80}moved to the background)"
+)
+_OWN_FILE = re.compile(r"/projects/-[^/]*/memory/|/\.claude/plans/")  # Its notes and plans are not the project's work.
 _TASK_ID = re.compile(r"Task #(\w+)")
 _INTERRUPTED = "[Request interrupted by user"
 _PRINT_MODE = "sdk-cli"  # Editors and apps, where a person types, have other entry points.
 
 
 def recognises(record: Record) -> bool:
+    if "systemPayload" in record or "parts" in embedded_object(record.get("message")):  # Qwen Code has the same keys.
+        return False
     return isinstance(record.get("type"), str) and ("sessionId" in record or record["type"] in _BOOKKEEPING)
 
 
@@ -50,7 +63,7 @@ def is_bulk(line: bytes) -> bool:
 class Reader:
     def __init__(self, reading: Reading) -> None:
         self._state = reading.state
-        self._checked_folder = "/"
+        self._named_folder = self._folder = "/"
         self._calls = OpenCalls(reading.state)
         self._queue = PromptQueue(reading.state, reading.record_at)
         self._rewinds = Rewinds(reading.state)
@@ -70,9 +83,9 @@ class Reader:
                 return () if other in _BOOKKEEPING else None
 
     def _origin(self, record: Record) -> Origin:
-        folder = record["cwd"]
-        if folder != self._checked_folder:
-            self._checked_folder = absolute_path(folder)
+        if record["cwd"] != self._named_folder:
+            self._named_folder, self._folder = record["cwd"], absolute_path(record["cwd"])
+        folder = self._folder
         return Origin(
             identifier(record["sessionId"]),
             folder,
@@ -122,7 +135,11 @@ class Reader:
         for block in content if isinstance(content, list) else ():
             if block["type"] == "tool_result":
                 if call := self._calls.take(block.get("tool_use_id")):
-                    entries.append(_result(self._origin(record), call, block))
+                    result = _result(self._origin(record), call, block)
+                    if call.kind == ActionKind.COMMAND and _IN_BACKGROUND.match(result.output):
+                        self._calls.note(block["tool_use_id"], *call)
+                    else:
+                        entries.append(result)
                 entries += self._from_dialogue(record, block)
                 if block.get("is_error"):
                     typed.append(refusal_comment(_output(block)))
@@ -131,6 +148,7 @@ class Reader:
         if is_all_results and not typed:
             return entries
         origin, key, texts = self._origin(record), identifier(record["uuid"]), text_blocks(content)
+        entries += self._ended_tasks(record, texts)
         if record.get("isCompactSummary") and not record.get("isSidechain"):
             return [details.summary(origin, key, summary_in("\n".join(texts)))]
         if any(map(record.get, _NOT_TYPED)) or not _is_from_person(record):
@@ -173,12 +191,22 @@ class Reader:
         attachment = record["attachment"]
         if attachment.get("type") != "queued_command":
             return []
-        text = "\n\n".join(filter(None, map(typed_text, text_blocks(attachment.get("prompt")))))
+        texts = text_blocks(attachment.get("prompt"))
+        text = "\n\n".join(filter(None, map(typed_text, texts)))
+        if text and self._queue.was_taken(text):
+            return [Message(self._origin(record), identifier(record["uuid"]), "user", "")]
         self._queue.delivered(text)
         is_prompt = attachment.get("commandMode", "prompt") == "prompt" and not attachment.get("isMeta")
         if text and is_prompt and _is_from_person(attachment) and not record.get("isSidechain"):
             return [Message(self._origin(record), identifier(record["uuid"]), "user", text)]
-        return []
+        return self._ended_tasks(record, texts)
+
+    def _ended_tasks(self, record: Record, texts: list[str]) -> list[Entry]:
+        return [
+            Result(self._origin(record), *call, failed=exit_code != 0, exit_code=exit_code)
+            for call_id, exit_code in filter(None, map(ended_task, texts))
+            if (call := self._calls.take(call_id))
+        ]
 
 
 def _is_from_person(record: Record) -> bool:
@@ -193,7 +221,7 @@ def _subject(tool: str, arguments: object) -> tuple[ActionKind, str] | None:
         return ActionKind.TODO_ADDED, subject
     if tool == "TaskUpdate" and given.get("status") in ("completed", "deleted") and "taskId" in given:
         return ActionKind.TODO_DONE, str(given["taskId"])
-    return TOOLS.subject(tool, given)
+    return None if _OWN_FILE.search(str(given.get("file_path"))) else TOOLS.subject(tool, given)
 
 
 def _output(block: dict[str, Any]) -> str:

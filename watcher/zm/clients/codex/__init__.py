@@ -12,6 +12,7 @@ from zm.clients.client import Client, Opening, Setup, bundled
 from zm.clients.codex.raw_calls import TOOLS
 from zm.clients.codex.rollout import Reader, recognises
 from zm.clients.codex.trust import check_trust
+from zm.clients.codex.typed_text import typed_text
 from zm.clients.config_entries import ConfigEntry, Hooks, Member, OwnFile, Server
 from zm.clients.marketplace import MARKETPLACE, PLUGIN_ID, PLUGIN_PATH, PLUGIN_VERSION, json_file, plugin_files
 from zm.clients.records import optional_string
@@ -42,6 +43,7 @@ def _read_tool(_moment: Moment, payload: dict[str, Any]) -> ToolUse | None:
 
 
 def _config(setup: Setup) -> list[ConfigEntry]:
+    # None warns of a removed Python: Codex would skip a hook whose command had changed until it was trusted again.
     hooks = hook_json.groups(_HOOKS, setup.commands)
     folder = setup.project / ".codex" if setup.project else setup.home
     config, skills = folder / "config.toml", (setup.project / ".agents" if setup.project else folder) / "skills"
@@ -99,16 +101,18 @@ CLIENT = Client(
     has_plugin_route=True,
     refuses_comments=True,
     checks=check_trust,
+    runs_hooks_of=("claude",),  # Its import copies them as they are.
+    is_caller=lambda payload: str(payload.get("transcript_path")).rpartition("/")[2].startswith("rollout-"),
     programs=("codex",),
     opening=Opening(("--",), ("resume", "{}")),
     mcp_names=("codex-mcp-client",),
     home_variable="CODEX_HOME",
     default_home=".codex",
-    parse_hook=partial(hook_json.parse_hook, _read_tool),
+    parse_hook=partial(hook_json.parse_hook, _read_tool, typed_text),
     format_reply=hook_json.format_reply,
     calling_session=lambda metadata, _environment: metadata.get("sessionId") or metadata.get("threadId"),
     transcripts=TranscriptFormat(
-        "codex", lambda home: [home / "sessions", home / "archived_sessions"], recognises, Reader
+        "codex", lambda home: [home / "sessions", home / "archived_sessions"], recognises, Reader, typed=typed_text
     ),
     config=_config,
     left_for_user=_left_for_user,

@@ -10,9 +10,12 @@ from zm.clients.toolset import Toolset
 
 # Hooks are given the name Bash for each of the shell tools.
 TOOLS = Toolset(
-    shell=("Bash", "exec_command", "shell", "shell_command"), edit=("apply_patch",), todos=("update_plan", "step")
+    shell=("Bash", "exec_command", "shell", "shell_command", "local_shell", "container.exec"),
+    edit=("apply_patch",),
+    todos=("update_plan", "step"),
 )
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,4})$", re.MULTILINE)
+_RUNNING = re.compile(r"^Process running with session ID (\d{1,10})$", re.MULTILINE)
 
 
 def command_line(command: Any) -> str:
@@ -22,6 +25,8 @@ def command_line(command: Any) -> str:
 
 
 def action_of(call: dict[str, Any]) -> tuple[ActionKind, str] | None:
+    if call["type"] == "local_shell_call":
+        call = {"name": "local_shell", "arguments": call["action"]}
     tool, given = call["name"], call.get("input") or embedded_object(call.get("arguments"))
     if tool in TOOLS.shell:  # A list is the words of one command here.
         try:
@@ -29,6 +34,17 @@ def action_of(call: dict[str, Any]) -> tuple[ActionKind, str] | None:
         except (AttributeError, LookupError, TypeError, ValueError):
             return None
     return TOOLS.subject(tool, given) or TOOLS.subject(f"{call.get('namespace') or ''}__{tool}", given)
+
+
+def polled_process(call: dict[str, Any]) -> str | None:
+    """Returns the running command for whose output this call waits."""
+    is_poll = call.get("name") == "write_stdin"
+    return f"process {embedded_object(call.get('arguments')).get('session_id')}" if is_poll else None
+
+
+def running_process(content: object) -> str | None:
+    found = _RUNNING.search("\n".join(text_blocks(content)).partition("Output:\n")[0])
+    return f"process {found[1]}" if found else None
 
 
 def result_of(origin: Origin, key: str, kind: ActionKind, content: object) -> Result | None:

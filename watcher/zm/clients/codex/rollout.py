@@ -7,15 +7,18 @@ from typing import Any
 
 import orjson
 
+from zm.base.files import is_within
 from zm.base.times import from_iso
 from zm.capture import details
 from zm.capture.entries import Action, ActionKind, Entry, Message, Origin, Reading, Record, Result
 from zm.clients.codex.copies import is_copied
-from zm.clients.codex.raw_calls import action_of, command_line, result_of
+from zm.clients.codex.raw_calls import action_of, command_line, polled_process, result_of, running_process
 from zm.clients.codex.story import Story
+from zm.clients.codex.typed_text import INJECTED, typed_text
 from zm.clients.open_calls import OpenCalls
-from zm.clients.records import absolute_path, exit_status, identifier, optional_string, text_blocks
-from zm.clients.toolset import our_reading_tool
+from zm.clients.records import absolute_path, embedded_object, exit_status, identifier, optional_string, text_blocks
+from zm.clients.toolset import command_or_patch, our_reading_tool
+from zm.store.records import DETAIL_KEY
 
 _BOOKKEEPING = frozenset(
     """
@@ -24,16 +27,6 @@ _BOOKKEEPING = frozenset(
     """.split()  # noqa: SIM905
 )
 _ROLES = {"UserMessage": "user", "AgentMessage": "assistant", "user_message": "user", "agent_message": "assistant"}
-# Older versions log these as the person's messages.
-_INJECTED = (
-    "<environment_context>",
-    "<user_instructions>",
-    "<hook_prompt",
-    "<turn_aborted>",
-    "<user_shell_command>",
-    "<subagent_notification>",
-    "# AGENTS.md instructions for",
-)
 _EDITOR_CONTEXT, _EDITOR_REQUEST = "# Context from my IDE setup:", "## My request for Codex:"
 
 
@@ -86,18 +79,20 @@ class Reader:
         )
 
     @cached_property
-    def _branch(self) -> str | None:
-        """The branch is read again from the header, since the state is stored even without consent."""
+    def _git(self) -> tuple[str | None, str | None]:
+        """The branch and the remote are read again from the header, since the state is stored even without consent."""
         header = self._earlier(self._state["header_at"]) if "header_at" in self._state else {}
-        git = header.get("payload", {}).get("git")
-        return optional_string(git.get("branch")) if isinstance(git, dict) else None
+        git = embedded_object(header.get("payload", {}).get("git"))
+        return optional_string(git.get("branch")), optional_string(git.get("repository_url"))
 
     def _origin(self, record: Record, thread: object = None) -> Origin:
         state = self._state
         if "session" not in state:  # The header was cut off.
             state["session"] = identifier(thread)
         at = from_iso(record.get("timestamp"))
-        return Origin(state["session"], state["folder"], at, self._branch, state.get("first_folder"))
+        (branch, remote), began_in = self._git, state.get("first_folder")
+        is_where_it_began = began_in and is_within(state["folder"], began_in)
+        return Origin(state["session"], state["folder"], at, branch, began_in, remote if is_where_it_began else None)
 
     def _from_event(self, record: Record, event: dict[str, Any]) -> list[Entry]:
         match event["type"]:
@@ -121,7 +116,7 @@ class Reader:
             return details.plan(origin, key, item["text"])
         if item["type"] == "CommandExecution":
             code, output = exit_status(item.get("exit_code")), optional_string(item.get("aggregated_output")) or ""
-            kind, subject = ActionKind.COMMAND, command_line(item["command"])
+            kind, subject = command_or_patch(command_line(item["command"]))
             result = Result(origin, key, kind, failed or bool(code), output, code)
         elif item["type"] == "FileChange":
             kind = ActionKind.EDIT
@@ -136,29 +131,44 @@ class Reader:
         return [Action(origin, key, kind, subject), result]
 
     def _from_raw_item(self, record: Record, item: dict[str, Any]) -> list[Entry]:
-        if item["type"] in ("function_call", "custom_tool_call") and (action := action_of(item)):
+        if (process := polled_process(item)) and (running := self._calls.take(process)):
+            self._calls.note(identifier(item["call_id"]), *running)
+        elif item["type"] in ("function_call", "custom_tool_call", "local_shell_call") and (action := action_of(item)):
             call_id = identifier(item["call_id"])
             return [self._calls.add(call_id, Action(self._origin(record), self._call_key(call_id), *action))]
-        if item["type"].endswith("_call_output") and (call := self._calls.take(item.get("call_id"))):
-            result = result_of(self._origin(record), self._call_key(item["call_id"]), call.kind, item["output"])
-            return [result] if result else []
+        elif item["type"].endswith("_call_output") and (call := self._calls.take(item.get("call_id"))):
+            if process := running_process(item["output"]):
+                self._calls.note(process, *call)
+            elif result := result_of(self._origin(record), *call, item["output"]):
+                return [result]
         return []
 
     def _message(self, record: Record, origin: Origin, role: str, content: object, own_id: str | None) -> list[Entry]:
-        text = "\n\n".join(text_blocks(content)).strip()
-        if role == "user" and text.startswith(_EDITOR_CONTEXT):
-            text = text.partition(_EDITOR_REQUEST)[2]
-        if self._state.get("is_subagent") or not text or (role == "user" and text.startswith(_INJECTED)):
+        if self._state.get("is_subagent"):
             return []
-        self._state["messages"] = count = self._state.get("messages", 0) + 1
+        whole = "\n\n".join(text_blocks(content)).strip()
+        text, keyed = (typed_text(whole), _keyed_part(whole)) if role == "user" else (whole, whole)
+        self._state["messages"] = count = self._state.get("messages", 0) + (1 if keyed else 0)
+        if not (text or keyed):
+            return []
         if own_id:
             identity = f"{origin.session_id}:{own_id}"
         else:
             # A fork's copy has new times, but keeps the turn's id where there is one.
             turn = self._state.get("turn") or f"{origin.session_id}:{record.get('timestamp')}"
-            identity = f"{turn}:{count}:{role}:{text}"
+            identity = f"{turn}:{count}:{role}:{keyed or text}"
         key = hashlib.blake2b(identity.encode(), digest_size=16).hexdigest()
+        key += "" if keyed else f"{DETAIL_KEY}request"
         return [Message(origin, key, role, text), *(self._story.note_prompt(origin, key) if role == "user" else ())]
 
     def _call_key(self, call_id: str) -> str:
         return f"{self._state['session']}:{call_id}"
+
+
+def _keyed_part(prompt: str) -> str:
+    """Returns the text from which a prompt's key is made. It never changes, since erasures go by those keys.
+
+    Where it is empty, the prompt is keyed as a detail, so that reading again adds it to a session that lacks it.
+    """
+    part = prompt.partition(_EDITOR_REQUEST)[2] if prompt.startswith(_EDITOR_CONTEXT) else prompt
+    return "" if part.startswith(INJECTED) else part

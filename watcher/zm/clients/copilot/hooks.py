@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from zm.clients import hook_json
-from zm.clients.copilot.transcript import TOOLS
+from zm.clients.copilot.transcript import TOOLS, typed_text
 from zm.clients.records import embedded_object, optional_string, session_and_folder, transcript_path
 from zm.sessions.events import Event, Moment, Reply, Start
 
@@ -44,7 +44,7 @@ def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
         transcript=transcript_path(field("transcriptPath", "transcript_path")),
         # What the start hook said is not restored with the conversation.
         start=Start.CLEARED if payload.get("source") == "resume" else Start.NEW,
-        prompt=optional_string(payload.get("prompt")) or "",
+        prompt=typed_text(optional_string(payload.get("prompt")) or ""),
         tool=TOOLS.use(field("toolName", "tool_name"), field("toolArgs", "tool_input"), outcome),
         from_subagent=bool(parent),
         subagent_id=str(field("sessionId", "session_id")) if parent else "",

@@ -23,6 +23,10 @@ _ROLES = {"user.message": "user", "assistant.message": "assistant"}
 _ANSWER = re.compile(r"User (?:selected|responded): (.*)", re.DOTALL)
 
 
+def typed_text(text: str) -> str:
+    return "" if text.lstrip().startswith(("<system_notification>", "<system_reminder>", "<skill-context")) else text
+
+
 class _Reader:
     def __init__(self, reading: Reading) -> None:
         self._state = reading.state
@@ -78,7 +82,7 @@ class _Reader:
         # Skills, reminders and subagents write in both roles.
         if record.get("agentId") or data.get("parentToolCallId") or data.get("source") not in (None, "user"):
             return ()
-        text = data["content"].strip()
+        text = (typed_text(data["content"]) if role == "user" else data["content"]).strip()
         return [Message(self._origin(record), identifier(record["id"]), role, text)] if text else ()
 
     def _origin(self, record: Record) -> Origin:
@@ -92,5 +96,6 @@ FORMAT = TranscriptFormat(
     recognises=lambda record: record.get("type") == "session.start" and "data" in record,
     reader=_Reader,
     is_cut_to_rewind=True,
+    typed=typed_text,
     is_bulk=lambda line: line.startswith(_BULK) and line.endswith(b"\n"),
 )

@@ -75,8 +75,8 @@ CLIENT = Client(
         "does honour hooks then has it twice.",
         "A prompt's memories are known to arrive only in the IDE from 3.20.17 on. Elsewhere they are sent but not "
         "counted, and the briefing after a compaction waits for the next tool call.",
-        "Its transcripts name no folder, so only a conversation that a hook has reported is captured or backfilled. "
-        "They have no times either: turns are dated when they are read.",
+        "Its transcripts name no folder, so a hook has to report it. An earlier chat is backfilled if its project's "
+        "name fits just one folder on the disk, and is dated by the minute of each prompt, or else by its file.",
         "Its transcripts hold no results of commands, so Cursor is told of known fixes but teaches none.",
         "The IDE does not reliably report the end of a session. `/zm-close` closes one and shows its receipt.",
         "In a workspace with several folders, the first is the project, and an ignore marker in any silences all.",

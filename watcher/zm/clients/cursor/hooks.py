@@ -5,6 +5,7 @@ from typing import Any
 
 import orjson
 
+from zm.clients.cursor.typed_text import typed_text
 from zm.clients.records import absolute_path, embedded_object, exit_status, identifier, optional_string, transcript_path
 from zm.clients.toolset import Outcome, Toolset
 from zm.sessions.events import Event, Moment, Reply
@@ -20,9 +21,10 @@ EVENT_NAMES = {
 }
 TOOLS = Toolset(
     shell=("Shell",),
-    edit=("Write", "StrReplace", "Edit", "MultiEdit", "Delete"),
+    edit=("Write", "StrReplace", "Edit", "MultiEdit", "Delete", "ApplyPatch", "EditNotebook"),
     read=("Read",),
     search=("Grep", "Glob"),
+    todos=("TodoWrite", "content"),
 )
 _IDE_VERSION = re.compile(r"(\d{1,3})\.(\d{1,4})\.(\d{1,4})")  # The command line's begins with a year.
 _FIRST_TO_HEAR_PROMPT_HOOKS = (3, 20, 17)
@@ -42,7 +44,7 @@ def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
         folder,
         other_folders=tuple(others),
         transcript=transcript_path(payload.get("transcript_path")),
-        prompt=optional_string(payload.get("prompt")) or "",
+        prompt=typed_text(optional_string(payload.get("prompt")) or ""),
         tool=TOOLS.use(payload.get("tool_name"), payload.get("tool_input"), outcome),
         ends_window=moment == Moment.BEFORE_COMPACTION,
         may_go_unheard=moment not in EVENT_NAMES or (moment == Moment.PROMPT and not _hears_prompt_hooks(payload)),

@@ -23,7 +23,7 @@ def _config(setup: Setup) -> list[ConfigEntry]:
     hooks = {
         name: {
             **({"matcher": f"^({'|'.join(tools[moment])})$"} if moment in tools else {}),
-            "hooks": [{**handler, "command": commands.hook(moment)}],
+            "hooks": [{**handler, "command": commands.hook_that_warns(moment)}],
         }
         for moment, name in EVENT_NAMES.items()
     }

@@ -1,13 +1,12 @@
 """Gemini CLI's hook payloads and replies."""
 
-import re
 from typing import Any
 
 import orjson
 
 from zm.clients.gemini.compaction import briefing_lost_at
 from zm.clients.gemini.transcript import TOOLS, outcome_of, typed
-from zm.clients.hook_json import start_of
+from zm.clients.hook_json import safe_when_escaped, start_of
 from zm.clients.records import embedded_object, optional_string, session_and_folder, text_blocks, transcript_path
 from zm.sessions.events import Event, Moment, Reply
 
@@ -21,8 +20,6 @@ EVENT_NAMES = {
     Moment.END: "SessionEnd",
 }
 _TAKE_CONTEXT = (Moment.SESSION_START, Moment.PROMPT, Moment.AFTER_TOOL)
-# Our own fence arrives escaped, and so would look like this in a memory.
-_ESCAPED_FENCE = re.compile(r"&lt;(?=[\s/]{0,20}zero-memory)", re.IGNORECASE)
 
 
 def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
@@ -48,7 +45,7 @@ def parse_hook(moment: Moment, payload: dict[str, Any]) -> Event | None:
 def format_reply(moment: Moment, reply: Reply) -> bytes:
     output: dict[str, Any] = {"decision": "deny", "reason": reply.refusal} if reply.refusal else {}
     if reply.for_model and moment in _TAKE_CONTEXT:
-        context = _ESCAPED_FENCE.sub("‹", reply.for_model)
+        context = safe_when_escaped(reply.for_model)
         output["hookSpecificOutput"] = {"hookEventName": EVENT_NAMES[moment], "additionalContext": context}
     if reply.for_person:
         output["systemMessage"] = reply.for_person

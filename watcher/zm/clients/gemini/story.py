@@ -35,10 +35,11 @@ def _file_as_written(name: str, reading: Reading, end: int) -> str:
     for offset, record in reading.records_from(0):
         if offset > end:
             break
-        for call in record.get("toolCalls") or ():
-            given = embedded_object(call.get("args"))
-            if call.get("status") == "success" and name and os.path.basename(str(given.get("file_path"))) == name:
-                calls[f"{record['id']}:{call['id']}"] = given
+        for message in record.get("messages", [record]):
+            for call in message.get("toolCalls") or ():
+                given = embedded_object(call.get("args"))
+                if call.get("status") == "success" and name and os.path.basename(str(given.get("file_path"))) == name:
+                    calls[f"{message['id']}:{call['id']}"] = given
     text = ""
     for given in calls.values():
         text = given.get("content") or text.replace(given.get("old_string") or "\0", given.get("new_string", ""), 1)

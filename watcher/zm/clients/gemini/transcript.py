@@ -10,6 +10,7 @@ from zm.base.files import read_text_file
 from zm.base.times import from_iso
 from zm.capture import details
 from zm.capture.entries import Entry, Message, Origin, Reading, Record, TranscriptFormat
+from zm.capture.lines import is_document
 from zm.clients.gemini.compaction import ACKNOWLEDGEMENT
 from zm.clients.gemini.story import details_of
 from zm.clients.guidance import as_typed
@@ -65,11 +66,14 @@ class _Reader:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._state = reading.state
+        self._is_document = is_document(reading.path)
 
     def read(self, record: Record, offset: int) -> Sequence[Entry] | None:
         if "projectHash" in record:
             self._state.update(session=identifier(record["sessionId"]), is_subagent=record.get("kind") == "subagent")
-            return ()
+            # Older versions keep a whole chat in one document, and never write a turn again.
+            messages = record.get("messages", ()) if self._is_document else ()
+            return [entry for message in messages for entry in self.read(message, offset) or ()]
         if "$rewindTo" in record:
             return self._rewind(record["$rewindTo"])
         if "type" not in record:
@@ -85,7 +89,7 @@ class _Reader:
             return _stop(origin, key, "\n".join(text_blocks(record["content"])))
         if record["type"] == "user":
             return self._prompt(record, origin, key, offset)
-        if _is_copied_answer(record):
+        if _is_copied_answer(record) and not self._is_document:
             if text_blocks(record["content"]) == [ACKNOWLEDGEMENT]:
                 self._state["compacted_at"] = origin.at
             return ()
@@ -127,6 +131,8 @@ class _Reader:
         def is_same_batch(time: float | None) -> bool:
             return time is not None and origin.at is not None and abs(time - origin.at) < _BATCH_SECONDS
 
+        if self._is_document:
+            return False
         if is_same_batch(self._state.get("compacted_at")):
             return True
         following = (record for _, record in islice(self._reading.records_from(offset), 1, 4) if "type" in record)

@@ -30,9 +30,10 @@ class _Reader:
         if record["type"] == "session":
             self._state.update(session=identifier(record["id"]), folder=absolute_path(record["cwd"]))
             return ()
-        if "id" not in record:
-            return None
         origin = Origin(self._state["session"], self._state["folder"], from_iso(record["timestamp"]))
+        if "id" not in record:  # Pi's first format is a plain list.
+            is_message = record["type"] == "message"
+            return self._message(record["message"], origin, _first_key(record["message"], origin)) if is_message else ()
         # Not by session, since a fork copies its parent's entries. The ids alone are too short.
         key, last = f"{identifier(record['id'])}:{origin.at}", self._state.get("last")
         self._state["last"] = record["id"]
@@ -56,7 +57,10 @@ class _Reader:
             return TOOLS.outcome(text, bool(message.get("isError"))).result(origin, *call) if call else ()
         if role not in ("user", "assistant"):
             return ()
-        entries: list[Entry] = [Message(origin, key, role, as_typed(text) if role == "user" else text)] if text else []
+        # Pi adds ids to a session in the first format when it opens it again.
+        former_key = _first_key(message, origin) if key != _first_key(message, origin) else None
+        said = as_typed(text) if role == "user" else text
+        entries: list[Entry] = [Message(origin, key, role, said, former_key)] if text else []
         for block in message["content"] if isinstance(message["content"], list) else ():
             if block["type"] == "toolCall" and (
                 action := TOOLS.action(origin, f"{key}:{block['id']}", block["name"], block["arguments"])
@@ -65,6 +69,10 @@ class _Reader:
         if message.get("stopReason") == "error":
             entries.append(details.failure(origin, key, str(message.get("errorMessage") or "")))
         return [*entries, details.interruption(origin, key)] if message.get("stopReason") == "aborted" else entries
+
+
+def _first_key(message: Record, origin: Origin) -> str:
+    return f"{identifier(message['role'])}:{origin.at}"
 
 
 FORMAT = TranscriptFormat(

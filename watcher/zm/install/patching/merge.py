@@ -19,15 +19,19 @@ def add(config: Config, entry: Setting) -> None:
         case Server() if is_registered_by_hand(installed_server(config, entry)):
             pass
         case Server():
-            servers = _made(config, entry.table, dict, entry.file)
-            if NAME in servers and not is_our_server(servers[NAME]):
+            servers = _made(config, entry.table, list if entry.is_listed else dict, entry.file)
+            if entry.is_listed and _key_of_server(config, entry) is None:
+                servers.append(entry.value)
+            place, present = _key_of_server(config, entry), installed_server(config, entry)
+            if place is not None and not is_our_server(present):
                 raise Conflict(f"{entry.file} already has another MCP server called {NAME}; remove or rename that one")
             # Where it runs is ours to say. The user's changes to the rest are kept.
-            merged = entry.value | servers.get(NAME, {})
+            merged = entry.value | present
             merged |= {key: entry.value[key] for key in COMMAND_KEYS if key in entry.value}
             for key in entry.value.keys() & ENVIRONMENT_KEYS:
                 merged[key] = (merged[key] if isinstance(merged[key], dict) else {}) | entry.value[key]
-            servers[NAME] = {key: value for key, value in merged.items() if (key, value) not in entry.withdrawn.items()}
+            kept = {key: value for key, value in merged.items() if (key, value) not in entry.withdrawn.items()}
+            servers[NAME if place is None else place] = kept
         case Member():
             _made(config, entry.table, dict, entry.file)[entry.name] = entry.value
         case ListItem():
@@ -60,8 +64,8 @@ def _add_hook(items: list[Any], wanted: dict[str, Any]) -> None:
 def remove(config: Config, entry: Setting, there_before: Collection[str]) -> None:
     """A container that this leaves empty goes too, unless it was there before we came."""
     match entry:
-        case Server() if is_our_server(_found(config, entry.table, dict).get(NAME)):
-            del _found(config, entry.table, dict)[NAME]
+        case Server() if is_our_server(installed_server(config, entry)):
+            del _found(config, entry.table, list if entry.is_listed else dict)[_key_of_server(config, entry)]
         case Member() if entry.name in _found(config, entry.table, dict):
             del _found(config, entry.table, dict)[entry.name]
         case ListItem() if entry.value in _found(config, entry.table, list):
@@ -91,15 +95,24 @@ def objection(config: Config, entry: Setting) -> str | None:
         return f"{entry.file} sets {entry.off_switch}, so no hook will run."
     if isinstance(entry, ListItem) and entry.overridden_by and entry.value in _found(config, entry.overridden_by, list):
         return f"{entry.file} lists {entry.value} under {'.'.join(entry.overridden_by)}. Take it out of that list."
-    server = _found(config, (*entry.table, NAME), dict) if isinstance(entry, Server) else {}
+    server = installed_server(config, entry) if isinstance(entry, Server) else {}
     if server.get("enabled") is False or server.get("disabled") is True:
         return f"{entry.file} has the {NAME} MCP server switched off."
     return None
 
 
 def installed_server(config: Config, entry: Server) -> dict[str, Any]:
-    server: dict[str, Any] = _found(config, (*entry.table, NAME), dict)
-    return server
+    key = _key_of_server(config, entry)
+    server = None if key is None else _found(config, entry.table, list if entry.is_listed else dict)[key]
+    return server if isinstance(server, dict) else {}
+
+
+def _key_of_server(config: Config, entry: Server) -> str | int | None:
+    """Returns where the server that has our name stands in its table or list."""
+    if not entry.is_listed:
+        return NAME if NAME in _found(config, entry.table, dict) else None
+    named = enumerate(_found(config, entry.table, list))
+    return next((index for index, each in named if isinstance(each, dict) and each.get("name") == NAME), None)
 
 
 def _remove_hooks(config: Config, events: list[str], there_before: Collection[str]) -> None:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from zm.store.index.keywords import indexed_form
 from zm.store.local.database import Database
 from zm.store.local.erasing.erasure import without_erased
-from zm.store.local.rewinds import apply_rewinds
+from zm.store.local.rewinds import apply_rewinds, delete_turns
 from zm.store.local.rows import OF_SESSION, Record, Table, slots
-from zm.store.records import Batch, Cursor, SessionKey, ToolCall, Totals, Turn, Vector, Work
+from zm.store.records import Batch, Cursor, SessionKey, StoredRow, ToolCall, Totals, Turn, Vector, Work
 
 if TYPE_CHECKING:
     from zm.store.index.turns import TurnIndex
@@ -43,10 +43,9 @@ class Conversations:
         """Returns the paths of the transcripts that are to be read again."""
         return set(self._database.column("SELECT path FROM cursors WHERE is_outdated"))
 
-    def holds(self, key: str) -> bool:
-        return bool(
-            self._database.rows("SELECT 1 FROM turns WHERE key = ?1 UNION SELECT 1 FROM facts WHERE key = ?1", key)
-        )
+    def row_under(self, key: str) -> StoredRow | None:
+        query = "SELECT role, NULL FROM turns WHERE key = ?1 UNION ALL SELECT kind, failed FROM facts WHERE key = ?1"
+        return next((StoredRow(*row) for row in self._database.rows(query, key)), None)
 
     def drop_cursor(self, path: str) -> None:
         self._database.run("DELETE FROM cursors WHERE path = ?", path)
@@ -58,7 +57,7 @@ class Conversations:
             for batch in batches:
                 standing, taken_back = apply_rewinds(connection, batch)
                 added += _append(connection, standing)
-                deleted += taken_back
+                deleted += taken_back + delete_turns(connection, batch.dropped_keys)
         self.generation += deleted
         self._appends.update(
             {each.session_id for batch in batches for rows in (batch.work, batch.results) for each in rows}
@@ -199,6 +198,9 @@ def _append(connection: sqlite3.Connection, batch: Batch) -> list[Turn]:
         [(number, indexed_form(turn.text)) for number, turn in added],
     )
     connection.executemany("INSERT INTO turns_to_embed VALUES (?)", [(number,) for number, _ in added])
+    if batch.is_correction:
+        corrected = [(each.kind, each.subject, each.key) for each in batch.facts]
+        connection.executemany("UPDATE facts SET kind = ?1, subject = ?2 WHERE key = ?3 AND kind != ?1", corrected)
     connection.executemany(
         f"INSERT {TOOL_CALLS.into} ON CONFLICT DO UPDATE SET (failed, exit_code, detail, signature) = "
         "(excluded.failed, excluded.exit_code, excluded.detail, excluded.signature) WHERE failed IS NULL",

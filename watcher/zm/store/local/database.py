@@ -29,6 +29,7 @@ class Database:
         self.write_failure: str | None = None
         self._write_lock = threading.Lock()
         self._readers: list[sqlite3.Connection] = []
+        require_recent_sqlite()
         with self._translating():
             if not os.path.lexists(path):
                 self._create()
@@ -168,6 +169,7 @@ class Database:
             f"{path.as_uri()}?mode=rw", uri=True, timeout=5, isolation_level=None, check_same_thread=False
         )
         connection.execute("PRAGMA secure_delete = FAST")
+        connection.execute("PRAGMA fullfsync = ON")  # On macOS, a plain sync leaves the data in the drive's own cache.
         connection.execute("PRAGMA wal_autocheckpoint = 4000")  # Pages. Each checkpoint waits for the disk.
         connection.execute("PRAGMA journal_size_limit = 16777216")
         connection.execute("PRAGMA temp_store = MEMORY")
@@ -197,6 +199,14 @@ class Database:
             "Run `zm backup restore`; or `zm daemon stop`, and move the file away to start an empty store."
         )
         return StoreError(self._damage)
+
+
+def require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < (3, 37):
+        raise StoreError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and 3.37 is needed. Run the deploy script again with "
+            "PYTHON= naming one that has it, such as a Python from uv."
+        )
 
 
 def fault_in(copy: Path) -> str | None:

@@ -61,7 +61,13 @@ def _keep_only(connection: sqlite3.Connection, session: SessionKey, keys: Sequen
 def _delete(connection: sqlite3.Connection, session: SessionKey, condition: str, *given: object) -> int:
     condition, values = f"{OF_SESSION} AND {condition}", [*session, *given]
     connection.execute(f"DELETE FROM facts WHERE {condition} AND NOT ifnull({_OUTLASTS}, 0)", values)
-    keys = [key for (key,) in connection.execute(f"SELECT key FROM turns WHERE {condition}", values)]
+    return delete_turns(
+        connection, [key for (key,) in connection.execute(f"SELECT key FROM turns WHERE {condition}", values)]
+    )
+
+
+def delete_turns(connection: sqlite3.Connection, keys: Sequence[str]) -> int:
+    """What was learned from them is retired afterwards."""
     if keys:
         connection.execute(
             f"REPLACE INTO notes SELECT '{TAKEN_BACK}' || id, created_at FROM memories WHERE source IN {LISTED}",

@@ -17,8 +17,9 @@ from zm.store.local.database import Database
 from zm.store.local.erasing.briefing_texts import excerpt_cleaner
 from zm.store.local.erasing.removal import delete_memories, note_renamed, withdraw_turns
 from zm.store.local.memories import SqliteMemories, read_memory, words_of
+from zm.store.local.rewinds import delete_turns
 from zm.store.local.syncing import outbox
-from zm.store.records import FROM_TURN, Erasure, Memory, Rewriting, Wording
+from zm.store.records import ANSWER_KEY, FROM_TURN, Erasure, Memory, Rewriting, Wording
 
 _ROWS_READ_AT_ONCE = 500
 _ROWS_CHANGED_AT_ONCE = 100
@@ -69,6 +70,23 @@ class Rewriter:
         if not dry_run:
             self._save(changes, rewriting)
         return Counter(change.table for change in changes)
+
+    def correct_prompts(self, client: str, typed: Callable[[str], str]) -> int:
+        """Cuts each of a client's prompts down to what was typed, and deletes one with nothing left. Counts them."""
+        query = "SELECT rowid, key, text FROM turns WHERE client = ? AND role = 'user' AND key NOT GLOB ?"
+        changes, machine_made = [], []
+        with self._database.read() as connection:
+            for rowid, key, text in connection.execute(query, (client, f"*{ANSWER_KEY}")):
+                if not (own := typed(text)):
+                    machine_made.append(key)
+                elif own != text:
+                    changes.append(_Change("turns", rowid, {"text": text}, {"text": own}))
+        self._save(changes, Rewriting(typed, "", lambda: None))
+        if machine_made:
+            with self._database.write() as connection:
+                delete_turns(connection, machine_made)
+            self._on_changed()
+        return len(changes) + len(machine_made)
 
     def _save(self, changes: list[_Change], rewriting: Rewriting) -> None:
         for start in range(0, len(changes), _ROWS_CHANGED_AT_ONCE):

@@ -72,21 +72,25 @@ class PostgresDatabase:
             timeout=_CONNECT_SECONDS,
             reconnect_timeout=_CONNECT_SECONDS,
             configure=_configure,
+            check=self._check,
             open=True,
         )
 
     @contextmanager
     def connect(self) -> Iterator[Sql]:
-        with _translating():
-            try:
-                with self._pool.connection() as connection:
-                    yield _Connection(connection)
-            except psycopg.OperationalError:
-                self._pool.check()  # After a restart of the database, the other connections are dead too.
-                raise
+        with _translating(), self._pool.connection() as connection:
+            yield _Connection(connection)
 
     def close(self) -> None:
         self._pool.close()
+
+    def _check(self, connection: psycopg.Connection[Row]) -> None:
+        """A firewall, a failover or a restart may have dropped it while it was idle."""
+        try:
+            ConnectionPool.check_connection(connection)
+        except psycopg.OperationalError:
+            self._pool.check()  # The others are probably dead too, and the pool would wait longer after each.
+            raise
 
 
 class _Connection:

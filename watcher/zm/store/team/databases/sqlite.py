@@ -1,9 +1,10 @@
 """The team store on SQLite."""
 
 import sqlite3
+import threading
 import time
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from types import MappingProxyType
 
@@ -31,6 +32,8 @@ class SqliteDatabase:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._idle: list[sqlite3.Connection] = []
+        # Up to 3.51.2, SQLite can corrupt a database that one connection writes while another checkpoints it.
+        self._writing = threading.RLock()
         self._vectors = {index: VectorCache(index) for index in _INDEXES}
         try:
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -47,7 +50,7 @@ class SqliteDatabase:
             except IndexError:
                 connection = self._open()
             try:
-                yield _Connection(connection, self._vectors)
+                yield _Connection(connection, self._vectors, self._one_writer)
             finally:
                 self._idle.append(connection)
         except sqlite3.Error as error:
@@ -56,6 +59,15 @@ class SqliteDatabase:
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
+
+    @contextmanager
+    def _one_writer(self) -> Iterator[None]:
+        if not self._writing.acquire(timeout=WAIT_FOR_WRITERS_SECONDS):
+            raise sqlite3.OperationalError("database is locked")
+        try:
+            yield
+        finally:
+            self._writing.release()
 
     def _open(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -70,7 +82,7 @@ class SqliteDatabase:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
                 time.sleep(0.05)
-        for setting in ("foreign_keys = ON", "secure_delete = ON", "synchronous = NORMAL"):
+        for setting in ("foreign_keys = ON", "secure_delete = ON", "synchronous = NORMAL", "fullfsync = ON"):
             connection.execute(f"PRAGMA {setting}")
         return connection
 
@@ -89,22 +101,30 @@ class _Connection:
         }
     )
 
-    def __init__(self, connection: sqlite3.Connection, vectors: dict[Index, VectorCache]) -> None:
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        vectors: dict[Index, VectorCache],
+        one_writer: Callable[[], AbstractContextManager[None]],
+    ) -> None:
         self._connection = connection
+        self._one_writer = one_writer
         self._vectors = vectors
 
     def joined(self, column: str) -> str:
         return f"group_concat({column})"
 
     def rows(self, query: str, *values: object) -> list[Row]:
-        return self._connection.execute(query, values).fetchall()
+        with nullcontext() if query.lstrip().startswith("SELECT") else self._one_writer():
+            return self._connection.execute(query, values).fetchall()
 
     def run(self, statement: str, *values: object) -> int:
-        return self._connection.execute(statement, values).rowcount
+        with self._one_writer():
+            return self._connection.execute(statement, values).rowcount
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._savepoint() if self._connection.in_transaction else self._durable_transaction():
+        with self._one_writer(), self._savepoint() if self._connection.in_transaction else self._durable_transaction():
             yield
 
     def add_to_index(self, index: Index, number: int, labels: Labels, text: str) -> None:
