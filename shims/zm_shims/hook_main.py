@@ -41,21 +41,26 @@ def main() -> None:
             return
     payload = bytes(received)
     sys.path.append(sys.argv[0].rsplit("/", 2)[0])
+    is_stopped = False
     try:
         if len(payload) > MAX_BODY_BYTES:
             raise ValueError
         try:
             connection = connect(state)
         except (FileNotFoundError, ConnectionRefusedError):
-            from zm_shims.launch import start_and_connect
+            from zm_shims.launch import has_failed_to_start, start_and_connect
 
+            is_stopped = True
+            if has_failed_to_start(state):
+                raise
             connection = start_and_connect(state, DEADLINE_SECONDS)
         reply = ask(connection, request(b"hook", [client, event], payload))
     except (OSError, ValueError) as error:
         allow(1.8 if event == b"before-tool" else 0.3, leave)
-        from zm_shims.offline import answer_offline
+        from zm_shims.offline import answer_offline, restart
 
-        reply = answer_offline(state, client.decode(), event.decode(), payload, error)
+        restart(state, event.decode(), error, is_stopped=is_stopped)
+        reply = answer_offline(state, client.decode(), event.decode(), payload)
     allow(0.1, leave)
     while reply:
         reply = reply[posix.write(1, reply) :]

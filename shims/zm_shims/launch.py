@@ -5,17 +5,18 @@ import fcntl
 import os
 import sys
 import time
-from collections.abc import Mapping
 
 from zm_shims.daemon_socket import connect
 
 START_LOCK = b"start.lock"
+FAILED_START_FILE = b"start-failed"  # Its time is that of the last attempt. A daemon that runs removes it.
+_RETRY_SECONDS = 30
 LOCATIONS_FILE = b"locations"
 # What the daemon needs to find its files, and git. Clients strip or change these, so commands record them.
 LOCATION_VARIABLES = (b"HOME", b"PATH", b"XDG_CONFIG_HOME", b"XDG_DATA_HOME", b"ZM_CONFIG", b"ZM_INGEST_CONFIG")
 
 
-def locations(environment: Mapping[bytes, bytes]) -> bytes:
+def locations(environment: dict[bytes, bytes]) -> bytes:
     """The content of LOCATIONS_FILE for this environment."""
     return b"\0".join(name + b"=" + environment[name] for name in LOCATION_VARIABLES if environment.get(name))
 
@@ -49,6 +50,21 @@ def start_in_background(state: bytes) -> None:
             _spawn(state, lock)
         finally:
             os.close(lock)
+
+
+def has_failed_to_start(state: bytes) -> bool:
+    return os.path.exists(os.path.join(state, FAILED_START_FILE))
+
+
+def try_again_later(state: bytes, *, at_once: bool) -> None:
+    """Notes that a start has failed, so that hooks no longer wait for one, and makes another attempt now and then."""
+    note = os.path.join(state, FAILED_START_FILE)
+    if at_once or not has_failed_to_start(state) or not 0 <= time.time() - os.stat(note).st_mtime < _RETRY_SECONDS:
+        try:
+            os.close(os.open(note, os.O_CREAT | os.O_WRONLY, 0o600))
+            os.utime(note)
+        finally:
+            start_in_background(state)
 
 
 def _take_start_lock(state: bytes) -> int | None:

@@ -1,20 +1,24 @@
-"""What a hook does when no daemon answers: spool the event, and serve the cached briefing or one warning."""
+"""What a hook does when no daemon answers: spool the event, and serve the cached briefing or one warning.
 
-import contextlib
-import json
+An outage must not slow every prompt, so `json`, `re`, `contextlib` and `typing` are not imported up front: each costs
+as much as a whole hook.
+"""
+
 import os
-import re
 import time
-import zlib
-from collections.abc import Mapping
-from typing import Any
 
+from zm_shims import light_json
 from zm_shims.daemon_socket import MAX_BODY_BYTES
-from zm_shims.launch import start_in_background
+from zm_shims.launch import start_in_background, try_again_later
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
 
 IGNORE_MARKER = ".zero-memory-ignore"
 # Editors add an ending, file managers refuse a leading dot, and people misremember the hyphens.
-_MEANT_AS_IGNORE_MARKER = re.compile(r"\.?zero[-_. ]?memory[-_. ]?ignored?(\.(txt|rtf))*[. ]*", re.IGNORECASE)
+_MEANT_AS_IGNORE_MARKER = r"(?i)\.?zero[-_. ]?memory[-_. ]?ignored?(\.(txt|rtf))*[. ]*"
 MARKERS_FOLDER = "markers-seen"
 SESSIONS_OFF_FOLDER = "sessions-off"
 PAUSE_FILE = "paused-until"
@@ -29,6 +33,8 @@ WARNING = "zero-memory is not answering, so there is no live memory for now. Run
 
 def cache_name(root: str) -> str:
     """The file that holds a checkout's briefing. Two checkouts may share a name, so the file names its own."""
+    import zlib
+
     return f"{zlib.crc32(os.fsencode(root)):08x}.json"
 
 
@@ -38,10 +44,15 @@ def ignore_marker_in(folder: str) -> str | None:
         names = os.listdir(folder)
     except OSError:
         names = [IGNORE_MARKER] if os.path.lexists(os.path.join(folder, IGNORE_MARKER)) else []
-    return next((os.path.join(folder, name) for name in filter(_MEANT_AS_IGNORE_MARKER.fullmatch, names)), None)
+    for name in (name for name in names if "zero" in name.lower() and "ignore" in name.lower()):
+        import re
+
+        if re.fullmatch(_MEANT_AS_IGNORE_MARKER, name):
+            return os.path.join(folder, name)
+    return None
 
 
-def is_switched_off(variables: Mapping[str, str]) -> bool:
+def is_switched_off(variables: "Mapping[str, str]") -> bool:
     """Whether ZM_OFF is set. Any value that is not plainly a no counts."""
     return variables.get("ZM_OFF", "").strip().lower() not in ("", "0", "false", "no")
 
@@ -62,12 +73,26 @@ def describe_age(seconds: float) -> str:
     return "just now"
 
 
-def answer_offline(state_folder: bytes, client: str, event: str, raw_payload: bytes, cause: Exception) -> bytes:
-    if not isinstance(cause, PermissionError):  # A daemon that is started in a sandbox would stay confined.
-        with contextlib.suppress(OSError):
-            start_in_background(state_folder)
+class _DespiteDiskFaults:
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: object, _traceback: object) -> bool:
+        return isinstance(error, OSError)
+
+
+def restart(state: bytes, event: str, cause: Exception, *, is_stopped: bool) -> None:
+    """Replaces a daemon that does not answer, or tries again to start one that is stopped, without waiting."""
+    with _DespiteDiskFaults():
+        if is_stopped:
+            try_again_later(state, at_once=event == "session-start")
+        elif not isinstance(cause, PermissionError):  # A daemon that is started in a sandbox would stay confined.
+            start_in_background(state)
+
+
+def answer_offline(state_folder: bytes, client: str, event: str, raw_payload: bytes) -> bytes:
     with open(os.path.join(os.path.dirname(__file__), "dialects.json"), "rb") as file:
-        dialect = json.load(file)[client]
+        dialect = light_json.loads(file.read())[client]
     try:
         for_model, for_person = _cope(os.fsdecode(state_folder), client, event, dialect, raw_payload)
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
@@ -77,16 +102,18 @@ def answer_offline(state_folder: bytes, client: str, event: str, raw_payload: by
     reply: str = replies[(1 if for_model else 0) + (2 if for_person else 0)]
     if reply == FOR_MODEL:  # This client takes plain text.
         return for_model.encode()
-    return reply.replace(FOR_PERSON, for_person).replace(FOR_MODEL, json.dumps(for_model)[1:-1]).encode()
+    return reply.replace(FOR_PERSON, for_person).replace(FOR_MODEL, light_json.dumps(for_model)[1:-1]).encode()
 
 
-def _cope(state: str, client: str, event: str, dialect: dict[str, Any], raw_payload: bytes) -> tuple[str, str]:
-    payload = json.loads(raw_payload) if len(raw_payload) <= MAX_BODY_BYTES else _folder_only(raw_payload, dialect)
+def _cope(state: str, client: str, event: str, dialect: "dict[str, Any]", raw_payload: bytes) -> tuple[str, str]:
+    payload = (
+        light_json.loads(raw_payload) if len(raw_payload) <= MAX_BODY_BYTES else _folder_only(raw_payload, dialect)
+    )
     named = payload.setdefault(dialect["folder"], os.environ.get("ZM_FOLDER"))
     folders = [os.path.realpath(each) for each in (named if isinstance(named, list) else [named])]
     markers = [marker for folder in folders for each in _upwards(folder) if (marker := ignore_marker_in(each))]
     for marker in markers:
-        with contextlib.suppress(OSError):
+        with _DespiteDiskFaults():
             _note_marker(state, marker)
     if is_switched_off(os.environ) and (session := payload.get(dialect["session"])):
         note_session_off(state, str(session))
@@ -103,17 +130,19 @@ def _cope(state: str, client: str, event: str, dialect: dict[str, Any], raw_payl
         kept = {
             name: payload[name] for name in dialect["spooled"] if len(str(payload.get(name) or "")) in range(1, 4096)
         }
-        with contextlib.suppress(OSError):
+        with _DespiteDiskFaults():
             _spool(state, {"client": client, "event": event, "payload": kept})
     briefing = _cached_briefing(state, folders[0]) if event == "session-start" else None
     warns = event in ("session-start", "prompt") and _should_warn(state, event, str(payload.get(dialect["session"])))
     return briefing or "", WARNING if warns else ""
 
 
-def _folder_only(cut_payload: bytes, dialect: dict[str, Any]) -> dict[str, Any]:
+def _folder_only(cut_payload: bytes, dialect: "dict[str, Any]") -> "dict[str, Any]":
     """Finds the folder in a payload that was too long to read whole. Most clients also run the hook in that folder."""
+    import re
+
     named = re.search(rb'"%s":\s*\[?("(?>(?:[^"\\]|\\.)*)")' % dialect["folder"].encode(), cut_payload)
-    return {dialect["folder"]: json.loads(named[1]) if named else os.getcwd()}
+    return {dialect["folder"]: light_json.loads(named[1]) if named else os.getcwd()}
 
 
 def _upwards(folder: str) -> list[str]:
@@ -127,7 +156,7 @@ def _note_marker(state: str, marker: str) -> None:
     os.makedirs(notes, 0o700, exist_ok=True)
     path = os.path.join(notes, cache_name(folder))
     if not os.path.exists(path):
-        _write(f"{path}.{os.getpid()}", json.dumps({"folder": folder, "since": os.lstat(marker).st_ctime}))
+        _write(f"{path}.{os.getpid()}", light_json.dumps({"folder": folder, "since": os.lstat(marker).st_ctime}))
         os.rename(f"{path}.{os.getpid()}", path)
 
 
@@ -135,20 +164,20 @@ def note_session_off(state: str, session: str) -> None:
     """The daemon that later reads this session's transcript has no other way to know."""
     notes = os.path.join(state, SESSIONS_OFF_FOLDER)
     path = os.path.join(notes, session.encode().hex()[-200:])
-    with contextlib.suppress(OSError):
+    with _DespiteDiskFaults():
         os.makedirs(notes, 0o700, exist_ok=True)
         _write(f"{path}.{os.getpid()}", session)
         os.rename(f"{path}.{os.getpid()}", f"{path}.txt")
 
 
-def _spool(state: str, content: dict[str, Any]) -> None:
+def _spool(state: str, content: "dict[str, Any]") -> None:
     spool = os.path.join(state, SPOOL_FOLDER)
     os.makedirs(spool, 0o700, exist_ok=True)
     if len(os.listdir(spool)) >= MAX_SPOOLED_EVENTS:
         return
     path = os.path.join(spool, f"{time.time_ns()}-{os.getpid()}")
     try:
-        _write(path, json.dumps(content))
+        _write(path, light_json.dumps(content))
         os.rename(path, path + ".json")
     except OSError:
         os.unlink(path)
@@ -162,7 +191,7 @@ def _cached_briefing(state: str, folder: str) -> str | None:
     root = next((each for each in above if os.path.exists(os.path.join(each, ".git"))), folder)
     try:
         with open(os.path.join(state, CACHE_FOLDER, cache_name(root)), "rb") as file:
-            cached = json.load(file)
+            cached = light_json.loads(file.read())
         covering = {each for checkout in filter(os.path.isdir, cached["checkouts"]) for each in _upwards(checkout)}
         if cached["root"] != root or time.time() > cached["expires_at"] or any(map(ignore_marker_in, covering)):
             return None

@@ -47,6 +47,8 @@ def contents(rows):
 
 
 def test_the_official_client_lists_and_calls_the_tools(machine):
+    machine.configure(listAllTools=True)
+
     async def use():
         server = StdioServerParameters(
             command=machine.command[0], args=[*machine.command[1:], "mcp"], env=machine.env, cwd=machine.project
@@ -102,7 +104,7 @@ def test_bad_arguments_get_the_documented_shape(agent):
         ("remember", {"content": "x", "kind": "rumour"}, "validation_failed", "kind"),
         ("remember", {"content": "x", "scope": "galaxy"}, "validation_failed", "not a scope"),
         ("remember", {"content": "x", "project_hint": "nowhere"}, "validation_failed", "project_hint_unresolvable:"),
-        ("recall", {"query": "x", "k": 0}, "validation_failed", "k"),
+        ("recall", {"query": "x", "k": -1}, "validation_failed", "k"),
         ("session_receipt", {"since": "yesterday"}, "validation_failed", "since"),
         ("forget", {"memory_id": "mem_1"}, "validation_failed", "not a memory id"),
         ("forget", {"memory_id": ABSENT}, "not_found", ABSENT),

@@ -15,9 +15,11 @@ def dev(server):
 
 def test_it_is_healthy_and_lists_the_daemons_tools(server, dev):
     assert HTTP.get(f"{server.url}/healthz").json().items() >= {"ok": True, "search": "hybrid"}.items()
-    assert [tool["name"] for tool in dev.request("tools/list")["tools"]] == [
-        name for name, tool in TOOLS.items() if not tool.only_local
-    ]
+    tools = dev.request("tools/list")["tools"]
+    reached = {
+        name for each in tools for name in each["inputSchema"]["properties"].get("tool", {}).get("enum", [each["name"]])
+    }
+    assert reached == {name for name, tool in TOOLS.items() if not tool.only_local}
 
 
 def test_recall_goes_by_meaning_and_by_words(dev):

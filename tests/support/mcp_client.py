@@ -52,13 +52,13 @@ class McpClient:
         result = reply["result"]
         return result, json.loads(result["content"][0]["text"])
 
-    def call(self, tool, **arguments):
+    def call(self, tool, /, **arguments):
         result, first_block = self._result(tool, arguments)
         assert not result.get("isError"), first_block
         assert result["structuredContent"] == first_block
         return first_block
 
-    def error(self, tool, **arguments):
+    def error(self, tool, /, **arguments):
         result, first_block = self._result(tool, arguments)
         assert result["isError"]
         return first_block["error"]

@@ -14,6 +14,8 @@ from support.machine import CHECKOUT
 from support.mcp_client import McpClient
 from support.mock_model import MockModel, is_summary_request
 from support.resources import need
+from zm.api import catalog  # noqa: F401 (it registers the tools)
+from zm.api.listing import gateway_of, listed_tools
 
 PROGRAMS = CHECKOUT / ".cache/clients/node_modules/.bin"
 # Claude Code then records the run as it does for an app in which a person types, and not as a script's.
@@ -211,5 +213,7 @@ class CodexApp:
 
 
 def call(tool, **arguments):
-    """A script step that calls one of our tools."""
+    """A script step that calls one of our tools, through its gateway if it is not listed."""
+    if tool not in [each.name for each in listed_tools()]:
+        tool, arguments = gateway_of(tool), {"tool": tool, "arguments": arguments}
     return {"mcp": {"server": "zero-memory", "tool": tool, "arguments": arguments}}

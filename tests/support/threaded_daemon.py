@@ -4,6 +4,7 @@ import fcntl
 import logging
 import os
 import select
+import selectors
 import socket
 import threading
 import time
@@ -117,9 +118,13 @@ class _Listener:
     def __init__(self, bound):
         self._bound, self._connections = bound, []
         self._stop_signal, self._stop_sender = socket.socketpair()
+        self._either = selectors.DefaultSelector()
+        for each in (bound, self._stop_signal):
+            self._either.register(each, selectors.EVENT_READ)
+        self.fileno = self._either.fileno
 
     def run(self, server):
-        with self._stop_signal, suppress(_Stopped):
+        with self._stop_signal, self._either, suppress(_Stopped):
             server.accept_forever()
         for connection in self._connections:
             with suppress(OSError):  # A request that has been read is still answered.

@@ -88,7 +88,7 @@ class Core:
             raise StoreError(f"The folder {paths.data} cannot be used: {error.strerror}.") from None
         is_first_store = not (paths.store_file.exists() or all_copies(paths))
         self.store = Store(paths.store_file)
-        self.encoder = Encoder(on_loaded=lambda: self.embedder.wake())
+        self.encoder = Encoder(on_loaded=lambda: self.embedder.wake(), cache=paths.state / "shop-talk.vectors")
         self.embedder = Embedder(self.store, self.encoder, foreground)
 
         self.projects = ProjectRegistry(self.store.projects)
@@ -297,12 +297,13 @@ class Core:
         if self.store.erasing.is_unfinished():
             self.housekeeping.wake()
 
-    def close(self) -> None:
+    def close(self, *, is_final: bool = True) -> None:
         for worker in self.workers:
             worker.stop(_STOP_WAIT_SECONDS)
         try:
             self.consent.persist()
-            self._back_up(stopping=True)
+            if is_final:
+                self._back_up(stopping=True)
         except (ZmError, OSError):
             log.exception("Cannot finish with the store")
         with suppress(StoreError):

@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, Flag, auto
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any, TypeVar, cast, get_type_hints
 
-import orjson
 from pydantic import BaseModel
 
-from zm import NAME
 from zm.api.context import Context
 from zm.api.results import Json
 
@@ -88,17 +86,6 @@ def tool(
         reads_workspace=reads_workspace,
         only_local=only_local,
     )
-
-
-@cache
-def tool_list_as_sent() -> str:
-    """Returns the listed tools in the form in which a client sends them to its model."""
-    tools = [
-        {"name": f"mcp__{NAME}__{name}", "description": each.description, "input_schema": each.input_schema}
-        for name, each in OPERATIONS.items()
-        if each.effect
-    ]
-    return orjson.dumps(tools).decode()
 
 
 def _register(needs: Needs, in_project: bool, edits_memories: bool, handler: Handler, **of_tool: Any) -> Handler:

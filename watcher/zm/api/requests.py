@@ -23,8 +23,8 @@ Count = Annotated[
 
 
 class Attached(BaseModel):
-    project_hint: Text | None = Field(None, description="Another project: its path, git remote or name.")
-    thread: Text | None = Field(None, description="The THREAD token from the briefing.")
+    project_hint: Text | None = Field(None, description="Another project's path, remote or name.")
+    thread: Text | None = Field(None, description="The briefing's THREAD.")
 
 
 class Reading(Attached):

@@ -30,14 +30,19 @@ class Runtime:
         *,
         start_workers: bool = False,
         stop: Callable[[], None] = lambda: None,
+        is_resting: bool = False,
     ) -> None:
-        """`variables` hold for every request. `stop` asks the process to end, as when its store has been replaced."""
+        """`variables` hold for every request. `stop` asks the process to end, as when its store has been replaced.
+
+        One that `is_resting` has checked its store already, and loads the embedding model only when that is needed.
+        """
         self.paths = paths
         self.clock = machine_clock
         self.stop = stop
         self.foreground = Foreground()
         self._variables = _overrides(variables or {})
         self._starts_workers = start_workers
+        self._is_resting = is_resting
         self._core: Core | None = None
         self._opening = threading.Lock()
 
@@ -66,18 +71,25 @@ class Runtime:
         """A hook is answered first and recorded afterwards. What follows on its heels should see the record."""
         self.foreground.give_way(seconds=0.5)
 
-    def close(self) -> None:
+    def may_rest(self) -> bool:
+        core = self._core
+        return core is not None and core.store.is_known_sound() and not any(each.is_busy for each in core.workers)
+
+    def close(self, *, is_final: bool = True) -> None:
         if self._core:
             self.await_hooks()
-            self._core.close()
+            self._core.close(is_final=is_final)
 
     def _open(self) -> Core:
         clock.use(self.clock)
         core = Core(self.paths, self.clock, self.foreground, self.settings)
+        chosen = self.settings().settings.model_dir
+        folder = Path(os.path.expanduser(chosen)) if chosen else model_files.find(self.paths.model_record)
+        if self._is_resting:
+            core.store.take_as_verified()
         if self._starts_workers:
             core.start()
-        chosen = self.settings().settings.model_dir
-        core.encoder.use(Path(os.path.expanduser(chosen)) if chosen else model_files.find(self.paths.model_record))
+        core.encoder.use(folder, at_once=not self._is_resting)
         return core
 
 

@@ -84,6 +84,12 @@ class Settings(BaseSettings):
     keep_sessions_days: Annotated[int, Field(ge=1)] | None = Field(
         None, description="Erase sessions that are older, and keep the memories. Default: keep them for good."
     )
+    list_all_tools: bool = Field(
+        False, description="Show agents every MCP tool and argument, at more than twice the size."
+    )
+    rest_after_seconds: float = Field(
+        240, ge=0, description="Idle time after which the daemon unloads the model. 0: never."
+    )
     backups: bool = Field(True, description="Back the store up automatically.")
     scan_interval_seconds: float = Field(
         15, ge=0.1, le=3600, description="Time between scans for changes that no file event announced."

@@ -11,6 +11,7 @@ class Worker:
         self._wanted = threading.Event()
         self._thread: threading.Thread | None = None
         self.is_stopping = False
+        self.is_busy = False  # It is in the middle of a step, or has the next one due.
 
     @property
     def is_running(self) -> bool:
@@ -42,7 +43,9 @@ class Worker:
             self._wanted.clear()
             if self.is_stopping:
                 return
+            self.is_busy = True
             rest = self.step()
+            self.is_busy = rest == 0
 
     def _rest(self, seconds: float | None) -> None:
         self._wanted.wait(seconds)

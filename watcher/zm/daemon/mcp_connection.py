@@ -17,8 +17,9 @@ from mcp.server.stdio import stdio_server
 
 from zm.api.catalog import TOOLS, perform
 from zm.api.context import Context
+from zm.api.listing import Listed
 from zm.api.mcp_server import make_server
-from zm.api.operations.briefing import mcp_instructions
+from zm.api.operations.briefing import mcp_instructions, tools_for
 from zm.api.results import Json
 from zm.api.roots import roots_of
 from zm.api.runtime import Runtime
@@ -54,6 +55,7 @@ class _Lines:
         line, self._unread = self._unread, ""
         with suppress(OSError):
             while not line and (raw := self._request.stream.readline(MAX_BODY_BYTES + 1)):
+                self._request.note_activity()
                 line = self._well_formed(raw)
         return line
 
@@ -107,9 +109,13 @@ def serve(runtime: Runtime, request: Request) -> None:
         roots = await roots_of(incoming.session) if needs_roots else ()
         return await anyio.to_thread.run_sync(call, name, arguments, incoming.meta or {}, roots)
 
+    async def tools(incoming: ServerRequestContext[Any]) -> list[Listed]:
+        roots = await roots_of(incoming.session) if goes_by_roots else ()
+        return await anyio.to_thread.run_sync(lambda: tools_for(context_for(roots=roots)))
+
     instructions = mcp_instructions(context_for(), knows_project=not (goes_by_roots and place.root in (home, "/")))
     with _EVENT_LOOP as loop:
-        loop.call(_run, make_server(instructions, call_in_thread, "`zm logs` shows it."), lines)
+        loop.call(_run, make_server(instructions, tools, call_in_thread, "`zm logs` shows it."), lines)
 
 
 async def _run(server: Server[Any], lines: _Lines) -> None:

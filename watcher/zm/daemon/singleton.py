@@ -30,13 +30,16 @@ class HeldElsewhere(ZmError):
     """The lock's holder cannot be proven to be our daemon on this machine, so it gets no signal."""
 
 
-def take_lock(paths: Paths) -> bool:
-    """Holds the lock until this process ends. Returns False if a daemon that answers has it; any other is ended."""
+def take_lock(paths: Paths) -> int | None:
+    """Holds the lock until this process ends, and returns its descriptor.
+
+    Returns None if a daemon that answers has it; any other is ended.
+    """
     lock = os.open(paths.lock_file, os.O_CREAT | os.O_RDWR, 0o600)
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while not _try_lock(lock, fcntl.LOCK_EX):
         if _answers(paths):
-            return False
+            return None
         if time.monotonic() > deadline:
             stop(paths, patience=0.5)
             deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -45,7 +48,7 @@ def take_lock(paths: Paths) -> bool:
     os.write(lock, b"%d\n" % os.getpid())
     with suppress(OSError):  # A daemon must start on a full disk too.
         (paths.state / _HOST_FILE).write_text(f"{os.getpid()} {socket.gethostname()}\n")
-    return True
+    return lock
 
 
 def listen(paths: Paths) -> socket.socket:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from zm.base import heap
@@ -16,7 +17,8 @@ from zm.store.records import Vector
 
 log = logging.getLogger(__name__)
 
-_BATCH = 16
+_BATCH = 64
+_THREADS = 2
 _RETRY_SECONDS = 30
 _POLL_SECONDS = 0.05
 
@@ -70,13 +72,18 @@ class Embedder(Worker):
         super()._run()
 
     def _embed(self, rows: Embeddable, embed: Callable[[Sequence[str]], "Vector | None"]) -> bool:
-        vectors = []
-        for number, texts in rows.without_vector(_BATCH):
+        def embed_politely(row: tuple[int, Sequence[str]]) -> "Vector | None":
             self._foreground.give_way()
-            vector = embed(texts)
-            if vector is None:
-                return False
-            vectors.append((number, vector))
+            return None if self.is_stopping else embed(row[1])
+
+        waiting = [] if self._encoder.absence else rows.without_vector(_BATCH)
+        if not waiting:
+            return False
+        self._encoder.wait()
+        # The model lets go of the interpreter while it runs. The threads inherit this one's low priority.
+        with ThreadPoolExecutor(_THREADS if len(waiting) == _BATCH else 1) as threads:
+            found = zip(waiting, threads.map(embed_politely, waiting), strict=True)
+            vectors = [(number, vector) for (number, _), vector in found if vector is not None]
         if vectors:
             rows.set_vectors(vectors)
         return bool(vectors)

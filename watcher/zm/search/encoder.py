@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from zm.base import heap
 from zm.search.model_files import ModelFiles, files_in
 from zm.search.passages import spans_of
 from zm.search.shop_talk import SHOP_TALK
@@ -25,10 +26,13 @@ TURN_TOKENS = 128
 
 
 class Encoder:
-    def __init__(self, on_loaded: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, on_loaded: Callable[[], None] = lambda: None, cache: Path | None = None) -> None:
+        """The file `cache` spares later loads the embedding of the shop talk, which is half of their time."""
+        self._cache = cache
         self._on_loaded = on_loaded
         self._files: ModelFiles | None = None
         self._model: OnnxModel | None = None
+        self._loader: threading.Thread | None = None  # Until it is started.
         self._shop_talk: Vector | None = None
         self._last_prompt: tuple[int, Vector | None] = 0, None
         self._lock = threading.Lock()
@@ -36,8 +40,8 @@ class Encoder:
         self._settled.set()
         self.absence: str | None = _NOT_DOWNLOADED
 
-    def use(self, folder: Path | None) -> None:
-        """Loads the model from this folder in the background, unless there is one already."""
+    def use(self, folder: Path | None, *, at_once: bool = True) -> None:
+        """Loads the model from this folder in the background, now or at the first `wait`, unless there is one."""
         with self._lock:
             if self._model or not self._settled.is_set() or folder is None:
                 return
@@ -47,10 +51,17 @@ class Encoder:
             elif files != self._files:
                 self._files, self.absence = files, None
                 self._settled.clear()
-                threading.Thread(target=self._load, args=[files], name="model", daemon=True).start()
+                self._loader = threading.Thread(target=self._load, args=[files], name="model", daemon=True)
+        if at_once:
+            self.wait(0)
 
     def wait(self, seconds: float = 20) -> None:
         """Waits until the model has loaded or failed to."""
+        if self._loader:
+            with self._lock:
+                loader, self._loader = self._loader, None
+            if loader:
+                loader.start()
         self._settled.wait(seconds)
 
     def embed(self, text: str, max_tokens: int) -> "Vector | None":
@@ -99,7 +110,7 @@ class Encoder:
             from zm.search.onnx_model import OnnxModel
 
             model = OnnxModel(files)
-            self._shop_talk = model.embed_each(SHOP_TALK, 32)  # Also takes the first run, which is the slow one.
+            self._shop_talk = model.embed_each_once(SHOP_TALK, 32, self._cache)
             self._model = model
         except ImportError as error:
             self.absence = f"{error.name} has no build for this Python; run the deploy script with Python 3.13"
@@ -109,4 +120,5 @@ class Encoder:
                 "delete it, then run `zm model download` and `zm daemon restart`"
             )
         self._settled.set()
+        heap.return_free_memory()
         self._on_loaded()

@@ -1,7 +1,10 @@
 """int8 all-MiniLM-L6-v2 on onnxruntime."""
 
+import hashlib
 import os
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 # Before the import, which would otherwise write a device id and upload events.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -10,6 +13,7 @@ import numpy as np
 import onnxruntime
 import tokenizers
 
+from zm.base.files import write_atomically
 from zm.search.model_files import ModelFiles
 from zm.store.records import Vector
 
@@ -40,3 +44,15 @@ class OnnxModel:
     def embed_each(self, texts: Sequence[str], max_tokens: int) -> Vector:
         """Returns a matrix with a row for each text."""
         return np.array([self.embed(text, max_tokens) for text in texts])
+
+    def embed_each_once(self, texts: Sequence[str], max_tokens: int, cache: Path | None) -> Vector:
+        """As `embed_each`. The first text is always embedded, which shows whether the cache is of this model."""
+        first, key = self.embed(texts[0], max_tokens), hashlib.blake2b(repr((texts, max_tokens)).encode()).digest()
+        with suppress(OSError, ValueError):
+            if cache and (kept := cache.read_bytes()).startswith(key + first.tobytes()):
+                return np.frombuffer(kept[len(key) :], np.float32).reshape(len(texts), len(first))
+        vectors = self.embed_each(texts, max_tokens)
+        if cache:
+            with suppress(OSError):
+                write_atomically(cache, key + vectors.tobytes(), durable=False)
+        return vectors

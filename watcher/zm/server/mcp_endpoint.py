@@ -10,6 +10,7 @@ from starlette.requests import Request
 
 from zm.api.catalog import perform
 from zm.api.context import Context
+from zm.api.listing import Listed, listed_tools
 from zm.api.mcp_server import make_server
 from zm.api.operations.briefing import mcp_instructions
 from zm.api.results import Json
@@ -64,7 +65,11 @@ def make_http_server(backend: Backend) -> Server[Any]:
             return result | {"instructions": await serve(ctx, mcp_instructions)}
         return result
 
-    server = make_server("", call, log_hint="Its operator finds it in the server's log.", is_local=False)
+    async def tools(context: ServerRequestContext[Any]) -> list[Listed]:
+        assert isinstance(context.request, Request)
+        return listed_tools(is_local=False, lists_all=context.request.headers.get("zm-tools") == "all")
+
+    server = make_server("", tools, call, log_hint="Its operator finds it in the server's log.")
     server.middleware.append(add_instructions)
     return server
 

@@ -31,7 +31,8 @@ BATCH_ITEMS = 200
 _MOST_LINKS = 200
 
 MemoryId = Annotated[str, StringConstraints(pattern=f"^{MEMORY_ID.pattern}$")]
-Name = Annotated[str, StringConstraints(pattern=r"^[\w.@+() -]{1,80}$")]
+# With the length in the pattern, its compiled form would take 15 MB.
+Name = Annotated[str, StringConstraints(pattern=r"^[\w.@+() -]+$", max_length=80)]
 Label = Annotated[str, AfterValidator(lambda text: safe(text, 300))]
 Remark = Annotated[str, AfterValidator(lambda text: safe(text, MAX_RULE_CHARACTERS))]
 # Times order nothing, but one from a clock that runs ahead would make a memory look new for good.

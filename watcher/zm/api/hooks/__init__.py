@@ -1,6 +1,7 @@
 """Answers hook shims: from a client's payload to an event, and from the reply to that client's format."""
 
 import contextvars
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -24,9 +25,10 @@ from zm_shims.wire import REHEARSAL_VARIABLE
 Variables = Mapping[str, str]
 Write = Callable[[bytes], None]
 
-# Both leave the shim most of its deadline, and are spent only when there is something to wait for.
+# Each ends well before the shim's deadline, and is spent only when there is something to wait for.
 _CAPTURE_WAIT_SECONDS = 0.25
-_MODEL_WAIT_SECONDS = 0.25
+_MODEL_WAIT_SECONDS = 0.6
+_LOADED_AT = time.monotonic()
 
 
 class Hooks:
@@ -106,7 +108,8 @@ def _prepare(core: Core, client: Client, event: Event) -> None:
     if needs_own_turns or event.moment == Moment.SESSION_START:
         core.follower.catch_up(_CAPTURE_WAIT_SECONDS)
     elif event.moment == Moment.PROMPT:
-        core.encoder.wait(_MODEL_WAIT_SECONDS)
+        # A daemon that has only just started has used up much of that deadline.
+        core.encoder.wait(_MODEL_WAIT_SECONDS if time.monotonic() - _LOADED_AT > 1 else _CAPTURE_WAIT_SECONDS)
 
 
 def _follow_up(core: Core, client: Client, event: Event) -> None:
@@ -123,5 +126,6 @@ def _follow_up(core: Core, client: Client, event: Event) -> None:
     if event.moment in (Moment.END, Moment.SESSION_START):  # A start often follows an end that was not reported.
         core.asker.wake()
     if event.moment == Moment.SESSION_START:
+        core.encoder.wait(0)  # After a rest, it is then there for the first prompt.
         core.syncer.wake()
         core.briefing_files.refresh()

@@ -1,9 +1,12 @@
 """Shows what an agent would be told."""
 
+from contextlib import suppress
+
 from pydantic import BaseModel
 
 from zm.api.context import Context
 from zm.api.history.describing import Described
+from zm.api.listing import Listed, in_full, listed_tools
 from zm.api.operation import Needs, operation
 from zm.api.results import Json, memory_json, search_mode
 from zm.base.errors import ZmError
@@ -91,6 +94,14 @@ def mcp_instructions(context: Context, *, knows_project: bool = True) -> str:
     except ZmError as error:
         return f"zero-memory is unavailable. {error}"
     return instructions_for(project, rules, capped=is_capped)
+
+
+def tools_for(context: Context) -> list[Listed]:
+    """Where zero-memory is switched off, it costs a request nothing."""
+    with suppress(ZmError):  # Each call says what is wrong with the store.
+        if marker := context.core.consent.ignore_marker(context.place):
+            return in_full(["memory_save", "memory_forget"] if is_rules_only(marker) else [])
+    return listed_tools(lists_all=context.settings.list_all_tools)
 
 
 def _rules_of(context: Context, project: Project | None) -> list[Rule]:

@@ -5,7 +5,8 @@ from dataclasses import asdict, replace
 from pydantic import AwareDatetime, BaseModel, Field
 
 from zm.api.context import Context
-from zm.api.operation import Effect, Needs, operation, tool, tool_list_as_sent
+from zm.api.listing import as_sent, listed_tools
+from zm.api.operation import Effect, Needs, operation, tool
 from zm.api.requests import Attached
 from zm.api.results import Json
 from zm.base import clock
@@ -83,7 +84,9 @@ def whole_receipt(context: Context, key: SessionKey) -> Receipt:
         context.core.store.memories.rules(visible_from(session.project_id)),
     )
     instructions = instructions_for(project, rules, capped=client.profile.can.instructions_are_capped)
-    standing = estimate_tokens(tool_list_as_sent() + instructions + memory_first_rule())
+    standing = estimate_tokens(
+        as_sent(listed_tools(lists_all=context.settings.list_all_tools)) + instructions + memory_first_rule()
+    )
     return replace(receipt, tokens_injected=receipt.tokens_injected + standing, tokens_of_tool_list=standing)
 
 

@@ -26,13 +26,13 @@ from zm.store.records import Delivery, Memory, View
 
 
 class LinkTo(BaseModel):
-    dst: Text = Field(description="A memory id.")
+    dst: Text
     type: Literal["supersedes", "relates_to", "contradicts", "derived_from"]
 
 
 class Remember(Attached):
     content: Text = Field(description="One self-contained statement, with its reason.")
-    kind: Kind = Field("fact", description="task and open-question stay open until close_loop.")
+    kind: Kind = "fact"
     scope: Text | None = Field(
         None,
         description="project (default); personal: the user's preferences; core: true in any project; team: shared.",
@@ -46,14 +46,15 @@ class Remember(Attached):
     before: list[Text] = Field([], description="Show it before these commands run, e.g. git push.")
     until: Text | None = Field(None, description="Its last day, if it is temporary: 2027-03-31.")
     pinned: bool = Field(False, description="Always brief it. Only when the user asks for that.")
-    links: list[LinkTo] = Field([], max_length=10, description="supersedes retires the memory that this one replaces.")
+    links: list[LinkTo] = Field(
+        [], max_length=10, description="supersedes retires dst, the id of the memory this replaces."
+    )
 
 
 @tool(Effect.ADDS, needs=Needs.MODEL)
 def remember(context: Context, request: Remember) -> Json:
-    """Save something that a later session, in any coding agent, should know: a decision and its reason, a convention, a
-    preference, a gotcha, or a task left open. Not what the code or git history already says. When it replaces a memory,
-    link that one with type supersedes. The usual way to save: it changes no file.
+    """Save what later sessions, in any coding agent, should know: a decision, convention, preference, gotcha or open
+    task. Not what the code or git history already says.
     """
     attachment = context.attachment
     target, note = (
@@ -137,7 +138,9 @@ def _refuse_to_replace_rules(context: Context, replaced_ids: set[str]) -> None:
     """A successor takes over a rule in its own words, and no client asks the user before `remember`."""
     for rule in context.services.store.memories.rules(View(None)) if replaced_ids else ():
         if rule.memory_id in replaced_ids:
-            raise Forbidden(f"{rule.memory_id} is a standing rule, so nothing was saved. Reword it with amend_memory.")
+            raise Forbidden(
+                f"{rule.memory_id} is a standing rule, so nothing was saved. Use manage_memory's amend_memory."
+            )
 
 
 def _similar(context: Context, memory: Memory, project_id: str | None) -> Json:
@@ -151,7 +154,7 @@ def _similar(context: Context, memory: Memory, project_id: str | None) -> Json:
         }
         for hit in context.services.memories.resembling(memory, visible_from(project_id))
     ]
-    hint = f"If this replaces one of them, call link with src {memory.id}, that id as dst, and type supersedes."
+    hint = f"If this replaces one of them, call manage_memory's link: src {memory.id}, dst that id, type supersedes."
     return {"similar_existing": similar, "hint": hint} if similar else {}
 
 

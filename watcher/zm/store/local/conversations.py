@@ -11,7 +11,7 @@ from zm.store.index.keywords import indexed_form
 from zm.store.local.database import Database
 from zm.store.local.erasing.erasure import without_erased
 from zm.store.local.rewinds import apply_rewinds, delete_turns
-from zm.store.local.rows import OF_SESSION, Record, Table, slots
+from zm.store.local.rows import LISTED, OF_SESSION, Record, Table, listed, slots
 from zm.store.records import Batch, Cursor, SessionKey, StoredRow, ToolCall, Totals, Turn, Vector, Work
 
 if TYPE_CHECKING:
@@ -23,12 +23,16 @@ TOOL_CALLS = Table("facts", ToolCall)
 WORK = Table("work", Work)
 CURSORS = Table("cursors", Cursor, withheld_folders=list, withheld_stretches=list, reader_state=dict)
 
+_MOST_QUEUED = 5000
+
 
 class Conversations:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._appends: Counter[str] = Counter()  # By session id.
         self._index: SessionIndex | None = None
+        self._to_embed: list[int] = []  # Sorting all that wait, for each batch, would take longer than the batch.
+        self._queued_up_to = 0
         self.generation = 0  # Changes when turns go or change, and not when they are added.
 
     def cursor(self, path: str) -> Cursor | None:
@@ -136,10 +140,15 @@ class Conversations:
         )
 
     def without_vector(self, limit: int) -> list[tuple[int, Sequence[str]]]:
+        """Those that were said last come first, in whatever order a backfill has stored them."""
         query = "SELECT number, substr(text, 1, 2000) FROM turns_to_embed CROSS JOIN turns USING (number)"
-        return [
-            (number, [text]) for number, text in self._database.rows(f"{query} ORDER BY number DESC LIMIT ?", limit)
-        ]
+        (last,) = self._database.column("SELECT ifnull(max(number), 0) FROM turns_to_embed")
+        if last > self._queued_up_to or not self._to_embed:
+            in_order = "SELECT number FROM turns_to_embed CROSS JOIN turns USING (number) ORDER BY at DESC LIMIT ?"
+            self._to_embed, self._queued_up_to = self._database.column(in_order, _MOST_QUEUED), last
+        numbers, self._to_embed = self._to_embed[:limit], self._to_embed[limit:]
+        rows = self._database.rows(f"{query} WHERE number IN {LISTED}", listed(numbers))
+        return [(number, [text]) for number, text in rows] if rows or not numbers else self.without_vector(limit)
 
     def count_without_vector(self) -> int:
         return self._database.count("SELECT count(*) FROM turns_to_embed")

@@ -134,6 +134,12 @@ class Database:
             if self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise StoreError(f"Another program is reading {self._path}. Close it, then run `zm daemon restart`.")
 
+    def take_as_verified(self) -> None:
+        self._verified = True
+
+    def is_known_sound(self) -> bool:
+        return self._verified and not self._damage
+
     def verify(self) -> None:
         if self._verified:
             return

@@ -56,6 +56,12 @@ class Store:
         """Looks for damage, once. A store found damaged refuses everything from then on."""
         self._database.verify()
 
+    def take_as_verified(self) -> None:
+        self._database.take_as_verified()
+
+    def is_known_sound(self) -> bool:
+        return self._database.is_known_sound()
+
     def is_in_place(self) -> bool:
         """Returns False once the file was deleted or replaced from outside, after which a save would be lost."""
         return self._database.is_in_place()
