@@ -14,7 +14,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from relevance.history import feed_history, labels_in
 from relevance.scratch import ask, print_row, scratch_machine
-from zm.capture.tailer import records_of
+from zm.capture.parsing import records_of
 
 
 def prompts_of_other_projects(data):

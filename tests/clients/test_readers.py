@@ -8,7 +8,7 @@ import pytest
 from support.machine import SAMPLES
 from support.transcripts import ClaudeTranscript, CodexRollout
 from zm.capture.entries import Action, Message, Result
-from zm.capture.tailer import reading_of, records_of
+from zm.capture.parsing import reading_of, records_of
 from zm.clients.table import CLIENTS
 
 

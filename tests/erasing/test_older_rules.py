@@ -6,7 +6,7 @@ import pytest
 
 from zm.capture import rows
 from zm.capture.entries import Origin
-from zm.capture.tailer import reading_of, records_of
+from zm.capture.parsing import reading_of, records_of
 from zm.clients.cursor import transcript
 from zm.projects.places import locate
 from zm.store.records import Batch

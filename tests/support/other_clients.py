@@ -12,7 +12,6 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from support.machine import CHECKOUT
-from support.mcp_client import McpClient
 from support.mock_model import NORMAL_TOKENS, Handler, MockModel, chat_completion
 from support.real_clients import PROGRAMS, Run, run_to_end
 from support.resources import need
@@ -249,8 +248,7 @@ def drive_other(machine, client, prompt, script=(), *, resume=False, flags=()):
     need("clients")
     if client in _FOLDERS:
         need("more-clients")
-    with McpClient(machine):  # The daemon loads the MCP SDK for its first client, and some do not wait for that.
-        pass
+    machine.zm("daemon", "start")  # Some do not wait that long for a server's tools.
     recipe, resuming, before_prompt = _RECIPES[client]
     with ExitStack() as cleanup:
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="zm-")))

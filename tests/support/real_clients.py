@@ -11,7 +11,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 from support.machine import CHECKOUT
-from support.mcp_client import McpClient
 from support.mock_model import MockModel, is_summary_request
 from support.resources import need
 from zm.api import catalog  # noqa: F401 (it registers the tools)
@@ -122,9 +121,7 @@ def drive(machine, client, prompt, script=(), *, resume=False, cwd=None, flags=N
     need("clients")
     cwd = cwd or machine.project
     if any("mcp" in step for step in script):
-        # The daemon loads the MCP SDK for its first client, and Codex does not wait long for a server's tools.
-        with McpClient(machine):
-            pass
+        machine.zm("daemon", "start")  # Codex does not wait that long for a server's tools.
     if flags is None:
         flags = CODEX_UNATTENDED if client == "codex" else ()
     with tempfile.TemporaryDirectory(prefix="zm-") as scratch, serving(MockModel(script, cwd)) as model:

@@ -88,7 +88,9 @@ class Core:
             raise StoreError(f"The folder {paths.data} cannot be used: {error.strerror}.") from None
         is_first_store = not (paths.store_file.exists() or all_copies(paths))
         self.store = Store(paths.store_file)
-        self.encoder = Encoder(on_loaded=lambda: self.embedder.wake(), cache=paths.state / "shop-talk.vectors")
+        self.encoder = Encoder(
+            on_loaded=lambda: self.embedder.wake(), cache=paths.state / "shop-talk.vectors", threads=2
+        )
         self.embedder = Embedder(self.store, self.encoder, foreground)
 
         self.projects = ProjectRegistry(self.store.projects)
@@ -104,7 +106,9 @@ class Core:
         self.branches = BranchFollower(self.store.memories, self.memories, self.projects)
         self.usage = UsageDetector(self.store, self.memories)
         learner = Learner(self.store, self.memories, self.curator, self.branches)
-        self.learning = LearningWorker(learner, self.usage, foreground, self.embedder.wake)
+        self.learning = LearningWorker(
+            learner, self.usage, foreground, self.embedder.wake, lambda: history.refresh_commands()
+        )
 
         self.sources = Sources(paths)
         self.followed_notes = FollowedNotes(

@@ -19,14 +19,14 @@ from zm.base.errors import InvalidInput
 # With the arguments that are shown. The most needed come first.
 _LISTED = {
     "remember": "content kind scope paths cues before until pinned links project_hint thread",
-    "recall": "query k scopes project_hint thread",
+    "recall": "query scopes project_hint thread",
     "build_context": "topic project_hint",
-    "find_sessions": "query file since until all_projects",
+    "find_sessions": "query file since all_projects",
     "read_session": "session around full",
-    "search_history": "query since project_hint",
+    "search_history": "query since",
     "close_loop": "memory_id",
     "forget": "memory_id reason",
-    "share": "memory_id scope",
+    "share": "memory_id",
     "promote_rule": "memory_id applies_scope",
 }
 _HARMLESS, _ASKED_ABOUT = "more_tools", "manage_memory"

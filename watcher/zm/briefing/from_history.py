@@ -1,7 +1,11 @@
 """The parts of a briefing that come from captured sessions: the hand-off, working commands, and pointers."""
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from itertools import takewhile
+from typing import NamedTuple
 
 from zm.base import clock
 from zm.base.text import clip, counted, one_line
@@ -25,6 +29,15 @@ _MOST_COMMANDS = 8
 _POINTERS_HEADING = "EARLIER SESSIONS that may bear on this prompt (read_session, with `around` for a turn)"
 # Stored with sessions, and so never reworded.
 _FIRST_PROMPT, _POINTED_TO, _HANDED = "first prompt", "sessions", "hand-offs"
+_MOST_PROJECTS_KEPT = 8
+_INDEX_WAIT_SECONDS = 0.08
+_GATHERING_SECONDS = 0.15
+
+
+class _Gathered(NamedTuple):
+    version: tuple[int, int]
+    commands: list[WorkingCommand]
+    lines: list[str]
 
 
 class FromHistory:
@@ -43,7 +56,7 @@ class FromHistory:
         self.neighbours = Neighbours(store.conversations, store.history, projects, is_ignored)
         # By the user's own words of acknowledgement.
         self.handoffs = lru_cache(maxsize=2)(partial(Handoffs, store.conversations, store.history, self.neighbours))
-        self._commands = lru_cache(maxsize=8)(self._gather_commands)
+        self._commands: dict[str, _Gathered] = {}  # By project.
 
     def handoff(self, audience: Audience, *, own: bool = False, since: float = 0) -> tuple[list[str], list[Work]]:
         """Returns its lines, and the session that it is about. An own hand-off follows a compaction."""
@@ -59,15 +72,23 @@ class FromHistory:
         return lines, [handoff.story.work]
 
     def commands(self, project: Project) -> list[WorkingCommand]:
-        return self._commands(project.id, tuple(self._projects.roots(project)), self._store.conversations.version_of())
+        return self._gathered(project, may_lag=False).commands
 
     def command_lines(self, audience: Audience) -> list[str]:
-        return command_lines(self.commands(audience.project)) if audience.settings.brief_commands else []
+        is_hook = audience.session is not None
+        return self._gathered(audience.project, may_lag=is_hook).lines if audience.settings.brief_commands else []
+
+    def refresh_commands(self) -> None:
+        """Is called when sessions have paused, so that no hook has to go through thousands of commands."""
+        for project in filter(None, map(self._projects.get, list(self._commands))):
+            self.commands(project)
 
     def pointers(self, audience: Audience, prompt: str) -> tuple[list[str], list[Work]]:
         """Returns their lines, and the sessions that they name. A preview counts as a first prompt."""
         if not audience.settings.session_pointers:
             return [], []
+        if audience.session and not self._store.conversations.load_index(_INDEX_WAIT_SECONDS):
+            return [], []  # After a start, a rest or an erasure, a long history takes longer to load than a hook may.
         session, history = audience.session, self._store.history
         asker = Asker(audience.place, audience.project.id, None, True)
         if session:
@@ -98,8 +119,22 @@ class FromHistory:
             audience.project, audience.place, since, session.key if session else None, hurried=is_hurried
         )
 
-    def _gather_commands(self, project_id: str, roots: Sequence[str], _version: object) -> list[WorkingCommand]:
-        return working_commands(self._store.history.latest_commands(project_id, _COMMANDS_READ), roots)
+    def _gathered(self, project: Project, *, may_lag: bool) -> _Gathered:
+        """One that lags lacks only the last few commands, and never holds what has been erased."""
+        kept, version = self._commands.get(project.id), self._store.conversations.version_of()
+        if kept and (kept.version == version or (may_lag and kept.version[0] == version[0])):
+            return kept
+        calls = self._store.history.latest_commands(project.id, _COMMANDS_READ)
+        # With none to go by, a hook makes do with as many of the latest as it has time for.
+        deadline = time.monotonic() + (_GATHERING_SECONDS if may_lag else math.inf)
+        in_time = takewhile(lambda _: time.monotonic() < deadline, calls)
+        commands = working_commands(in_time, self._projects.roots(project))
+        version = version if time.monotonic() < deadline else (version[0], -1)
+        self._commands.pop(project.id, None)
+        self._commands[project.id] = kept = _Gathered(version, commands, command_lines(commands))
+        for old in list(self._commands)[:-_MOST_PROJECTS_KEPT]:
+            self._commands.pop(old, None)
+        return kept
 
     def _pointer_line(self, audience: Audience, found: Found) -> str:
         (work, turn, snippet), history = found, self._store.history

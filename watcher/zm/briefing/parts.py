@@ -54,6 +54,8 @@ def rule_label(rule: Rule) -> str:
 
 
 def _doubts(memory: Memory) -> list[str]:
+    if not (memory.stale or memory.dispute_id or memory.branch or memory.until):
+        return []
     branch = as_data(one_line(clip(memory.branch or "", 80)))
     labels = {
         "STALE: its files have changed since": memory.stale,

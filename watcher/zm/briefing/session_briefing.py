@@ -76,8 +76,9 @@ def compose_session_briefing(
     )
     page.lines += pinned_page.lines
     memories_room = page.room if caps.memories is None else caps.memories
-    own = [memory for memory in memories if origin_of(memory) != "imported"]
-    imported, floor = [memory for memory in memories if origin_of(memory) == "imported"], page.room - memories_room
+    own, imported, floor = list[Memory](), list[Memory](), page.room - memories_room
+    for memory in memories:
+        (imported if origin_of(memory) == "imported" else own).append(memory)
     own_added = list_memories(page, briefing, "MEMORIES", own, each=each, within=memories_room)
     floor = max(floor, budget.size - _FILLED_BY_IMPORTS) if caps.memories is None else floor
     heading = "FROM NOTES that were imported" if own_added else "MEMORIES"

@@ -12,7 +12,9 @@ from zm.base.files import is_within
 from zm.capture.bare import UNKNOWN_FOLDER
 from zm.capture.entries import Origin, TranscriptFormat
 from zm.capture.follower import Follower
-from zm.capture.tailer import Progress, Tailer, place_of
+from zm.capture.parsing import Progress
+from zm.capture.reading_ahead import ReadAhead, reading_ahead
+from zm.capture.tailer import Tailer, place_of
 from zm.capture.transcripts import first_origin, recognise, transcripts_under
 from zm.consent.decisions import Consent
 from zm.store.local.conversations import Conversations
@@ -58,10 +60,12 @@ class Backfill:
             report.sessions.update((turn.client, turn.session_id) for turn in turns)
             report.turns += len(turns)
 
-        with self._running, ExitStack() as held:
+        known = self._stored.offsets()
+        unread = {path: form for path, form in transcripts.items() if path not in known}
+        with self._running, reading_ahead(unread, sizes, self._consent.now()) as ahead, ExitStack() as held:
             for path, form in transcripts.items():
                 held.enter_context(self._follower.holding(path))
-                for progress in self._read(path, form, report):
+                for progress in self._read(path, form, report, ahead):
                     waiting += filter(None, [progress.batch])
                     if not progress.at_end:
                         store()
@@ -79,11 +83,11 @@ class Backfill:
         report.without_consent = sum(bool(cursor and cursor.withheld_folders) for cursor in cursors)
         return report
 
-    def _read(self, path: str, form: TranscriptFormat, report: Report) -> Iterator[Progress]:
+    def _read(self, path: str, form: TranscriptFormat, report: Report, ahead: ReadAhead) -> Iterator[Progress]:
         try:
             rewind, at_end = self._tailer.has_consent_for_withheld(path, form), False
             while not at_end:
-                progress = self._tailer.read(path, form, reach_back=True, rewind=rewind)
+                progress = self._tailer.read(path, form, reach_back=True, rewind=rewind, ahead=ahead)
                 rewind, at_end = False, progress.at_end
                 report.skipped_lines += progress.skipped_lines
                 yield progress

@@ -67,6 +67,7 @@ class Result(NamedTuple):
     failed: bool
     output: str = ""
     exit_code: int | None = None
+    kept: tuple[str, str | None] | None = None  # The excerpt and the error's signature, if they have been made already.
 
 
 Entry = Message | Action | Result

@@ -105,7 +105,7 @@ def _append(path: Path, content: bytes) -> None:
 
 
 def _record(client: str, origin: Origin, entry: Entry) -> Record:
-    fields = {name: value for name, value in entry._asdict().items() if name not in ("origin", "former_key")}
+    fields = {name: value for name, value in entry._asdict().items() if name not in ("origin", "former_key", "kept")}
     known = {name: getattr(origin, name) for name in ("session_id", "folder", "at", "branch", "session_folder")}
     return {"mirror": client, "type": type(entry).__name__.lower(), **known, **fields}
 

@@ -107,18 +107,21 @@ def _kept_output(result: Result) -> str:
     return redact(storable("\n".join(reports))) if reports else ""
 
 
+def without_output(result: Result) -> Result:
+    """Returns the result with only what its row keeps of the output."""
+    return result._replace(output="", kept=_excerpt_and_signature(result))
+
+
 def _result(key: str, result: Result) -> ToolCallResult:
+    kept = result.kept or _excerpt_and_signature(result)
+    return ToolCallResult(key, result.origin.session_id, result.failed, result.exit_code, *kept)
+
+
+def _excerpt_and_signature(result: Result) -> tuple[str, str | None]:
     output = _kept_output(result)
     # Not without an exit status: then it was refused or interrupted, and never failed.
     has_failed = result.kind == ActionKind.COMMAND and result.failed and result.exit_code
     detail, half = output.strip(), _EXCERPT_CHARACTERS // 2
     if len(detail) > _EXCERPT_CHARACTERS and result.kind != ActionKind.RECALL:
         detail = f"{detail[:half]}\n…\n{detail[-half:]}"
-    return ToolCallResult(
-        key,
-        result.origin.session_id,
-        result.failed,
-        result.exit_code,
-        detail,
-        signature_in(output) if has_failed else None,
-    )
+    return detail, signature_in(output) if has_failed else None

@@ -2,9 +2,8 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import cache, partial
+from collections.abc import Iterator
+from functools import cache
 from itertools import takewhile
 from typing import Any, BinaryIO
 
@@ -12,8 +11,10 @@ from zm.base.clock import FILE_CLOCK_SLACK_SECONDS
 from zm.base.priority import Foreground
 from zm.capture.bare import UNKNOWN_FOLDER, BareTranscripts
 from zm.capture.dating import Dating
-from zm.capture.entries import Entry, Message, Origin, Reading, Record, TranscriptFormat, TranscriptReader
+from zm.capture.entries import Entry, Message, Origin, Reading, TranscriptFormat
 from zm.capture.lines import fingerprint, lines_from
+from zm.capture.parsing import Progress, parse_batch, read_line, reading_of
+from zm.capture.reading_ahead import ReadAhead
 from zm.capture.rereading import corrections
 from zm.capture.rows import BatchBuilder, hides_something, is_summary
 from zm.consent.decisions import Consent
@@ -21,26 +22,11 @@ from zm.consent.permits import ANY_TIME, Permit, Standing
 from zm.projects.places import Place, locate, with_remote_if_gone
 from zm.projects.registry import ProjectRegistry
 from zm.store.local.store import Store
-from zm.store.records import Batch, Cursor, SessionKey, Turn
+from zm.store.records import Batch, Cursor, SessionKey
 
-_BATCH_BYTES = 8 << 20
-_BATCH_ENTRIES = 1000
 _MOST_SCRATCHES = 8
 # A client may round a record's time up.
 _ROUNDING_SECONDS = 0.002
-MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
-
-
-@dataclass
-class Progress:
-    """What one step read."""
-
-    batch: Batch | None = None
-    turns: list[Turn] = field(default_factory=list)  # Those that were new, once it is stored.
-    skipped_lines: int = 0
-    copied_entries: int = 0  # This many, at the start, repeat another transcript.
-    offset: int = 0
-    at_end: bool = True
 
 
 class Tailer:
@@ -62,7 +48,9 @@ class Tailer:
             progress.turns = self._stored.append(progress.batch)
         return progress
 
-    def read(self, path: str, form: TranscriptFormat, *, reach_back: bool, rewind: bool) -> Progress:
+    def read(
+        self, path: str, form: TranscriptFormat, *, reach_back: bool, rewind: bool, ahead: ReadAhead | None = None
+    ) -> Progress:
         """The batch must be stored before this file is read again."""
         stored, origin = self._stored.cursor(path), self.bare.origin(path, form, by_path=reach_back)
         if stored and stored.client != form.client:  # It was taken for another client's, and so gave nothing.
@@ -91,7 +79,14 @@ class Tailer:
             reading.scratch.update(self._scratches.pop((path, start, cursor.fingerprint), {}))
             is_placed = origin is not None and origin.folder != UNKNOWN_FOLDER
             copied_length = self.bare.copied_length(path, form) if is_placed and os.path.getsize(path) > start else 0
-            entries, progress = self._entries(file, start, form, reading, copied_length)
+            parsed = ahead and ahead.take(path, start)
+            if ahead and parsed and parsed.fingerprint == fingerprint(file, parsed.progress.offset):
+                entries, progress, cursor.reader_state = parsed.entries, parsed.progress, parsed.state
+                # What the file has gained since then is left to the next read, and is younger than this.
+                began_at = ahead.began_at
+                progress.at_end &= progress.offset == os.fstat(file.fileno()).st_size
+            else:
+                entries, progress = parse_batch(file, start, form, reading, copied_length, self._foreground.give_way)
             end_mark = fingerprint(file, progress.offset)
             self._keep_scratch((path, progress.offset, end_mark), reading.scratch)
             if progress.offset == start and start > 0 and not is_overtaken:
@@ -153,7 +148,7 @@ class Tailer:
         for line in takewhile(lambda line: line.end <= end, lines_from(file, 0, form.is_bulk)):
             self._foreground.give_way()
             entries: list[Entry] = []
-            _read_line(reader, line.values or [], line.start, entries)
+            read_line(reader, line.values or [], line.start, entries)
             yield from entries
 
     def _keep_scratch(self, place: tuple[str, int, str], scratch: dict[str, Any]) -> None:
@@ -161,26 +156,6 @@ class Tailer:
             self._scratches[place] = scratch
             for old in list(self._scratches)[:-_MOST_SCRATCHES]:
                 self._scratches.pop(old, None)
-
-    def _entries(
-        self, file: BinaryIO, start: int, form: TranscriptFormat, reading: Reading, copied_length: int
-    ) -> tuple[list[Entry], Progress]:
-        reader = form.reader(reading)
-        entries: list[Entry] = []
-        progress = Progress(offset=start)
-        for line in lines_from(file, start, form.is_bulk):
-            self._foreground.give_way()
-            if form.bare and line.values is not None and _is_provisional(form.bare.is_provisional, line.values):
-                continue
-            if line.values is None or not _read_line(reader, line.values, line.start, entries):
-                progress.skipped_lines += 1
-            if line.end <= copied_length:
-                progress.copied_entries = len(entries)
-            progress.offset = line.end
-            if line.end - start > _BATCH_BYTES or len(entries) > _BATCH_ENTRIES:
-                progress.at_end = False
-                break
-        return entries, progress
 
     def _admit(self, entries: list[Entry], dating: Dating, file_time: float) -> Batch:
         cursor = dating.cursor
@@ -230,31 +205,3 @@ class Tailer:
 def place_of(origin: Origin) -> Place:
     place = locate(origin.folder, origin.session_folder)
     return with_remote_if_gone(place, origin.remote) if origin.remote else place
-
-
-def _is_provisional(is_provisional: Callable[[Record], bool], values: list[object]) -> bool:
-    return all(isinstance(value, dict) and is_provisional(value) for value in values)
-
-
-def _read_line(reader: TranscriptReader, values: list[object], offset: int, entries: list[Entry]) -> bool:
-    understood = True
-    for value in values:
-        try:
-            found = reader.read(value, offset) if isinstance(value, dict) else None
-        except MALFORMED:
-            found = None
-        if found is None:
-            understood = False
-        else:
-            entries += found
-    return understood
-
-
-def records_of(path: str, offset: int = 0) -> Iterator[tuple[int, Record]]:
-    with open(path, "rb") as file:
-        for line in lines_from(file, offset):
-            yield from ((line.start, value) for value in line.values or () if isinstance(value, dict))
-
-
-def reading_of(path: str, state: dict[str, Any], origin: Origin | None = None) -> Reading:
-    return Reading(state, partial(records_of, path), origin, {}, path)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from zm.base.files import is_within
 from zm.capture.entries import Message, Origin, TranscriptFormat
-from zm.capture.tailer import MALFORMED, reading_of, records_of
+from zm.capture.parsing import MALFORMED, reading_of, records_of
 
 _RECORDS_TO_PEEK = 200
 _DOCUMENT = re.compile(r"/chats/session-[^/]*\.json\Z")

@@ -11,7 +11,7 @@ import orjson
 
 from zm.briefing.budget import utf16_units
 from zm.capture.entries import Entry, Origin
-from zm.capture.tailer import MALFORMED
+from zm.capture.parsing import MALFORMED
 from zm.clients.client import Commands, bundled
 from zm.clients.config_entries import OwnFile
 from zm.clients.guidance import as_typed

@@ -52,8 +52,11 @@ class Permit:
         A claim that fits the period is believed. Any other comes from a copy or from a wrong clock, so the record
         needs consent both at the time that it claims and throughout the period.
         """
-        claimed = [] if at is None else [(era, at + era.clock_offset) for era in self.eras]
-        claimed = [(era, time) for era, time in claimed if era.since <= time < era.until]
+        claimed = (
+            []
+            if at is None
+            else [(era, time) for era in self.eras if era.since <= (time := at + era.clock_offset) < era.until]
+        )
         fitting = [era for era, time in claimed if written[0] <= time <= written[1]]
         return min(era.standing for era in fitting or [*self._during(written), *(era for era, _ in claimed)])
 

@@ -61,6 +61,7 @@ def _prepare_process() -> None:
     # A hook regains the interpreter many times, and each time waits this long for any busy thread.
     sys.setswitchinterval(0.0005)
     heap.share_one_heap()
+    gc.set_threshold(10_000)  # A backfill makes millions of short-lived records, and hardly any cycles.
     # macOS starts a process with a limit of 256 files, and each MCP client keeps a connection open.
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _OPEN_FILES if most == resource.RLIM_INFINITY else min(_OPEN_FILES, most)

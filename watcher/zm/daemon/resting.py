@@ -1,6 +1,6 @@
 """Gives back an idle daemon's memory.
 
-Python cannot unload the embedding model's libraries or the MCP SDK, which are two thirds of the daemon. So the process
+Python cannot unload the embedding model's libraries, which are two thirds of the daemon. So the process
 starts its program afresh, keeping its pid, its lock and its socket, and loads them only when they are next needed.
 """
 
@@ -13,11 +13,10 @@ from zm.base.paths import Paths
 from zm_shims.launch import recorded_locations
 
 RESUME = "resume"
-_HEAVY_MODULES = ("numpy", "mcp")
 
 
 def has_grown() -> bool:
-    return any(name in sys.modules for name in _HEAVY_MODULES)
+    return "numpy" in sys.modules
 
 
 def start_afresh(paths: Paths, lock: int, listener: socket.socket, *, logs_to_stderr: bool) -> NoReturn:

@@ -19,13 +19,19 @@ _PAUSE_SECONDS = 3
 
 class LearningWorker(Worker):
     def __init__(
-        self, learner: Learner, usage: UsageDetector, foreground: Foreground, want_vectors: Callable[[], None]
+        self,
+        learner: Learner,
+        usage: UsageDetector,
+        foreground: Foreground,
+        want_vectors: Callable[[], None],
+        on_pause: Callable[[], None],
     ) -> None:
         super().__init__()
         self._learner = learner
         self._usage = usage
         self._foreground = foreground
         self._want_vectors = want_vectors
+        self._on_pause = on_pause
         self._unjudged: dict[SessionKey, float] = {}
         self._judging = threading.Lock()
 
@@ -45,6 +51,8 @@ class LearningWorker(Worker):
                     self._foreground.give_way()
                     del self._unjudged[session]
                     self._usage.judge(session)
+        if not self._unjudged:
+            self._on_pause()
 
     def step(self) -> float | None:
         try:

@@ -26,8 +26,14 @@ TURN_TOKENS = 128
 
 
 class Encoder:
-    def __init__(self, on_loaded: Callable[[], None] = lambda: None, cache: Path | None = None) -> None:
-        """The file `cache` spares later loads the embedding of the shop talk, which is half of their time."""
+    def __init__(
+        self, on_loaded: Callable[[], None] = lambda: None, cache: Path | None = None, threads: int = 1
+    ) -> None:
+        """The file `cache` spares later loads the embedding of the shop talk, which is half of their time.
+
+        A second thread embeds one text a quarter sooner, and so is for where texts do not come in crowds.
+        """
+        self._threads = threads
         self._cache = cache
         self._on_loaded = on_loaded
         self._files: ModelFiles | None = None
@@ -109,7 +115,7 @@ class Encoder:
         try:
             from zm.search.onnx_model import OnnxModel
 
-            model = OnnxModel(files)
+            model = OnnxModel(files, self._threads)
             self._shop_talk = model.embed_each_once(SHOP_TALK, 32, self._cache)
             self._model = model
         except ImportError as error:

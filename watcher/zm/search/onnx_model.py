@@ -19,9 +19,10 @@ from zm.store.records import Vector
 
 
 class OnnxModel:
-    def __init__(self, files: ModelFiles) -> None:
+    def __init__(self, files: ModelFiles, threads: int) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_cpu_mem_arena = False  # The arena would keep the memory of the longest text for good.
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(str(files.weights), options, ["CPUExecutionProvider"])

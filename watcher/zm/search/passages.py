@@ -58,6 +58,7 @@ def from_passage(text: str, passage: int | None, room: int) -> str:
     return f"{text[slice(*spans[0])][:120]} … {text[spans[max(passage - 1, 1)][0] :]}" if passage else text
 
 
+@lru_cache(maxsize=2048)
 def _thinning(text: str) -> float:
     return 1.0 if len(text) < 5 * _USUAL_WORDS else min(_USUAL_WORDS / (len(_stems(text)) or 1), 1) ** 0.5
 
@@ -71,6 +72,7 @@ def _stems(text: str) -> frozenset[str]:
     return frozenset(_stem(word) for word in words(text) if word not in STOP_WORDS)
 
 
+@lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
     """It only has to be near the index's stem, which has already said which words the whole text holds."""
     return re.sub(r"(?<=\w{3})(?:ing|ie[sd]|e[sd]?|[sy])$", "", word)[:6]

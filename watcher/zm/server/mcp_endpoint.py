@@ -4,17 +4,18 @@ import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.context import CallNext, HandlerResult
 from starlette.requests import Request
 
+from zm import NAME, __version__
 from zm.api.catalog import perform
 from zm.api.context import Context
-from zm.api.listing import Listed, listed_tools
-from zm.api.mcp_server import make_server
+from zm.api.listing import described, listed_tools, unwrapped
 from zm.api.operations.briefing import mcp_instructions
-from zm.api.results import Json
 from zm.api.services import Caller
+from zm.api.tool_calls import failed, succeeded, tool_json
 from zm.base.errors import StoreError
 from zm.base.settings import Settings
 from zm.base.text import one_line, storable
@@ -56,8 +57,21 @@ def make_http_server(backend: Backend) -> Server[Any]:
             log.error("%s", error)
             raise StoreError(DATABASE_FAULT) from None
 
-    async def call(context: ServerRequestContext[Any], name: str, arguments: Json) -> Json:
-        return await serve(context, lambda member_context: perform(member_context, name, arguments))
+    async def call_tool(context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            name, arguments = unwrapped(call.name, call.arguments or {})
+            if arguments is None:
+                result = succeeded(name, described(name))
+            else:
+                result = succeeded(name, await serve(context, lambda member: perform(member, name, arguments)))
+        except Exception as error:
+            result = failed(error, log_hint="Its operator finds it in the server's log.")
+        return types.CallToolResult.model_validate(result)
+
+    async def list_tools(context: ServerRequestContext[Any], _params: object) -> types.ListToolsResult:
+        assert isinstance(context.request, Request)
+        listed = listed_tools(is_local=False, lists_all=context.request.headers.get("zm-tools") == "all")
+        return types.ListToolsResult(tools=[types.Tool.model_validate(tool_json(each)) for each in listed])
 
     async def add_instructions(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
         result = await call_next(ctx)
@@ -65,11 +79,7 @@ def make_http_server(backend: Backend) -> Server[Any]:
             return result | {"instructions": await serve(ctx, mcp_instructions)}
         return result
 
-    async def tools(context: ServerRequestContext[Any]) -> list[Listed]:
-        assert isinstance(context.request, Request)
-        return listed_tools(is_local=False, lists_all=context.request.headers.get("zm-tools") == "all")
-
-    server = make_server("", tools, call, log_hint="Its operator finds it in the server's log.")
+    server: Server[Any] = Server(NAME, version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
     server.middleware.append(add_instructions)
     return server
 

@@ -1,9 +1,9 @@
 """Chooses the session whose work a new one is likeliest to carry on."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import astuple, replace
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from zm.base.times import DAY
@@ -22,6 +22,8 @@ _LEFT_BEHIND_AFTER = 3 * DAY  # Work that has lain this long while other session
 _SIDE_QUESTION_REQUESTS = 2
 _SAME_SUBJECT_SHARE = 0.4
 _EDITED_AFTERWARDS_SECONDS = 3600
+
+States = Callable[[Place], CheckoutState | None]
 
 
 class Handoff(NamedTuple):
@@ -45,12 +47,14 @@ class Handoffs:
         )
 
     def story(self, work: Work) -> Story:
-        story: Story = self._remembered(astuple(work), self._conversations.version_of(work.session_id))
+        fields = work.client, work.session_id, work.project_id, work.branch, work.last_at
+        story: Story = self._remembered(fields, self._conversations.version_of(work.session_id))
         return story
 
     def of(self, work: Work, place: Place | None, *, hurried: bool = False) -> Handoff:
         """Without the reader's place, nothing is said of any checkout."""
-        return self._around(self.story(work), place, hurried)
+        story = self.story(work)
+        return self._around(story, place, _states([story], hurried))
 
     def latest(
         self, project: Project, place: Place, since: float, besides: SessionKey | None, *, hurried: bool = False
@@ -62,13 +66,16 @@ class Handoffs:
             stories = anywhere if not stories or any(each.is_a_persons for each in anywhere) else stories
         if not stories:
             return None
-        chosen = self._choose(stories, place, hurried)
-        return self._around(chosen, place, hurried)._replace(later=None if chosen is stories[0] else stories[0])
+        states = _states(stories, hurried)
+        chosen = self._choose(stories, place, states)
+        return self._around(chosen, place, states)._replace(later=None if chosen is stories[0] else stories[0])
 
     def _recent(
         self, project: Project, place: Place, since: float, branch: str | None, besides: SessionKey | None
     ) -> Iterator[Story]:
-        own = self._conversations.recent_work(project.id, since, _MOST_SCRIPTED, branch)
+        own = self._conversations.recent_work(project.id, since, _SESSIONS_CONSIDERED + 1, branch)
+        if len(own) > _SESSIONS_CONSIDERED and not all(self.story(work).is_a_persons for work in own[:-1]):
+            own = self._conversations.recent_work(project.id, since, _MOST_SCRIPTED, branch)
         candidates = [*((work, "") for work in own), *self._neighbours.work_around(project, place, since)]
         newest_at, count = 0.0, 0
         for work, prefix in sorted(candidates, key=lambda each: each[0].last_at, reverse=True):
@@ -78,32 +85,41 @@ class Handoffs:
                 newest_at, count = newest_at or work.last_at, count + story.is_a_persons
                 yield _seen_from_below(story, prefix)
 
-    def _choose(self, latest_first: Sequence[Story], place: Place, hurried: bool) -> Story:
+    def _choose(self, latest_first: Sequence[Story], place: Place, states: States) -> Story:
         asked = [each for each in latest_first if each.has_prompts]
         people = [each for each in asked if each.is_a_persons]
         working = [each for each in people or asked if not _is_side_question(each)]
         for index, story in enumerate(working):
-            later = [each for each in latest_first if each.work.last_at > story.work.last_at]
             if not story.was_cut_short and (story.commits or story.files):
-                checkout = self._around(story, place, hurried)
-                if not is_unfinished(story, checkout.checkout, (checkout.place or place).root):
+                there = self._checkout_of(story, place)
+                if not (story.uncommitted and is_unfinished(story, states(there), there.root)):
                     continue
             elif index and not story.was_cut_short:  # An earlier talk is no reason to pass over later work.
                 continue
-            if not any(_takes_over(other, story) for other in later if other in working):
+            if not any(_takes_over(other, story) for other in working if other.work.last_at > story.work.last_at):
                 return story
         # A person's finished work gives way to whatever has been done since.
         done = [each for each in latest_first if each.files and not (each.is_scripted and people)]
         return next(iter(done if working and working[0].files else working or people or asked or latest_first))
 
-    def _around(self, story: Story, place: Place | None, hurried: bool) -> Handoff:
+    def _around(self, story: Story, place: Place | None, states: States) -> Handoff:
         handoff = Handoff(story, self._history.short_id(story.work.session_id))
         if place is None:
             return handoff
+        there = self._checkout_of(story, place)
+        return handoff._replace(
+            place=None if there is place else there, checkout=states(there), branch_now=there.branch
+        )
+
+    def _checkout_of(self, story: Story, place: Place) -> Place:
         root = self._neighbours.checkout_of(story.work, place)
-        there = place if root in (None, place.root) else locate(root or "")
-        checkout = state_of(there, story.files if hurried else None)
-        return handoff._replace(place=None if there is place else there, checkout=checkout, branch_now=there.branch)
+        return place if root in (None, place.root) else locate(root or "")
+
+
+def _states(latest_first: Sequence[Story], hurried: bool) -> States:
+    """Git is asked about each checkout once, however many of these sessions worked there."""
+    watched = [path for story in latest_first for path in story.files] if hurried else None
+    return cache(lambda place: state_of(place, watched))
 
 
 def is_unfinished(story: Story, checkout: CheckoutState | None, root: str | None) -> bool:

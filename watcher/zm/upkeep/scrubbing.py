@@ -16,7 +16,7 @@ from zm.base.paths import Paths
 from zm.base.priority import Foreground
 from zm.base.redaction import REDACTED, RULES_VERSION, redact
 from zm.capture.mirror import mirror_folder
-from zm.capture.tailer import records_of
+from zm.capture.parsing import records_of
 from zm.memory.drafts import digest_of
 from zm.store.copies import Cleaned, Cleaning, clean_copies
 from zm.store.local.store import Store

@@ -7,7 +7,7 @@ from functools import cache
 from zm.base.redaction import redact
 from zm.capture.bare import UNKNOWN_FOLDER
 from zm.capture.entries import Origin, TranscriptFormat
-from zm.capture.tailer import MALFORMED, reading_of, records_of
+from zm.capture.parsing import MALFORMED, reading_of, records_of
 from zm.consent.decisions import Consent
 from zm.projects.places import locate
 

@@ -126,6 +126,7 @@ def _follow_up(core: Core, client: Client, event: Event) -> None:
     if event.moment in (Moment.END, Moment.SESSION_START):  # A start often follows an end that was not reported.
         core.asker.wake()
     if event.moment == Moment.SESSION_START:
-        core.encoder.wait(0)  # After a rest, it is then there for the first prompt.
+        core.encoder.wait(0)  # After a rest, both are then there for the first prompt.
+        core.store.conversations.load_index(0)
         core.syncer.wake()
         core.briefing_files.refresh()

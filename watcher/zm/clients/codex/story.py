@@ -8,7 +8,7 @@ from typing import Any
 from zm.base.times import from_iso
 from zm.capture import details
 from zm.capture.entries import Entry, Origin, Reading, Record
-from zm.capture.tailer import records_of
+from zm.capture.parsing import records_of
 from zm.clients.records import embedded_object, identifier, optional_string
 
 _MOST_PROMPTS = 60

@@ -10,7 +10,7 @@ from itertools import islice, takewhile
 
 from zm.base.redaction import redact
 from zm.capture.entries import Action, ActionKind, BareRecords, Entry, Message, Reading, Record, TranscriptFormat
-from zm.capture.tailer import MALFORMED
+from zm.capture.parsing import MALFORMED
 from zm.clients.cursor.hooks import TOOLS
 from zm.clients.cursor.typed_text import query_in, time_in, typed_text
 from zm.clients.records import embedded_object, text_blocks

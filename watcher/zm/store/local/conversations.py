@@ -1,12 +1,14 @@
 """Captured turns and tool calls, and the cursors that say how far each transcript has been read."""
 
 import sqlite3
+import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from zm.base.errors import StoreError
 from zm.store.index.keywords import indexed_form
 from zm.store.local.database import Database
 from zm.store.local.erasing.erasure import without_erased
@@ -33,6 +35,9 @@ class Conversations:
         self._index: SessionIndex | None = None
         self._to_embed: list[int] = []  # Sorting all that wait, for each batch, would take longer than the batch.
         self._queued_up_to = 0
+        self._appended_turns = 0
+        self._loader: threading.Thread | None = None
+        self._starting_loader = threading.Lock()
         self.generation = 0  # Changes when turns go or change, and not when they are added.
 
     def cursor(self, path: str) -> Cursor | None:
@@ -63,6 +68,7 @@ class Conversations:
                 added += _append(connection, standing)
                 deleted += taken_back + delete_turns(connection, batch.dropped_keys)
         self.generation += deleted
+        self._appended_turns += len(added)
         self._appends.update(
             {each.session_id for batch in batches for rows in (batch.work, batch.results) for each in rows}
         )
@@ -78,6 +84,24 @@ class Conversations:
 
         self._index = self._index or SessionIndex(self._database)
         return self._index.reading(self.generation)
+
+    def load_index(self, seconds: float) -> bool:
+        """Brings that index up to date in the background. Returns whether it is ready within so many seconds."""
+        if not self._index and not self._database.rows("SELECT 1 FROM turns LIMIT 1"):
+            return True
+        if self._index and self._index.is_nearly_current(self.generation, self._appended_turns):
+            return True
+        with self._starting_loader:
+            if not (self._loader and self._loader.is_alive()):
+                self._loader = threading.Thread(target=self._load_index, name="session index", daemon=True)
+                self._loader.start()
+        self._loader.join(seconds)
+        return not self._loader.is_alive()
+
+    def _load_index(self) -> None:
+        appended = self._appended_turns
+        with suppress(StoreError), self.comparing() as index:  # Whoever uses it next is told of the fault.
+            index.appended_turns = appended
 
     @contextmanager
     def searching(self, project_ids: Sequence[str]) -> Iterator["TurnIndex"]:

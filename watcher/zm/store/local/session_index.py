@@ -17,7 +17,8 @@ from zm.store.local.database import Database
 from zm.store.local.rows import LISTED, listed
 from zm.store.records import Vector
 
-_CHUNK = 4096
+_CHUNK = 1024
+_FEW_TURNS = 500
 _MOST_HOLDERS_KEPT = 500_000
 
 
@@ -48,6 +49,10 @@ class SessionIndex:
             self._load_new(connection)
             yield self
 
+    def is_nearly_current(self, generation: int, appended_turns: int) -> bool:
+        is_loaded = self.appended_turns is not None and generation == self._generation
+        return is_loaded and appended_turns - (self.appended_turns or 0) < _FEW_TURNS
+
     def put_vectors(self, vectors: Sequence[tuple[int, bytes]]) -> None:
         with self._lock:
             self._put_signs([each for each in vectors if each[0] < len(self.part)])
@@ -76,6 +81,7 @@ class SessionIndex:
         return list(found), unpack(list(found.values())) @ vector if found else np.zeros(0, np.float32)
 
     def _start_over(self, generation: int) -> None:
+        self.appended_turns: int | None = None  # How many the store had taken when this was last loaded in full.
         self._generation = generation
         self.parts: list[Part] = []
         self._places: dict[Part, int] = {}
