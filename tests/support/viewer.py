@@ -1,7 +1,10 @@
 """A real `zm ui`."""
 
+import re
 import subprocess
 from contextlib import contextmanager
+
+import httpx
 
 
 @contextmanager
@@ -27,3 +30,15 @@ def press(page, key):
 
 def listed(page):
     return page.locator(".list > li > div > a.said").all_inner_texts()
+
+
+def click(page, locator):
+    """One that loads another page."""
+    with page.expect_navigation():
+        locator.click()
+
+
+def form_for(link, memory_id):
+    """Returns the hidden fields that the memory's page now puts in its forms."""
+    html = httpx.get(link(f"memory?id={memory_id}"), trust_env=False, timeout=60).text
+    return dict(re.findall(r'name="(id|seen|page_mark)" value="([\w.]+)"', html))

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
-from support.viewer import listed, press, running_viewer
+from support.viewer import form_for, listed, press, running_viewer
 
 MARKUP = "</textarea><img src=x onerror=\"document.title='hit'\"><script>document.title='hit'</script> {{ 7 * 7 }}"
 
@@ -13,7 +13,7 @@ MARKUP = "</textarea><img src=x onerror=\"document.title='hit'\"><script>documen
 def test_it_needs_its_token_and_its_own_host_and_origin(machine):
     memory_id = machine.remember("Carts expire after a day.")
     with running_viewer(machine) as link, httpx.Client(trust_env=False, timeout=60) as http:
-        form, origin = {"action": "forget", "id": memory_id}, link().partition("/?")[0]
+        form, origin = {"action": "forget", **form_for(link, memory_id)}, link().partition("/?")[0]
         for path in ("", "memories", f"memory?id={memory_id}", "sessions", "session", "review", "other"):
             for url in (f"{origin}/{path}", link(path)[:-1], link(path) + "é"):
                 assert http.get(url).status_code == http.post(url, data=form).status_code == 403
@@ -47,13 +47,12 @@ def test_memories_are_found_and_corrected_by_keyboard(machine, page):
         agent.call("remember", content="Carts expire after a day.")
     with running_viewer(machine) as link:
         for label, option, found in [
-            ("Project", "blog", "Posts are Markdown."),
             ("Kind", "convention", "Posts are Markdown."),
             ("Scope", "personal", "I like tabs."),
             ("Client", "editor", "Carts expire after a day."),
         ]:
             page.goto(link("memories"))
-            page.get_by_role("combobox", name=label).select_option(label=option)
+            page.locator("[role=search]").get_by_role("combobox", name=label).select_option(label=option)
             page.get_by_role("button", name="Show").click()
             expect(page.locator(".list a.said")).to_have_text([found])
 
@@ -82,7 +81,7 @@ def test_memories_are_found_and_corrected_by_keyboard(machine, page):
         page.get_by_role("button", name="This replaces it").click()
         expect(page.locator(".history li")).to_have_count(3)
         assert machine.recalled("carts") == []
-        page.goto(link("memories?state=retired&q=two"))
+        page.goto(link("memories?state=retired&q=two+days"))
         page.get_by_role("button", name="Restore").click()
         expect(page.get_by_role("status")).to_contain_text("Restored")
         assert machine.recalled("carts") == ["Carts expire\nafter two days."]

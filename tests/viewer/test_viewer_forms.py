@@ -7,26 +7,27 @@ from playwright.sync_api import expect
 
 from support.mcp_client import McpClient
 from support.transcripts import ClaudeTranscript
-from support.viewer import listed, press, running_viewer
+from support.viewer import form_for, listed, press, running_viewer
 
 
-def post(link, action, memory_id, **fields):
-    form = {"action": action, "id": memory_id, **fields}
+def post(link, action, hidden, **fields):
+    form = {"action": action, **hidden, **fields}
     return httpx.post(link("memory"), data=form, trust_env=False, timeout=60)
 
 
 def test_a_button_on_an_outdated_page_changes_nothing(capturing):
     old, other = capturing.remember("Carts expire after a day."), capturing.remember("Baskets last a week.")
-    capturing.zm("amend", old, "Carts expire after two days.")
     ClaudeTranscript(capturing).say("Fix it.", "With a sleep.").say("No, don't add a sleep, use the clock instead.")
     capturing.zm("sync")
     guess = capturing.json("review")["candidates"][0]["id"]
-    capturing.zm("review", "--accept", guess)
     stored = "SELECT state, pinned, superseded_by FROM memories"
-    before = capturing.rows(stored)
     with running_viewer(capturing) as link:
+        forms = {each: form_for(link, each) for each in (old, guess)}
+        capturing.zm("amend", old, "Carts expire after two days.")
+        capturing.zm("review", "--accept", guess)
+        before = capturing.rows(stored)
         for action, memory_id in (("forget", old), ("pin", old), ("supersede", old), ("reject", guess)):
-            answer = post(link, action, memory_id, heir=other)
+            answer = post(link, action, forms[memory_id], heir=other)
             assert answer.status_code == 400 and "since that page was loaded" in answer.text
     assert capturing.rows(stored) == before
 
@@ -34,11 +35,13 @@ def test_a_button_on_an_outdated_page_changes_nothing(capturing):
 def test_a_form_that_is_sent_twice_succeeds_once(machine):
     carts, rule = machine.remember("Carts expire after a day."), machine.remember("Prices are cents.")
     with running_viewer(machine) as link:
-        first, second = (post(link, "edit", carts, content="Carts expire\r\nnever.") for _ in range(2))
+        form = form_for(link, carts)
+        first, second = (post(link, "edit", form, content="Carts expire\r\nnever.") for _ in range(2))
         assert first.headers["location"] == second.headers.get("location")
         heir = httpx.URL(first.headers["location"]).params["id"]
         for action in ("pin", "promote", "retire", "forget", "restore", "supersede"):
-            assert [post(link, action, rule, heir=heir).status_code for _ in range(2)] == [303, 303], action
+            form = form_for(link, rule)
+            assert [post(link, action, form, heir=heir).status_code for _ in range(2)] == [303, 303], action
     assert machine.rows("SELECT count(*) FROM memories") == [(3,)]
 
 

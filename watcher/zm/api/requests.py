@@ -41,6 +41,8 @@ class NoArguments(BaseModel):
 
 def memory_ids_in(request: BaseModel) -> list[str]:
     """Returns the ids of the memories that a request names, and so would read or change."""
-    named = request.model_dump(include={"memory_id", "memory_ids", "src", "dst", "links"}, exclude_none=True)
+    named = request.model_dump(
+        include={"memory_id", "memory_ids", "src", "dst", "links", "in_place_of"}, exclude_none=True
+    )
     links = [link["dst"] for link in named.pop("links", ())]
     return [*links, *named.pop("memory_ids", ()), *named.values()]

@@ -10,15 +10,6 @@ from zm.cli.connection import Json, call
 from zm.cli.output import json_option, show
 from zm.cli.progress import call_with_progress
 
-_LEFT_OVER = {
-    "damaged_copies": "{}",
-    "unsent": "{}",
-    "earlier_versions": "It had replaced another memory, which stays. `zm forget --erase {}` erases that one.",
-    "later_versions": "The memory that replaced it stays. `zm forget --erase {}` erases that one.",
-    "quoted_in_memories": "Another memory has some of the same words. `zm forget --erase {}` erases that one.",
-    "lost_projects": "{} is gone. If it was moved, its rule file with the briefing may hold it too.",
-}
-
 
 @click.command()
 @click.argument("memory_id", metavar="[ID]", required=False)
@@ -85,4 +76,4 @@ def _describe_erasure(result: Json, name: str) -> list[str]:
         lines.append(f"Cut its words out of {counted(result['quotations'], 'other text')}.")
     if result["cleaned_copies"]:
         lines.append(f"Cleaned and kept {counted(len(result['cleaned_copies']), 'copy', 'copies')} of the store.")
-    return [*lines, *(line.format(each) for field, line in _LEFT_OVER.items() for each in result[field])]
+    return [*lines, *result["left_over"]]

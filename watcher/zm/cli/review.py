@@ -78,7 +78,10 @@ def _decide(action: str, memory_id: str, text: str | None) -> Json:
 
 
 def _outcome(result: Json) -> str:
-    return f"{result['memory_id']} {_OUTCOMES[result['state']]}."
+    rival = (
+        f" So is the one that it contradicts: `zm forget {result['rival']}` retires that." if "rival" in result else ""
+    )
+    return f"{result['memory_id']} {_OUTCOMES[result['state']]}.{rival}"
 
 
 def _describe(question: str, memory: Json) -> str:

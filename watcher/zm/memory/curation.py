@@ -65,6 +65,8 @@ class Curator:
         new = memory_from(draft)
         is_same_text = trimmed_lines(new.content) == trimmed_lines(old.content)
         if is_same_text and set(new.cues) <= set(old.cues):
+            if old.author and len(new.cues) < len(old.cues):
+                raise Forbidden(f"{old.id} is by {old.author}, and only its author can change its cues.")
             sketches = old.sketches if wanted.paths is None else new.sketches
             self._memories.change(
                 old.id,
@@ -73,6 +75,7 @@ class Curator:
                     kind=new.kind,
                     paths=new.paths,
                     sketches=sketches,
+                    cues=tuple(each for each in known.cues if wanted.cues is None or each in new.cues),
                     before=new.before,
                     pinned=new.pinned,
                     until=new.until,

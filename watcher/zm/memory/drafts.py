@@ -62,6 +62,10 @@ def _commands_from(texts: Sequence[str]) -> tuple[str, ...]:
     return commands
 
 
+def was_redacted(given: str | None, saved: Memory) -> bool:
+    return given is not None and saved.content.count(REDACTED) > given.count(REDACTED)
+
+
 def digest_of(content: str) -> str:
     """The digest is the same for texts that differ only in spacing or a final full stop."""
     return hashlib.blake2b(one_line(content).rstrip(".").encode(), digest_size=16).hexdigest()

@@ -7,12 +7,21 @@ from typing import NamedTuple
 from zm.base import clock
 from zm.base.errors import Conflict, InvalidInput, NotFound
 from zm.base.ids import checked_memory_id, new_id
-from zm.base.redaction import REDACTED
-from zm.memory.drafts import MAX_COMMANDS, MAX_CUES, MAX_PATHS, Draft, cues_from, digest_of, memory_from, safe
+from zm.memory.drafts import (
+    MAX_COMMANDS,
+    MAX_CUES,
+    MAX_PATHS,
+    Draft,
+    cues_from,
+    digest_of,
+    memory_from,
+    safe,
+    was_redacted,
+)
 from zm.memory.kinds import LOOP_KINDS
 from zm.memory.known import bar, can_fold, is_known
 from zm.memory.lifetime import has_ended, is_dormant
-from zm.memory.succession import inherited_rule, note_own_statement, released_by, undisputed
+from zm.memory.succession import inherited_rule, note_own_statement, refuse_private_heir, released_by, undisputed
 from zm.search.encoder import Encoder
 from zm.search.passages import focused
 from zm.search.ranking import make_query, resembles, search_score
@@ -97,7 +106,7 @@ class MemoryService:
                 note_own_statement(self._store, checked_memory_id(old_id), kept.id)
             if twin:
                 self.note_repeated(kept)
-        return Saved(kept, twin is not None, memory.content.count(REDACTED) > draft.content.count(REDACTED))
+        return Saved(kept, twin is not None, was_redacted(draft.content, memory))
 
     def give_cues(self, memory_id: str, cues: Sequence[str]) -> bool:
         """Gives cues to a memory that `wants_cues`, and leaves any other as it is. It keeps its id, age and uses."""
@@ -224,8 +233,7 @@ class MemoryService:
         kept = heir.memory if isinstance(heir, NewMemory) else heir
         replaced = [old for old in replaced if old.id != kept.id]
         for old in replaced:
-            if old.scope == "team" and (kept.scope, kept.team) != (old.scope, old.team):
-                raise Conflict(f"{old.id} is the team's, so what replaces it must be too. Use the team scope.")
+            refuse_private_heir(old, kept)
         rule = inherited_rule(self._store, kept, replaced)
         kept = replace(kept, pinned=kept.pinned or any(old.pinned and old.state == "current" for old in replaced))
         retired = [in_state("superseded", old, successor=kept.id) for old in replaced]

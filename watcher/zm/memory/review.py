@@ -6,12 +6,12 @@ from zm.base import clock
 from zm.base.text import clip, one_line, printable
 from zm.memory.kinds import LOOP_KINDS
 from zm.memory.lifetime import ENDED, is_dormant
-from zm.memory.memories import MemoryService, homes_seen_from, visible_from
+from zm.memory.memories import MemoryService, homes_seen_from
 from zm.memory.staleness import Staleness
 from zm.projects.places import Place
 from zm.store.checkout_view import belongs_in_files
 from zm.store.local.store import Store
-from zm.store.records import REVERSED, Memory
+from zm.store.records import REVERSED, Memory, View
 
 _MOST = 10_000
 _MOST_IN_A_HURRY = 100
@@ -51,12 +51,15 @@ class Review:
             self._stored.marked("disputed", homes, most),
             [memory for memory in with_paths if memory.stale],
             self.abandoned(project_id),
-            list(filter(is_dormant, self._stored.newest(visible_from(project_id, LOOP_KINDS), most))),
+            self.dormant(homes, most),
             [each.memory for each in self.reversals(project_id)],
         )
 
-    def abandoned(self, project_id: str) -> list[Memory]:
-        own = (each for each in self._stored.not_landed() if each.project_id == project_id and not each.author)
+    def dormant(self, homes: tuple[str, ...], most: int = _MOST) -> list[Memory]:
+        return list(filter(is_dormant, self._stored.newest(View(homes, tuple(LOOP_KINDS)), most)))
+
+    def abandoned(self, *project_ids: str) -> list[Memory]:
+        own = (each for each in self._stored.not_landed() if each.project_id in project_ids and not each.author)
         return [each for each in own if each.branch_state == "deleted"]
 
     def reversals(self, project_id: str | None = None) -> list[Reversal]:

@@ -57,13 +57,13 @@ class Rules:
         self.dismiss(memory)
 
     def snooze(self, memory: Memory) -> None:
-        self._store.journal.set_note(_quiet_until(memory.id), clock.now() + SNOOZE_DAYS * DAY)
+        self._store.journal.set_note(quiet_until_note(memory.id), clock.now() + SNOOZE_DAYS * DAY)
 
     def dismiss(self, memory: Memory) -> None:
-        self._store.journal.set_note(_quiet_until(memory.id), math.inf)
+        self._store.journal.set_note(quiet_until_note(memory.id), math.inf)
 
     def was_dismissed(self, memory: Memory) -> bool:
-        return self._store.journal.note(_quiet_until(memory.id)) == math.inf
+        return self._store.journal.note(quiet_until_note(memory.id)) == math.inf
 
     def proposed(self, project_id: str, usage: UsageJournal) -> list[tuple[Memory, int]]:
         """Returns the memories that keep being used, each with the number of sessions."""
@@ -76,7 +76,7 @@ class Rules:
             if (
                 memory
                 and _could_be_rule(memory, project_id)
-                and (self._store.journal.note(_quiet_until(memory_id)) or 0) < now
+                and (self._store.journal.note(quiet_until_note(memory_id)) or 0) < now
             ):
                 proposals.append((memory, sessions))
         return proposals
@@ -93,5 +93,5 @@ def _could_be_rule(memory: Memory, project_id: str) -> bool:
     return is_settled and memory.kind in _PROPOSED_KINDS and memory.project_id in homes_seen_from(project_id)
 
 
-def _quiet_until(memory_id: str) -> str:
+def quiet_until_note(memory_id: str) -> str:
     return f"no rule proposal for {memory_id} until"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from zm.base import clock
-from zm.base.errors import InvalidInput
+from zm.base.errors import Conflict, InvalidInput
 from zm.memory.drafts import MAX_RULE_CHARACTERS, digest_of
 from zm.search import terms
 from zm.store.protocol import MemoryStore
@@ -32,6 +32,11 @@ def is_rewording(store: MemoryStore, old: Memory, heir: Memory) -> bool:
 
 def _replacement(old_id: str, heir_id: str) -> str:
     return f"replaced {old_id} {heir_id}"
+
+
+def refuse_private_heir(old: Memory, heir: Memory) -> None:
+    if old.scope == "team" and (heir.scope, heir.team) != (old.scope, old.team):
+        raise Conflict(f"{old.id} is the team's, so what replaces it must be too. Use the team scope.")
 
 
 def undisputed(memory: Memory) -> Memory:

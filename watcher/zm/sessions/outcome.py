@@ -26,7 +26,7 @@ def commits_and_rest(calls: Sequence[ToolCall]) -> tuple[list[Commit], Sequence[
     """Returns the commits, and the calls after the last of them. What came before that counts as settled."""
     commits, settled = list[Commit](), 0
     for count, call in enumerate(calls, 1):
-        if call.kind == ActionKind.COMMAND and (made := _commits(call)):
+        if call.kind == ActionKind.COMMAND and (made := commits_made_by(call)):
             commits[len(commits) - ("--amend" in call.subject) :] = made
             settled = count - bool(call.failed)  # What follows a commit, such as a push, may still have failed.
     return commits, calls[settled:]
@@ -47,7 +47,7 @@ def still_failing(commands: Sequence[ToolCall]) -> ToolCall | None:
     return None
 
 
-def _commits(call: ToolCall) -> list[Commit]:
+def commits_made_by(call: ToolCall) -> list[Commit]:
     if "git" not in call.subject or call.failed is None or _SCRATCH_REPOSITORY.search(call.subject):
         return []
     reported, is_cut = commits_in(call.detail), call.subject.endswith("…")

@@ -66,12 +66,14 @@ def all_checkouts() -> Iterator[None]:
 
 @contextmanager
 def collecting_changes(changes: Changes | None) -> Iterator[None]:
-    """Inside this block, each memory that is saved is added to `changes`."""
-    token = _changes.set(changes)
+    """Inside this block, each memory that is saved is added to `changes`, and to those of any block around it."""
+    outer, token = _changes.get(), _changes.set(changes)
     try:
         yield
     finally:
         _changes.reset(token)
+        if outer is not None and changes:
+            outer.update(changes | outer)
 
 
 def note_changing(memory_id: str, look_up: Callable[[str], Memory | None]) -> None:

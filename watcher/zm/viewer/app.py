@@ -4,7 +4,7 @@ import hmac
 import secrets
 import socket
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
 from urllib.parse import parse_qsl
 
 import uvicorn
@@ -16,11 +16,12 @@ from starlette.routing import Route
 
 from zm.base.errors import ZmError
 from zm.base.text import storable
+from zm.viewer.actions import Actions, Json
 from zm.viewer.pages import PAGES, Pages
 
-Json = dict[str, Any]
-
 _MAX_FORM_BYTES = 12 << 20  # The longest memory, percent-encoded.
+_MOST_LISTED_ACTIONS = 100
+_LIST_OF = {"memory": "memories", "session": "sessions"}
 _NEEDS_LINK = "This page needs the link that `zm ui` printed. Each start makes a new one."
 
 
@@ -29,6 +30,7 @@ class Viewer:
         """`call` runs one of the daemon's commands."""
         self._listener = listener
         self._call = call
+        self._actions = Actions(call)
         # In every link and not in a cookie, which the browser would also send to this machine's other ports.
         self._token = secrets.token_urlsafe(24)
         self._pages = Pages(self._token)
@@ -67,33 +69,45 @@ class Viewer:
         page = request.path_params["page"] or "overview"
         query = {name: storable(value) for name, value in request.query_params.items() if name != "token"}
         if page not in PAGES:
-            return self._failure("There is no such page.", 404)
-        form: dict[str, str] = {}
+            return self._failure("There is no such page.", query, 404)
+        if request.method != "POST":
+            return await run_in_threadpool(self._show, page, query)
+        length = request.headers.get("content-length", "")
+        if not length.isdecimal() or int(length) > _MAX_FORM_BYTES:
+            return self._failure("That is too long. Go back, and shorten it.", query, 413)
+        form = dict(parse_qsl((await request.body()).decode(errors="replace"), keep_blank_values=True))
+        return await run_in_threadpool(self._act, page, query, form)
+
+    def _show(self, page: str, query: dict[str, str]) -> Response:
         try:
-            if request.method != "POST":
-                facts = await run_in_threadpool(self._facts, page, query)
-                return HTMLResponse(self._pages.render(page, query, facts))
-            length = request.headers.get("content-length", "")
-            if not length.isdecimal() or int(length) > _MAX_FORM_BYTES:
-                return self._failure("That is too long. Go back, and shorten it.", 413)
-            form = dict(parse_qsl((await request.body()).decode(errors="replace")))
-            subject = (await run_in_threadpool(lambda: self._call("press_button", **form)))["id"]
+            facts = self._call(f"{page}_page", **query)
+            if facts.get("page", 1) > facts.get("pages", 1):  # As when the last page's only item has just gone.
+                facts = self._call(f"{page}_page", **query | {"page": str(facts["pages"])})
+            return HTMLResponse(self._pages.render(page, query, facts | self._frame(page, query)))
         except ZmError as error:
-            if form:
-                return HTMLResponse(
-                    self._pages.render(page, query, {"problem": str(error), "form": form}, "failure"), 400
-                )
-            return self._failure(str(error), 400)
-        done = {"done": form.get("action", ""), "subject": subject, "focus": form.get("focus", "")}
-        return RedirectResponse(
-            self._pages.link(page, **query | done | ({"id": subject} if page == "memory" else {})), 303
-        )
+            return self._failure(str(error), query, 400)
 
-    def _facts(self, page: str, query: dict[str, str]) -> dict[str, Any]:
-        facts = self._call(f"{page}_page", **query)
-        if facts.get("page", 1) > facts.get("pages", 1):  # As when the last page's only item has just gone.
-            return self._call(f"{page}_page", **query | {"page": str(facts["pages"])})
-        return facts
+    def _frame(self, page: str, query: dict[str, str]) -> Json:
+        done = self._actions.numbered(query.get("done", ""))
+        earlier = self._actions.open_to_undo(page)[:_MOST_LISTED_ACTIONS] if page == "review" else []
+        named = [action.result.get(key) for action in [*earlier, done] if action for key in ("id", "retired")]
+        return self._call("page_frame", named=list(filter(None, named))) | {"done": done, "earlier": earlier}
 
-    def _failure(self, problem: str, status: int) -> Response:
-        return HTMLResponse(self._pages.render("failure", {}, {"problem": problem}), status)
+    def _act(self, page: str, query: dict[str, str], form: dict[str, str]) -> Response:
+        try:
+            action = self._actions.take(page, form)
+        except ZmError as error:
+            facts: Json = {"problem": str(error), "form": form}
+            with suppress(ZmError):  # What was typed must be shown even if the daemon is out of reach.
+                facts |= self._frame("", {})
+                facts["present"] = self._call("present_version", id=form.get("id", "")) if "content" in form else None
+            return HTMLResponse(self._pages.render(page, query, facts, "failure"), 400)
+        if "erased" in action.result and page in _LIST_OF:
+            page, query = _LIST_OF[page], {"project": query.get("project", "")}
+        elif page == "memory":
+            query["id"] = action.result["id"]
+        outcome = {"done": str(action.number), "focus": form.get("focus", "")}
+        return RedirectResponse(self._pages.link(page, **query | outcome), 303)
+
+    def _failure(self, problem: str, query: dict[str, str], status: int) -> Response:
+        return HTMLResponse(self._pages.render("failure", query, {"problem": problem}), status)

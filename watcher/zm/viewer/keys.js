@@ -1,4 +1,4 @@
-// Shortcuts only. Every page works without this script.
+// Shortcuts and comforts only. Every page works without this script.
 const items = [...document.querySelectorAll("[data-item]")];
 const current = () => document.activeElement.closest("[data-item]");
 
@@ -50,10 +50,31 @@ for (const select of document.querySelectorAll(".filters select")) {
   select.onpointerdown = () => (select.onchange = () => select.form.requestSubmit());
 }
 
+for (const button of document.querySelectorAll("[data-copies]")) {
+  button.hidden = false;
+  button.onclick = () => navigator.clipboard.writeText(button.dataset.copies).then(() => (button.textContent = "Copied"));
+}
+
+// The second half of a double click may land on the next page, where another item has moved under the pointer.
+const DOUBLE_CLICK_MS = 500;
+const lastClick = JSON.parse(sessionStorage.getItem("click")) ?? {};
+addEventListener("click", (event) => {
+  if (!event.detail || !event.target.closest("form[method=post] button")) return;
+  const { clientX: x, clientY: y } = event;
+  const isRepeat = Date.now() - lastClick.at < DOUBLE_CLICK_MS && Math.hypot(x - lastClick.x, y - lastClick.y) < 8;
+  if (isRepeat && event.target.closest("[data-item]")) event.preventDefault();
+  else sessionStorage.setItem("click", JSON.stringify({ at: Date.now(), x, y, scrollY }));
+});
+addEventListener("keydown", () => sessionStorage.removeItem("click"));
+
+// After a click, the page stays where it was, so that the next item's button is near the pointer.
 const { focus } = document.body.dataset;
-(focus ? items[Math.min(Number(focus), items.length - 1)] : document.querySelector("[data-first]"))?.focus();
+const first = focus ? items[Math.min(Number(focus), items.length - 1)] : document.querySelector("[data-first]");
+const keepsPlace = Boolean(focus) && "scrollY" in lastClick;
+first?.focus({ preventScroll: keepsPlace });
+if (keepsPlace) scrollTo(0, lastClick.scrollY);
 
 // So that reloading does not announce the same thing again.
 const address = new URL(location);
-for (const name of ["done", "subject", "focus"]) address.searchParams.delete(name);
+for (const name of ["done", "focus"]) address.searchParams.delete(name);
 history.replaceState(null, "", address);

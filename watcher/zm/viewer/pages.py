@@ -2,8 +2,10 @@
 
 import base64
 import hashlib
+import secrets
 import time
 from datetime import datetime
+from functools import partial
 from importlib.resources import files
 from typing import Any
 from urllib.parse import urlencode
@@ -16,11 +18,12 @@ from zm.base.text import counted, printable
 from zm.base.times import from_iso
 from zm.memory.kinds import KINDS, LOOP_KINDS, SCOPES
 from zm.viewer.chart import activity_chart
+from zm.viewer.markdown import rendered
 from zm_shims.offline import describe_age
 
 PAGES = ("overview", "memories", "memory", "sessions", "session", "review")
 
-_OUTCOME_PARAMETERS = ("done", "subject", "focus")
+_OUTCOME_PARAMETERS = ("done", "focus")
 
 
 class Pages:
@@ -38,7 +41,7 @@ class Pages:
             counted=counted, text=printable, ago=_ago, clock=_clock, day=_day, number="{:,}".format, prose=_with_code
         )
         self._templates.globals.update(
-            link=self.link,
+            markdown=rendered,
             token=token,
             style=Markup(style),
             script=Markup(script),
@@ -54,10 +57,19 @@ class Pages:
         return f"/{'' if page == 'overview' else page}?{urlencode({'token': self._token, **given})}"
 
     def render(self, page: str, query: dict[str, str], facts: dict[str, Any], shown_as: str = "") -> str:
-        outcome = {name: query.get(name, "") for name in _OUTCOME_PARAMETERS}
+        focus = query.get("focus", "")
         query = {name: value for name, value in query.items() if name not in _OUTCOME_PARAMETERS}
         template = self._templates.get_template(f"{shown_as or page}.html")
-        return template.render(facts, name=page, query=query, outcome=outcome, here=self.link(page, **query))
+        return template.render(
+            facts,
+            name=page,
+            query=query,
+            focus=focus,
+            is_narrowed=any(value for name, value in query.items() if name != "project"),
+            here=self.link(page, **query),
+            link=partial(self.link, project=query.get("project")),
+            page_mark=secrets.token_hex(8),
+        )
 
 
 def _hash_of(source: str) -> str:

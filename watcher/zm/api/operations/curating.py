@@ -14,7 +14,7 @@ from zm.api.scopes import Target, reach_note, write_target
 from zm.base.errors import InvalidInput, ZmError
 from zm.base.text import one_line
 from zm.memory.curation import Amendment
-from zm.memory.drafts import Draft, home_of, safe
+from zm.memory.drafts import Draft, home_of, safe, was_redacted
 from zm.memory.lifetime import NO_END, end_named
 from zm.store.records import EVERYWHERE, Link, Memory
 
@@ -56,6 +56,7 @@ def amend_memory(context: Context, request: Amend) -> Json:
         "memory_id": memory.id,
         "superseded": old.id if memory.id != old.id else None,
         "memory": memory_json(memory),
+        **({"redacted": True} if was_redacted(request.content, memory) else {}),
     }
 
 

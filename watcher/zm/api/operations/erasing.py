@@ -34,6 +34,14 @@ from zm.upkeep.scrubbing import notes_on_damaged_copies
 from zm.upkeep.secret_search import SecretSearch
 
 _MOST_NAMED = 20
+_LEFT_OVER = {
+    "damaged_copies": "{}",
+    "unsent": "{}",
+    "earlier_versions": "It had replaced another memory, which stays. `zm forget --erase {}` erases that one.",
+    "later_versions": "The memory that replaced it stays. `zm forget --erase {}` erases that one.",
+    "quoted_in_memories": "Another memory has some of the same words. `zm forget --erase {}` erases that one.",
+    "lost_projects": "{} is gone. If it was moved, its rule file with the briefing may hold it too.",
+}
 
 
 class Erase(BaseModel):
@@ -64,7 +72,7 @@ def erase(context: Context, request: Erase) -> Json:
     earlier = [old for old, heir in successors.items() if heir in gone and old not in gone]
     later = [heir for old, heir in successors.items() if old in gone and core.store.memories.get(heir)]
     quoting = core.store.erasing.memories_quoting([memory.content for memory in memories])
-    return {
+    result: Json = {
         "memory_id" if erasure.field == "id" else erasure.field: erasure.value,
         "erased": True,
         **erased._asdict(),
@@ -77,6 +85,7 @@ def erase(context: Context, request: Erase) -> Json:
         "unsent": unsent_withdrawals(context),
         "lost_projects": lost_projects(each for each, _ in briefing_files(context.paths)),
     }
+    return result | {"left_over": [line.format(each) for field, line in _LEFT_OVER.items() for each in result[field]]}
 
 
 class EraseOld(BaseModel):

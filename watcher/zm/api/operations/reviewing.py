@@ -9,6 +9,7 @@ from zm.api.operation import Needs, operation
 from zm.api.requests import Kind, NoArguments, OneMemory
 from zm.api.results import Json, memory_json
 from zm.memory.curation import Amendment
+from zm.memory.drafts import was_redacted
 from zm.store.records import Memory
 
 
@@ -35,7 +36,7 @@ class Decide(OneMemory):
 @operation(needs=Needs.MODEL, edits_memories=True)
 def decide(context: Context, request: Decide) -> Json:
     core, memory = context.core, context.core.memories.get(request.memory_id)
-    checkout = context.attachment.checkout_of(memory)
+    checkout, rival_id = context.attachment.checkout_of(memory), memory.dispute_with
     if request.action != "reopen" and core.review.acknowledge(memory.id):
         memory = _after_reversal(context, memory, request)
     elif request.action == "reject":
@@ -47,7 +48,13 @@ def decide(context: Context, request: Decide) -> Json:
             wanted = Amendment(request.text, request.kind)
             memory = core.curator.amend(memory.id, wanted, context.caller.client, checkout)
         core.curator.accept(memory.id, checkout)
-    return {"memory_id": memory.id, "state": core.memories.get(memory.id).state}
+    is_rivalled = request.action != "reject" and rival_id and core.store.memories.holding_among([rival_id])
+    return {
+        "memory_id": memory.id,
+        "state": core.memories.get(memory.id).state,
+        **({"redacted": True} if was_redacted(request.text, memory) else {}),
+        **({"rival": rival_id} if is_rivalled else {}),
+    }
 
 
 def _after_reversal(context: Context, memory: Memory, request: Decide) -> Memory:

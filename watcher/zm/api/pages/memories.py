@@ -3,9 +3,8 @@
 from pydantic import BaseModel
 
 from zm.api.context import Context
-from zm.api.operation import Needs, operation
+from zm.api.operation import operation
 from zm.api.pages.scope import PagedQuery, ViewerScope, paging
-from zm.api.requests import NoArguments
 from zm.api.results import Json, rule_json
 from zm.base.times import to_iso
 from zm.clients.table import title_of
@@ -17,8 +16,6 @@ from zm.store.records import Memory, SessionKey, View, turn_that_taught
 _PAGE = 50
 _MOST_FOUND = 200
 _MOST_SHOWINGS = 30
-_MOST_TO_REVIEW = 100
-_MOST_EXAMINED = 1000  # Each may cost the reading of its files.
 _MOST_VERSIONS = 50
 _MOST_HEIRS = 5
 _RETIRED = ("forgotten", "superseded", "closed", "rejected")
@@ -28,7 +25,6 @@ _STATES = {"retired": _RETIRED, "all": ("current", *_RETIRED)}
 class MemoriesQuery(PagedQuery):
     q: str = ""
     client: str = ""
-    project: str = ""
     kind: str = ""
     scope: str = ""
     state: str = ""
@@ -36,11 +32,11 @@ class MemoriesQuery(PagedQuery):
 
 @operation(in_project=False)
 def memories_page(context: Context, request: MemoriesQuery) -> Json:
-    scope = ViewerScope(context)
+    scope = ViewerScope(context, request.project)
     core, (number, offset) = scope.core, request.position(_PAGE)
-    text, client, project_id = request.q.strip(), request.client or None, request.project
+    text, client = request.q.strip(), request.client or None
     view = View(
-        tuple(each for each in scope.homes if not project_id or each == project_id),
+        scope.chosen_homes,
         (request.kind,) if request.kind else None,
         (request.scope,) if request.scope else None,
     )
@@ -56,7 +52,6 @@ def memories_page(context: Context, request: MemoriesQuery) -> Json:
         memories, total = core.store.browsing.memories(wanted, offset, _PAGE)
     return {
         "memories": scope.described(memories),
-        "projects": scope.choices_of_project(),
         "clients": [(name, title_of(name)) for name in core.store.browsing.memory_clients()],
         **paging(number, _PAGE, total),
     }
@@ -83,8 +78,9 @@ def memory_page(context: Context, request: MemoryQuery) -> Json:
             for each in _versions(scope, memory)
             for row in scope.described([each])
         ],
-        "rival": _other(scope, memory.dispute_with),
-        "heir": _other(scope, memory.superseded_by),
+        "said": scope.evidence_for(memory),
+        "rival": scope.other(rival.id) if (rival := scope.rival_of(memory)) else None,
+        "heir": scope.other(scope.latest_version(memory).id) if memory.superseded_by else None,
         "similar": scope.described(_possible_heirs(scope, memory, request.q.strip())),
         "showings": [
             {**session._asdict(), "client_title": title_of(session.client), "at": to_iso(at), "used": used}
@@ -95,41 +91,11 @@ def memory_page(context: Context, request: MemoryQuery) -> Json:
     }
 
 
-@operation(needs=Needs.TURNS, in_project=False)
-def review_page(context: Context, request: NoArguments) -> Json:
+@operation(in_project=False)
+def present_version(context: Context, request: MemoryQuery) -> Json:
+    """Returns what an edit of this memory must now apply to."""
     scope = ViewerScope(context)
-    core = scope.core
-
-    def rows(memories: list[Memory]) -> list[Json]:
-        shown = memories[:_MOST_TO_REVIEW]
-        described = scope.described(shown, whole=True)
-        return [row | {"rival": _other(scope, each.dispute_with)} for each, row in zip(shown, described, strict=True)]
-
-    about_files = core.store.memories.marked("with-paths", scope.project_ids, _MOST_EXAMINED)
-    proposed = {
-        memory.id: (memory, sessions)
-        for project_id in scope.homes
-        for memory, sessions in core.rules.proposed(project_id, core.store.journal)
-    }
-    waiting = {
-        "candidates": core.store.memories.marked("candidate", scope.homes, _MOST_EXAMINED),
-        "disputed": core.store.memories.marked("disputed", scope.homes, _MOST_EXAMINED),
-        "stale": [each for each in map(scope.judged, about_files) if each.stale and not each.dispute_id],
-        "proposed": [each for each, _ in proposed.values()],
-    }
-    listed = {name: rows(memories) for name, memories in waiting.items()}
-    for row in listed["proposed"]:
-        row["sessions"] = proposed[row["id"]][1]
-    return {
-        **listed,
-        "totals": {name: len(memories) for name, memories in waiting.items()},
-        "examined_only": _MOST_EXAMINED if len(about_files) == _MOST_EXAMINED else None,
-    }
-
-
-def _other(scope: ViewerScope, memory_id: str | None) -> Json | None:
-    other = scope.core.store.memories.get(memory_id) if memory_id else None
-    return scope.described([other])[0] if other and other.project_id in scope.homes else None
+    return scope.described([scope.latest_version(scope.memory(request.id))], whole=True)[0]
 
 
 def _possible_heirs(scope: ViewerScope, memory: Memory, sought: str) -> list[Memory]:

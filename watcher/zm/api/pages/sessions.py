@@ -1,75 +1,55 @@
-"""The pages about sessions."""
-
-import math
-from dataclasses import asdict
+"""The page that lists and searches sessions."""
 
 from zm.api.context import Context
+from zm.api.history.filters import HistoryFilters, filters_of
 from zm.api.operation import Needs, operation
-from zm.api.operations.receipts import whole_receipt
 from zm.api.pages.scope import PagedQuery, ViewerScope, paging
 from zm.api.results import Json
-from zm.base.errors import NotFound
-from zm.base.text import clip
+from zm.base.errors import InvalidInput
 from zm.base.times import to_iso
-from zm.clients.table import CLIENTS, title_of
-from zm.sessions.receipt import CLOSED_LOOP, TOOL_RESULT
+from zm.clients.table import title_of
+from zm.sessions.finding import Found, find_sessions
 from zm.store.local.browsing import SessionRow
-from zm.store.records import Delivery, SessionKey, Turn
+from zm.store.records import EVERYWHERE, SessionKey
 
-_SESSIONS_PER_PAGE = 50
-_TURNS_PER_PAGE = 100
-_TURN_CHARACTERS = 20_000
-# A client stamps a prompt a moment before or after its hook runs, and the briefing belongs after it.
-_PROMPT_HOOK_SECONDS = 1
+_PAGE = 50
+_MOST_FOUND = 200
+_SHORTEST_ID = 8
 
 
 class SessionsQuery(PagedQuery):
-    project: str = ""
+    q: str = ""
+    since: str = ""
+    until: str = ""
+    branch: str = ""
     client: str = ""
-
-
-@operation(in_project=False)
-def sessions_page(context: Context, request: SessionsQuery) -> Json:
-    scope = ViewerScope(context)
-    store, (number, offset) = scope.core.store, request.position(_SESSIONS_PER_PAGE)
-    project_ids = [each for each in scope.project_ids if request.project in ("", each)]
-    rows, total = store.browsing.sessions(project_ids, request.client or None, offset, _SESSIONS_PER_PAGE)
-    seen = store.sessions.last_seen().keys() | store.conversations.last_captured().keys()
-    return {
-        "sessions": [_described(scope, row) for row in rows],
-        "projects": scope.choices_of_project(),
-        "clients": [(name, title_of(name)) for name in sorted(seen)],
-        **paging(number, _SESSIONS_PER_PAGE, total),
-    }
-
-
-class SessionQuery(PagedQuery):
-    client: str = ""
-    id: str = ""
+    file: str = ""
 
 
 @operation(needs=Needs.TURNS, in_project=False)
-def session_page(context: Context, request: SessionQuery) -> Json:
-    scope = ViewerScope(context)
-    core, key = scope.core, SessionKey(request.client, request.id)
-    row, (number, offset) = core.store.browsing.session(key), request.position(_TURNS_PER_PAGE)
-    if row is None or row.project_id not in scope.project_ids:
-        raise NotFound("There is no such session. It may have been erased.")
-    # One more turn than is shown, which says where this page's time ends.
-    turns = core.store.browsing.turns(key, offset, _TURNS_PER_PAGE + 1)
-    since = -math.inf if number == 1 else turns[0].at if turns else math.inf
-    until = turns.pop().at if len(turns) > _TURNS_PER_PAGE else math.inf
-    others = [(at, event) for at, event in _events(scope, key, turns) if since <= at < until]
+def sessions_page(context: Context, request: SessionsQuery) -> Json:
+    scope = ViewerScope(context, request.project)
+    store, (number, offset), note = scope.core.store, request.position(_PAGE), ""
+    if request.q.strip() or request.since or request.until or request.branch or request.file.strip():
+        try:
+            found, note = _search(scope, request)
+        except InvalidInput as error:
+            found, note = [], str(error)
+        sessions, total = [row for each in found[offset : offset + _PAGE] for row in _hit(scope, each)], len(found)
+    else:  # This also has the sessions that only hooks have reported.
+        rows, total = store.browsing.sessions(scope.chosen, request.client or None, offset, _PAGE)
+        sessions = [described_session(scope, row) for row in rows]
+    seen = store.sessions.last_seen().keys() | store.conversations.last_captured().keys()
     return {
-        "session": _described(scope, row),
-        "receipt": asdict(whole_receipt(context, key)),
-        "events": _interleaved(turns, others),
-        "has_hooks": key.client in CLIENTS and core.store.sessions.get(key) is not None,
-        **paging(number, _TURNS_PER_PAGE, row.turns),
+        "sessions": sessions,
+        "note": note,
+        "clients": [(name, title_of(name)) for name in sorted(seen)],
+        "branches": store.browsing.branches(scope.chosen),
+        **paging(number, _PAGE, total),
     }
 
 
-def _described(scope: ViewerScope, row: SessionRow) -> Json:
+def described_session(scope: ViewerScope, row: SessionRow) -> Json:
     return row._asdict() | {
         "key": row.key._asdict(),
         "client_title": title_of(row.key.client),
@@ -78,44 +58,21 @@ def _described(scope: ViewerScope, row: SessionRow) -> Json:
     }
 
 
-def _events(scope: ViewerScope, key: SessionKey, turns: list[Turn]) -> list[tuple[float, Json]]:
-    """Lists what was injected, and where the context was compacted or cleared."""
-    events: list[tuple[float, Json]] = []
-    prompted_at, window = [turn.at for turn in turns if turn.role == "user"], None
-    for its_window, delivery in scope.core.store.browsing.deliveries(key):
-        at = delivery.at
-        if delivery.kind == TOOL_RESULT:
-            continue
-        if delivery.kind == "prompt":
-            at = max([at, *(each for each in prompted_at if abs(each - at) <= _PROMPT_HOOK_SECONDS)][:2])
-        # Only a hook says what a window follows.
-        if delivery.tokens and window is not None and its_window != window:
-            events.append((at, {"type": "window", "compacted": delivery.follows_compaction, "at": to_iso(delivery.at)}))
-        window = its_window if delivery.tokens else window
-        if delivery.kind != CLOSED_LOOP and (delivery.tokens or delivery.clipped_ids):
-            events.append((at, _injection(scope, delivery)))
-    session = scope.core.store.sessions.get(key)
-    if session and session.compacted and window not in (None, session.window):
-        events.append((session.seen_at, {"type": "window", "compacted": True, "at": to_iso(session.seen_at)}))
-    return events
+def _search(scope: ViewerScope, request: SessionsQuery) -> tuple[list[Found], str]:
+    core, text = scope.core, request.q.strip()
+    by_id = core.store.history.work_by_id(text) if len(text) >= _SHORTEST_ID else []
+    if named := {each.session_id: Found(each) for each in by_id if each.project_id in scope.chosen}:
+        return list(named.values()), ""
+    given = {name: value.strip() for name, value in request.model_dump().items() if value.strip()}
+    context = scope.context_in(request.project or EVERYWHERE)
+    filters = filters_of(context, HistoryFilters.model_validate(given), scope.chosen)
+    if text:
+        core.encoder.wait()
+    return find_sessions(core.store, core.encoder, text, scope.chosen, filters, _MOST_FOUND if text else 1 << 30)
 
 
-def _injection(scope: ViewerScope, delivery: Delivery) -> Json:
-    memories = []
-    for memory_id in (*delivery.whole_ids, *delivery.clipped_ids):
-        memory = scope.core.store.memories.get(memory_id)
-        content = clip(memory.content, 300) if memory and memory.project_id in scope.homes else None
-        memories.append({"id": memory_id, "content": content, "reason": delivery.reasons.get(memory_id)})
-    described = {"moment": delivery.kind, "tokens": delivery.tokens, "text": delivery.text, "memories": memories}
-    return {"type": "injection", "at": to_iso(delivery.at), **described}
-
-
-def _interleaved(turns: list[Turn], others: list[tuple[float, Json]]) -> list[Json]:
-    """The turns keep their order, even where their clock steps back."""
-    events, waiting = [], sorted(others, key=lambda pair: pair[0])[::-1]
-    for turn in turns:
-        while waiting and waiting[-1][0] < turn.at:
-            events.append(waiting.pop()[1])
-        text = clip(turn.text, _TURN_CHARACTERS)
-        events.append({"type": "turn", "role": turn.role, "at": to_iso(turn.at), "text": text})
-    return events + [event for _, event in reversed(waiting)]
+def _hit(scope: ViewerScope, found: Found) -> list[Json]:
+    store = scope.core.store
+    row = store.browsing.session(SessionKey(found.work.client, found.work.session_id), found.work.project_id)
+    turn = found.turn and store.history.place_of(found.turn)
+    return [described_session(scope, row) | {"snippet": found.snippet, "turn": turn}] if row else []

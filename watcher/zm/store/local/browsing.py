@@ -11,12 +11,17 @@ from zm.store.local.rows import LISTED, OF_SESSION, listed
 from zm.store.local.sessions import DELIVERIES
 from zm.store.records import Delivery, Memory, SessionKey, Turn, View
 
-_SESSIONS = """
-    SELECT client, session_id, project_id, branch, max(at) AS last_at FROM (
-        SELECT client, session_id, project_id, branch, seen_at AS at FROM sessions
-        UNION ALL SELECT client, session_id, project_id, branch, last_at FROM work
-    ) WHERE {} GROUP BY session_id, client
+# The hooks of an erased session go on reporting it for as long as it is open.
+_ACTIVITY = """
+    SELECT client, session_id, project_id, branch, seen_at AS at FROM sessions
+    WHERE NOT EXISTS (SELECT 1 FROM erased WHERE name = 'session_id ' || session_id)
+    UNION ALL SELECT client, session_id, project_id, branch, last_at FROM work
 """
+_SESSIONS = f"""
+    SELECT client, session_id, project_id, branch, max(at) AS last_at FROM ({_ACTIVITY})
+    WHERE {{}} GROUP BY session_id, client
+"""
+_IN_PROJECTS = f"session_id IN (SELECT session_id FROM ({_ACTIVITY}) WHERE project_id IN {LISTED})"
 
 
 class MemoryFilter(NamedTuple):
@@ -102,12 +107,25 @@ class Browsing:
         rows = self._database.rows(f"{chosen} ORDER BY last_at DESC", listed(project_ids), client)
         return list(map(self._session_row, rows[offset : offset + limit])), len(rows)
 
-    def session(self, key: SessionKey) -> SessionRow | None:
-        return next(map(self._session_row, self._database.rows(_SESSIONS.format(OF_SESSION), *key)), None)
+    def session(self, key: SessionKey, project_id: str | None = None) -> SessionRow | None:
+        query = _SESSIONS.format(f"{OF_SESSION} AND project_id = coalesce(?, project_id)")
+        return next(map(self._session_row, self._database.rows(query, *key, project_id)), None)
+
+    def projects_of(self, key: SessionKey) -> list[str]:
+        """The one in which the session worked last comes first."""
+        return self._database.column(f"SELECT project_id FROM ({_ACTIVITY}) WHERE {OF_SESSION} ORDER BY at DESC", *key)
+
+    def branches(self, project_ids: Sequence[str]) -> list[str]:
+        """The one that was worked on last comes first."""
+        query = f"SELECT branch FROM work WHERE project_id IN {LISTED} AND branch != '' GROUP BY 1"
+        return self._database.column(f"{query} ORDER BY max(last_at) DESC", listed(project_ids))
+
+    def count_turns(self, project_ids: Sequence[str]) -> int:
+        return self._database.count(f"SELECT count(*) FROM turns WHERE project_id IN {LISTED}", listed(project_ids))
 
     def turns(self, key: SessionKey, offset: int, limit: int) -> list[Turn]:
-        page = f"SELECT number FROM turns WHERE {OF_SESSION} ORDER BY position LIMIT ? OFFSET ?"
-        return self._database.records(TURNS, f"number IN ({page}) ORDER BY position", *key, limit, offset)
+        page = f"SELECT number FROM turns WHERE {OF_SESSION} ORDER BY position, key LIMIT ? OFFSET ?"
+        return self._database.records(TURNS, f"number IN ({page}) ORDER BY position, key", *key, limit, offset)
 
     def deliveries(self, key: SessionKey) -> list[tuple[int, Delivery]]:
         """Returns the deliveries oldest first, each with the number of its window."""
@@ -119,20 +137,24 @@ class Browsing:
         chosen = _SESSIONS.format(f"project_id IN {LISTED} AND at >= ?")
         return self._database.rows(f"SELECT client, last_at FROM ({chosen})", listed(project_ids), since)
 
-    def tokens_injected(self, since: float) -> int:
-        return self._database.count("SELECT total(tokens) FROM deliveries WHERE at >= ?", since)
+    def tokens_injected(self, project_ids: Sequence[str], since: float) -> int:
+        query = f"SELECT total(tokens) FROM deliveries WHERE at >= ? AND +{_IN_PROJECTS}"
+        return self._database.count(query, since, listed(project_ids))
 
-    def usefulness(self, since: float) -> Usefulness:
+    def usefulness(self, project_ids: Sequence[str], since: float) -> Usefulness:
         sums = "total(shown), total(shown AND used), total(NOT shown), total(used AND NOT shown)"
-        return Usefulness(*map(int, self._database.rows(f"SELECT {sums} FROM usage WHERE at >= ?", since)[0]))
+        query = f"SELECT {sums} FROM usage WHERE at >= ? AND +{_IN_PROJECTS}"
+        return Usefulness(*map(int, self._database.rows(query, since, listed(project_ids))[0]))
 
     def _session_row(self, row: Sequence[Any]) -> SessionRow:
         key, own = SessionKey(*row[:2]), "client = ?1 AND session_id = ?2"
         ((turns, tokens, opening, branch),) = self._database.rows(
             f"SELECT (SELECT count(*) FROM turns WHERE {own}), (SELECT total(tokens) FROM deliveries WHERE {own}), "
-            f"(SELECT substr(text, 1, 300) FROM turns WHERE {own} AND role = 'user' ORDER BY position LIMIT 1), "
+            f"(SELECT substr(text, 1, 300) FROM turns WHERE {own} AND role IN ('user', 'plan') "
+            "AND +project_id = ?3 ORDER BY position LIMIT 1), "
             # Most clients' hooks name no branch, and theirs may be the latest row.
             f"(SELECT branch FROM work WHERE {own} ORDER BY last_at DESC LIMIT 1)",
             *key,
+            row[2],
         )
         return SessionRow(key, row[2], row[3] or branch, row[4], turns, int(tokens), opening)

@@ -4,6 +4,7 @@ One transaction deletes the rows and notes the erasure as unfinished. Cutting ou
 need only that note, which holds ids and fingerprints, so they can be done after a crash as well.
 """
 
+import math
 import os
 import sqlite3
 from bisect import bisect_left
@@ -218,12 +219,28 @@ def without_erased(connection: sqlite3.Connection, batch: Batch) -> Batch:
         facts=[each for each in batch.facts if stays(each.session_id, each.project_id, each.at, each.key)],
         work=[each for each in batch.work if stays(each.session_id, each.project_id, each.last_at)],
     )
+    for session_id in {each.session_id for each in batch.work if f"session_id {each.session_id}" in erased_at}:
+        kept = _from_next_prompt(connection, kept, session_id)
     if kept.cursor and (
         len(kept.turns) < len(batch.turns) or any(name.startswith("session_id ") for name in erased_at)
     ):
         # A summary would tell the erased turns again.
         kept.cursor.has_gaps, kept.turns = True, [each for each in kept.turns if each.role != "summary"]
     return _without_quotations(connection, kept)
+
+
+def _from_next_prompt(connection: sqlite3.Connection, batch: Batch, session_id: str) -> Batch:
+    """Until the person speaks again, all that happens in an erased session answers what was erased."""
+    if connection.execute("SELECT 1 FROM turns WHERE session_id = ? LIMIT 1", [session_id]).fetchone():
+        return batch
+    prompts = [each.position for each in batch.turns if (each.session_id, each.role) == (session_id, "user")]
+    first = min(prompts, default=math.inf)
+    return replace(
+        batch,
+        turns=[each for each in batch.turns if each.session_id != session_id or each.position >= first],
+        facts=[each for each in batch.facts if each.session_id != session_id or each.position >= first],
+        work=[each for each in batch.work if each.session_id != session_id or prompts],
+    )
 
 
 def _without_quotations(connection: sqlite3.Connection, batch: Batch) -> Batch:

@@ -40,7 +40,9 @@ def note_save(connection: sqlite3.Connection, before: Memory | None, after: Memo
         _inherit_origins(connection, after.id, after.superseded_by)
     if before and before.team != after.team:
         note(connection, after.id, ["audience"])
-    if before is None or before.state in _GUESSES:
+    if before and after.state in _GUESSES:  # Its acceptance may have been undone.
+        connection.execute("DELETE FROM outbox WHERE memory_id = ?", [after.id])
+    elif before is None or before.state in _GUESSES:
         note(connection, after.id, ["new"] if after.state == "current" else [])
     else:
         is_back = after.state == "current" != before.state  # It may have been retired before there was a server.
