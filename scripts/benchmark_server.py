@@ -26,32 +26,32 @@ from support.machine import CHECKOUT, Machine, model_folder
 from support.postgres import running_postgres
 from support.team_server import TeamServer
 from zm.memory.drafts import Draft, digest_of, memory_from
-from zm.memory.memories import MEMORY_TOKENS, visible_from
+from zm.memory.memories import visible_from
 from zm.projects.registry import project_for
-from zm.search.encoder import Encoder
+from zm.search.encoder import MEMORY_TOKENS, Encoder
 from zm.search.ranking import make_query
 from zm.store.records import NewMemory
 from zm.store.team.access import Member
 from zm.store.team.store import MemberStore
 
-LARGEST, QUERIES = 100_000, 3000
+QUERIES = 3000
 # Team, repository and share of the memories. Each gets a stretch of the text, so that its topics are its own.
 PROJECTS = [("ours", "large", 0.5), ("theirs", "hidden", 0.2), ("ours", "medium", 0.25), ("ours", "small", 0.05)]
 VISIBLE = [f"example.com/{team}/{name}" for team, name, _ in PROJECTS if team == "ours"]
-CORPUS = CHECKOUT / ".cache/server-benchmark.npz"
 
 
-def corpus(encoder):
+def corpus(encoder, size):
     """Memories with their vectors, and queries: the first words of other sentences."""
-    if not CORPUS.exists():
+    file = CHECKOUT / f".cache/server-benchmark-{size}.npz"
+    if not file.exists():
         prose, dice = installed_prose(), random.Random(1)
-        chosen = dice.sample(range(len(prose)), LARGEST + QUERIES)
-        queries = [" ".join(prose[place].split()[: dice.randint(4, 12)]) for place in chosen[LARGEST:]]
-        texts = [prose[place] for place in sorted(chosen[:LARGEST])]
+        chosen = dice.sample(range(len(prose)), size + QUERIES)
+        queries = [" ".join(prose[place].split()[: dice.randint(4, 12)]) for place in chosen[size:]]
+        texts = [prose[place] for place in sorted(chosen[:size])]
         with click.progressbar(texts, label="Embedding", file=sys.stderr) as each_text:
             vectors = np.array([encoder.embed(text, MEMORY_TOKENS) for text in each_text], np.float16)
-        np.savez(CORPUS, texts=json.dumps(texts), queries=json.dumps(queries), vectors=vectors)
-    kept = np.load(CORPUS)
+        np.savez(file, texts=json.dumps(texts), queries=json.dumps(queries), vectors=vectors)
+    kept = np.load(file)
     return json.loads(kept["texts"].item()), kept["vectors"].astype(np.float32), json.loads(kept["queries"].item())
 
 
@@ -133,22 +133,23 @@ async def load(server, people, queries, seconds):
 
 @click.command()
 @click.option("--store", type=click.Choice(["postgres", "sqlite"]), default="postgres", show_default=True)
+@click.option("--largest", default=100_000, show_default=True, help="Memories. The other size is a tenth of it.")
 @click.option("--clients", default=50, show_default=True)
 @click.option("--rounds", default=4, show_default=True, help="The two sizes take turns, so that noise falls on both.")
 @click.option("--seconds", default=10, show_default=True, help="For each size, in each round.")
-def main(store, clients, rounds, seconds):
+def main(store, largest, clients, rounds, seconds):
     encoder = Encoder()
     encoder.use(model_folder())
     encoder.wait()
-    texts, vectors, queries = corpus(encoder)
+    texts, vectors, queries = corpus(encoder, largest)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         postgres = stack.enter_context(running_postgres("shared_buffers=1GB")) if store == "postgres" else None
         sizes = {}
-        for size in (LARGEST // 10, LARGEST):
+        for size in (largest // 10, largest):
             machine = Machine(scratch / str(size)).with_model()
             server = TeamServer(machine, postgres and postgres.new_database(), "--rate-limit", "1000000")
-            stored = fill(server, texts[:: LARGEST // size], vectors[:: LARGEST // size])
+            stored = fill(server, texts[:: largest // size], vectors[:: largest // size])
             stack.enter_context(server)
             people = [server.user("client", ours="reader") for _ in range(clients)]
             sizes[size] = server, people, zip(itertools.cycle(queries), itertools.cycle(VISIBLE))
@@ -162,7 +163,7 @@ def main(store, clients, rounds, seconds):
             for _ in range(rounds + 1):
                 for size, (server, people, asked) in sizes.items():
                     runs[size].append(asyncio.run(load(server, people[:count], asked, length)))
-            figures = {size: _figures(each[1:]) for size, each in runs.items()}  # The first round warms up.
+            figures = {size: figures_of(each[1:]) for size, each in runs.items()}  # The first round warms up.
             for size, (median, p95, rate) in figures.items():
                 print(f"{size:>7,} memories, {count} clients: median {median:.0f} ms, p95 {p95:.0f} ms, {rate:.1f}/s")
             ratios = [large / small for small, large in zip(*figures.values(), strict=True)]
@@ -172,7 +173,7 @@ def main(store, clients, rounds, seconds):
             print(f"{size:>7,} memories: server {resident} MB, database {_megabytes(server)} MB")
 
 
-def _figures(runs):
+def figures_of(runs):
     times = [each * 1000 for run, _ in runs for each in run]
     return statistics.median(times), statistics.quantiles(times, n=20)[-1], len(times) / sum(took for _, took in runs)
 

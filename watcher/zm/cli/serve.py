@@ -1,5 +1,6 @@
 """`zm serve`."""
 
+import os
 from contextlib import suppress
 
 import click
@@ -33,6 +34,7 @@ def serve(
     host: str, port: int, database_url: str | None, public_url: str | None, rate_limit: int, no_model: bool
 ) -> None:
     """Run a team server, in the foreground."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads would spin on the cores that other requests need.
     with opened(database_url, _WORKERS + 2) as database:
         from zm.base.listening import listen
         from zm.search.encoder import Encoder

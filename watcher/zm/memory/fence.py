@@ -32,11 +32,11 @@ def without_marks(text: str) -> str:
 
 def json_without_marks(value: Any) -> Any:
     """Applies `without_marks` to every text in a JSON value that goes to a model."""
+    if isinstance(value, str):
+        return value if value.isascii() and "<" not in value and "[" not in value else without_marks(value)
     if isinstance(value, dict):
         return {key: json_without_marks(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [json_without_marks(item) for item in value]
-    return without_marks(value) if isinstance(value, str) else value
+    return [json_without_marks(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def as_data(text: str) -> str:

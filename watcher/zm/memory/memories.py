@@ -1,5 +1,6 @@
 """Saving, recalling and retiring memories."""
 
+from bisect import insort
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -24,7 +25,7 @@ from zm.memory.lifetime import has_ended, is_dormant
 from zm.memory.succession import inherited_rule, note_own_statement, refuse_private_heir, released_by, undisputed
 from zm.search.encoder import Encoder
 from zm.search.passages import focused
-from zm.search.ranking import make_query, resembles, search_score
+from zm.search.ranking import make_query, resembles, score_ceiling, search_score
 from zm.store.checkout_view import belongs_in_files
 from zm.store.matching import Evidence
 from zm.store.protocol import MemoryStore
@@ -159,13 +160,19 @@ class MemoryService:
 
     def recall(self, text: str, view: View, limit: int) -> list[Hit]:
         query = make_query(text, self._encoder)
-        hits = []
-        for memory, whole in self._stored.match(query, view, limit + 50):
+        hits, scores = list[Hit](), list[float]()
+        matches = self._stored.match(query, view, limit + 50)
+        ceilings = [score_ceiling(whole) * use_boost(memory) for memory, whole in matches]
+        for index in sorted(range(len(matches)), key=ceilings.__getitem__, reverse=True):
+            if len(scores) >= limit and ceilings[index] < scores[-limit]:
+                break
+            memory, whole = matches[index]
             evidence = focused(query, memory, whole)
             score = search_score(query, memory.content, evidence, whole) * use_boost(memory)
-            hits.append(Hit(memory, score, evidence))
-        hits.sort(key=lambda hit: (hit.score, hit.memory.created_at), reverse=True)
-        return [hit for hit in hits if hit.score > 0 and not has_ended(hit.memory)][:limit]
+            if score > 0 and not has_ended(memory):
+                hits.append(Hit(memory, score, evidence))
+                insort(scores, score)
+        return sorted(hits, key=lambda hit: (hit.score, hit.memory.created_at), reverse=True)[:limit]
 
     def resembling(self, memory: Memory, view: View) -> list[Hit]:
         """Returns the memories that this one might replace."""

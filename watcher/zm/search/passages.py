@@ -37,7 +37,8 @@ def focused(query: Query, memory: Memory, evidence: Evidence) -> Evidence:
         evidence = replace(evidence, similarity=None)
     spans = spans_of(memory.content)
     if not spans:
-        return replace(evidence, coverage=evidence.coverage * _thinning(memory.content))
+        thinning = _thinning(memory.content) if evidence.coverage else 1
+        return evidence if thinning == 1 else replace(evidence, coverage=evidence.coverage * thinning)
     weights = dict(zip(map(_stem, query.terms), evidence.corpus.term_weights or [1] * len(query.terms), strict=True))
     in_cues = _stems(" ".join(memory.cues))
     stems = _stems_by_passage(memory.content)

@@ -11,6 +11,7 @@ MAX_QUERY_CHARACTERS = 100_000
 _QUERY_TOKENS = 128
 _KEYWORD_WEIGHT = 0.6
 _VERBATIM_BONUS = 0.5
+_WHOLE_COVERAGE = 0.99
 # Below this, two texts with no word in common have nothing to do with each other.
 _LEAST_SIMILARITY = 0.25
 
@@ -36,6 +37,12 @@ def search_score(query: Query, text: str, evidence: Evidence, whole: Evidence) -
     return score
 
 
+def score_ceiling(whole: Evidence) -> float:
+    """Returns what `search_score` cannot exceed, whichever passage is best."""
+    bonus = _VERBATIM_BONUS if whole.coverage >= _WHOLE_COVERAGE else 0
+    return max(whole.similarity or 0, whole.coverage / 2) + _KEYWORD_WEIGHT * whole.coverage + bonus
+
+
 def is_match(evidence: Evidence) -> bool:
     return evidence.terms_matched > 0 or (evidence.similarity or 0) >= _LEAST_SIMILARITY
 
@@ -47,7 +54,7 @@ def resembles(evidence: Evidence, *, similarity: float, coverage: float) -> bool
 
 def verbatim_share(query: Query, text: str, evidence: Evidence) -> float:
     """Returns how much of the text is the query, word for word, or zero if the text does not hold the query."""
-    if evidence.coverage < 0.99:
+    if evidence.coverage < _WHOLE_COVERAGE:
         return 0.0
     wanted, held = one_line(query.text).lower(), one_line(text).lower()
     return len(wanted) / len(held) if wanted in held else 0.0

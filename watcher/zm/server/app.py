@@ -1,5 +1,6 @@
 """Puts the routes together, and runs them."""
 
+import gc
 import logging
 import socket
 import threading
@@ -64,6 +65,7 @@ def make_app(backend: Backend, address: Address, requests_per_user: int) -> ASGI
 def run(backend: Backend, listener: socket.socket, address: Address, requests_per_user: int) -> None:
     """Serves until a signal stops it."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    gc.freeze()  # What has been loaded stays, and would be gone through at every full collection.
     stopping = threading.Event()
     upkeep = threading.Thread(target=keep_up, args=[backend, stopping], daemon=True)
     upkeep.start()

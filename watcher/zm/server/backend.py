@@ -14,9 +14,12 @@ from zm.memory.rules import Rules
 from zm.search.encoder import Encoder
 from zm.server.directory import Defaults, MemberDirectory
 from zm.store.team.databases.sql import Database, Sql
+from zm.store.team.snapshots import Snapshots
 from zm.store.team.store import MemberStore
 
 Result = TypeVar("Result")
+
+_READERS = 3
 
 
 class Backend:
@@ -24,6 +27,9 @@ class Backend:
         self.database = database
         self.encoder = encoder
         self.vectors_wanted = threading.Event()
+        self.snapshots = Snapshots()
+        # More threads than this only take the interpreter from each other, unless they wait for a lock.
+        self.readers = anyio.Semaphore(_READERS, fast_acquire=True)
         self._workers = anyio.CapacityLimiter(workers)
 
     @property

@@ -15,8 +15,8 @@ from zm.briefing.boot.limits import Limits
 from zm.briefing.candidates import CandidateCache
 from zm.server.backend import Backend
 from zm.server.directory import Defaults, MemberDirectory
-from zm.server.gate import visitor_of
-from zm.server.mcp_endpoint import defaults_of
+from zm.server.tools import defaults_of
+from zm.server.visitors import visitor_of
 from zm.store.team.databases.migrations import MIGRATIONS
 from zm.store.team.store import MemberStore
 

@@ -1,46 +1,29 @@
 """What every request passes first: who sent it, and whether they have sent too many."""
 
-import logging
+from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from starlette.datastructures import MutableHeaders
-from starlette.requests import ClientDisconnect, HTTPConnection
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from zm.base.errors import StoreError, ZmError
+from zm.base.errors import ZmError
 from zm.server import limits
 from zm.server.address import Address
 from zm.server.backend import Backend
-from zm.store.team.access import Member
+from zm.server.plain_calls import PlainCall, may_be_plain_call, plain_call_in
+from zm.server.tools import context_for, failure_of, only_reads, result_of, without_cause
+from zm.server.visitors import Visitor
 from zm.store.team.databases.sql import Sql
-from zm.store.team.identity.accounts import Accounts
-from zm.store.team.identity.grants import SCOPES, Grant, Grants
-
-log = logging.getLogger(__name__)
-
-DATABASE_FAULT = "The server cannot use its database. Try again shortly."
+from zm.store.team.identity.grants import SCOPES, Grants
 
 _STATUSES = {"validation_failed": 400, "forbidden": 403, "not_found": 404, "conflict": 409, "rate_limited": 429}
 
 
-class Visitor(NamedTuple):
-    member: Member
-    grant: Grant
-
-
-def visitor_of(request: HTTPConnection) -> Visitor:
-    visitor: Visitor = request.scope["zm.visitor"]
-    return visitor
-
-
 def failure_response(error: ZmError, *, flat: bool = False) -> Response:
     """With `flat`, the body has the shape that OAuth prescribes."""
-    message, status = str(error), _STATUSES.get(error.code, 503)
-    if isinstance(error, StoreError):  # Its cause is for the operator.
-        log.error("%s", error)
-        message = DATABASE_FAULT
+    message, status = str(without_cause(error)), _STATUSES.get(error.code, 503)
     wait = error.seconds if isinstance(error, limits.RateLimited) else 5 if status == 503 else None
     body = (
         {"error": error.code, "error_description": message}
@@ -75,12 +58,17 @@ class Gate:
             await send(message)
 
         try:
-            refusal = None
-            if path.startswith("/oauth/"):
+            answer, call = None, None
+            if may_be_plain_call(request):
+                body = await Request(scope, receive).body()
+                call, receive = plain_call_in(body), _replaying(body, receive)
+            if call:
+                answer = await self._answer(request, call)
+            elif path.startswith("/oauth/"):
                 await self.backend.run(lambda sql: _count_anonymous(sql, request))
             elif path not in ("/", "/healthz", "/favicon.ico") and not path.startswith("/.well-known/"):
-                refusal = await self.backend.run(lambda sql: self._admit(sql, request))
-            await (refusal or self.app)(scope, receive, send_privately)
+                answer = await self.backend.run(lambda sql: self._admit(sql, request))
+            await (answer or self.app)(scope, receive, send_privately)
         except ClientDisconnect:
             pass
         except ZmError as error:
@@ -88,20 +76,33 @@ class Gate:
                 raise
             await failure_response(error, flat=path.startswith("/oauth/"))(scope, receive, send_privately)
 
+    async def _answer(self, request: HTTPConnection, call: PlainCall) -> Response:
+        def admit_and_call(sql: Sql) -> Response:
+            return self._admit(sql, request) or call.answered_with(
+                result_of(context_for(self.backend, sql, request), call.name, call.arguments)
+            )
+
+        try:
+            async with self.backend.readers if only_reads(call.name) else nullcontext():
+                return await self.backend.run(admit_and_call)
+        except Exception as error:
+            if "zm.visitor" not in request.scope:
+                raise
+            return call.answered_with(failure_of(error))
+
     def _admit(self, sql: Sql, request: HTTPConnection) -> Response | None:
         origin = request.headers.get("origin")
         if origin and origin.startswith(("http", "null")) and not self.address.is_own(origin):
             return JSONResponse({"error": {"code": "forbidden", "message": "Web pages cannot call this server."}}, 403)
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         secret, grants = secret.strip() if scheme.lower() == "bearer" else "", Grants(sql)
-        token = grants.find("access", secret) if secret else None
-        if token is None:
+        bearer = grants.bearer_of(secret) if secret else None
+        if bearer is None:
             _count_anonymous(sql, request)
             return self._challenge(request, had_token=bool(secret), was_removed=grants.is_of_removed_user(secret))
-        name = token.grant.user_name
-        limits.count(sql, f"user {name}", self.requests_per_user)
-        member = Member(name, Accounts(sql).roles_of(name), may_write="mcp:write" in token.scopes)
-        request.scope["zm.visitor"] = Visitor(member, token.grant)
+        grant, member = bearer
+        limits.count(sql, f"user {member.name}", self.requests_per_user)
+        request.scope["zm.visitor"] = Visitor(member, grant)
         return None
 
     def _challenge(self, request: HTTPConnection, *, had_token: bool, was_removed: bool) -> Response:
@@ -110,6 +111,15 @@ class Gate:
         challenge = f'Bearer error="invalid_token", {metadata}' if had_token else f"Bearer {metadata}"
         body = {"error": "invalid_token", "error_description": "Sign in first.", "account_removed": was_removed}
         return JSONResponse(body, 401, {"WWW-Authenticate": challenge})
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
 
 
 def _count_anonymous(sql: Sql, request: HTTPConnection) -> None:

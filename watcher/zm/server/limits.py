@@ -28,6 +28,7 @@ def count(sql: Sql, who: str, limit: int) -> None:
         "RETURNING count",
         digest_of_secret(who),  # A name that was typed may be a password.
         minute,
+        is_frequent=True,
     )
     if so_far > limit:
         raise RateLimited(60 - second)

@@ -13,7 +13,7 @@ from zm.base.text import storable
 from zm.server import limits, passwords
 from zm.server.backend import Backend
 from zm.server.oauth_provider import ConsentRequest
-from zm.store.team.databases.sql import Sql
+from zm.store.team.databases.sql import SIGN_INS, Sql
 from zm.store.team.identity.accounts import Accounts, User
 from zm.store.team.identity.grants import LIFETIMES, Grants, digest_of_secret
 from zm.store.team.identity.oauth_records import OAuthRecords
@@ -66,7 +66,7 @@ def _attempt(sql: Sql, name: str) -> User | None:
 
 def _grant(sql: Sql, key: str, consent: ConsentRequest, user: User) -> str | None:
     records, grants = OAuthRecords(sql), Grants(sql)
-    with sql.transaction():
+    with sql.transaction([SIGN_INS]):
         if not records.remove("request", key):
             return None
         records.keep_for_good("client", consent.client_id)

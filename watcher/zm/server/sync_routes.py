@@ -13,10 +13,10 @@ from starlette.routing import Route
 from zm.base.errors import InvalidInput, problems_in
 from zm.server.backend import Backend
 from zm.server.directory import Defaults
-from zm.server.gate import visitor_of
 from zm.server.pulling import history, pull
 from zm.server.pushing import Pushing
 from zm.server.upkeep import embed_some
+from zm.server.visitors import visitor_of
 from zm.store.team.databases.sql import Sql
 from zm.store.team.databases.wiping import is_wipe_owed
 from zm.store.team.identity.accounts import Accounts

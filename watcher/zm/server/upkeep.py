@@ -9,7 +9,7 @@ from zm.base.errors import StoreError
 from zm.search.encoder import MEMORY_TOKENS, TURN_TOKENS
 from zm.server.backend import Backend
 from zm.server.limits import drop_old_counters
-from zm.store.team.databases.sql import Index, Sql
+from zm.store.team.databases.sql import SIGN_INS, Index, Sql
 from zm.store.team.databases.wiping import wipe
 from zm.store.team.identity.grants import Grants
 from zm.store.team.identity.oauth_records import OAuthRecords
@@ -60,7 +60,7 @@ def keep_up(backend: Backend, stopping: threading.Event) -> None:
 
 
 def _tidy(sql: Sql) -> None:
-    with sql.transaction():
+    with sql.transaction([SIGN_INS]):
         Grants(sql).drop_expired()
         OAuthRecords(sql).drop_expired()
         drop_idle_threads(sql)

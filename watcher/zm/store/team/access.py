@@ -23,6 +23,10 @@ def place_of(holder: str, project_id: str) -> str:
     return f"{holder} {project_id}"
 
 
+def holder_of(place: str) -> str:
+    return place.rpartition(" ")[0]
+
+
 @dataclass(frozen=True)
 class Member:
     name: str

@@ -7,6 +7,8 @@ from zm.store.replication import Cursor
 from zm.store.team.access import Member, team_holder
 from zm.store.team.databases.sql import Sql, among
 
+_MOST_CAUGHT_UP = 1000
+
 
 class Change(NamedTuple):
     holder: str
@@ -14,8 +16,21 @@ class Change(NamedTuple):
     memory_id: str
 
 
+class Position(NamedTuple):
+    number: int
+    nonce: str
+
+
+def changed_since(sql: Sql, holder: str, known: Position) -> set[str] | None:
+    """Returns the memories' ids, or None if they are many or the database has gone back to a backup."""
+    query = "SELECT number, nonce, memory_id FROM changes WHERE holder = ? AND number >= ? ORDER BY number LIMIT ?"
+    rows = sql.rows(query, holder, known.number, _MOST_CAUGHT_UP)
+    return {row[2] for row in rows[1:]} if 0 < len(rows) < _MOST_CAUGHT_UP and rows[0][:2] == known else None
+
+
 def note_change(sql: Sql, memory_id: str, *holders: str) -> None:
-    """Call it in a transaction. Those run one at a time, so no lower number appears after one has been read."""
+    """Call it in a transaction. One holder's run one at a time, so no lower number appears after one was read."""
+    sql.lock(holders)
     for holder in dict.fromkeys(holders):
         sql.run(
             "INSERT INTO changes (holder, memory_id, nonce) VALUES (?, ?, ?)", holder, memory_id, secrets.token_hex(6)

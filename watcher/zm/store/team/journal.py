@@ -28,7 +28,7 @@ class MemberJournal:
 
     def add_link(self, link: Link) -> bool:
         self._member.check_own_write()
-        with self._sql.transaction():
+        with self._sql.transaction(self._member.holders):
             if link in self._links(among(source=[link.source], target=[link.target])):
                 return False
             holder = self._member.own
@@ -48,4 +48,4 @@ class MemberJournal:
     def _links(self, where: Where) -> list[Link]:
         visible = among(holder=self._member.holders)
         query = f"SELECT DISTINCT source, target, type, project_id FROM links WHERE {where.sql} AND {visible.sql}"
-        return [Link(*row) for row in self._sql.rows(query, *where.values, *visible.values)]
+        return [Link(*row) for row in self._sql.rows(query, *where.values, *visible.values, is_frequent=True)]

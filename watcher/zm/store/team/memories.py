@@ -20,10 +20,11 @@ from zm.store.team.erasure import (
     versions,
     with_earlier_wordings,
 )
-from zm.store.team.feed import note_change
-from zm.store.team.packing import packed, unpacked
+from zm.store.team.feed import Position, note_change
+from zm.store.team.packing import as_seen_by_others, packed, unpacked, unpacked_memory
 from zm.store.team.projects import MemberProjects
-from zm.store.team.search import best_memories
+from zm.store.team.search import best_in_snapshots, best_memories
+from zm.store.team.snapshots import Snapshots
 
 _MARKED = {
     "pinned": "state = 'current' AND pins.memory_id IS NOT NULL",
@@ -32,20 +33,21 @@ _MARKED = {
     "disputed": "state = 'current' AND is_disputed = 1",
     "candidate": "state = 'candidate'",
 }
-_LISTS = ("paths", "cues", "before")
+_MOST_PLACES_IN_RAM = 50
 _CHANGEABLE = "holder, project_id, state, touched_at, has_paths, is_disputed, superseded_by, record"
 
 
 class MemberMemories:
     version = 0  # It lives for one request.
 
-    def __init__(self, sql: Sql, member: Member, projects: MemberProjects) -> None:
+    def __init__(self, sql: Sql, member: Member, projects: MemberProjects, snapshots: Snapshots | None) -> None:
         self._sql = sql
         self._member = member
         self._projects = projects
+        self._snapshots = snapshots
 
     def changing(self) -> AbstractContextManager[object]:
-        return self._sql.transaction()
+        return self._sql.transaction(self._member.holders)
 
     def save(self, added: Sequence[NewMemory] = (), changed: Sequence[Memory] = (), *, sync: bool = True) -> None:
         with self.changing():
@@ -117,6 +119,8 @@ class MemberMemories:
         return int(self._sql.rows(f"SELECT count(*) FROM memory_index WHERE {where.sql}", *where.values)[0][0])
 
     def match(self, query: Query, view: View, limit: int) -> list[tuple[Memory, Evidence]]:
+        if (found := self._match_in_ram(query, view, limit)) is not None:
+            return found
         best = best_memories(self._sql, self._in_view(view), query, limit)
         return [(memory, best[number]) for number, memory in self._select(among(number=best)).items()]
 
@@ -161,8 +165,28 @@ class MemberMemories:
                 self._sql.run("DELETE FROM rules WHERE holder = ? AND memory_id = ?", self._member.own, memory_id)
             )
 
+    def _match_in_ram(self, query: Query, view: View, limit: int) -> list[tuple[Memory, Evidence]] | None:
+        """A transaction sees changes that may yet be rolled back, so it must not refresh a snapshot."""
+        places = sorted(set(self._places(view)))
+        if self._snapshots is None or self._sql.in_transaction or len(places) > _MOST_PLACES_IN_RAM:
+            return None
+        latest = "SELECT holder, number, nonce FROM changes WHERE holder = ? ORDER BY number DESC LIMIT 1"
+        parts = [f"SELECT * FROM ({latest}) AS latest"] * len(self._member.holders)
+        parts.append("SELECT '', 0, memory_id FROM pins WHERE holder = ?")
+        rows = self._sql.rows(" UNION ALL ".join(parts), *self._member.holders, self._member.own, is_frequent=True)
+        positions = {holder: Position(number, nonce) for holder, number, nonce in rows if holder}
+        pinned, name = {memory_id for holder, _, memory_id in rows if not holder}, self._member.name
+        found = best_in_snapshots(self._sql, self._snapshots.of(places, positions), view, query, limit)
+        if found is None:
+            return None
+        return [
+            (replace(memory, pinned=True) if memory.id in pinned else memory, evidence)
+            for row, evidence in found
+            for memory in [row.memory if row.author == name else row.for_others]
+        ]
+
     def _select(self, where: Where, limit: int = 1 << 40) -> dict[int, Memory]:
-        """Every read goes through here. Returns the memories by row number, newest first."""
+        """Returns the memories by row number, newest first."""
         visible = among(**{"memories.holder": self._member.holders})
         rows = self._sql.rows(
             "SELECT number, author, record, pins.memory_id IS NOT NULL FROM memories "
@@ -175,14 +199,16 @@ class MemberMemories:
         )
         found = {}
         for number, author, record, pinned in rows:
-            # Where it came from can name a folder or a conversation, and is its author's business.
-            hidden = {} if author == self._member.name else {"author": author, "source": None, "session_id": None}
-            found[number] = unpacked(Memory, record, *_LISTS, pinned=bool(pinned), **hidden)
+            memory = replace(unpacked_memory(record), pinned=True) if pinned else unpacked_memory(record)
+            found[number] = memory if author == self._member.name else as_seen_by_others(memory, author)
         return found
 
     def _in_view(self, view: View) -> Where:
+        return among(place=self._places(view), kind=view.kinds, scope=view.scopes)
+
+    def _places(self, view: View) -> list[str]:
         project_ids = [EVERYWHERE, *self._projects.all()] if view.project_ids is None else view.project_ids
-        return among(place=self._member.places(project_ids), kind=view.kinds, scope=view.scopes)
+        return self._member.places(project_ids)
 
     def _add(self, new: NewMemory) -> None:
         memory, holder = new.memory, self._member.holder_for(new.memory)
@@ -237,7 +263,7 @@ class MemberMemories:
 
     def _write(self, before: Memory, after: Memory, parts: Collection[Part]) -> None:
         ((number, record),) = self._sql.rows("SELECT number, record FROM memories WHERE id = ?", after.id)
-        memory = with_parts(unpacked(Memory, record, *_LISTS), after, parts)
+        memory = with_parts(unpacked_memory(record), after, parts)
         holder = self._member.holder_for(memory)
         self._sql.run(
             f"UPDATE memories SET ({_CHANGEABLE}) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE number = ?",

@@ -1,9 +1,11 @@
 """Records as JSON text, beside the few columns that queries need."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 import orjson
+
+from zm.store.records import Memory
 
 Record = TypeVar("Record")
 
@@ -16,3 +18,12 @@ def packed(record: Any) -> str:
 def unpacked(record: type[Record], text: str, *tuples: str, **instead: Any) -> Record:
     values = orjson.loads(text)
     return record(**values | {name: tuple(values[name]) for name in tuples if name in values} | instead)
+
+
+def unpacked_memory(text: str) -> Memory:
+    return unpacked(Memory, text, "paths", "cues", "before")
+
+
+def as_seen_by_others(memory: Memory, author: str) -> Memory:
+    """Where it came from can name a folder or a conversation, and is its author's business."""
+    return replace(memory, author=author, source=None, session_id=None)

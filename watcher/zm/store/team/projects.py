@@ -32,7 +32,9 @@ class MemberProjects:
     def all(self) -> dict[str, Project]:
         if self._stored is None:
             where = among(holder=self._member.holders)
-            rows = self._sql.rows(f"SELECT id, name, remote FROM projects WHERE {where.sql}", *where.values)
+            rows = self._sql.rows(
+                f"SELECT id, name, remote FROM projects WHERE {where.sql}", *where.values, is_frequent=True
+            )
             self._stored = {row[0]: Project(*row) for row in rows}
         return self._introduced | self._stored
 

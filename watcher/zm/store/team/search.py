@@ -1,17 +1,66 @@
-"""Finds memories by words and by meaning. It reads a number of rows that does not grow with the store."""
+"""Finds memories by words and by meaning: in RAM, or in the database for a view that is too large to keep there."""
 
+import math
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
 from heapq import nlargest
-from itertools import compress
+from itertools import accumulate, compress
 
-from zm.store.index.scoring import KEYWORD_WEIGHT, UNSEEN, rarity
+import numpy as np
+
+from zm.store.index.scoring import KEYWORD_WEIGHT, UNSEEN, Scores, highest, rarity
 from zm.store.matching import CorpusStats, Evidence, Query
+from zm.store.records import View
 from zm.store.team.databases.sql import ALL_COMPARED_UP_TO, Sql, Where
+from zm.store.team.feed import Position
+from zm.store.team.snapshots import Row, Snapshot
 
 _COMMON_FROM = 200  # A word's holders are counted no further, and it is then taken to be in a tenth of the rows.
 
 
+def best_in_snapshots(
+    sql: Sql, snapshots: Sequence[tuple[Snapshot, Position]], view: View, query: Query, limit: int
+) -> list[tuple[Row, Evidence]] | None:
+    """Returns None if a place is too large for a snapshot. The snapshots must be in the order of their places."""
+    with ExitStack() as stack:
+        for snapshot, position in snapshots:
+            stack.enter_context(snapshot.lock)
+            snapshot.refresh(sql, position, wants_vectors=query.vector is not None)
+        if any(snapshot.is_too_large for snapshot, _ in snapshots):
+            return None
+        filled = [snapshot for snapshot, _ in snapshots if snapshot.rows]
+        return _best_of(filled, view, query, limit) if filled else []
+
+
+def _best_of(snapshots: Sequence[Snapshot], view: View, query: Query, limit: int) -> list[tuple[Row, Evidence]]:
+    rows = [row for each in snapshots for row in each.rows] if len(snapshots) > 1 else snapshots[0].rows
+    starts = list(accumulate((len(each.rows) for each in snapshots), initial=0))
+    scores, weights = Scores.over(np.concatenate([each.visible(view) for each in snapshots])), []
+    population = int(np.count_nonzero(scores.visible))
+    for lists in zip(*(each.holding(query.terms) for each in snapshots), strict=True):
+        holding = np.concatenate([each + start for each, start in zip(lists, starts, strict=False)])
+        holding = holding[scores.visible[holding]]
+        weights.append(rarity(len(holding), population + UNSEEN))
+        scores.add_term(holding, weights[-1])
+    if query.vector is not None:
+        scores.similarity = np.concatenate([each.similarities(query.vector) for each in snapshots])
+    coverage = scores.matched_weight / np.float32(scores.query_weight or 1)
+    combined = np.fmax(scores.similarity, 0) + np.float32(KEYWORD_WEIGHT) * coverage
+    best, corpus = (
+        highest(combined, np.flatnonzero(scores.visible & (combined > 0)), limit),
+        CorpusStats(term_weights=tuple(weights)),
+    )
+    columns = (each.tolist() for each in (best, scores.similarity[best], coverage[best], scores.terms_matched[best]))
+    return [
+        (row, Evidence(None if math.isnan(similarity) else similarity, covered, matched, corpus))
+        for index, similarity, covered, matched in zip(*columns, strict=True)
+        if (row := rows[index])
+    ]
+
+
 def best_memories(sql: Sql, where: Where, query: Query, limit: int) -> dict[int, Evidence]:
+    """Reads a number of rows that does not grow with the store."""
     ((population,),) = sql.rows(
         f"SELECT count(*) FROM (SELECT 1 FROM memory_index WHERE {where.sql} LIMIT {ALL_COMPARED_UP_TO + 1}) AS seen",
         *where.values,

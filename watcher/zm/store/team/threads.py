@@ -27,7 +27,7 @@ class MemberThreads:
         return self._first("(thread = ? OR session_id = ?)", id_or_thread, id_or_thread)
 
     def save(self, session: Session, delivery: Delivery | None = None) -> None:
-        with self._sql.transaction():
+        with self._sql.transaction([self._own]):
             # Another server may have opened it a moment ago.
             session.thread = (self.get(session.key) or session).thread
             self._projects.keep(self._own, session.project_id)

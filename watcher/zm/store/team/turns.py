@@ -29,7 +29,7 @@ class MemberTurns:
         """A turn that is known already, or was erased, is passed over."""
         self._member.check_own_write()
         own = self._member.own
-        with self._sql.transaction():
+        with self._sql.transaction([self._member.own]):
             for project_id in {each.turn.project_id for each in turns}:
                 self._projects.keep(own, project_id)
             where = among(holder=[own], key=[each.turn.key for each in turns])
@@ -49,7 +49,7 @@ class MemberTurns:
     def erase(self, keys: Sequence[str], for_good: Collection[str] = ()) -> int:
         """The member's other machines are told of those that go for good."""
         self._member.check_own_write()
-        with self._sql.transaction():
+        with self._sql.transaction([self._member.own]):
             for key in (each for each in keys if each in for_good):
                 self._sql.run(
                     "INSERT INTO erased_turns (holder, key) VALUES (?, ?) ON CONFLICT DO NOTHING", self._member.own, key

@@ -1,11 +1,14 @@
 """The team store on PostgreSQL, with pgvector and full-text search."""
 
 import re
+import time
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from types import MappingProxyType
+from weakref import WeakKeyDictionary
 
+import numpy as np
 import orjson
 import psycopg
 from psycopg.pq import TransactionStatus
@@ -29,6 +32,7 @@ _SEARCH_TABLES = """
 """
 _WRITERS_LOCK = 0x7A6D
 _CONNECT_SECONDS = 5
+_TRUSTED_SECONDS = 0.05  # A busy server would otherwise spend much of its time on checking connections.
 _INDEXED_CHARACTERS = 200_000  # A tsvector holds a megabyte.
 _SESSION_SETTINGS = {
     # Without it, a filter is applied to the nearest few only, and may leave none.
@@ -60,8 +64,8 @@ _TERM = "phraseto_tsquery('english', ?)"
 
 class PostgresDatabase:
     def __init__(self, url: str, connections: int) -> None:
-        # A prepared plan would not see how common each word is.
-        options = {"autocommit": True, "prepare_threshold": None, "connect_timeout": _CONNECT_SECONDS}
+        self._returned_at = WeakKeyDictionary[psycopg.Connection[Row], float]()
+        options = {"autocommit": True, "connect_timeout": _CONNECT_SECONDS}
         with _translating(), psycopg.connect(url, autocommit=True, connect_timeout=_CONNECT_SECONDS) as first:
             _require_pgvector(_Connection(first))
         self._pool = ConnectionPool(
@@ -80,12 +84,15 @@ class PostgresDatabase:
     def connect(self) -> Iterator[Sql]:
         with _translating(), self._pool.connection() as connection:
             yield _Connection(connection)
+            self._returned_at[connection] = time.monotonic()
 
     def close(self) -> None:
         self._pool.close()
 
     def _check(self, connection: psycopg.Connection[Row]) -> None:
         """A firewall, a failover or a restart may have dropped it while it was idle."""
+        if time.monotonic() - self._returned_at.get(connection, 0) < _TRUSTED_SECONDS:
+            return
         try:
             ConnectionPool.check_connection(connection)
         except psycopg.OperationalError:
@@ -108,23 +115,42 @@ class _Connection:
 
     def __init__(self, connection: psycopg.Connection[Row]) -> None:
         self._connection = connection
+        self._locked: set[str] | None = set()  # None while the transaction runs alone.
 
     def joined(self, column: str) -> str:
         return f"string_agg({column}::text, ',')"
 
-    def rows(self, query: str, *values: object) -> list[Row]:
-        return self._connection.execute(query.replace("?", "%s"), values).fetchall()
+    @property
+    def in_transaction(self) -> bool:
+        return self._connection.pgconn.transaction_status != TransactionStatus.IDLE
+
+    def rows(self, query: str, *values: object, is_frequent: bool = False) -> list[Row]:
+        return self._connection.execute(query.replace("?", "%s"), values, prepare=is_frequent).fetchall()
 
     def run(self, statement: str, *values: object) -> int:
-        return self._connection.execute(statement.replace("?", "%s"), values).rowcount
+        return self._connection.execute(statement.replace("?", "%s"), values, prepare=False).rowcount
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        is_outermost = self._connection.info.transaction_status == TransactionStatus.IDLE
-        with self._connection.transaction():
-            if is_outermost:
-                self.run("SELECT pg_advisory_xact_lock(?)", _WRITERS_LOCK)
-            yield
+    def transaction(self, holders: Collection[str] | None = None) -> Iterator[None]:
+        is_outermost = not self.in_transaction
+        if is_outermost:
+            self._locked = None if holders is None else set()
+        locked_before = self._locked
+        try:
+            with self._connection.transaction():
+                if is_outermost:
+                    self.run(f"SELECT pg_advisory_xact_lock{'' if holders is None else '_shared'}(?)", _WRITERS_LOCK)
+                self.lock(holders or ())
+                yield
+        except BaseException:
+            self._locked = locked_before  # To roll back releases the locks that were taken since.
+            raise
+
+    def lock(self, holders: Collection[str]) -> None:
+        if self._locked is not None:
+            for holder in sorted(set(holders) - self._locked):  # In one order, so that no two wait for each other.
+                self.run("SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", holder)
+            self._locked = self._locked | set(holders)
 
     def add_to_index(self, index: Index, number: int, labels: Labels, text: str) -> None:
         words = _plain_words(text[:_INDEXED_CHARACTERS])
@@ -137,6 +163,13 @@ class _Connection:
         self.run(
             f"UPDATE {index} SET vector = ?::halfvec WHERE number = ? AND vector IS NULL", _literal(vector), number
         )
+
+    def vectors(self, index: Index, numbers: Sequence[int]) -> dict[int, Vector]:
+        query = (
+            f"SELECT number, halfvec_send(vector) FROM {index} WHERE number = ANY(?::bigint[]) AND vector IS NOT NULL"
+        )
+        rows = self.rows(query, _array(numbers))
+        return {number: np.frombuffer(sent, ">f2", offset=4).astype(np.float32) for number, sent in rows}
 
     def holders(self, index: Index, where: Where, groups: Sequence[Sequence[str]], most: int) -> list[list[int]]:
         lists = [
@@ -159,7 +192,7 @@ class _Connection:
             f"SELECT number, -(vector <#> ?::halfvec){holds} FROM memory_index WHERE number = ANY(?::bigint[])",
             None if vector is None else _literal(vector),
             *map(_plain_words, terms),
-            f"{{{','.join(map(str, numbers))}}}",
+            _array(numbers),
         )
         return {row[0]: (row[1], row[2:]) for row in rows}
 
@@ -222,6 +255,10 @@ def _plain_words(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", indexed_form(text))))
     return " ".join(_WORD.findall(text.lower()))
+
+
+def _array(numbers: Sequence[int]) -> str:
+    return f"{{{','.join(map(str, numbers))}}}"
 
 
 def _literal(vector: Vector) -> str:

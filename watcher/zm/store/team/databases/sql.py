@@ -10,6 +10,7 @@ Row = tuple[Any, ...]
 Index = Literal["memory_index", "turn_index"]
 Examined = tuple[float | None, Sequence[bool]]  # A row's cosine to the query, and whether it holds each term.
 
+SIGN_INS = "sign-ins"  # Stands for a holder in the transactions on tokens.
 WAIT_FOR_WRITERS_SECONDS = 15
 # Up to this many rows in view, comparing them all is as quick as the index, and misses none.
 ALL_COMPARED_UP_TO = 20_000
@@ -38,19 +39,32 @@ class Sql(Protocol):
     def joined(self, column: str) -> str:
         """Returns the aggregate that joins a column's numbers with commas."""
 
-    def rows(self, query: str, *values: object) -> list[Row]: ...
+    @property
+    def in_transaction(self) -> bool: ...
+
+    def rows(self, query: str, *values: object, is_frequent: bool = False) -> list[Row]:
+        """A query that `is_frequent` keeps its plan, so no value may call for another."""
 
     def run(self, statement: str, *values: object) -> int:
         """Returns how many rows it changed."""
 
-    def transaction(self) -> AbstractContextManager[object]:
-        """They run one at a time over all servers, so numbers are drawn in the order of commits. They may nest."""
+    def transaction(self, holders: Collection[str] | None = None) -> AbstractContextManager[object]:
+        """Those that share a holder run one at a time over all servers, and one without any runs alone. They may nest.
+
+        So each holder's numbers are drawn in the order of commits.
+        """
+
+    def lock(self, holders: Collection[str]) -> None:
+        """Adds holders to the present transaction."""
 
     def add_to_index(self, index: Index, number: int, labels: Labels, text: str) -> None: ...
 
     def remove_from_index(self, index: Index, where: Where) -> None: ...
 
     def set_vector(self, index: Index, number: int, vector: Vector) -> None: ...
+
+    def vectors(self, index: Index, numbers: Sequence[int]) -> dict[int, Vector]:
+        """Leaves out the rows that have none."""
 
     def holders(self, index: Index, where: Where, groups: Sequence[Sequence[str]], most: int) -> list[list[int]]:
         """Returns, for each group of terms, rows that hold them all."""

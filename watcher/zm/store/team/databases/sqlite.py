@@ -114,7 +114,11 @@ class _Connection:
     def joined(self, column: str) -> str:
         return f"group_concat({column})"
 
-    def rows(self, query: str, *values: object) -> list[Row]:
+    @property
+    def in_transaction(self) -> bool:
+        return self._connection.in_transaction
+
+    def rows(self, query: str, *values: object, is_frequent: bool = False) -> list[Row]:
         with nullcontext() if query.lstrip().startswith("SELECT") else self._one_writer():
             return self._connection.execute(query, values).fetchall()
 
@@ -123,9 +127,12 @@ class _Connection:
             return self._connection.execute(statement, values).rowcount
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, holders: Collection[str] | None = None) -> Iterator[None]:
         with self._one_writer(), self._savepoint() if self._connection.in_transaction else self._durable_transaction():
             yield
+
+    def lock(self, holders: Collection[str]) -> None:
+        """SQLite has one writer at a time in any case."""
 
     def add_to_index(self, index: Index, number: int, labels: Labels, text: str) -> None:
         self.run(f"INSERT INTO {index} VALUES (?, ?, ?, ?, NULL)", number, *labels)
@@ -139,6 +146,10 @@ class _Connection:
 
     def set_vector(self, index: Index, number: int, vector: Vector) -> None:
         self.run(f"UPDATE {index} SET vector = ? WHERE number = ?", pack(vector), number)
+
+    def vectors(self, index: Index, numbers: Sequence[int]) -> dict[int, Vector]:
+        query = f"SELECT number, vector FROM {index} WHERE number IN {LISTED} AND +vector IS NOT NULL"
+        return {number: unpack([packed])[0] for number, packed in self.rows(query, listed(numbers))}
 
     def holders(self, index: Index, where: Where, groups: Sequence[Sequence[str]], most: int) -> list[list[int]]:
         query = (

@@ -3,7 +3,7 @@
 The need is recorded in the transaction that deletes, so the work outlasts a crash, or a backup that is in the way.
 """
 
-from zm.store.team.databases.sql import Index, Sql
+from zm.store.team.databases.sql import Index, Sql, among
 
 
 def want_wipe(sql: Sql, index: Index) -> None:
@@ -17,15 +17,16 @@ def is_wipe_owed(sql: Sql) -> bool:
 
 def wipe(sql: Sql) -> bool:
     """Returns whether it is done. It never waits for a long reader; a later call goes on where this one stopped."""
-    owed = sql.rows("SELECT search_index, max(number), min(is_rewritten) FROM wipes GROUP BY search_index")
+    owed = sql.rows("SELECT search_index, number, is_rewritten FROM wipes ORDER BY number LIMIT 10000")
     if not owed:
         return True
-    last = max(number for _, number, _ in owed)
-    if indexes := [index for index, _, is_rewritten in owed if not is_rewritten]:
+    # By number, since an erasure with a lower one may commit meanwhile.
+    where = among(number=[number for _, number, _ in owed])
+    if indexes := sorted({index for index, _, is_rewritten in owed if not is_rewritten}):
         if not sql.rewrite(indexes):
             return False
-        sql.run("UPDATE wipes SET is_rewritten = 1 WHERE number <= ?", last)
+        sql.run(f"UPDATE wipes SET is_rewritten = 1 WHERE {where.sql}", *where.values)
     if not sql.empty_log():
         return False
-    sql.run("DELETE FROM wipes WHERE number <= ?", last)
+    sql.run(f"DELETE FROM wipes WHERE {where.sql}", *where.values)
     return True

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from zm.base.times import DAY
-from zm.store.team.databases.sql import Sql
+from zm.store.team.access import Member
+from zm.store.team.databases.sql import SIGN_INS, Sql
 
 Kind = Literal["code", "access", "refresh"]
 
@@ -97,13 +98,27 @@ class Grants:
         )
         return next((Token(Grant(*row[:5]), row[5].split(), *row[6:]) for row in rows), None)
 
+    def bearer_of(self, secret: str) -> tuple[Grant, Member] | None:
+        """Returns whom an access token is for. Every request asks, so this takes one query."""
+        rows = self._sql.rows(
+            "SELECT grants.*, scopes, team, role FROM tokens JOIN grants ON id = grant_id "
+            "LEFT JOIN members ON members.user_name = grants.user_name "
+            "WHERE digest = ? AND kind = 'access' AND (expires_at IS NULL OR expires_at > ?) ORDER BY team",
+            *(digest_of_secret(secret), time.time()),
+            is_frequent=True,
+        )
+        if not rows:
+            return None
+        grant, teams = Grant(*rows[0][:5]), {team: role for *_, team, role in rows if team}
+        return grant, Member(grant.user_name, teams, may_write="mcp:write" in rows[0][5].split())
+
     def is_of_removed_user(self, secret: str) -> bool:
         query = "SELECT 1 FROM former_tokens WHERE digest = ? AND user_name IS NULL"
         return bool(self._sql.rows(query, digest_of_secret(secret)))
 
     def exchange(self, kind: Kind, secret: str, scopes: Sequence[str]) -> Pair | None:
         """Uses up a code or a refresh token. A second use means that it was stolen, and ends the whole sign-in."""
-        with self._sql.transaction():
+        with self._sql.transaction([SIGN_INS]):
             token, now = self.find(kind, secret), time.time()
             if token is None:
                 return None
@@ -130,7 +145,7 @@ class Grants:
 
     def _revoke(self, condition: str, *values: object) -> int:
         """A machine that still has such a token can be told if its user is removed later."""
-        with self._sql.transaction():
+        with self._sql.transaction([SIGN_INS]):
             self._sql.run(
                 "INSERT INTO former_tokens SELECT digest, user_name FROM tokens JOIN grants ON id = grant_id "
                 f"WHERE kind = 'access' AND {condition}",
