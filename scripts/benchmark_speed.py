@@ -66,11 +66,11 @@ class Sessions:
         self._commands = {event: machine.hook_command("claude", event) for event in EVENTS}
         self._numbers = itertools.count()
 
-    def play(self, times, events=EVENTS):
+    def play(self, times, events=EVENTS, session_id=None):
         """An empty Python runs before each hook, so that whatever else the machine does falls on both alike."""
         machine, chance = self._machine, self._writer.random
         payload = {
-            "session_id": f"bench-{next(self._numbers)}",
+            "session_id": session_id or f"bench-{next(self._numbers)}",
             "cwd": str(machine.project),
             "source": "startup",
             "prompt": "What do we know about this: " + " ".join(chance.choice(self._memories).split()[:14]),
@@ -174,15 +174,16 @@ def slowest_while_frozen(machine):
 
 
 def after_a_rest(machine, sessions):
-    """Returns the idle daemon's resident memory, and the time of the first prompt, which must get its memory."""
+    """Returns the idle daemon's resident memory, and the time of an open session's next prompt, with its memory."""
+    sessions.play(defaultdict(list), ["SessionStart"], session_id := f"open-{time.time()}")
     machine.configure(restAfterSeconds=REST_AFTER_SECONDS)
     rests, times = machine.paths.log_file.read_text().count("Resting"), defaultdict(list)
     eventually(lambda: machine.paths.log_file.read_text().count("Resting") > rests, 300)
     time.sleep(3)
     machine.configure()
     resident = daemon_of(machine).memory_info().rss
-    sessions.play(times, ["UserPromptSubmit"])
-    return resident, times["UserPromptSubmit"][0]
+    sessions.play(times, ["UserPromptSubmit"], session_id)
+    return resident, times["UserPromptSubmit"]
 
 
 def prompt_in_an_outage(machine):
@@ -246,7 +247,11 @@ def main(history, scale, memories, rounds, trials, idle, hurry):
         if by_meaning:
             print(f"{'By meaning':<16}{by_meaning:6.1f}x an orjson pass")
         print(f"{'Tool list':<16}{len(as_sent(listed_tools())):6,} characters")
-        resident, seconds = after_a_rest(machine, sessions)
+        rests = [after_a_rest(machine, sessions) for _ in range(5)]
+        resident, seconds = (
+            max(each for each, _ in rests),
+            statistics.median(each for _, took in rests for each in took),
+        )
         print(
             f"{'After a rest':<16}{resident / 1e6:6.0f} MB resident; the first prompt takes {seconds:.2f} s", flush=True
         )

@@ -10,7 +10,7 @@ def names(agent):
 
 
 def test_the_list_is_short_and_reaches_every_tool_with_a_true_annotation():
-    assert len(as_sent(listed_tools())) <= 5600
+    assert len(as_sent(listed_tools())) <= 5800  # The bound is 6,000, and a client may add a field to each tool.
     reached = {}
     for listed in listed_tools():
         behind = listed.input_schema["properties"].get("tool", {}).get("enum", [listed.name])

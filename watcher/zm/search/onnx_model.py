@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,8 +26,10 @@ class OnnxModel:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_cpu_mem_arena = False  # The arena would keep the memory of the longest text for good.
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(str(files.weights), options, ["CPUExecutionProvider"])
-        self._tokenizer = tokenizers.Tokenizer.from_file(str(files.tokenizer)).compile()
+        with ThreadPoolExecutor(1) as beside:  # A prompt may be waiting for both.
+            tokenizer = beside.submit(lambda: tokenizers.Tokenizer.from_file(str(files.tokenizer)).compile())
+            self._session = onnxruntime.InferenceSession(str(files.weights), options, ["CPUExecutionProvider"])
+        self._tokenizer = tokenizer.result()
 
     def embed(self, text: str, max_tokens: int) -> Vector:
         """Embeds one text at a time, since in a batch quantisation lets texts shift each other's vectors."""

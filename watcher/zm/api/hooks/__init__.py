@@ -108,8 +108,15 @@ def _prepare(core: Core, client: Client, event: Event) -> None:
     if needs_own_turns or event.moment == Moment.SESSION_START:
         core.follower.catch_up(_CAPTURE_WAIT_SECONDS)
     elif event.moment == Moment.PROMPT:
+        _start_loading(core)
         # A daemon that has only just started has used up much of that deadline.
         core.encoder.wait(_MODEL_WAIT_SECONDS if time.monotonic() - _LOADED_AT > 1 else _CAPTURE_WAIT_SECONDS)
+
+
+def _start_loading(core: Core) -> None:
+    """After a start or a rest, the model and the sessions' index load side by side."""
+    core.encoder.wait(0)
+    core.store.conversations.load_index(0)
 
 
 def _follow_up(core: Core, client: Client, event: Event) -> None:
@@ -126,7 +133,6 @@ def _follow_up(core: Core, client: Client, event: Event) -> None:
     if event.moment in (Moment.END, Moment.SESSION_START):  # A start often follows an end that was not reported.
         core.asker.wake()
     if event.moment == Moment.SESSION_START:
-        core.encoder.wait(0)  # After a rest, both are then there for the first prompt.
-        core.store.conversations.load_index(0)
+        _start_loading(core)
         core.syncer.wake()
         core.briefing_files.refresh()

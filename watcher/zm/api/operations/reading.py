@@ -40,9 +40,7 @@ class Recall(Reading):
 
 @tool(Effect.READS, needs=Needs.MODEL)
 def recall(context: Context, request: Recall) -> Json:
-    """Search saved memories, best first. Use it before deciding something, exploring unfamiliar code, or retrying an
-    error.
-    """
+    """Search saved memories. Use it before deciding something, exploring unfamiliar code, or retrying an error."""
     # An agent that was started outside any project has no other way to find their memories.
     searches_all = context.attachment.project is None and not context.caller.is_person
     view = view_for(context, request.scopes or (["*"] if searches_all else None), request.kinds)
