@@ -102,7 +102,7 @@ _ABILITIES = {
     "Memories for a command": _for_command,
     "Guard": lambda client: _yes(client.profile.can.blocks_tools),
     "Subagent briefing": lambda client: _yes(_briefs(client, Moment.SUBAGENT_START)),
-    "Anchor": lambda client: _yes(client.profile.can.summariser_hears_hooks),
+    "Compaction note": lambda client: _yes(client.profile.can.summariser_hears_hooks),
     "Capture": _capture,
     "Receipt line": lambda client: (
         ", ".join(map(_MOMENT_NAMES.get, client.profile.can.shows_receipt_at)).capitalize() or "No"
@@ -155,6 +155,17 @@ def commands(command=zm, parent=None, name="zm"):
     return "\n".join(filter(None, [text, *(commands(child, context, name) for name, child in children.items())]))
 
 
+def index():
+    """Groups the commands as `zm --help` does."""
+    listing = zm.get_help(click.Context(zm, None, "zm", terminal_width=200, max_content_width=200))
+    groups = re.findall(r"^(?!Options)([A-Z].*):\n((?:  .*\n?)+)", listing, re.MULTILINE)
+    rows = [
+        [title, ", ".join(f"[`{name}`](#zm-{name})" for name in re.findall(r"^  (\w+)", lines, re.MULTILINE))]
+        for title, lines in groups
+    ]
+    return table(["For", "Commands"], rows)
+
+
 def settings():
     rows = [
         [f"`{to_camel(name)}`", f"`{json.dumps(field.default)}`", field.description]
@@ -175,7 +186,7 @@ def tools():
 
 def filled(page):
     """With each part between <!-- NAME --> and <!-- end --> made anew."""
-    parts = {part.__name__: part for part in (matrix, places, limits, commands, settings, tools)}
+    parts = {part.__name__: part for part in (matrix, places, limits, index, commands, settings, tools)}
     return re.sub(
         r"(<!-- (\w+) -->\n).*?(<!-- end -->)",
         lambda found: found[1] + parts[found[2]]() + found[3],
