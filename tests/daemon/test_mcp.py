@@ -46,14 +46,15 @@ def contents(rows):
     return [row["content"] for row in rows]
 
 
-def test_the_official_client_lists_and_calls_the_tools(machine):
+@pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
+def test_the_official_client_lists_and_calls_the_tools(machine, mode):
     machine.configure(listAllTools=True)
 
     async def use():
         server = StdioServerParameters(
             command=machine.command[0], args=[*machine.command[1:], "mcp"], env=machine.env, cwd=machine.project
         )
-        async with Client(server) as client:
+        async with Client(server, mode=mode) as client:
             await client.call_tool("remember", {"content": "Prices are integer cents."})
             return (await client.list_tools()).tools
 

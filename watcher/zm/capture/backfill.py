@@ -4,7 +4,7 @@ import os
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
 from zm.base.errors import InvalidInput, NotFound
@@ -61,7 +61,7 @@ class Backfill:
             report.turns += len(turns)
 
         known = self._stored.offsets()
-        unread = {path: form for path, form in transcripts.items() if path not in known}
+        unread = {path: form for path, form in transcripts.items() if path not in known or self._is_due(path, form)}
         with self._running, reading_ahead(unread, sizes, self._consent.now()) as ahead, ExitStack() as held:
             for path, form in transcripts.items():
                 held.enter_context(self._follower.holding(path))
@@ -82,6 +82,12 @@ class Backfill:
         cursors = map(self._stored.cursor, transcripts)
         report.without_consent = sum(bool(cursor and cursor.withheld_folders) for cursor in cursors)
         return report
+
+    def _is_due(self, path: str, form: TranscriptFormat) -> bool:
+        """Whether a transcript that the follower has passed over will now be read from its start."""
+        with suppress(OSError):
+            return self._tailer.has_consent_for_withheld(path, form)
+        return False
 
     def _read(self, path: str, form: TranscriptFormat, report: Report, ahead: ReadAhead) -> Iterator[Progress]:
         try:
