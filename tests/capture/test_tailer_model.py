@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 from support.transcripts import ClaudeTranscript, line
 from zm.base.paths import find_paths
 from zm.base.priority import Foreground
-from zm.capture import tailer
+from zm.capture import parsing, tailer
 from zm.clients.table import CLIENTS
 from zm.consent import switch
 from zm.consent.decisions import Consent
@@ -90,7 +90,7 @@ class Tailing(RuleBasedStateMachine):
 
     @rule(batch_bytes=st.sampled_from([1, 700, 1 << 20]), restart_between=st.booleans())
     def read(self, batch_bytes, restart_between):
-        with patch.object(tailer, "_BATCH_BYTES", batch_bytes):
+        with patch.object(parsing, "_BATCH_BYTES", batch_bytes):
             while not self.tailer.step(str(self.transcript.path), CLIENTS["claude"].transcripts).at_end:
                 if restart_between:
                     self.restart()

@@ -110,8 +110,7 @@ def test_an_ignored_project_gets_nothing(installed, client):
     run = drive(installed, client, "Plan the quokka festival prices.", steps)
     installed.zm("sync")
     assert not any(text in run.last for text in (BRIEFING, "PROJECT: ", DECISION, "short answers"))
-    assert run.last.count('"code":"forbidden"') == 2
-    assert ".zero-memory-ignore" in run.last
+    assert "Save what later sessions" not in run.first  # No tool is listed, so the client refuses both calls.
     assert b"quokka" not in installed.stored_bytes()
 
 

@@ -56,7 +56,8 @@ def test_two_clones_share_a_memory_through_git_alone(local, new_machine):
     ben.project = ben.root / "clone"
     ben.git("clone", "-q", ana.project, ben.project, cwd=ben.root)
     request = drive(ben.install("claude"), "claude", "Hello there").first
-    assert request.count(CENTS) == 1 and "[decision, team, by the repository" in request and "staging" not in request
+    assert request.count(CENTS) == 1 and "[decision, team, in billing, by the repository" in request
+    assert "staging" not in request
     assert ben.recalled("integer cents") == [CENTS]
 
     # Each adds one on a branch of their own, and both say one thing in the same words.
@@ -234,7 +235,7 @@ def test_what_cannot_be_written_stays_private_and_says_so(local):
 
 def test_turns_and_private_memories_never_go_there(local):
     local.zm("capture", "on")
-    drive(local.install("claude"), "claude", "Remember that invoices are sent on Mondays")
+    drive(local.install("claude"), "claude", "Remember that invoices are sent on Mondays", variables=TYPED)
     assert local.captured() and local.recalled("invoices Mondays")
     assert local.git("status", "--porcelain", "-uall") == b"?? .zero-memory/README.md\n"
 

@@ -6,6 +6,7 @@ A briefing goes into a private file or a variable, and never into an argument, w
 import json
 import os
 import re
+import sys
 import tomllib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -121,11 +122,22 @@ def _first_setting(files: list[Path], *keys: str) -> Any:
     return next(filter(None, (_setting(file, tomllib.loads, *keys) for file in files)), None)
 
 
-def _gemini(launch: Launch, text: str) -> None:
+def _included_folder(name: str, launch: Launch, text: str) -> None:
     # Outside a code block, an @ in a memory would import a file.
     ticks = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    folder = launch.file("GEMINI.md", f"{ticks}\n{text}{ticks}\n").parent
+    folder = launch.file(name, f"{ticks}\n{text}{ticks}\n").parent
     launch.add(f"--include-directories={folder}")
+
+
+def _qwen(launch: Launch, text: str) -> None:
+    # It reads an included folder's file only under this setting, which the user's own settings can still overrule.
+    name = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
+    system = "/Library/Application Support/QwenCode" if sys.platform == "darwin" else "/etc/qwen-code"
+    file = Path(launch.environment.get(name) or f"{system}/system-defaults.json")
+    defaults = jsonc.parse_object(_text_of(file), file)
+    defaults["context"] = {**defaults.get("context", {}), "loadFromIncludeDirectories": True}
+    launch.environment[name] = str(launch.file("system-defaults.json", json.dumps(defaults)))
+    _included_folder("QWEN.md", launch, text)
 
 
 def _copilot(launch: Launch, text: str) -> None:
@@ -183,13 +195,14 @@ KNOWN = {
     "claude": Known(_claude, "claude"),
     "codex": Known(_codex, "codex"),
     "copilot": Known(_copilot, "copilot"),
-    "gemini": Known(_gemini, "gemini"),
+    "gemini": Known(partial(_included_folder, "GEMINI.md"), "gemini"),
     "goose": Known(partial(_file_env, "GOOSE_MOIM_MESSAGE_FILE"), None),
     "hermes": Known(_hermes, "hermes"),
     "kilo": Known(partial(_config_layer, "KILO_CONFIG"), "kilo"),
     "opencode": Known(partial(_config_layer, "OPENCODE_CONFIG"), "opencode"),
     "opencode2": Known(partial(_config_layer, "OPENCODE_CONFIG"), "opencode"),
     "pi": Known(_pi, "pi"),
+    "qwen": Known(_qwen, "qwen"),
 }
 
 

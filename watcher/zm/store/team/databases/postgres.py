@@ -1,6 +1,7 @@
 """The team store on PostgreSQL, with pgvector and full-text search."""
 
 import re
+import select
 import time
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
@@ -91,7 +92,7 @@ class PostgresDatabase:
 
     def _check(self, connection: psycopg.Connection[Row]) -> None:
         """A firewall, a failover or a restart may have dropped it while it was idle."""
-        if time.monotonic() - self._returned_at.get(connection, 0) < _TRUSTED_SECONDS:
+        if time.monotonic() - self._returned_at.get(connection, 0) < _TRUSTED_SECONDS and _is_silent(connection):
             return
         try:
             ConnectionPool.check_connection(connection)
@@ -214,6 +215,13 @@ class _Connection:
     def empty_log(self) -> bool:
         """The write-ahead log is out of a client's reach. PostgreSQL overwrites it as it goes on."""
         return True
+
+
+def _is_silent(connection: psycopg.Connection[Row]) -> bool:
+    """A database that ends an idle connection says so on its socket."""
+    socket = select.poll()
+    socket.register(connection.fileno(), select.POLLIN)
+    return not socket.poll(0)
 
 
 def _configure(connection: psycopg.Connection[Row]) -> None:
