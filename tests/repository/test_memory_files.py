@@ -7,7 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from support.mcp_client import McpClient
-from support.real_clients import drive
+from support.real_clients import TYPED, drive
 from support.team_server import TeamServer
 from zm.base.errors import InvalidInput
 from zm.memory.drafts import Draft, memory_from
