@@ -1,5 +1,7 @@
 """`zm ui`, in a real browser."""
 
+import time
+
 import httpx
 from playwright.sync_api import expect
 
@@ -123,6 +125,8 @@ def test_without_capture_no_briefing_is_kept_and_the_switch_gives_consent(instal
         expect(page.locator(".injection")).to_contain_text("Prices are integer cents.")
         assert installed.rows("SELECT text FROM deliveries") == [(None,)]
         page.goto(link())
+        # With the clock stopped, the second click follows the first at once on any machine.
+        page.clock.set_fixed_time(time.time())
         for is_on in (True, False):
             page.get_by_role("switch", name="Capture in shop").click()
             expect(page.get_by_role("switch")).to_be_checked(checked=is_on)

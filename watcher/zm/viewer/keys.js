@@ -55,14 +55,15 @@ for (const button of document.querySelectorAll("[data-copies]")) {
   button.onclick = () => navigator.clipboard.writeText(button.dataset.copies).then(() => (button.textContent = "Copied"));
 }
 
-// The second half of a double click may land on the next page, where another item has moved under the pointer.
+// The second half of a double click may land on the next page, where another row has moved under the pointer.
+// A capture switch stays where it is, and takes every click: an ignored one could leave capture on.
 const DOUBLE_CLICK_MS = 500;
 const lastClick = JSON.parse(sessionStorage.getItem("click")) ?? {};
 addEventListener("click", (event) => {
   if (!event.detail || !event.target.closest("form[method=post] button")) return;
   const { clientX: x, clientY: y } = event;
   const isRepeat = Date.now() - lastClick.at < DOUBLE_CLICK_MS && Math.hypot(x - lastClick.x, y - lastClick.y) < 8;
-  if (isRepeat && event.target.closest("[data-item]")) event.preventDefault();
+  if (isRepeat && event.target.closest("li[data-item]")) event.preventDefault();
   else sessionStorage.setItem("click", JSON.stringify({ at: Date.now(), x, y, scrollY }));
 });
 addEventListener("keydown", () => sessionStorage.removeItem("click"));
