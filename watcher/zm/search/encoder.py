@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 _NOT_DOWNLOADED = "the embedding model is not downloaded; run `zm model download`"
 _PROMPT_TOKENS = 64
 _CUE_TOKENS = 48
+_PASSAGE_TOKENS = 128
 _CUE_WEIGHT = 0.5  # Of each, against 1 for the text.
 _MOST_PASSAGES = 64  # Later ones are found by their words.
 _NEAREST_SHOP_TALK = 3
 
 MEMORY_TOKENS = 256
-TURN_TOKENS = 128
+TURN_TOKENS = 64  # A turn's opening says what it is about: twice as much finds sessions no better.
 
 
 class Encoder:
@@ -99,7 +100,9 @@ class Encoder:
             return whole
         import numpy as np
 
-        return np.vstack([whole, self._model.embed_each([texts[0][start:end] for start, end in passages], TURN_TOKENS)])
+        return np.vstack(
+            [whole, self._model.embed_each([texts[0][start:end] for start, end in passages], _PASSAGE_TOKENS)]
+        )
 
     def lacks(self, word: str) -> bool:
         """Returns whether the model has to spell the word out of pieces."""
