@@ -11,7 +11,9 @@ import pytest
 from support.capturing import Capturing, pause
 from support.transcripts import CodexRollout, stamp
 from zm.base.errors import Conflict, Forbidden
-from zm.consent import switch
+from zm.capture import backfill
+from zm.capture.transcripts import oldest_first
+from zm.consent import markers, switch
 from zm.projects.places import locate
 from zm_shims.offline import answer_offline
 
@@ -138,6 +140,26 @@ def test_a_refused_subfolder_is_refused_in_every_clone(zm):
         (root / "legal").mkdir()
     (project / "legal/.zero-memory-ignore").touch()
     assert zm.verdict(other).capture and not zm.verdict(other / "legal").capture
+
+
+def test_a_backfill_of_many_clones_is_linear_and_notices_a_marker_placed_meanwhile(zm, monkeypatch):
+    project = zm.repository("app", REMOTE)
+    for number in range(30):
+        zm.say(shutil.copytree(project, zm.home / f"copy-{number}"), f"Part {number}.")
+    pause()
+    zm.switch("on")
+    zm.projects.attach(locate(str(project)))
+    looks, look = [], markers.refusing_marker_of
+    monkeypatch.setattr(markers, "refusing_marker_of", lambda folder: looks.append(folder) or look(folder))
+    monkeypatch.setattr(backfill, "_WEIGHT_OF_A_TRANSACTION", 105)  # Ten of these transcripts.
+
+    def refuse_after_a_transaction(_done, _total):
+        if len(zm.stored()) == 10:
+            (project / ".zero-memory-ignore").touch()
+
+    zm.core.backfill.run(oldest_first(zm.core.sources.all()), refuse_after_a_transaction)
+    assert len(zm.stored()) == 20
+    assert looks.count(str(zm.home / "copy-0")) <= 3
 
 
 def test_one_clones_choice_of_rules_only_is_no_refusal_for_another(zm):

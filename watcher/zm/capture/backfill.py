@@ -17,6 +17,7 @@ from zm.capture.reading_ahead import ReadAhead, reading_ahead
 from zm.capture.tailer import Tailer, place_of
 from zm.capture.transcripts import first_origin, recognise, transcripts_under
 from zm.consent.decisions import Consent
+from zm.consent.markers import remembering_clones
 from zm.store.local.conversations import Conversations
 from zm.store.records import Batch
 
@@ -57,12 +58,18 @@ class Backfill:
         def store() -> None:
             turns = self._stored.append(*waiting)
             waiting.clear()
+            forget_clones()
             report.sessions.update((turn.client, turn.session_id) for turn in turns)
             report.turns += len(turns)
 
         known = self._stored.offsets()
         unread = {path: form for path, form in transcripts.items() if path not in known or self._is_due(path, form)}
-        with self._running, reading_ahead(unread, sizes, self._consent.now()) as ahead, ExitStack() as held:
+        with (
+            self._running,
+            reading_ahead(unread, sizes, self._consent.now()) as ahead,
+            remembering_clones() as forget_clones,
+            ExitStack() as held,
+        ):
             for path, form in transcripts.items():
                 held.enter_context(self._follower.holding(path))
                 for progress in self._read(path, form, report, ahead):

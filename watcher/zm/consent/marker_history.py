@@ -74,7 +74,7 @@ class MarkerHistory:
 
     def periods(self, reach: Reach, is_checkout: Callable[[str], bool]) -> list[Period]:
         """Returns the periods in which a marker covered the folder, in any checkout of its project."""
-        folders, own = set(reach.folders), folders_and_above(reach.place)
+        folders, own = set(reach.folders if self._spans else ()), folders_and_above(reach.place)
         self.look_again(folders)
         periods = []
         for span in [span for span in self._spans.values() if span.folder in folders]:

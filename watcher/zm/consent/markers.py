@@ -2,8 +2,11 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
+from itertools import filterfalse
 from pathlib import Path
 
 from zm.base.files import Signature, signature, start_of
@@ -18,6 +21,9 @@ ALLOW_MARKER = ".zero-memory-allow"
 RULES_ONLY = "rules-only: zero-memory stores nothing about this project. `zm init --storage global` ends that.\n"
 # A folder's time is coarse, so a listing of one that has only just changed may miss a further change.
 _SETTLED_AFTER_NANOSECONDS = 50_000_000
+
+# By a folder's path inside its checkout, the clones in which no marker covers it.
+_unmarked_clones = ContextVar[dict[str, set[str]]]("unmarked_clones")
 
 
 def ignore_marker_of(folder: str) -> str | None:
@@ -46,14 +52,30 @@ def project_ignore_markers(place: Place, projects: ProjectRegistry, found_checko
     if markers := ignore_markers(place):
         return markers
     unmarked = set(folders_and_above(place))
-    for root in filter(os.path.isdir, dict.fromkeys([*projects.roots(projects.find(place)), *found_checkouts])):
+    passed = _unmarked_clones.get({}).setdefault(place.folder.removeprefix(place.root), set())
+    roots = dict.fromkeys([*projects.roots(projects.find(place)), *found_checkouts])
+    for root in filter(os.path.isdir, filterfalse(passed.__contains__, roots)):
         folders = [folder for folder in folders_and_above(place, [root]) if folder not in unmarked]
         markers = list(filter(None, map(refusing_marker_of, folders)))
         if not markers:
             unmarked.update(folders)
+            passed.add(root)
         elif is_checkout_of(root, place, projects):
             return markers
     return []
+
+
+@contextmanager
+def remembering_clones() -> Iterator[Callable[[], None]]:
+    """This thread looks at each other clone once, until it calls the function that is yielded.
+
+    Otherwise a backfill would look at all of a project's clones for the transcripts of each.
+    """
+    token = _unmarked_clones.set({})
+    try:
+        yield _unmarked_clones.get().clear
+    finally:
+        _unmarked_clones.reset(token)
 
 
 def refusing_marker_of(folder: str) -> str | None:
