@@ -49,6 +49,15 @@ def test_supersede_forget_and_restore(machine):
     assert machine.recalled("timeout") == ["The timeout is 30 seconds."]
 
 
+def test_restoring_an_earlier_version_names_the_one_that_is_current_too(machine):
+    first = machine.remember("The timeout is 30 seconds.")
+    second = machine.remember("The timeout is 60 seconds.", "--supersedes", first)
+    third = machine.remember("The timeout is 90 seconds.", "--supersedes", second)
+    assert f"zm forget {third}" in machine.zm("restore", first)
+    machine.zm("forget", third)
+    assert "zm forget" not in machine.zm("restore", second)
+
+
 def test_bad_input_is_refused_and_saves_nothing(machine):
     absent = "mem_" + "0" * 16 + "." + "0" * 10
     assert "no memory" in machine.refusal("remember", "text", "--supersedes", absent)

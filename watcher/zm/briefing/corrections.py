@@ -11,6 +11,7 @@ from zm.briefing.parts import DATA_NOTICE, Briefing, list_memories
 from zm.memory import fence
 from zm.memory.lifetime import ENDED, has_ended
 from zm.memory.review import Reversal
+from zm.memory.succession import present_version
 from zm.sessions import windows
 from zm.sessions.receipt import RETIRED
 from zm.store.local.store import Store
@@ -21,7 +22,6 @@ _MOST = 6  # The rest come with the next prompt.
 _SHARE = 0.25
 _CHARACTERS = 200
 _MOST_SESSIONS = 200
-_MOST_SUCCESSORS = 20
 _REVERSAL_DAYS = 7
 _TOLD = "corrections"  # Stored with sessions, and so never reworded.
 
@@ -59,18 +59,10 @@ class Corrections:
         known -= windows.told_to(session, _TOLD) | sessions.retired_by(session.key, RETIRED)
         for memory_id in sorted(known - stored.holding_among(known)):
             old = stored.get(memory_id)
-            heir = old and self._heir_of(old)
+            heir = old and present_version(old, stored.get)
             is_own_doing = heir and heir.session_id == session.session_id
             if not (old and heir and (is_own_doing or one_line(heir.content) == one_line(old.content))):
                 yield memory_id, old, heir
-
-    def _heir_of(self, memory: Memory) -> Memory | None:
-        heir: Memory | None = memory
-        for _ in range(_MOST_SUCCESSORS):
-            heir = self._store.memories.get(heir.superseded_by) if heir and heir.superseded_by else None
-            if heir is None or heir.state == "current":
-                return heir
-        return None
 
 
 def reversal_lines(reversals: list[Reversal]) -> list[str]:

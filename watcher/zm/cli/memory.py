@@ -153,7 +153,10 @@ def list_memories(limit: int | None, as_json: bool, **filters: object) -> None:
 def restore(memory_id: str, as_json: bool) -> None:
     """Bring back a memory that was forgotten, superseded or closed."""
     result = call("restore_memory", memory_id=memory_id)
-    show(result, as_json, f"Restored {memory_id}." if result["restored"] else f"{memory_id} is already current.")
+    line = f"Restored {memory_id}." if result["restored"] else f"{memory_id} is already current."
+    if later := result.get("later_version"):
+        line += f" The version that replaced it is current too: `zm forget {later}` retires that."
+    show(result, as_json, line)
 
 
 @click.command()

@@ -1,6 +1,6 @@
 """What a memory leaves behind when it stops being current: its pin, its rule, its disputes and its heir."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from zm.base import clock
@@ -82,3 +82,16 @@ def _rivals(store: MemoryStore, memory: Memory) -> list[Memory]:
     links = [link for link in store.journal.links_of([memory.id]) if link.type == "contradicts"]
     ids = dict.fromkeys(link.source if link.target == memory.id else link.target for link in links)
     return [each for each in map(store.memories.get, ids) if each and each.state == "current"]
+
+
+def later_versions(memory: Memory, get: Callable[[str], Memory | None]) -> Iterator[Memory]:
+    """Yields what replaced the memory, then what replaced that, and so on."""
+    passed = {memory.id}
+    while memory.superseded_by and (heir := get(memory.superseded_by)) and heir.id not in passed:
+        passed.add(heir.id)
+        yield (memory := heir)
+
+
+def present_version(memory: Memory, get: Callable[[str], Memory | None]) -> Memory | None:
+    """Returns the current memory that has taken this one's place, if there is one."""
+    return next((each for each in later_versions(memory, get) if each.state == "current"), None)

@@ -19,7 +19,7 @@ from zm.memory.drafts import Draft
 from zm.memory.lifetime import NO_END, end_named
 from zm.memory.memories import visible_from
 from zm.memory.sketches import names_something
-from zm.memory.succession import refuse_private_heir
+from zm.memory.succession import present_version, refuse_private_heir
 from zm.projects.checkout_paths import paths_in_project
 from zm.projects.places import is_default_branch
 from zm.sessions.receipt import CLOSED_LOOP, RETIRED
@@ -182,12 +182,14 @@ def restore_memory(context: Context, request: Restore) -> Json:
     with context.services.store.memories.changing():
         if request.in_place_of:
             refuse_private_heir(memories.get(request.in_place_of), memories.get(request.memory_id))
+        present = present_version(memories.get(request.memory_id), context.services.store.memories.get)
         is_restored = memories.restore(request.memory_id)
         if request.in_place_of:
             memories.supersede(request.in_place_of, request.memory_id)
     # Another checkout may have kept it current, while this one gets its file back.
     gets_file = core is not None and core.repository.lacks_file(memories.get(request.memory_id))
-    return {"memory_id": request.memory_id, "restored": is_restored or gets_file}
+    rival = {"later_version": present.id} if present and present.id != request.in_place_of else {}
+    return {"memory_id": request.memory_id, "restored": is_restored or gets_file, **rival}
 
 
 @tool(Effect.ADDS)

@@ -9,6 +9,7 @@ from zm.api.results import Json, rule_json
 from zm.base.times import to_iso
 from zm.clients.table import title_of
 from zm.memory.memories import visible_from
+from zm.memory.succession import later_versions
 from zm.search.terms import search_terms
 from zm.store.local.browsing import MemoryFilter
 from zm.store.records import Memory, SessionKey, View, turn_that_taught
@@ -113,10 +114,8 @@ def _possible_heirs(scope: ViewerScope, memory: Memory, sought: str) -> list[Mem
 
 def _versions(scope: ViewerScope, memory: Memory) -> list[Memory]:
     """Returns the memory with those that it replaced and those that replaced it, the newest first."""
-    stored, line = scope.core.store.memories, {memory.id: memory}
-    latest = memory
-    while (heir := stored.get(latest.superseded_by or "")) and heir.id not in line:
-        line[heir.id] = latest = heir
+    stored = scope.core.store.memories
+    line = {each.id: each for each in (memory, *later_versions(memory, stored.get))}
     earlier = filter(None, map(stored.get, scope.core.store.erasing.superseded_by(memory.id)[:_MOST_VERSIONS]))
     versions = (line | {each.id: each for each in earlier}).values()
     return sorted((each for each in versions if each.project_id in scope.homes), key=lambda each: -each.created_at)

@@ -15,6 +15,7 @@ from zm.base.text import clip
 from zm.clients.table import title_of
 from zm.memory.lifetime import last_day
 from zm.memory.staleness import Staleness
+from zm.memory.succession import later_versions
 from zm.projects.places import locate
 from zm.store.checkout_view import all_checkouts
 from zm.store.records import EVERYWHERE, Memory, View, origin_of
@@ -88,10 +89,7 @@ class ViewerScope:
         return blake2b(ascii(values).encode(), digest_size=8).hexdigest()
 
     def latest_version(self, memory: Memory) -> Memory:
-        passed = {memory.id}
-        while (heir := self.stored(memory.superseded_by or "")) and heir.id not in passed:
-            passed.add((memory := heir).id)
-        return memory
+        return [memory, *later_versions(memory, self.stored)][-1]
 
     def rival_of(self, memory: Memory) -> Memory | None:
         rival = self.stored(memory.dispute_with) if memory.dispute_with else None
