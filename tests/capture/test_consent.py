@@ -197,6 +197,7 @@ def test_a_broken_file_means_off_and_is_named(installed, file, content, fault):
     assert path.read_text() == content
 
     path.write_text('{"denylist": []}')
+    assert installed.json("capture", "status")["capture"]  # The daemon may have seen the file half written.
     transcript.say("mended")
     assert installed.captured() == ["mended"]
 

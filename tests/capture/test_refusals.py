@@ -132,6 +132,23 @@ def test_a_refusal_reaches_the_other_checkouts(zm, kind, refusal, is_reversed):
     assert not zm.verdict(asked).capture and zm.captured() == zm.backfill() == ["allowed"]
 
 
+def test_a_refusal_that_is_written_while_the_file_is_being_read_holds_from_then(zm, monkeypatch):
+    project = zm.repository("app", REMOTE)
+    zm.switch("on", project)
+    read_files = zm.consent._read_files
+
+    def read_and_be_overtaken():
+        read_files()
+        monkeypatch.setattr(zm.consent, "_read_files", read_files)
+        deny(zm, str(project))
+        zm.say(project, "refused")
+        pause()
+
+    monkeypatch.setattr(zm.consent, "_read_files", read_and_be_overtaken)
+    zm.consent.refresh()
+    assert zm.captured() == []
+
+
 def test_a_refused_subfolder_is_refused_in_every_clone(zm):
     project = zm.repository("app", REMOTE)
     other = other_checkout(zm, project, "clone")
@@ -234,6 +251,7 @@ def test_the_times_when_a_clone_lay_under_a_marker_stay_refused(zm):
     zm.switch("on", project)
     (zm.home / "private/.zero-memory-ignore").touch()
     for visit in ("first", "second"):
+        pause()
         transcript.say(f"refused on the {visit} visit", at=time.time())
         zm.scan()
         pause()

@@ -59,9 +59,13 @@ class Consent:
     def refresh(self) -> Policy:
         """The policy in force. Looks at the files and the clock every time, and records any change."""
         with self._lock:
+            # Before the files, so that a change made while they are read does not count as made later.
+            looked_at = self.clock.now(), self.clock.monotonic()
             self._read_files()
-            is_new = self._version != self._ledger.version
-            self._ledger.observe(self._version, self._policy, self._changed_at() if is_new else None)
+            if self._version == self._ledger.version:
+                self._ledger.observe(self._version, self._policy, None, looked_at)
+            else:
+                self._ledger.observe(self._version, self._policy, self._changed_at())
             return self._policy
 
     def observe(self) -> None:

@@ -48,9 +48,14 @@ class ConsentLedger:
         """The present, as of the last call to `observe`."""
         return self._spans[-1].until
 
-    def observe(self, version: str, policy: Policy, changed_at: float | None) -> None:
-        """This version is in force now. A new one has been since `changed_at` by the wall clock, or else begins now."""
-        wall, monotonic = self._clock.now(), self._clock.monotonic()
+    def observe(
+        self, version: str, policy: Policy, changed_at: float | None, looked_at: tuple[float, float] | None = None
+    ) -> None:
+        """This version is in force now. A new one has been since `changed_at` by the wall clock, or else begins now.
+
+        `looked_at` is what the wall clock and the monotonic one showed, if that was a moment ago.
+        """
+        wall, monotonic = looked_at or (self._clock.now(), self._clock.monotonic())
         elapsed = 0.0 if self._observed_at is None else monotonic - self._observed_at
         if not self._spans:
             self._begin(version, policy, wall if changed_at is None else min(changed_at, wall), 0.0)
