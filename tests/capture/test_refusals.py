@@ -15,7 +15,7 @@ from zm.capture import backfill
 from zm.capture.transcripts import oldest_first
 from zm.consent import markers, switch
 from zm.projects.places import locate
-from zm_shims.offline import answer_offline
+from zm_shims.offline import MARKERS_FOLDER, answer_offline
 
 REMOTE = "git@example.com:acme/app.git"
 
@@ -147,6 +147,17 @@ def test_a_refusal_that_is_written_while_the_file_is_being_read_holds_from_then(
     monkeypatch.setattr(zm.consent, "_read_files", read_and_be_overtaken)
     zm.consent.refresh()
     assert zm.captured() == []
+
+
+def test_the_first_marker_counts_as_soon_as_a_hook_without_a_daemon_has_seen_it(zm):
+    project = zm.repository("app", REMOTE)
+    zm.switch("on", project)
+    reach = zm.consent.reach(locate(str(project)))
+    (project / ".zero-memory-ignore").touch()
+    sightings = zm.paths.state / MARKERS_FOLDER
+    sightings.mkdir(parents=True, exist_ok=True)
+    (sightings / "seen.json").write_text(json.dumps({"folder": str(project), "since": time.time()}))
+    assert [until for _, until in zm.consent._markers.periods(reach, lambda _: True)] == [float("inf")]
 
 
 def test_a_refused_subfolder_is_refused_in_every_clone(zm):

@@ -68,14 +68,15 @@ class MarkerHistory:
     def look_again(self, folders: Collection[str] | None = None) -> None:
         """Ends the spans of markers that have gone, in these folders or else in all."""
         self._take_sightings()
-        for span in list(self._spans.values()):
-            if span.until is None and (folders is None or span.folder in folders):
-                self._end_if_gone(span)
+        self._end_those_gone(folders)
 
     def periods(self, reach: Reach, is_checkout: Callable[[str], bool]) -> list[Period]:
         """Returns the periods in which a marker covered the folder, in any checkout of its project."""
-        folders, own = set(reach.folders if self._spans else ()), folders_and_above(reach.place)
-        self.look_again(folders)
+        self._take_sightings()
+        if not self._spans:  # Listing the folders of a project with many clones is slow.
+            return []
+        folders, own = set(reach.folders), folders_and_above(reach.place)
+        self._end_those_gone(folders)
         periods = []
         for span in [span for span in self._spans.values() if span.folder in folders]:
             if span.until is not None:
@@ -122,6 +123,11 @@ class MarkerHistory:
                 self._begin(str(sighting["folder"]), float(sighting["since"]))
             with suppress(OSError):
                 file.unlink()
+
+    def _end_those_gone(self, folders: Collection[str] | None) -> None:
+        for span in list(self._spans.values()):
+            if span.until is None and (folders is None or span.folder in folders):
+                self._end_if_gone(span)
 
     def _end_if_gone(self, span: IgnoreSpan) -> None:
         folder, now = span.folder, self._ledger.now
