@@ -63,7 +63,8 @@ class Backfill:
             report.turns += len(turns)
 
         known = self._stored.offsets()
-        unread = {path: form for path, form in transcripts.items() if path not in known or self._is_due(path, form)}
+        with remembering_clones():  # This only chooses what to parse ahead. Consent is asked again at each read.
+            unread = {path: form for path, form in transcripts.items() if path not in known or self._is_due(path, form)}
         with (
             self._running,
             reading_ahead(unread, sizes, self._consent.now()) as ahead,
