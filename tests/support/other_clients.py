@@ -166,6 +166,8 @@ def _qwen(url, scratch, machine, cleanup):
         "privacy": {"usageStatisticsEnabled": False},
         "model": {"generationConfig": {"contextWindowSize": 150_000}},
         "memory": {"enableManagedAutoMemory": False},
+        # As in its interface. With --prompt it would use pipes, and drop what it has not read when the command exits.
+        "tools": {"shell": {"enableInteractiveShell": True}},
     }
     (scratch / "defaults.json").write_text(json.dumps(settings))
     return ["--yolo", "--auth-type", "openai", "--model", _MODEL], {
