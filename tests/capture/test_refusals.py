@@ -15,7 +15,7 @@ from zm.capture import backfill
 from zm.capture.transcripts import oldest_first
 from zm.consent import markers, switch
 from zm.projects.places import locate
-from zm_shims.offline import MARKERS_FOLDER, answer_offline
+from zm_shims.offline import answer_offline
 
 REMOTE = "git@example.com:acme/app.git"
 
@@ -105,6 +105,12 @@ def test_a_marker_counts_as_editors_and_people_name_it(zm, name):
     assert zm.verdict(project).marker == str(project / name)
 
 
+def run_hook_without_a_daemon(zm, project):
+    (zm.paths.state / "start.lock").mkdir(parents=True)  # No daemon can be started.
+    payload = json.dumps({"cwd": str(project), "session_id": "s1"}).encode()
+    assert answer_offline(bytes(zm.paths.state), "claude", "prompt", payload) == b""
+
+
 def other_checkout(zm, project, kind):
     if kind == "worktree":
         zm.git(project, "worktree", "add", zm.home / "other")
@@ -154,9 +160,7 @@ def test_the_first_marker_counts_as_soon_as_a_hook_without_a_daemon_has_seen_it(
     zm.switch("on", project)
     reach = zm.consent.reach(locate(str(project)))
     (project / ".zero-memory-ignore").touch()
-    sightings = zm.paths.state / MARKERS_FOLDER
-    sightings.mkdir(parents=True, exist_ok=True)
-    (sightings / "seen.json").write_text(json.dumps({"folder": str(project), "since": time.time()}))
+    run_hook_without_a_daemon(zm, project)
     assert [until for _, until in zm.consent._markers.periods(reach, lambda _: True)] == [float("inf")]
 
 
@@ -391,9 +395,7 @@ def test_a_marker_that_only_a_hook_saw_is_remembered(zm):
     project, marker = zm.repository("shop"), zm.home / "shop/.zero-memory-ignore"
     zm.switch("on", project)
     marker.touch()
-    (zm.paths.state / "start.lock").mkdir(parents=True)  # No daemon can be started.
-    payload = json.dumps({"cwd": str(project), "session_id": "s1"}).encode()
-    assert answer_offline(bytes(zm.paths.state), "claude", "prompt", payload) == b""
+    run_hook_without_a_daemon(zm, project)
     zm.say(project, "refused")
     pause()
     marker.unlink()
